@@ -1,0 +1,39 @@
+# How the project's libraries and programs are declared.
+
+add_library(annflim_options INTERFACE)
+target_include_directories(annflim_options INTERFACE ${PROJECT_SOURCE_DIR})
+target_compile_options(annflim_options INTERFACE $<$<COMPILE_LANGUAGE:CXX>:
+  -Wall -Wextra -Wshadow -Wno-missing-field-initializers -Wno-psabi -Wno-dangling-reference -fno-math-errno
+  $<$<BOOL:${ANNFLIM_WARNINGS_ARE_ERRORS}>:-Werror>>)
+
+# SSE2, AVX2, AVX-512 and AVX-512 with integer dot products: the others would only lengthen the build.
+# Lanes are members of structs, which vectors of unknown size (SVE, RVV) cannot be.
+set(ANNFLIM_SKIPPED_SIMD "HWY_SSSE3|HWY_SSE4|HWY_AVX3_ZEN4|HWY_AVX3_SPR|HWY_AVX10_2|HWY_ALL_SVE|HWY_RVV")
+target_compile_definitions(annflim_options INTERFACE "HWY_DISABLED_TARGETS=(${ANNFLIM_SKIPPED_SIMD})")
+
+# annflim_library(NAME [USES layers and public packages] [PRIVATE packages]): the folder NAME as a static library.
+function(annflim_library folder)
+  cmake_parse_arguments(arg "" "" "USES;PRIVATE" ${ARGN})
+  cmake_path(ABSOLUTE_PATH folder NORMALIZE OUTPUT_VARIABLE path)
+  string(REGEX REPLACE "/$" "" path ${path})
+  cmake_path(GET path FILENAME name)
+  file(GLOB sources CONFIGURE_DEPENDS ${path}/*.cpp)
+  list(FILTER sources EXCLUDE REGEX "main\\.cpp$")
+  add_library(annflim_${name} STATIC ${sources})
+  target_link_libraries(annflim_${name} PUBLIC annflim_options ${arg_USES} PRIVATE ${arg_PRIVATE})
+endfunction()
+
+# annflim_program(NAME SOURCE libraries...)
+function(annflim_program name source)
+  add_executable(${name} ${source})
+  target_link_libraries(${name} PRIVATE ${ARGN})
+  add_dependencies(programs ${name})
+endfunction()
+
+# annflim_embed(TARGET NAME FILE): defines `std::string_view annflim::embedded::NAME()` as the file's bytes.
+function(annflim_embed target name file)
+  set(source ${CMAKE_CURRENT_BINARY_DIR}/embedded_${name}.cpp)
+  add_custom_command(OUTPUT ${source} DEPENDS ${file} ${PROJECT_SOURCE_DIR}/cmake/embed.cmake VERBATIM
+    COMMAND ${CMAKE_COMMAND} -DNAME=${name} -DINPUT=${file} -DOUTPUT=${source} -P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake)
+  target_sources(${target} PRIVATE ${source})
+endfunction()
