@@ -1,0 +1,55 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+namespace annflim {
+
+/// What a map can hold. Files name these in words, so their numbers are free to change.
+enum class Quantity : uint8_t {
+  kTauMean,
+  kTau1,
+  kTau2,
+  kTau3,
+  kFraction1,
+  kFraction2,
+  kTauIntensity,
+  kAmplitude,
+  kBackground,
+  kScatter,
+  kG,
+  kS,
+  kTauPhase,
+  kTauModulation,
+  kFretEfficiency,
+  kDeviance,
+  kPhotons,
+};
+constexpr size_t kQuantityCount = static_cast<size_t>(Quantity::kPhotons) + 1;
+
+constexpr std::array kLifetimes{Quantity::kTau1, Quantity::kTau2, Quantity::kTau3};
+constexpr std::array kFractions{Quantity::kFraction1, Quantity::kFraction2};
+
+struct QuantityInfo {
+  std::string_view name;
+  std::string_view units;
+  std::string_view label;  ///< For an axis or a colour bar.
+};
+
+const QuantityInfo& describe(Quantity quantity);
+inline std::string_view name_of(Quantity quantity) { return describe(quantity).name; }
+std::optional<Quantity> find_quantity(std::string_view name);
+
+/// One value for each quantity.
+template <class Value>
+struct PerQuantity {
+  std::array<Value, kQuantityCount> items{};
+
+  Value& operator[](Quantity quantity) { return items[static_cast<size_t>(quantity)]; }
+  const Value& operator[](Quantity quantity) const { return items[static_cast<size_t>(quantity)]; }
+};
+
+}  // namespace annflim

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cmath>
+#include <cstddef>
+#include <span>
+#include <vector>
+
+namespace annflim {
+
+/// The mean and spread of the finite values among those added.
+class Moments {
+ public:
+  Moments() = default;
+  explicit Moments(std::span<const float> values) {
+    for (const float value : values) add(value);
+  }
+
+  void add(double value) {
+    if (!std::isfinite(value)) return;
+    ++count_;
+    sum_ += value;
+    squares_ += value * value;
+  }
+
+  size_t count() const { return count_; }
+  double mean() const { return sum_ / static_cast<double>(count_); }
+  double rms() const { return std::sqrt(squares_ / static_cast<double>(count_)); }
+  double deviation() const;
+
+ private:
+  size_t count_ = 0;
+  double sum_ = 0;
+  double squares_ = 0;
+};
+
+/// The finite value below which `share` of the others lie; NaN if there is none.
+double quantile(std::vector<double> values, double share);
+/// The same, from an even sample where there are very many values.
+double quantile(std::span<const float> values, double share);
+
+/// The least-squares slope of y on x, over the pairs in which both are finite.
+double regression_slope(std::span<const float> x, std::span<const float> y);
+
+}  // namespace annflim

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <memory>
+
+namespace annflim {
+
+/// The threads of one caller. Work is split the same way for any number of them, so they never change a result.
+class ThreadPool {
+ public:
+  using Body = std::function<void(size_t task, size_t worker)>;
+
+  /// 0 takes every core that the process may use.
+  explicit ThreadPool(size_t threads = 0);
+  ~ThreadPool();
+
+  size_t threads() const;
+
+  /// Runs `body(task, worker)` for each task, with `worker` below `threads()`. Passes on the first exception.
+  void parallel_for(size_t tasks, const Body& body);
+
+ private:
+  class Workers;
+  std::unique_ptr<Workers> workers_;
+};
+
+constexpr size_t divide_up(size_t count, size_t group) { return (count + group - 1) / group; }
+constexpr size_t round_up(size_t count, size_t group) { return divide_up(count, group) * group; }
+
+}  // namespace annflim

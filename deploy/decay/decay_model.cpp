@@ -1,0 +1,128 @@
+#include "deploy/decay/decay_model.h"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+#include "deploy/decay/exact_maths.h"
+
+namespace annflim {
+namespace {
+
+/// The IRF's moments by bin, counted from the window's start: negative bins are the lead-in.
+using BinMoments = std::map<int, std::array<double, 3>>;
+
+/// The train of pulses over the window and over exactly one period before it.
+BinMoments pulse_train(const Instrument& instrument, const Irf& irf) {
+  const IrfCurve curve(irf);
+  const double width_ns = instrument.axis.bin_width_ns;
+  const Interval window = instrument.window_ns();
+  const Interval pulse{irf.time_ns().low + instrument.shift_ns, irf.time_ns().high + instrument.shift_ns};
+  const double period_ns = instrument.period_ns.value_or(0);
+  const double from_ns = period_ns > 0 ? window.low - period_ns : pulse.low;
+  const int first = period_ns > 0 ? static_cast<int>(std::ceil((from_ns - pulse.high) / period_ns)) : 0;
+  const int last = period_ns > 0 ? static_cast<int>(std::floor((window.high - pulse.low) / period_ns)) : 0;
+
+  BinMoments bins;
+  for (int repeat = first; repeat <= last; ++repeat) {
+    const double delay_ns = repeat * period_ns;
+    const double begin_ns = std::max(pulse.low + delay_ns, from_ns);
+    const double end_ns = std::min(pulse.high + delay_ns, window.high);
+    const double to_irf_ns = -delay_ns - instrument.shift_ns;
+    for (auto bin = static_cast<int>(std::floor((begin_ns - window.low) / width_ns));
+         window.low + bin * width_ns < end_ns && bin < static_cast<int>(instrument.window.size()); ++bin) {
+      const double edge_ns = window.low + (bin + 1) * width_ns;
+      const auto moments = curve.moments({std::max(edge_ns - width_ns, from_ns) + to_irf_ns, edge_ns + to_irf_ns},
+                                         edge_ns + to_irf_ns, width_ns);
+      // Lit bins cost more than dark ones, and this little light changes no fit.
+      if (moments[0] < 1e-9) continue;
+      for (size_t k = 0; k < moments.size(); ++k) bins[bin][k] += moments[k];
+    }
+  }
+  return bins;
+}
+
+/// The parabola with these moments; the matrix is the inverse of Hilbert's.
+IrfBin<double> parabola(const std::array<double, 3>& m) {
+  return {m[0], 9 * m[0] - 36 * m[1] + 30 * m[2], -36 * m[0] + 192 * m[1] - 180 * m[2],
+          30 * m[0] - 180 * m[1] + 180 * m[2]};
+}
+
+/// Describes the bins from `begin` up to `end` as stretches.
+void add_stretches(const BinMoments& lit, int begin, int end, std::vector<Stretch>& stretches) {
+  int next = begin;
+  for (auto item = lit.lower_bound(begin); item != lit.lower_bound(end); ++item) {
+    if (item->first > next || next == begin) stretches.push_back({item->first - next, 0});
+    ++stretches.back().lit_bins;
+    next = item->first + 1;
+  }
+  if (next < end) stretches.push_back({end - next, 0});
+}
+
+}  // namespace
+
+DecayModel::DecayModel(const Instrument& instrument)
+    : scatter_(instrument.window.size()),
+      bin_width_ns_(instrument.axis.bin_width_ns),
+      period_bins_(instrument.period_ns.value_or(0) / bin_width_ns_),
+      is_tail_(!instrument.irf) {
+  const BinMoments lit = instrument.irf ? pulse_train(instrument, *instrument.irf) : BinMoments();
+  if (!lit.empty()) add_stretches(lit, std::min(lit.begin()->first, 0), 0, stretches_);
+  lead_in_stretches_ = static_cast<int>(stretches_.size());
+  add_stretches(lit, 0, static_cast<int>(bins()), stretches_);
+
+  for (const auto& [bin, moments] : lit) {
+    const IrfBin<double>& piece = irf_.emplace_back(parabola(moments));
+    float_irf_.push_back({static_cast<float>(piece.total), static_cast<float>(piece.c0), static_cast<float>(piece.c1),
+                          static_cast<float>(piece.c2)});
+    if (bin < 0) {
+      ++lead_in_lit_bins_;
+    } else {
+      scatter_[bin] = piece.total;
+      irf_in_window_ += piece.total;
+    }
+  }
+  for (double& share : scatter_) share = irf_in_window_ > 0 ? share / irf_in_window_ : 0;
+}
+
+template <class Visit>
+double DecayModel::walk(double tau_ns, Visit visit) const {
+  exact::Species species{};
+  species.start(tables<double>(), std::log(tau_ns));
+  const IrfBin<double>* irf = irf_.data() + lead_in_lit_bins_;
+  size_t bin = 0;
+  for (const Stretch stretch : std::span(stretches_).subspan(lead_in_stretches_)) {
+    for (int k = 0; k < stretch.dark_bins; ++k) visit(bin++, std::max(species.dark_bin().photons, 0.0));
+    for (int k = 0; k < stretch.lit_bins; ++k) visit(bin++, std::max(species.lit_bin(*irf++).photons, 0.0));
+  }
+  return bin_width_ns_ / (species.yield * tau_ns);
+}
+
+double DecayModel::species(double tau_ns, std::span<double> shares) const {
+  return walk(tau_ns, [&](size_t bin, double share) { shares[bin] = share; });
+}
+
+double DecayModel::shape(const DecayParameters& decay, std::span<double> shares) const {
+  std::ranges::fill(shares, 0.0);
+  double photons = 0;  // for an amplitude of one count per bin
+  for (int k = 0; k < decay.components; ++k) {
+    exact::Species species{};
+    species.start(tables<double>(), std::log(decay.tau_ns[k]));
+    const double own = decay.fraction[k] * species.yield * decay.tau_ns[k] / bin_width_ns_;
+    walk(decay.tau_ns[k], [&](size_t bin, double share) { shares[bin] += own * share; });
+    photons += own;
+  }
+  const double amplitude = (1 - decay.background - decay.scatter) / photons;
+  const double flat = decay.background / static_cast<double>(bins());
+  for (size_t bin = 0; bin < bins(); ++bin)
+    shares[bin] = amplitude * shares[bin] + flat + decay.scatter * scatter_[bin];
+  return amplitude;
+}
+
+std::vector<double> DecayModel::shape(const DecayParameters& decay) const {
+  std::vector<double> shares(bins());
+  shape(decay, shares);
+  return shares;
+}
+
+}  // namespace annflim

@@ -1,0 +1,191 @@
+// The cost of a decay against a histogram, with its gradient and curvature, in one walk through the bins.
+
+/// What one bin adds. Costs are half of a deviance or chi-square, so that curvature is information.
+struct BinTerms {
+  Lane cost;
+  Lane pull;    ///< Minus the cost's derivative by the expected count.
+  Lane weight;  ///< Of the bin in the curvature.
+};
+
+/// The weight is the exact second derivative by the expected count, so shares converge as with Newton's method.
+struct PoissonCost {
+  ANNFLIM_HOT BinTerms operator()(Lane count, Lane expected) const {
+    const Lane inverse = 1 / expected;
+    const Lane ratio = count * inverse;
+    // With the difference kept inside the sum, rounding errors of the model cancel to first order.
+    return {mul_add(count, log(max(ratio, Real(1e-30))), expected - count), ratio - 1, ratio * inverse};
+  }
+};
+
+struct FisherInformation {
+  ANNFLIM_HOT BinTerms operator()(Lane /*count*/, Lane expected) const { return {0, 0, 1 / expected}; }
+};
+
+struct LeastSquaresCost {
+  bool weight_by_counts;
+  Lane mean_count;
+  /// Weighs each bin by the variance of its pull instead, which gives the covariance of the gradient.
+  bool noise_of_gradient;
+
+  ANNFLIM_HOT BinTerms operator()(Lane count, Lane expected) const {
+    const Lane weight = 1 / (weight_by_counts ? max(count, 1) : mean_count);
+    const Lane pull = (count - expected) * weight;
+    return {Real(0.5) * pull * (count - expected), pull, noise_of_gradient ? weight * weight * count : weight};
+  }
+};
+
+template <int Size>
+struct NormalEquations {
+  Lane cost;
+  Lane descent[Size];  ///< Minus the gradient.
+  Symmetric<Size> curvature;
+
+  ANNFLIM_MATHS void take_where(Mask mask, const NormalEquations& other) {
+    cost = choose(mask, other.cost, cost);
+    for (int k = 0; k < Size; ++k) descent[k] = choose(mask, other.descent[k], descent[k]);
+    for (int k = 0; k < Size * (Size + 1) / 2; ++k)
+      curvature.items[k] = choose(mask, other.curvature.items[k], curvature.items[k]);
+  }
+};
+
+/// Sums over bins for columns of the Jacobian that lack their constant factors; `finish` supplies those.
+template <class L, class Cost>
+class BinSums {
+ public:
+  static constexpr int kComponents = L::kComponents;
+  static constexpr int kSize = L::kSize;
+
+  ANNFLIM_HOT BinSums(const DecayTables<Real>& decay, const Mixture<L>& mixture, Lane photons, const Cost& cost)
+      : cost_(cost), flat_(Real(1) / Real(decay.window_bins)) {
+    const Lane total = photons * mixture.scale;
+    signal_ = total * (1 - mixture.background - mixture.scatter);
+    // A photon where the model has none must cost much, but not infinitely much.
+    floor_ = total * flat_ * (mixture.background + Real(1e-9));
+    scattered_ = total * mixture.scatter;
+    for (int k = 0; k < kComponents; ++k) split_[k] = mixture.photon_split[k].value;
+    sums_.cost = 0;
+    for (Lane& item : sums_.descent) item = 0;
+    for (Lane& item : sums_.curvature.items) item = 0;
+  }
+
+  /// `irf` is the bin's share of the scattered light.
+  ANNFLIM_HOT void add(Lane count, const Emission (&emissions)[kComponents], Real irf) {
+    Lane column[kSize];
+    Lane shape = emissions[kComponents - 1].photons;
+    ANNFLIM_UNROLL
+    for (int k = kComponents - 2; k >= 0; --k) {
+      column[L::kSplit + k] = emissions[k].photons - shape;
+      shape = mul_add(split_[k], column[L::kSplit + k], shape);
+    }
+    ANNFLIM_UNROLL
+    for (int k = 0; k < kComponents; ++k) column[k] = emissions[k].d_photons;
+    column[L::kBackground] = flat_ - shape;
+    Lane expected = mul_add(signal_, max(shape, 0), floor_);
+    if constexpr (L::kHasScatter) {
+      column[L::kScatter] = irf - shape;
+      expected = mul_add(scattered_, irf, expected);
+    }
+    if constexpr (L::kLeastSquares) column[L::kScale] = expected;
+
+    const BinTerms terms = cost_(count, expected);
+    sums_.cost += terms.cost;
+    ANNFLIM_UNROLL
+    for (int row = 0; row < kSize; ++row) {
+      sums_.descent[row] = mul_add(terms.pull, column[row], sums_.descent[row]);
+      const Lane weighted = terms.weight * column[row];
+      ANNFLIM_UNROLL
+      for (int k = 0; k <= row; ++k) {
+        sums_.curvature.at(row, k) = mul_add(weighted, column[k], sums_.curvature.at(row, k));
+      }
+    }
+  }
+
+  ANNFLIM_HOT NormalEquations<kSize> finish(const Mixture<L>& mixture, Lane photons) const {
+    Lane factor[kSize];
+    for (Lane& item : factor) item = photons * mixture.scale;
+    Lane left = signal_;
+    for (int k = 0; k < kComponents; ++k) {
+      factor[k] = left * split_[k];
+      if (k + 1 < kComponents) factor[L::kSplit + k] = left;
+      left -= factor[k];
+    }
+    if constexpr (L::kLeastSquares) factor[L::kScale] = 1 / mixture.scale;
+
+    NormalEquations<kSize> equations = sums_;
+    for (int row = 0; row < kSize; ++row) {
+      equations.descent[row] *= factor[row];
+      for (int k = 0; k <= row; ++k) equations.curvature.at(row, k) *= factor[row] * factor[k];
+    }
+    return equations;
+  }
+
+ private:
+  Cost cost_;
+  Real flat_;
+  Lane signal_, floor_, scattered_, split_[kComponents];
+  NormalEquations<kSize> sums_;
+};
+
+/// Rewrites the equations for the parameters on which the quantity at `index` depends.
+template <int Size>
+ANNFLIM_MATHS void substitute(NormalEquations<Size>& equations, int index, const Dual<Size>& quantity) {
+  const NormalEquations<Size> old = equations;
+  for (int row = 0; row < Size; ++row) {
+    const Real own_row = row == index ? 0 : 1;
+    equations.descent[row] = own_row * old.descent[row] + quantity.by[row] * old.descent[index];
+    for (int k = 0; k <= row; ++k) {
+      const Real own = k == index ? 0 : 1;
+      equations.curvature.at(row, k) =
+          own_row * (own * old.curvature.at(row, k) + quantity.by[k] * old.curvature.at(row, index)) +
+          quantity.by[row] * (own * old.curvature.at(index, k) + quantity.by[k] * old.curvature.at(index, index));
+    }
+  }
+}
+
+/// `counts[bin]` gives a bin of the window, and `photons` is their sum.
+template <class L, class Counts, class Cost>
+ANNFLIM_MATHS NormalEquations<L::kSize> normal_equations(const FitTables<Real>& tables, const Mixture<L>& mixture,
+                                                         const Counts counts, Lane photons, const Cost& cost) {
+  constexpr int kComponents = L::kComponents;
+  const DecayTables<Real>& decay = tables.decay;
+  BinSums<L, Cost> sums(decay, mixture, photons, cost);
+  Species species[kComponents];
+  for (int k = 0; k < kComponents; ++k) species[k] = mixture.species[k];
+  Emission emissions[kComponents];
+
+  const Real irf_scale = decay.irf_in_window > 0 ? 1 / decay.irf_in_window : 0;
+  const IrfBin<Real>* irf = decay.irf + decay.lead_in_lit_bins;
+  int bin = 0;
+  for (int index = 0; index < decay.window_stretches; ++index) {
+    const Stretch stretch = decay.stretches[decay.lead_in_stretches + index];
+    for (const int end = bin + stretch.dark_bins; bin < end; ++bin) {
+      ANNFLIM_UNROLL
+      for (int k = 0; k < kComponents; ++k) emissions[k] = species[k].dark_bin();
+      sums.add(counts[bin], emissions, 0);
+    }
+    for (const int end = bin + stretch.lit_bins; bin < end; ++bin, ++irf) {
+      ANNFLIM_UNROLL
+      for (int k = 0; k < kComponents; ++k) emissions[k] = species[k].lit_bin(*irf);
+      sums.add(counts[bin], emissions, irf->total * irf_scale);
+    }
+  }
+
+  NormalEquations<L::kSize> equations = sums.finish(mixture, photons);
+  for (int k = kComponents - 2; k >= 0; --k) {
+    if (tables.split_by_amplitude[k]) substitute(equations, L::kSplit + k, mixture.photon_split[k]);
+  }
+  return equations;
+}
+
+/// The equations of the cost that a fit of this layout minimises.
+template <class L, class Counts>
+ANNFLIM_MATHS NormalEquations<L::kSize> cost_equations(const FitTables<Real>& tables, const Mixture<L>& mixture,
+                                                       const Counts counts, Lane photons,
+                                                       bool noise_of_gradient = false) {
+  if constexpr (L::kLeastSquares) {
+    const LeastSquaresCost cost{tables.weight_by_counts, photons / Real(tables.decay.window_bins), noise_of_gradient};
+    return normal_equations(tables, mixture, counts, photons, cost);
+  } else {
+    return normal_equations(tables, mixture, counts, photons, PoissonCost());
+  }
+}

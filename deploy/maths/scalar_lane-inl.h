@@ -1,0 +1,18 @@
+// The lane type of one pixel at a time. The includer has included <cmath> and defined Real. See README.md.
+
+using Lane = Real;
+using Mask = bool;
+
+using std::abs;
+using std::exp;
+using std::log;
+using std::sqrt;
+
+ANNFLIM_HOT Lane mul_add(Lane a, Lane b, Lane c) { return a * b + c; }
+ANNFLIM_HOT Lane choose(Mask mask, Lane yes, Lane no) { return mask ? yes : no; }
+ANNFLIM_HOT Lane min(Lane a, Lane b) { return a < b ? a : b; }
+ANNFLIM_HOT Lane max(Lane a, Lane b) { return a > b ? a : b; }
+ANNFLIM_HOT bool any(Mask mask) { return mask; }
+ANNFLIM_HOT Lane look_up(const Real* table, Lane index) { return table[static_cast<int>(index)]; }
+ANNFLIM_HOT Lane load(const Real* values) { return *values; }
+ANNFLIM_HOT void store(Lane lane, Real* values) { *values = lane; }

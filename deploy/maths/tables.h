@@ -1,0 +1,76 @@
+#pragma once
+
+// The plain structs through which the per-pixel maths is told about an instrument and a fit.
+
+#ifdef __CUDACC__
+#define ANNFLIM_MATHS __host__ __device__ inline
+#define ANNFLIM_HOT __host__ __device__ __forceinline__
+#define ANNFLIM_UNROLL
+#else
+#define ANNFLIM_MATHS inline
+#define ANNFLIM_HOT inline __attribute__((always_inline))
+#define ANNFLIM_UNROLL _Pragma("GCC unroll 8")
+#endif
+
+namespace annflim {
+
+constexpr int kMaxComponents = 3;
+
+/// The IRF within one bin. Its density is c0 + c1 z + c2 z^2, where z is the time left to the bin's end, in bins.
+template <class Real>
+struct IrfBin {
+  Real total, c0, c1, c2;
+};
+
+/// Bins that the IRF does not reach, followed by bins that it does.
+struct Stretch {
+  int dark_bins, lit_bins;
+};
+
+/// An instrument as the decay recursion sees it: a lead-in, which is the period before the fit window, and the window.
+template <class Real>
+struct DecayTables {
+  const Stretch* stretches;  ///< The lead-in's, then the window's.
+  const IrfBin<Real>* irf;   ///< The lit bins in the same order. One pulse sums to 1.
+  int lead_in_stretches, window_stretches, lead_in_lit_bins;
+  int window_bins;
+  Real bin_width_ns;
+  Real period_bins;       ///< 0 where earlier pulses are ignored.
+  Real start_population;  ///< 1 for a tail fit, whose decay starts with the window.
+  Real irf_in_window;
+};
+
+/// Where each parameter stands in a list of all that a fit can have.
+namespace slot {
+constexpr int kLogTau = 0;                                ///< One for each component, of the lifetime in ns.
+constexpr int kSplit = kLogTau + kMaxComponents;          ///< A component's share of itself and all later ones.
+constexpr int kBackground = kSplit + kMaxComponents - 1;  ///< Share of the photons.
+constexpr int kScatter = kBackground + 1;                 ///< Share of the photons.
+constexpr int kScale = kScatter + 1;                      ///< Photons of the model over those counted.
+constexpr int kCount = kScale + 1;
+}  // namespace slot
+
+template <class Real>
+struct FitTables {
+  DecayTables<Real> decay;
+  Real low[slot::kCount], high[slot::kCount];
+  /// Splits are shares of the photons, in which the model is linear, unless the user has bounded the amplitudes.
+  bool split_by_amplitude[kMaxComponents - 1];
+  bool weight_by_counts;  ///< For least squares; otherwise all bins weigh the same.
+  Real tolerance;         ///< The gain in deviance or chi-square that is not worth another step.
+  int max_iterations;
+  bool holds_lifetimes;  ///< They stay where they start, as in a global fit.
+};
+
+constexpr int kRatioCount = 256;
+
+template <class Real>
+struct ClosedFormTables {
+  Real mean_low, mean_high, tau1_low, tau1_high, tau2_low, tau2_high;  ///< Bounds, in ns.
+  Real omega_per_ns;
+  /// For `iem` and `cmm`: their ratio at even steps of log tau. It falls.
+  Real first_log_tau, log_tau_step;
+  Real ratios[kRatioCount];
+};
+
+}  // namespace annflim
