@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+
+#include "deploy/io/cube.h"
+#include "deploy/io/input_file.h"
+#include "deploy/io/numbers.h"
+
+namespace annflim {
+
+/// Where an array of counts lies, in a file or in bytes that were inflated from one. Strides are in numbers.
+struct ArrayLayout {
+  NumberType numbers;
+  uint64_t offset_bytes = 0;
+  uint64_t frame_stride = 0;
+  uint64_t row_stride = 0;
+  uint64_t pixel_stride = 0;
+  uint64_t bin_stride = 1;
+
+  /// Frames of rows of pixels of bins, with no gaps.
+  static ArrayLayout packed(NumberType numbers, uint64_t offset_bytes, const CubeInfo& info) {
+    return {numbers, offset_bytes, info.pixels() * info.bins, info.width * info.bins, info.bins, 1};
+  }
+};
+
+struct ArraySource {
+  InputFile* file;
+  std::shared_ptr<const std::byte> memory;  ///< Null where the array lies in the file itself.
+  uint64_t memory_bytes = 0;
+  bool allow_negative = false;
+};
+
+/// Throws "truncated" unless the source holds all frames of the array.
+void require_array(const ArraySource& source, const ArrayLayout& layout, const CubeInfo& info);
+
+/// The sum of some frames of an array. It is read as needed where each row's numbers lie together, and whole otherwise.
+std::unique_ptr<Cube> open_array(ArraySource source, const ArrayLayout& layout, CubeInfo info, IndexRange frames);
+
+}  // namespace annflim

@@ -1,0 +1,69 @@
+#include "deploy/io/cube.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "deploy/core/error.h"
+
+namespace annflim {
+
+void CubeInfo::check(std::string_view file_name) {
+  if (height == 0 || width == 0 || bins == 0 || frames == 0) {
+    bad_data("{} holds no counts: it has {} frames of {} x {} pixels of {} bins", file_name, frames, height, width,
+             bins);
+  }
+  if (height > limit::kPixels || width > limit::kPixels || height * width > limit::kPixels) {
+    bad_data("{} has {} x {} pixels, past the limit of {}", file_name, height, width, limit::kPixels);
+  }
+  if (bins > limit::kBins) bad_data("{} has {} bins, past the limit of {}", file_name, bins, limit::kBins);
+  if (frames > limit::kFrames) bad_data("{} has {} frames, past the limit of {}", file_name, frames, limit::kFrames);
+  if (row_bytes() > limit::kRowBytes) {
+    bad_data("{} has rows of {} bytes, past the limit of {}", file_name, row_bytes(), limit::kRowBytes);
+  }
+  const auto forget_unless = [](std::optional<double>& value, Interval believable) {
+    if (value && !believable.contains(*value)) value.reset();
+  };
+  forget_unless(bin_width_ns, {1e-5, 1e7});
+  forget_unless(period_ns, {0.5, 1e9});
+  forget_unless(pixel_size_um, {1e-4, 1e5});
+  forget_unless(pulses_per_pixel, {1, 1e18});
+}
+
+void require_memory(double bytes, std::string_view file_name) {
+  if (bytes > static_cast<double>(limit::kMemoryBytes)) {
+    bad_data("{} would need {:.0f} GiB of memory, past the limit of {} GiB", file_name, bytes / (1U << 30U),
+             limit::kMemoryBytes >> 30U);
+  }
+}
+
+void Cube::override_timing(std::optional<double> bin_width_ns, std::optional<double> period_ns,
+                           std::optional<double> pulses_per_pixel) {
+  if (pulses_per_pixel) info_.pulses_per_pixel = pulses_per_pixel;
+  if (bin_width_ns) info_.bin_width_ns = bin_width_ns;
+  if (period_ns) info_.period_ns = *period_ns > 0 ? period_ns : std::nullopt;
+}
+
+size_t Cube::band_rows() const {
+  constexpr size_t kBandBytes = size_t{4} << 20U;
+  return std::clamp<size_t>(kBandBytes / info_.row_bytes(), 1, info_.height);
+}
+
+void Cube::for_each_band(const std::function<void(IndexRange, CountsView)>& visit) {
+  Buffer buffer;
+  for (size_t first = 0; first < info_.height; first += band_rows()) {
+    const IndexRange band{first, std::min(first + band_rows(), info_.height)};
+    visit(band, rows(band, buffer));
+  }
+}
+
+MemoryCube::MemoryCube(const CubeInfo& info)
+    : Cube(info), data_(storage_.reserve<std::byte>(info.height * info.row_bytes())) {
+  std::memset(data_, 0, info.height * info.row_bytes());
+}
+
+CountsView MemoryCube::rows(IndexRange range, Buffer& /*buffer*/) {
+  const CountsView whole{data_, info().type, info().pixels(), info().bins};
+  return whole.slice(range.begin * info().width, range.size() * info().width);
+}
+
+}  // namespace annflim

@@ -1,0 +1,85 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string_view>
+
+#include "deploy/core/buffer.h"
+#include "deploy/core/counts.h"
+#include "deploy/core/interval.h"
+
+namespace annflim {
+
+/// Sizes past which a file is refused before memory is taken. docs/files.md states them.
+namespace limit {
+constexpr uint64_t kPixels = uint64_t{1} << 28U;
+constexpr uint64_t kBins = uint64_t{1} << 17U;
+constexpr uint64_t kFrames = uint64_t{1} << 24U;
+constexpr uint64_t kRowBytes = uint64_t{1} << 31U;
+/// For counts that must be held whole, as compressed ones are.
+constexpr uint64_t kMemoryBytes = uint64_t{16} << 30U;
+constexpr uint64_t kTextBytes = uint64_t{64} << 20U;
+}  // namespace limit
+
+/// One channel of a file: an image of histograms.
+struct CubeInfo {
+  size_t height = 1;
+  size_t width = 1;
+  size_t bins = 0;
+  size_t frames = 1;
+  SampleType type = SampleType::kUint16;
+  std::optional<double> bin_width_ns;
+  std::optional<double> period_ns;
+  double start_ns = 0;  ///< Of the first bin.
+  std::optional<double> pixel_size_um;
+  std::optional<double> pulses_per_pixel;  ///< Over the frames that are summed.
+
+  size_t pixels() const { return height * width; }
+  size_t row_bytes() const { return width * bins * sample_bytes(type); }
+  /// Throws on an empty shape, or one past the limits. Forgets timing that no instrument has.
+  void check(std::string_view file_name);
+};
+
+void require_memory(double bytes, std::string_view file_name);
+
+/// Counts that are read in bands of rows, with the chosen frames summed.
+class Cube {
+ public:
+  explicit Cube(const CubeInfo& info) : info_(info) {}
+  virtual ~Cube() = default;
+
+  const CubeInfo& info() const { return info_; }
+  /// Where they are given. A period of 0 stands for none.
+  void override_timing(std::optional<double> bin_width_ns, std::optional<double> period_ns,
+                       std::optional<double> pulses_per_pixel);
+  /// The view lies in `buffer` or in the cube itself, and lasts until the next call with that buffer.
+  virtual CountsView rows(IndexRange range, Buffer& buffer) = 0;
+
+  /// Rows that are worth reading at once and still fit in a cache.
+  size_t band_rows() const;
+  void for_each_band(const std::function<void(IndexRange rows, CountsView counts)>& visit);
+
+ private:
+  CubeInfo info_;
+};
+
+/// A cube held whole.
+class MemoryCube : public Cube {
+ public:
+  /// All counts start at zero.
+  explicit MemoryCube(const CubeInfo& info);
+
+  template <class Sample>
+  Sample* data() {
+    return static_cast<Sample*>(data_);
+  }
+  CountsView rows(IndexRange range, Buffer& buffer) override;
+
+ private:
+  Buffer storage_;
+  void* data_;
+};
+
+}  // namespace annflim

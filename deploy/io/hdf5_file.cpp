@@ -1,0 +1,208 @@
+#include "deploy/io/hdf5_file.h"
+
+#include <algorithm>
+#include <functional>
+#include <highfive/highfive.hpp>
+#include <mutex>
+#include <numeric>
+
+#include "deploy/core/error.h"
+#include "deploy/core/text.h"
+#include "deploy/io/input_file.h"
+
+namespace annflim {
+namespace {
+
+std::mutex& library_lock() {
+  static std::mutex lock;
+  return lock;
+}
+
+HighFive::DataType data_type_of(NumberType numbers) {
+  if (numbers.kind == NumberType::Kind::kFloat) {
+    return numbers.bytes == 4 ? HighFive::create_datatype<float>() : HighFive::create_datatype<double>();
+  }
+  if (numbers.bytes == 1) return HighFive::create_datatype<uint8_t>();
+  return numbers.bytes == 2 ? HighFive::create_datatype<uint16_t>() : HighFive::create_datatype<uint32_t>();
+}
+
+void list_datasets(const HighFive::Group& group, const std::string& prefix, int depth,
+                   std::vector<Hdf5File::Dataset>& found) {
+  for (const std::string& name : group.listObjectNames()) {
+    // Other links can lead in circles, or out of the file.
+    if (group.getLinkType(name) != HighFive::LinkType::Hard) continue;
+    const HighFive::ObjectType type = group.getObjectType(name);
+    if (type == HighFive::ObjectType::Group && depth < 8)
+      list_datasets(group.getGroup(name), prefix + name + "/", depth + 1, found);
+    if (type != HighFive::ObjectType::Dataset) continue;
+    const HighFive::DataSet dataset = group.getDataSet(name);
+    const HighFive::DataType stored = dataset.getDataType();
+    if (stored.getClass() == HighFive::DataTypeClass::Float) {
+      found.push_back({prefix + name, dataset.getDimensions(), {NumberType::Kind::kFloat, stored.getSize()}});
+    } else if (stored.getClass() == HighFive::DataTypeClass::Integer) {
+      const auto kind =
+          H5Tget_sign(stored.getId()) == H5T_SGN_NONE ? NumberType::Kind::kUnsigned : NumberType::Kind::kSigned;
+      found.push_back({prefix + name, dataset.getDimensions(), {kind, stored.getSize()}});
+    }
+  }
+}
+
+template <class Object>
+Attributes read_attributes(const Object& object) {
+  Attributes attributes;
+  for (const std::string& name : object.listAttributeNames()) {
+    const HighFive::Attribute attribute = object.getAttribute(name);
+    if (attribute.getSpace().getElementCount() != 1) continue;
+    const HighFive::DataTypeClass type = attribute.getDataType().getClass();
+    if (type == HighFive::DataTypeClass::String) {
+      attributes.set(name, attribute.read<std::string>());
+    } else if (type == HighFive::DataTypeClass::Float || type == HighFive::DataTypeClass::Integer) {
+      double value = 0;
+      attribute.read_raw(&value, HighFive::create_datatype<double>());
+      attributes.set(name, value);
+    }
+  }
+  return attributes;
+}
+
+template <class Object>
+void write_attributes(Object object, const Attributes& attributes) {
+  for (const auto& item : attributes) {
+    if (object.hasAttribute(item.first)) object.deleteAttribute(item.first);
+    std::visit([&](const auto& value) { object.createAttribute(item.first, value); }, item.second);
+  }
+}
+
+}  // namespace
+
+void Attributes::set(const std::string& name, AttributeValue value) {
+  std::erase_if(items_, [&](const auto& item) { return item.first == name; });
+  items_.emplace_back(name, std::move(value));
+}
+
+std::optional<double> Attributes::number(const std::string& name) const {
+  const auto value = text(name);
+  return value ? parse_number(*value) : std::nullopt;
+}
+
+std::optional<std::string> Attributes::text(const std::string& name) const {
+  const auto item = std::ranges::find(items_, name, [](const auto& pair) { return pair.first; });
+  return item != items_.end() ? std::optional(to_string(item->second)) : std::nullopt;
+}
+
+std::string to_string(const AttributeValue& value) {
+  return std::visit([](const auto& held) { return fmt::format("{}", held); }, value);
+}
+
+NumberType number_type_of(SampleType type) {
+  return {type == SampleType::kFloat ? NumberType::Kind::kFloat : NumberType::Kind::kUnsigned, sample_bytes(type)};
+}
+
+struct Hdf5File::Handle {
+  HighFive::File file;
+};
+
+template <class Work>
+auto Hdf5File::guarded(Work work) const {
+  const std::scoped_lock lock(library_lock());
+  const HighFive::SilenceHDF5 silence;
+  try {
+    return work();
+  } catch (const HighFive::Exception& fault) {
+    if (is_writing_) bad_data("cannot write {}: {}", name_, fault.what());
+    bad_data("{} is truncated, broken or not an HDF5 file: {}", name_, fault.what());
+  }
+}
+
+Hdf5File::Hdf5File(const std::filesystem::path& path) : name_(InputFile(path).name()), is_writing_(false) {
+  guarded([&] { handle_ = std::make_unique<Handle>(Handle{HighFive::File(name_, HighFive::File::ReadOnly)}); });
+}
+
+Hdf5File::Hdf5File(const OutputFile& output) : name_(to_utf8(output.path())), is_writing_(true) {
+  guarded([&] {
+    // What HDF5 1.10 reads.
+    HighFive::FileAccessProps access;
+    access.add(HighFive::FileVersionBounds(H5F_LIBVER_V18, H5F_LIBVER_V110));
+    handle_ =
+        std::make_unique<Handle>(Handle{HighFive::File(to_utf8(output.draft()), HighFive::File::Truncate, access)});
+  });
+}
+
+Hdf5File::~Hdf5File() {
+  const std::scoped_lock lock(library_lock());
+  const HighFive::SilenceHDF5 silence;
+  handle_.reset();
+}
+
+std::vector<Hdf5File::Dataset> Hdf5File::datasets() const {
+  std::vector<Dataset> found;
+  guarded([&] { list_datasets(handle_->file.getGroup("/"), "", 0, found); });
+  return found;
+}
+
+Attributes Hdf5File::attributes(const std::string& path) const {
+  return guarded([&] {
+    return path == "/" ? read_attributes(handle_->file.getGroup(path))
+                       : read_attributes(handle_->file.getDataSet(path));
+  });
+}
+
+void Hdf5File::read(const std::string& path, const Shape& start, const Shape& count, NumberType numbers,
+                    void* target) const {
+  guarded([&] {
+    handle_->file.getDataSet(path).select(start, count).read_raw(static_cast<char*>(target), data_type_of(numbers));
+  });
+}
+
+void Hdf5File::create(const Dataset& dataset, bool compressed) {
+  guarded([&] {
+    HighFive::DataSetCreateProps properties;
+
+    if (compressed) {
+      std::vector<hsize_t> chunk(dataset.shape.begin(), dataset.shape.end());
+      hsize_t room = hsize_t{1} << 18U;
+      for (size_t axis = chunk.size(); axis-- > 0;) {
+        chunk[axis] = std::clamp<hsize_t>(room, 1, chunk[axis]);
+        room /= chunk[axis];
+      }
+      properties.add(HighFive::Chunking(chunk));
+      properties.add(HighFive::Shuffle());
+      properties.add(HighFive::Deflate(1));
+    }
+    handle_->file.createDataSet(dataset.path, HighFive::DataSpace(dataset.shape), data_type_of(dataset.numbers),
+                                properties);
+  });
+}
+
+void Hdf5File::write(const std::string& path, const Shape& start, const Shape& count, NumberType numbers,
+                     const void* source) {
+  guarded([&] {
+    handle_->file.getDataSet(path)
+        .select(start, count)
+        .write_raw(static_cast<const char*>(source), data_type_of(numbers));
+  });
+}
+
+void Hdf5File::write(const Dataset& dataset, const void* source) {
+  create(dataset);
+  write(dataset.path, Shape(dataset.shape.size()), dataset.shape, dataset.numbers, source);
+}
+
+void Hdf5File::set_attributes(const std::string& path, const Attributes& attributes) {
+  guarded([&] {
+    if (path == "/") {
+      write_attributes(handle_->file.getGroup(path), attributes);
+    } else {
+      write_attributes(handle_->file.getDataSet(path), attributes);
+    }
+  });
+}
+
+void Hdf5File::close() {
+  guarded([&] {
+    handle_->file.flush();
+    handle_.reset();
+  });
+}
+
+}  // namespace annflim

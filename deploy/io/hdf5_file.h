@@ -1,0 +1,81 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include "deploy/core/counts.h"
+#include "deploy/io/numbers.h"
+#include "deploy/io/output_file.h"
+
+namespace annflim {
+
+using AttributeValue = std::variant<std::string, double, int64_t>;
+
+/// Named values in the order of their setting.
+class Attributes {
+ public:
+  void set(const std::string& name, AttributeValue value);
+  std::optional<double> number(const std::string& name) const;
+  std::optional<std::string> text(const std::string& name) const;
+
+  auto begin() const { return items_.begin(); }
+  auto end() const { return items_.end(); }
+
+ private:
+  std::vector<std::pair<std::string, AttributeValue>> items_;
+};
+
+std::string to_string(const AttributeValue& value);
+
+NumberType number_type_of(SampleType type);
+constexpr NumberType kFloat32{NumberType::Kind::kFloat, 4};
+constexpr NumberType kFloat64{NumberType::Kind::kFloat, 8};
+constexpr NumberType kUint8{NumberType::Kind::kUnsigned, 1};
+
+/// An HDF5 file. The library is not safe across threads, so every call takes one lock; its faults become errors.
+class Hdf5File {
+ public:
+  using Shape = std::vector<size_t>;
+  struct Dataset {
+    std::string path;
+    Shape shape;
+    NumberType numbers;
+  };
+
+  explicit Hdf5File(const std::filesystem::path& path);
+  /// Creates the output's draft. Call `close` before committing it.
+  explicit Hdf5File(const OutputFile& output);
+  ~Hdf5File();
+
+  /// The datasets of numbers, in all groups.
+  std::vector<Dataset> datasets() const;
+  /// Those that are one number or one text. "/" is the root.
+  Attributes attributes(const std::string& path) const;
+  /// Reads the block at `start`, converted to `numbers`.
+  void read(const std::string& path, const Shape& start, const Shape& count, NumberType numbers, void* target) const;
+
+  void create(const Dataset& dataset, bool compressed = false);
+  void write(const std::string& path, const Shape& start, const Shape& count, NumberType numbers, const void* source);
+  /// Creates a dataset and fills it.
+  void write(const Dataset& dataset, const void* source);
+  void set_attributes(const std::string& path, const Attributes& attributes);
+  void close();
+
+ private:
+  struct Handle;
+  template <class Work>
+  auto guarded(Work work) const;
+
+  std::string name_;
+  bool is_writing_;
+  std::unique_ptr<Handle> handle_;
+};
+
+}  // namespace annflim

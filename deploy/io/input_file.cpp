@@ -1,0 +1,50 @@
+#include "deploy/io/input_file.h"
+
+#include <algorithm>
+
+#include "deploy/core/error.h"
+#include "deploy/core/text.h"
+
+namespace annflim {
+
+InputFile::InputFile(const std::filesystem::path& path) : path_(path), name_(to_utf8(path)) {
+  std::error_code error;
+  const auto status = std::filesystem::status(path, error);
+  if (status.type() == std::filesystem::file_type::not_found) bad_data("{} does not exist", name_);
+  if (std::filesystem::is_directory(status)) bad_data("{} is a folder, but a file is wanted", name_);
+  size_ = std::filesystem::file_size(path, error);
+  if (!error) stream_.open(path, std::ios::binary);
+  if (!stream_.is_open()) bad_data("cannot read {}: {}", name_, error ? error.message() : std::strerror(errno));
+}
+
+void InputFile::require(uint64_t offset, uint64_t bytes, std::string_view what) const {
+  if (offset > size_ || bytes > size_ - offset) {
+    bad_data("{} is truncated: it has {} bytes, but {} should end at byte {}", name_, size_, what, offset + bytes);
+  }
+}
+
+void InputFile::read(uint64_t offset, void* target, size_t bytes, std::string_view what) {
+  require(offset, bytes, what);
+  stream_.seekg(static_cast<std::streamoff>(offset));
+  if (!stream_.read(static_cast<char*>(target), static_cast<std::streamsize>(bytes))) {
+    bad_data("cannot read {} of {}", what, name_);
+  }
+}
+
+std::string InputFile::read(uint64_t offset, size_t bytes, std::string_view what) {
+  require(offset, bytes, what);
+  std::string text(bytes, '\0');
+  read(offset, text.data(), bytes, what);
+  return text;
+}
+
+std::string InputFile::head(size_t bytes) { return read(0, std::min<uint64_t>(bytes, size_), "the start"); }
+
+std::string InputFile::read_all(uint64_t limit_bytes, std::string_view kind) {
+  if (size_ > limit_bytes) {
+    bad_data("{} has {} bytes, past the limit of {} MiB for {}", name_, size_, limit_bytes >> 20U, kind);
+  }
+  return head(size_);
+}
+
+}  // namespace annflim

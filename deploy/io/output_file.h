@@ -1,0 +1,34 @@
+#pragma once
+
+#include <filesystem>
+#include <fstream>
+#include <string_view>
+
+namespace annflim {
+
+/// A file that appears whole or not at all: it is written beside its place, and moved there by `commit`.
+class OutputFile {
+ public:
+  /// Throws at once if the file exists and `replace` is false, or if it cannot be written.
+  OutputFile(std::filesystem::path path, bool replace);
+  ~OutputFile();
+  OutputFile(const OutputFile&) = delete;
+  OutputFile& operator=(const OutputFile&) = delete;
+
+  const std::filesystem::path& path() const { return path_; }
+  /// For a library that opens the file itself.
+  const std::filesystem::path& draft() const { return draft_; }
+  /// Appends to the draft.
+  void write(const void* data, size_t bytes);
+  void write(std::string_view bytes) { write(bytes.data(), bytes.size()); }
+  void commit();
+
+ private:
+  void check_stream();
+
+  std::filesystem::path path_;
+  std::filesystem::path draft_;
+  std::ofstream stream_;
+};
+
+}  // namespace annflim

@@ -1,0 +1,59 @@
+#include "deploy/io/rebinned_cube.h"
+
+#include <numeric>
+#include <utility>
+#include <vector>
+
+#include "deploy/core/error.h"
+#include "deploy/io/numbers.h"
+
+namespace annflim {
+namespace {
+
+CubeInfo coarser(CubeInfo info, size_t factor) {
+  if (factor > info.bins) bad_call("--rebin is {}, but the data have {} bins", factor, info.bins);
+  info.bins /= factor;
+  if (info.bin_width_ns) *info.bin_width_ns *= static_cast<double>(factor);
+  if (info.type == SampleType::kUint16) info.type = SampleType::kUint32;
+  return info;
+}
+
+class RebinnedCube : public Cube {
+ public:
+  RebinnedCube(std::unique_ptr<Cube> fine, size_t factor)
+      : Cube(coarser(fine->info(), factor)), fine_(std::move(fine)), factor_(factor) {}
+
+  CountsView rows(IndexRange range, Buffer& buffer) override {
+    const CubeInfo& cube = info();
+    auto* counts = buffer.reserve<std::byte>(range.size() * cube.row_bytes());
+    std::fill_n(counts, range.size() * cube.row_bytes(), std::byte{0});
+    std::vector<double> sums(cube.width * cube.bins);
+    for (size_t row = range.begin; row < range.end; ++row) {
+      const CountsView fine = fine_->rows({row, row + 1}, stored_);
+      fine.visit([&](const auto* samples) {
+        for (size_t x = 0, index = 0; x < cube.width; ++x) {
+          const auto* first = samples + x * fine.bins;
+          for (size_t bin = 0; bin < cube.bins; ++bin, first += factor_)
+            sums[index++] = std::accumulate(first, first + factor_, 0.0);
+        }
+      });
+      add_to_counts(sums.data(), sums.size(), cube.type, counts + (row - range.begin) * cube.row_bytes(), false,
+                    "the rebinned image");
+    }
+    return {counts, cube.type, range.size() * cube.width, cube.bins};
+  }
+
+ private:
+  std::unique_ptr<Cube> fine_;
+  size_t factor_;
+  Buffer stored_;
+};
+
+}  // namespace
+
+std::unique_ptr<Cube> rebinned(std::unique_ptr<Cube> cube, size_t factor) {
+  if (factor == 1) return cube;
+  return std::make_unique<RebinnedCube>(std::move(cube), factor);
+}
+
+}  // namespace annflim

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <memory>
+
+#include "deploy/io/data_file.h"
+#include "deploy/io/input_file.h"
+#include "deploy/io/t3_scanner.h"
+
+namespace annflim {
+
+/// What the header of a PTU or PT3 file says of its records.
+struct T3Header {
+  std::string format;
+  ScanSetup scan;
+  uint64_t records_at = 0;
+  double claimed_records = 0;  ///< Often wrong; only used to warn.
+  double bin_width_ns = 0;
+  double period_ns = 0;
+  std::optional<double> pixel_size_um;
+};
+
+/// A marker's number, counted from 1, as a mask; 0 for none.
+inline unsigned marker_mask(double number) {
+  return number >= 1 && number <= 4 ? 1U << static_cast<unsigned>(number - 1) : 0;
+}
+
+/// Streams through the records: once to find frames and detectors, and once for each cube.
+std::unique_ptr<DataFile> open_t3_records(InputFile file, T3Header header);
+
+}  // namespace annflim

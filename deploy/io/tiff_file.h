@@ -1,0 +1,62 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "deploy/core/counts.h"
+#include "deploy/io/numbers.h"
+
+struct tiff;
+
+namespace annflim {
+
+struct TiffPage {
+  size_t height = 0;
+  size_t width = 0;
+  size_t samples = 1;  ///< For each pixel, without alpha.
+  NumberType numbers;
+  std::string description;
+};
+
+/// A TIFF file through libtiff, whose complaints become errors that name the file.
+class TiffFile {
+ public:
+  static TiffFile to_read(const std::filesystem::path& path);
+  static TiffFile to_write(const std::filesystem::path& draft, std::string name, double expected_bytes);
+
+  size_t count_pages();
+  /// Moves to a page. Going to the next one is quick.
+  TiffPage go_to(size_t page);
+  /// The values of the page that `go_to` last returned, as (sample, y, x).
+  std::vector<double> read_values(const TiffPage& page);
+
+  void append_page(const void* values, SampleType type, size_t height, size_t width, const std::string& description,
+                   double pixel_size_um = 0);
+  void finish();
+
+ private:
+  TiffFile(const std::filesystem::path& path, std::string name, const char* mode);
+  void check(bool succeeded) const;
+  template <class Value>
+  Value field(uint32_t tag) const;
+
+  std::string name_;
+  std::unique_ptr<std::string> complaint_;
+  std::unique_ptr<tiff, void (*)(tiff*)> handle_;
+};
+
+/// A picture whose whole numbers mean something: a mask, or the labels of regions.
+struct LabelImage {
+  size_t height = 0;
+  size_t width = 0;
+  std::vector<uint32_t> labels;  ///< 0 outside.
+};
+
+/// Fractions are rounded away from zero, NaN is 0, and a colour is one label.
+LabelImage read_label_image(const std::filesystem::path& path);
+
+}  // namespace annflim

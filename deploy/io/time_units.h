@@ -1,0 +1,18 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+namespace annflim {
+
+/// The length of a unit of time, given in lower case as files name it.
+inline std::optional<double> nanoseconds_in(std::string_view unit) {
+  if (unit == "ps" || unit == "psec" || unit.starts_with("picosec")) return 1e-3;
+  if (unit == "ns" || unit == "nsec" || unit.starts_with("nanosec")) return 1;
+  if (unit == "us" || unit == "µs" || unit == "μs" || unit.starts_with("microsec")) return 1e3;
+  if (unit == "ms" || unit.starts_with("millisec")) return 1e6;
+  if (unit == "s" || unit == "sec" || unit.starts_with("second")) return 1e9;
+  return std::nullopt;
+}
+
+}  // namespace annflim

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "deploy/io/cube.h"
+#include "deploy/io/output_file.h"
+
+// A writer of counts for each format. None commits its output.
+namespace annflim {
+
+bool is_hdf5_name(const std::filesystem::path& path);
+
+using CountsWriter = void (*)(Cube&, OutputFile&);
+/// By the name's ending. Throws on one that names no format.
+CountsWriter counts_writer_for(const std::filesystem::path& path);
+
+void write_npy(Cube& cube, OutputFile& output);
+void write_hdf5_counts(Cube& cube, OutputFile& output);
+void write_ome_tiff_counts(Cube& cube, OutputFile& output);
+
+/// Float OME-TIFF with a named channel for each map, from the result that lies in `result`'s draft.
+void write_ome_tiff_maps(const OutputFile& result, OutputFile& output);
+
+}  // namespace annflim
