@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "deploy/core/estimator.h"
+#include "deploy/core/projection.h"
+#include "deploy/decay/instrument.h"
+#include "deploy/decay/parameters.h"
+
+namespace annflim {
+
+enum class ClosedFormKind : uint8_t { kIem, kCmm, kPhasor, kBcmm };
+
+struct ClosedFormOptions {
+  ClosedFormKind kind = ClosedFormKind::kCmm;
+  /// Estimates are kept within these. A background that is not fixed is cancelled in each pixel, at a cost in noise.
+  /// With two components, a fixed tau2 is used as known.
+  Ranges bounds;
+  /// The lifetimes for which `phasor` and `bcmm` are to be free of bias. The wider, the noisier.
+  std::vector<Interval> exact_for_ns;
+  int harmonic = 1;
+};
+
+/// The angular frequency of a phasor: the laser's, or without a period that of the window.
+double phasor_omega_per_ns(const Instrument& instrument, int harmonic);
+/// The bins of the window before the pulse, in which `iem` and `cmm` measure the background. Empty if too few.
+IndexRange bins_before_pulse(const Instrument& instrument);
+
+/// The estimators that need no iteration, corrected for the instrument by the decay model.
+class ClosedForm : public Estimator {
+ public:
+  ClosedForm(const Instrument& instrument, const ClosedFormOptions& options);
+
+  std::vector<Output> outputs() const override;
+  size_t tile_pixels() const override { return Projection::kTilePixels; }
+  size_t scratch_bytes() const override;
+  void fit(CountsView tile, const MapsView& maps, Scratch scratch) const override;
+
+ private:
+  ClosedFormKind kind_;
+  ClosedFormTables<float> tables_{};
+  Projection projection_;
+};
+
+/// The kernel.
+void run_closed_form(ClosedFormKind kind, const ClosedFormTables<float>& tables, const Projection& projection,
+                     CountsView tile, const MapsView& maps, Scratch scratch);
+
+}  // namespace annflim

@@ -1,0 +1,101 @@
+#include "deploy/fit/decay_fitter.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "deploy/core/error.h"
+#include "deploy/fit/fit_plan.h"
+
+namespace annflim {
+namespace {
+
+FitOptions checked(const Instrument& instrument, FitOptions options) {
+  options.bounds.settle();
+  if (!instrument.irf && options.bounds.scatter.high > 0) {
+    bad_call("--scatter needs an IRF, whose shape scattered light has; a tail fit has none");
+  }
+  const size_t needed = 2 * static_cast<size_t>(options.bounds.components) + 2;
+  if (instrument.window.size() < needed) {
+    bad_call("the fit window has {} bins, but {} components need {}; widen --window", instrument.window.size(),
+             options.bounds.components, needed);
+  }
+  return options;
+}
+
+template <class Real>
+FitTables<Real> make_tables(const DecayModel& model, const FitOptions& options) {
+  const Ranges& bounds = options.bounds;
+  FitTables<Real> tables{};
+  const auto bound = [&](int at, Interval range) {
+    tables.low[at] = static_cast<Real>(range.low);
+    tables.high[at] = static_cast<Real>(range.high);
+  };
+  tables.decay = model.tables<Real>();
+  for (int k = 0; k < bounds.components; ++k) {
+    bound(slot::kLogTau + k, {std::log(bounds.tau_ns[k].low), std::log(bounds.tau_ns[k].high)});
+  }
+  double rest = 1;
+  for (int k = 0; k + 1 < bounds.components; ++k) {
+    const Interval fraction = bounds.fraction[k];
+    tables.split_by_amplitude[k] = fraction != Interval{0, 1};
+    bound(slot::kSplit + k, {std::min(fraction.low / rest, 1.0), std::min(fraction.high / rest, 1.0)});
+    rest = std::max(rest - fraction.low, 1e-9);
+  }
+  // Without any decay left, the lifetimes would have no gradient to come back by.
+  bound(slot::kBackground, {std::min(bounds.background.low, 0.999), std::min(bounds.background.high, 0.999)});
+  bound(slot::kScatter, bounds.scatter);
+  bound(slot::kScale, {0.01, 4});
+  tables.weight_by_counts = options.cost == Cost::kSquaresWeightedByCount;
+  tables.tolerance = static_cast<Real>(options.exact ? 1e-7 : 2e-3);
+  tables.max_iterations = options.exact ? 10 * options.max_iterations : options.max_iterations;
+  return tables;
+}
+
+void run(const TileFit& job) {
+  if (job.plan.options.exact) {
+    fit_exactly(job);
+  } else if (job.plan.options.cost == Cost::kPoisson) {
+    fit_likelihood_simd(job);
+  } else {
+    fit_least_squares_simd(job);
+  }
+}
+
+}  // namespace
+
+FitPlan::FitPlan(const Instrument& instrument, const FitOptions& fit_options)
+    : options(checked(instrument, fit_options)),
+      window(instrument.window),
+      model(instrument),
+      double_tables(make_tables<double>(model, options)),
+      float_tables(make_tables<float>(model, options)),
+      starts(model, double_tables, options.bounds.components) {}
+
+DecayFitter::DecayFitter(const Instrument& instrument, const FitOptions& options)
+    : plan_(std::make_unique<FitPlan>(instrument, options)) {}
+
+DecayFitter::~DecayFitter() = default;
+
+std::vector<Output> DecayFitter::outputs() const {
+  std::vector<Output> outputs;
+  for (const Quantity quantity : plan_->options.bounds.estimates()) outputs.push_back({quantity, true});
+  return outputs;
+}
+
+size_t DecayFitter::tile_pixels() const { return FitPlan::kTilePixels; }
+
+size_t DecayFitter::scratch_bytes() const {
+  // The widest lanes of counts, and for each pixel its start, its solution and its best candidates.
+  constexpr size_t kColumns = 2 * slot::kCount + 2 * StartTable::kFamilies + 4;
+  return Scratch::bytes_for<float>(16 * plan_->window.size()) + kColumns * Scratch::bytes_for<double>(tile_pixels());
+}
+
+void DecayFitter::fit(CountsView tile, const MapsView& maps, Scratch scratch) const {
+  run({*plan_, nullptr, tile, maps, scratch});
+}
+
+void DecayFitter::fit_from(const MapsView& start, CountsView tile, const MapsView& maps, Scratch scratch) const {
+  run({*plan_, &start, tile, maps, scratch});
+}
+
+}  // namespace annflim

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <cmath>
+#include <cstddef>
+#include <type_traits>
+
+#include "deploy/core/buffer.h"
+#include "deploy/core/counts.h"
+#include "deploy/core/maps.h"
+#include "deploy/decay/decay_model.h"
+#include "deploy/fit/decay_fitter.h"
+#include "deploy/fit/start_table.h"
+
+namespace annflim {
+
+/// All that the back ends of DecayFitter share. Its tables point into it, so it stays where it was made.
+struct FitPlan {
+  static constexpr size_t kTilePixels = 1024;
+
+  FitPlan(const Instrument& instrument, const FitOptions& fit_options);
+  FitPlan(const FitPlan&) = delete;
+  FitPlan& operator=(const FitPlan&) = delete;
+
+  template <class Real>
+  const FitTables<Real>& tables() const {
+    if constexpr (std::is_same_v<Real, float>) {
+      return float_tables;
+    } else {
+      return double_tables;
+    }
+  }
+
+  FitOptions options;
+  IndexRange window;
+  DecayModel model;
+  FitTables<double> double_tables;
+  FitTables<float> float_tables;
+  StartTable starts;
+};
+
+/// One call of a back end.
+struct TileFit {
+  const FitPlan& plan;
+  const MapsView* start;  ///< Null to search the start table.
+  CountsView tile;
+  const MapsView& maps;
+  Scratch scratch;
+};
+
+// A file for each, since they take long to compile.
+void fit_likelihood_simd(const TileFit& job);
+void fit_least_squares_simd(const TileFit& job);
+void fit_exactly(const TileFit& job);
+
+}  // namespace annflim
