@@ -1,0 +1,13 @@
+#pragma once
+
+#include <vector>
+
+#include "deploy/network/model.h"
+
+namespace annflim {
+
+/// The projection that gives, on decays whose pulse comes `drift_ns` later, the inputs that the model was trained on.
+/// It makes up for drift at no cost for each pixel.
+std::vector<float> moved_projection(const Model& model, double drift_ns);
+
+}  // namespace annflim

@@ -1,0 +1,108 @@
+#include "deploy/network/network_estimator.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "deploy/core/error.h"
+#include "deploy/network/moved_projection.h"
+#include "deploy/network/packed_network.h"
+
+namespace annflim {
+namespace {
+
+std::vector<Quantity> quantities_of(const std::vector<Output>& outputs) {
+  std::vector<Quantity> quantities(outputs.size());
+  std::ranges::transform(outputs, quantities.begin(), &Output::quantity);
+  return quantities;
+}
+
+std::vector<Output> chosen_outputs(const Model& model, const std::vector<Quantity>& wanted) {
+  std::vector<Output> outputs = outputs_of(model);
+  for (const Quantity quantity : wanted) {
+    if (std::ranges::count(outputs, quantity, &Output::quantity) > 0) continue;
+    std::vector<std::string_view> names;
+    names.reserve(outputs.size());
+    for (const Output& output : outputs) names.push_back(name_of(output.quantity));
+    bad_call("{} does not estimate {}; it has {}", model.name, name_of(quantity), fmt::join(names, ", "));
+  }
+  if (!wanted.empty())
+    std::erase_if(outputs, [&](Output output) { return std::ranges::count(wanted, output.quantity) == 0; });
+  return outputs;
+}
+
+template <class Sample>
+void check_with(const Model& model, const PackedNetwork& packed) {
+  const IndexRange window = model.instrument.window;
+  const size_t bins = model.instrument.axis.bins;
+  const std::vector<NetworkOutput>& outputs = model.network.outputs;
+  Maps maps(outputs_of(model), 1, 1);
+  Buffer buffer;
+  for (size_t index = 0; index < model.check.counts.size() / window.size(); ++index) {
+    const auto stored = std::span(model.check.counts).subspan(index * window.size(), window.size());
+    if (std::is_integral_v<Sample> && (std::ranges::max(stored) > 65535 || std::ranges::min(stored) < 0)) continue;
+    std::vector<Sample> counts(bins);
+    std::ranges::copy(stored, counts.begin() + static_cast<ptrdiff_t>(window.begin));
+    const float photons = std::reduce(stored.begin(), stored.end());
+    *maps.view().value[Quantity::kPhotons] = photons;
+    run_network(packed, CountsView::of(counts, bins), maps.view(), Scratch(buffer, packed.scratch_bytes()));
+
+    for (size_t k = 0; k < outputs.size(); ++k) {
+      const float value = model.check.values[index * outputs.size() + k];
+      const float sigma = model.check.sigmas[index * outputs.size() + k];
+      const Quantity quantity = outputs[k].quantity;
+      const double room =
+          0.03 * sigma + 1e-4 * (std::abs(value) + outputs[k].scale * (outputs[k].per_photon ? photons : 1));
+      const float found = maps.value(quantity)[0];
+      const float found_sigma = outputs[k].sigma_unit ? maps.sigma(quantity)[0] : 0;
+      if (!(std::abs(found - value) <= room && std::abs(found_sigma - sigma) <= room)) {
+        bad_data("{} fails its self-check on this processor: {} is {} +- {}, but the trainer found {} +- {}",
+                 model.name, name_of(quantity), found, found_sigma, value, sigma);
+      }
+    }
+  }
+}
+
+}  // namespace
+
+std::vector<Output> outputs_of(const Model& model) {
+  std::vector<Output> outputs;
+  outputs.reserve(kQuantityCount);
+  for (const NetworkOutput& output : model.network.outputs)
+    outputs.push_back({output.quantity, output.sigma_unit.has_value()});
+  if (model.network.find(Quantity::kTauMean) == nullptr) {
+    outputs.push_back({Quantity::kTauMean});
+    if (model.ranges.components > 1 && model.network.find(Quantity::kTauIntensity) == nullptr)
+      outputs.push_back({Quantity::kTauIntensity});
+  }
+  std::ranges::sort(outputs, {}, &Output::quantity);
+  return outputs;
+}
+
+NetworkEstimator::NetworkEstimator(const Model& model, const NetworkOptions& options)
+    : outputs_(chosen_outputs(model, options.outputs)) {
+  const PackedNetwork as_trained(model, quantities_of(outputs_of(model)), 0);
+  check_with<uint16_t>(model, as_trained);
+  check_with<float>(model, as_trained);
+
+  Model moved = model;
+  if (options.drift_ns != 0 && model.network.input.transform == InputTransform::kProjection) {
+    moved.network.input.projection = moved_projection(model, options.drift_ns);
+  }
+  packed_ = std::make_unique<PackedNetwork>(moved, quantities_of(outputs_),
+                                            options.drift_ns / model.instrument.axis.bin_width_ns);
+}
+
+NetworkEstimator::~NetworkEstimator() = default;
+
+size_t NetworkEstimator::tile_pixels() const { return Projection::kTilePixels; }
+size_t NetworkEstimator::scratch_bytes() const { return packed_->scratch_bytes(); }
+size_t NetworkEstimator::multiply_adds_per_pixel() const { return packed_->multiply_adds_per_pixel(); }
+
+void NetworkEstimator::fit(CountsView tile, const MapsView& maps, Scratch scratch) const {
+  run_network(*packed_, tile, maps, scratch);
+}
+
+}  // namespace annflim

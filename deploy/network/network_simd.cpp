@@ -1,0 +1,116 @@
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+#include <utility>
+
+#include "deploy/core/status.h"
+#include "deploy/network/packed_network.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "deploy/network/network_simd.cpp"
+
+#include <hwy/foreach_target.h>
+
+#include "deploy/core/simd_lane-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace annflim::HWY_NAMESPACE {
+namespace {
+
+#include "deploy/core/projection-inl.h"
+// Activations lie as the projections do.
+
+#include "deploy/network/input_stage-inl.h"
+#include "deploy/network/output_stage-inl.h"
+
+template <Activation Kind>
+HWY_INLINE Lane activate(Lane sum) {
+  if constexpr (Kind == Activation::kRelu) return max(sum, 0);
+  if constexpr (Kind == Activation::kSigmoid) return 1 / (1 + exp(min(-sum, 40)));
+  if constexpr (Kind == Activation::kTanh) return 2 / (1 + exp(min(-2 * sum, 40))) - 1;
+  return sum;
+}
+
+template <Activation Kind>
+void run_layer(const PackedNetwork::PackedLayer& layer, const float* HWY_RESTRICT inputs, float* HWY_RESTRICT outputs) {
+  constexpr size_t kUnits = PackedNetwork::kUnits;
+  const float* weight = layer.weight.data();
+  for (size_t first = 0; first < layer.units; first += kUnits) {
+    Lane sums[kUnits][kVectors];
+    for (size_t unit = 0; unit < kUnits; ++unit) {
+      for (Lane& sum : sums[unit]) sum = layer.bias[first + unit];
+    }
+    const float* input = inputs;
+    for (const float* end = weight + layer.inputs * kUnits; weight != end; weight += kUnits, input += kBlock) {
+      Lane values[kVectors];
+      for (size_t k = 0; k < kVectors; ++k) values[k] = load(input + k * kLanes);
+      for (size_t unit = 0; unit < kUnits; ++unit) {
+        for (size_t k = 0; k < kVectors; ++k) sums[unit][k] = mul_add(values[k], weight[unit], sums[unit][k]);
+      }
+    }
+    HWY_UNROLL(4)
+    for (size_t unit = 0; unit < kUnits; ++unit) {
+      HWY_UNROLL(4)
+      for (size_t k = 0; k < kVectors; ++k)
+        store(activate<Kind>(sums[unit][k]), outputs + (first + unit) * kBlock + k * kLanes);
+    }
+  }
+}
+
+/// Returns where the last activations lie: `inputs` if there are no layers, else `first` or `second`.
+const float* run_layers(const std::vector<PackedNetwork::PackedLayer>& layers, const float* inputs, float* first,
+                        float* second) {
+  for (const PackedNetwork::PackedLayer& layer : layers) {
+    switch (layer.activation) {
+      case Activation::kLinear:
+        run_layer<Activation::kLinear>(layer, inputs, first);
+        break;
+      case Activation::kRelu:
+        run_layer<Activation::kRelu>(layer, inputs, first);
+        break;
+      case Activation::kSigmoid:
+        run_layer<Activation::kSigmoid>(layer, inputs, first);
+        break;
+      case Activation::kTanh:
+        run_layer<Activation::kTanh>(layer, inputs, first);
+        break;
+    }
+    inputs = first;
+    std::swap(first, second);
+  }
+  return inputs;
+}
+
+}  // namespace
+
+void run_tile(const PackedNetwork& network, CountsView tile, const MapsView& maps, Scratch scratch) {
+  float* buffers[3];
+  for (float*& buffer : buffers) buffer = scratch.take<float>(network.widest_layer * kBlock);
+  Projector projector(network.projection, scratch);
+  InputStage input(network, projector);
+  OutputStage output(network, projector.photons(), scratch);
+
+  for (size_t first = 0; first < tile.pixels; first += kBlock) {
+    const size_t count = std::min(kBlock, tile.pixels - first);
+    projector.set_photons(maps.value[Quantity::kPhotons] + first, count);
+    input.run(tile.slice(first, count), buffers[0]);
+    const float* shared = run_layers(network.trunk, buffers[0], buffers[1], buffers[0]);
+    float* spare = shared == buffers[0] ? buffers[1] : buffers[0];
+    for (const PackedNetwork::Group& group : network.groups) {
+      output.take(group, run_layers(group.layers, shared, spare, buffers[2]));
+    }
+    output.write(maps, first, count);
+  }
+}
+
+}  // namespace annflim::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace annflim {
+HWY_EXPORT(run_tile);
+void run_network(const PackedNetwork& network, CountsView tile, const MapsView& maps, Scratch scratch) {
+  HWY_DYNAMIC_DISPATCH(run_tile)(network, tile, maps, scratch);
+}
+}  // namespace annflim
+#endif
