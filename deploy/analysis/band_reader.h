@@ -1,0 +1,31 @@
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "deploy/core/thread_pool.h"
+#include "deploy/io/cube.h"
+
+namespace annflim {
+
+/// Some rows of an image, as uint16 or float counts.
+struct Band {
+  size_t first_pixel;
+  CountsView raw;
+  CountsView binned;  ///< Each pixel with its neighbours; the same as `raw` for a radius of 0.
+};
+
+/// Visits an image band by band, so that memory follows the band and not the image.
+void for_each_band(Cube& cube, size_t bin_radius, ThreadPool& pool, const std::function<void(const Band&)>& visit);
+
+/// Turns uint32 counts into uint16 where they fit, and into float otherwise.
+CountsView narrowed(CountsView counts, Buffer& buffer);
+
+/// The sum of all pixels.
+std::vector<double> pooled_decay(Cube& cube, ThreadPool& pool);
+
+/// Adds to `decay` the pixels that `status` does not mark as `skipped`, in an order that no thread count changes.
+void add_pixels(CountsView counts, const uint8_t* status, uint8_t skipped, ThreadPool& pool,
+                std::vector<double>& decay);
+
+}  // namespace annflim

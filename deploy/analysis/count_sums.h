@@ -1,0 +1,25 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+#include "deploy/core/counts.h"
+#include "deploy/core/interval.h"
+
+// The passes over raw counts that surround every estimator. All take uint16 or float counts.
+namespace annflim {
+
+/// Each pixel's sum over `window`.
+void sum_bins(CountsView counts, IndexRange window, float* photons);
+
+/// Adds to `decay` the histograms of the pixels whose status has none of `skipped`; of all, without a status.
+void sum_pixels(CountsView counts, const uint8_t* status, uint8_t skipped, std::span<double> decay);
+
+double largest_count(CountsView counts);
+
+/// One row of an image with each pixel's neighbours within `radius` added. `rows` are the rows within reach, and
+/// `columns` has room for one row. The sums are of `type`, which must hold them.
+void sum_neighbours(CountsView rows, size_t width, size_t radius, SampleType type, void* columns, void* sums);
+
+}  // namespace annflim

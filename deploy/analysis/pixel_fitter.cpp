@@ -1,0 +1,77 @@
+#include "deploy/analysis/pixel_fitter.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "deploy/analysis/count_sums.h"
+#include "deploy/core/status.h"
+
+namespace annflim {
+namespace {
+
+/// Spreads the values of the fitted pixels over their places, and gives the others NaN.
+void spread(const float* packed, const uint8_t* status, size_t pixels, float* map) {
+  for (size_t pixel = 0; pixel < pixels; ++pixel) map[pixel] = status[pixel] == 0 ? *packed++ : kNoValue;
+}
+
+}  // namespace
+
+size_t select_pixels(CountsView counts, IndexRange window, PixelSelection selection, const MapsView& maps) {
+  float* photons = maps.value[Quantity::kPhotons];
+  sum_bins(counts, window, photons);
+  const float least = std::max(static_cast<float>(selection.min_photons), 1e-6F);
+  size_t selected = 0;
+  for (size_t pixel = 0; pixel < counts.pixels; ++pixel) {
+    const bool is_masked = selection.mask != nullptr && selection.mask[pixel] == 0;
+    const uint8_t reason = is_masked ? status::kMasked : photons[pixel] >= least ? 0 : status::kTooDim;
+    maps.status[pixel] = reason;
+    selected += reason == 0 ? 1 : 0;
+  }
+  return selected;
+}
+
+PixelFitter::PixelFitter(const Estimator& estimator, IndexRange window, ThreadPool& pool)
+    : estimator_(estimator), outputs_(estimator.outputs()), window_(window), pool_(pool), memory_(pool.threads()) {}
+
+void PixelFitter::fit(CountsView counts, PixelSelection selection, const MapsView& maps) {
+  const size_t tile_pixels = estimator_.tile_pixels();
+  pool_.parallel_for(divide_up(counts.pixels, tile_pixels), [&](size_t tile, size_t worker) {
+    const size_t first = tile * tile_pixels;
+    fit_tile(counts.slice(first, std::min(tile_pixels, counts.pixels - first)),
+             {selection.min_photons, selection.mask != nullptr ? selection.mask + first : nullptr}, maps.from(first),
+             memory_[worker]);
+  });
+}
+
+void PixelFitter::fit_tile(CountsView tile, PixelSelection selection, const MapsView& maps, Buffer& memory) const {
+  Scratch scratch(memory, estimator_.scratch_bytes() + MapsView::scratch_bytes(outputs_, tile.pixels) +
+                              Scratch::bytes_for<std::byte>(tile.bytes().size()));
+  const size_t selected = select_pixels(tile, window_, selection, maps);
+  if (selected == tile.pixels) return estimator_.fit(tile, maps, scratch);
+
+  // Packing the chosen pixels keeps every lane of the estimator at work.
+  const MapsView packed = MapsView::in(scratch, outputs_, selected);
+  auto* counts = scratch.take<std::byte>(selected * tile.pixel_bytes());
+  for (size_t pixel = 0, next = 0; pixel < tile.pixels; ++pixel) {
+    if (maps.status[pixel] != 0) continue;
+    std::memcpy(counts + next * tile.pixel_bytes(), tile.slice(pixel, 1).data, tile.pixel_bytes());
+    packed.value[Quantity::kPhotons][next++] = maps.value[Quantity::kPhotons][pixel];
+  }
+  if (selected > 0) estimator_.fit({counts, tile.type, selected, tile.bins}, packed, scratch);
+  for (const auto& [quantity, has_sigma] : outputs_) {
+    if (float* map = maps.value[quantity]) spread(packed.value[quantity], maps.status, tile.pixels, map);
+    if (float* map = maps.sigma[quantity]; map != nullptr && has_sigma)
+      spread(packed.sigma[quantity], maps.status, tile.pixels, map);
+  }
+  for (size_t pixel = 0, next = 0; pixel < tile.pixels; ++pixel) {
+    if (maps.status[pixel] == 0) maps.status[pixel] = packed.status[next++];
+  }
+}
+
+Maps fit_all(const Estimator& estimator, IndexRange window, CountsView counts, ThreadPool& pool) {
+  Maps maps(estimator.outputs(), 1, counts.pixels);
+  PixelFitter(estimator, window, pool).fit(counts, {}, maps.view());
+  return maps;
+}
+
+}  // namespace annflim

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "deploy/core/maps.h"
+#include "deploy/decay/instrument.h"
+#include "deploy/decay/parameters.h"
+
+namespace annflim {
+
+/// The maximum-likelihood fit of a decay that sums many pixels.
+struct PooledFit {
+  Maps maps;  ///< Of one pixel.
+  DecayParameters decay;
+  std::vector<double> expected;  ///< The fit's counts in the window.
+
+  bool succeeded() const;
+  double photons() const { return maps.value(Quantity::kPhotons)[0]; }
+  double value(Quantity quantity) const { return maps.value(quantity)[0]; }
+  double sigma(Quantity quantity) const { return maps.sigma(quantity)[0]; }
+};
+
+/// `counts` covers all bins.
+PooledFit fit_pooled(const Instrument& instrument, std::span<const double> counts, const Ranges& bounds);
+
+/// The bounds of a fit where nobody gives any: what the instrument can resolve.
+Ranges widest_bounds(const Instrument& instrument, int components);
+
+/// The decay that a pixel's maps describe.
+DecayParameters parameters_at(const MapsView& maps, size_t pixel, int components);
+
+double poisson_deviance(std::span<const double> counts, std::span<const double> expected);
+
+inline std::span<const double> in_window(std::span<const double> counts, const Instrument& instrument) {
+  return counts.subspan(instrument.window.begin, instrument.window.size());
+}
+
+}  // namespace annflim
