@@ -1,0 +1,31 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+
+#include "deploy/core/interval.h"
+#include "deploy/core/maps.h"
+#include "deploy/render/canvas.h"
+
+namespace annflim {
+
+struct MapStyle {
+  Quantity quantity = Quantity::kTauMean;
+  std::optional<Interval> range;  ///< Of the colour scale; by default it holds nearly all of the bright pixels.
+  std::string colours{ColourMap::kNames[0]};
+  bool shaded = true;  ///< By the photons.
+  std::string caption;
+  std::optional<double> pixel_size_um;  ///< For a scale bar.
+};
+
+/// Such as "Mean lifetime (ns)".
+std::string axis_label(Quantity quantity);
+
+/// A round range that holds nearly all of the pixels that show in a shaded picture.
+Interval display_range(const Maps& maps, Quantity quantity);
+
+/// A map with its labelled colour bar. Pixels without a value are grey where the picture is shaded, else black.
+Canvas draw_map(const Maps& maps, const MapStyle& style);
+
+}  // namespace annflim

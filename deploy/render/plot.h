@@ -1,0 +1,44 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "deploy/core/interval.h"
+#include "deploy/render/surface.h"
+
+namespace annflim {
+
+/// Okabe and Ito's colours, which colour-blind eyes tell apart.
+constexpr std::array<Rgb, 6> kSeriesColours{
+    {{213, 94, 0}, {230, 159, 0}, {0, 114, 178}, {86, 180, 233}, {204, 121, 167}, {0, 158, 115}}};
+
+struct Axis {
+  std::string label;
+  bool is_log = false;
+  std::optional<Interval> range;  ///< By default it holds all points.
+};
+
+struct Series {
+  std::string name;           ///< Empty to stay out of the legend.
+  std::vector<Point> points;  ///< One that is not finite leaves a gap.
+  Stroke stroke;
+  bool has_line = true;
+  double dot_radius = 0;
+};
+
+struct Plot {
+  std::string title;
+  Axis x, y;
+  std::vector<Series> series;
+  std::optional<Interval> shaded_x;
+  bool has_legend = false;
+};
+
+/// The part of `box` that lies within the axes.
+Box plot_area(const Plot& plot, Box box, double text_size);
+
+/// `box` includes the labels. What lies outside an axis's range is cut off.
+void draw_plot(const Plot& plot, Box box, double text_size, Surface& surface);
+
+}  // namespace annflim
