@@ -1,0 +1,94 @@
+#include <cstring>
+
+#include "deploy/analysis/band_reader.h"
+#include "deploy/analysis/machine_limits.h"
+#include "deploy/analysis/pixel_fitter.h"
+#include "deploy/cli/commands.h"
+#include "deploy/cli/console.h"
+#include "deploy/core/text.h"
+#include "deploy/network/json_types.h"
+#include "deploy/network/network_estimator.h"
+#include "deploy/pipeline/fit_job.h"
+#include "deploy/pipeline/option_catalogue.h"
+
+namespace annflim {
+namespace {
+
+/// The binned counts, or as many of them as fill 1 GiB: far more than any cache holds.
+CountsView load_counts(Cube& cube, size_t bin_radius, ThreadPool& pool, Buffer& memory) {
+  const CubeInfo& info = cube.info();
+  bool is_narrow = true;
+  for_each_band(cube, bin_radius, pool,
+                [&](const Band& band) { is_narrow &= band.binned.type == SampleType::kUint16; });
+  CountsView all{nullptr, is_narrow ? SampleType::kUint16 : SampleType::kFloat, 0, info.bins};
+  all.pixels = std::min(info.pixels(), (size_t{1} << 30U) / all.pixel_bytes());
+  const auto fill = [&]<class Sample>(Sample* target) {
+    all.data = target;
+    for_each_band(cube, bin_radius, pool, [&](const Band& band) {
+      if (band.first_pixel >= all.pixels) return;
+      const size_t count = std::min(band.binned.pixels, all.pixels - band.first_pixel) * info.bins;
+      band.binned.visit(
+          [&](const auto* samples) { std::copy_n(samples, count, target + band.first_pixel * info.bins); });
+    });
+  };
+  is_narrow ? fill(memory.reserve<uint16_t>(all.pixels * info.bins))
+            : fill(memory.reserve<float>(all.pixels * info.bins));
+  return all;
+}
+
+int bench(const Call& call) {
+  FitJob job(call.options);
+  Console console;
+  const PreparedImage image = job.prepare(call.inputs[0], console.log());
+  const PixelSettings& pixels = job.settings().pixels;
+  Buffer memory;
+  const CountsView counts = load_counts(*image.data.cube, pixels.bin_radius, job.pool(), memory);
+  console.release();
+
+  const Maps maps(image.plan.outputs(), 1, counts.pixels);
+  PlanRunner runner(image.plan, job.settings(), image.labels(), job.pool());
+  const auto run_once = [&] {
+    runner.fit_band(0, counts, maps.view());
+    runner.finish([&](const auto& visit) { visit(0, counts); }, maps);
+  };
+  const double seconds = best_seconds(run_once, 1.5);
+  // Skipped pixels cost next to nothing, and would flatter the rate.
+  const auto fitted = std::ranges::count_if(
+      maps.status(), [](uint8_t bits) { return (bits & (status::kMasked | status::kTooDim)) == 0; });
+  const double rate = static_cast<double>(fitted) / seconds;
+  const auto threads = static_cast<double>(job.pool().threads());
+  const double peak = measure_fma_peak();
+  const double read_rate = measure_read_rate(counts) / static_cast<double>(counts.pixel_bytes());
+
+  Json json{{"pixels_per_second", rate},
+            {"pixels", fitted},
+            {"bins", counts.bins},
+            {"seconds", seconds},
+            {"method", image.plan.method},
+            {"threads", job.pool().threads()},
+            {"simd", simd_target()},
+            {"core_fma_peak_per_second", peak},
+            {"core_read_pixels_per_second", read_rate}};
+  std::string text = fmt::format("{} pixels a second by {}: {} pixels of {} bins in {:.3g} s, on {} thread{} with {}\n",
+                                 with_commas(rate), image.plan.title, with_commas(static_cast<double>(fitted)),
+                                 counts.bins, seconds, threads, threads == 1 ? "" : "s", simd_target());
+  text += fmt::format("One core merely reads {} such pixels a second, and peaks at {:.3g} G multiply-adds\n",
+                      with_commas(read_rate), peak / 1e9);
+  if (const auto* network = dynamic_cast<const NetworkEstimator*>(image.plan.estimator.get())) {
+    const double share = rate * static_cast<double>(network->multiply_adds_per_pixel()) / (peak * threads);
+    json["multiply_adds_per_pixel"] = network->multiply_adds_per_pixel();
+    json["share_of_fma_peak"] = share;
+    text += fmt::format("With {} multiply-adds a pixel, the network runs at {:.0f}% of that peak\n",
+                        network->multiply_adds_per_pixel(), 100 * share);
+  }
+  fmt::print("{}", call.options.is_on("json") ? to_text(json) + "\n" : text);
+  return 0;
+}
+
+}  // namespace
+
+const Command kBenchCommand{"bench", command::kBench, "Time a fit, from counts in memory to finished maps",
+                            "DATA",  false,           "annflim bench cells.sdt --model scope.safetensors --threads 1",
+                            bench};
+
+}  // namespace annflim

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "deploy/cli/program.h"
+
+// The runtime's commands, each in the file of its name.
+namespace annflim {
+
+extern const Command kInfoCommand;
+extern const Command kConvertCommand;
+extern const Command kFitCommand;
+extern const Command kBenchCommand;
+
+}  // namespace annflim

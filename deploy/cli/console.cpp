@@ -1,0 +1,59 @@
+#include "deploy/cli/console.h"
+
+#include <unistd.h>
+
+#include <indicators/progress_bar.hpp>
+#include <iostream>
+
+namespace annflim {
+
+Console::Console()
+    : log_([this](Log::Level level, std::string_view text) {
+        held_ += fmt::format("{}: {}\n", level == Log::Level::kNote ? "note" : "warning", text);
+        if (is_released_) release();
+      }) {}
+
+Console::~Console() { end_bar(); }
+
+void Console::end_bar() {
+  if (bar_ && !bar_->is_completed()) std::cerr << '\n';
+  bar_.reset();
+}
+
+void Console::release() {
+  end_bar();
+  std::cerr << held_;
+  held_.clear();
+  is_released_ = true;
+}
+
+Progress Console::progress(std::string label) {
+  return [this, label = std::move(label)](double share) {
+    if (label != label_) {
+      release();
+      label_ = label;
+      started_ = std::chrono::steady_clock::now();
+      shown_percent_ = 0;
+    }
+    show(share);
+  };
+}
+
+void Console::show(double share) {
+  namespace option = indicators::option;
+  const auto percent = static_cast<int>(100 * share);
+  if (percent <= shown_percent_ || std::chrono::steady_clock::now() - started_ < std::chrono::seconds(1)) return;
+  if (isatty(STDERR_FILENO) == 0) {
+    if (percent / 25 > shown_percent_ / 25) fmt::print(stderr, "{}: {}%\n", label_, percent);
+  } else {
+    if (!bar_) {
+      bar_ = std::make_unique<indicators::ProgressBar>(option::BarWidth{36}, option::PrefixText{label_ + " "},
+                                                       option::ShowPercentage{true}, option::ShowElapsedTime{true},
+                                                       option::Stream{std::cerr});
+    }
+    bar_->set_progress(percent);
+  }
+  shown_percent_ = percent;
+}
+
+}  // namespace annflim

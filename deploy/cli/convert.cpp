@@ -1,0 +1,48 @@
+#include "deploy/cli/commands.h"
+#include "deploy/cli/console.h"
+#include "deploy/core/error.h"
+#include "deploy/core/text.h"
+#include "deploy/io/writers.h"
+#include "deploy/network/json_types.h"
+#include "deploy/pipeline/data_source.h"
+#include "deploy/pipeline/option_catalogue.h"
+#include "deploy/pipeline/output_names.h"
+
+namespace annflim {
+namespace {
+
+int convert(const Call& call) {
+  const std::filesystem::path path = call.options.output("counts.npy");
+  const CountsWriter write = counts_writer_for(path);
+  require_not_input(path, call.inputs);
+  const Settings settings = read_settings(call.options);
+  OutputFile output(path, call.options.is_on("force"));
+  Console console;
+  const DataSource data = open_data(call.inputs[0], settings.data, std::nullopt, console.log());
+  write(*data.cube, output);
+  output.commit();
+  console.release();
+
+  const CubeInfo& info = data.info();
+  if (call.options.is_on("json")) {
+    fmt::print("{}\n", to_text(Json{{"output", to_utf8(path)},
+                                    {"shape", {info.height, info.width, info.bins}},
+                                    {"bin_width_ns", or_null(info.bin_width_ns)},
+                                    {"period_ns", or_null(info.period_ns)}}));
+  } else {
+    fmt::print("Wrote {}: {} x {} pixels of {} bins\n", to_utf8(path), info.height, info.width, info.bins);
+  }
+  return 0;
+}
+
+}  // namespace
+
+const Command kConvertCommand{"convert",
+                              command::kConvert,
+                              "Write the counts as .npy, .ome.tif or .h5",
+                              "DATA",
+                              false,
+                              "annflim convert cells.sdt --channel 1 -o cells.npy",
+                              convert};
+
+}  // namespace annflim

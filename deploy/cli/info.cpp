@@ -1,0 +1,22 @@
+#include <fmt/format.h>
+
+#include "deploy/cli/commands.h"
+#include "deploy/core/text.h"
+#include "deploy/pipeline/description.h"
+#include "deploy/pipeline/option_catalogue.h"
+
+namespace annflim {
+namespace {
+
+int info(const Call& call) {
+  const Description description = describe_file(call.inputs[0], call.options.text("dataset").value_or(""));
+  fmt::print("{}", call.options.is_on("json") ? description.json + "\n" : description.text);
+  return 0;
+}
+
+}  // namespace
+
+const Command kInfoCommand{
+    "info", command::kInfo, "Describe data, a model or a result", "FILE", false, "annflim info cells.sdt", info};
+
+}  // namespace annflim

@@ -1,0 +1,87 @@
+#include "deploy/cli/program.h"
+
+#include <CLI/CLI.hpp>
+#include <algorithm>
+#include <iostream>
+
+#include "deploy/core/error.h"
+#include "deploy/core/text.h"
+#include "deploy/pipeline/option_catalogue.h"
+
+namespace annflim {
+namespace {
+
+void declare(const OptionSpec& spec, CLI::App& app, Options& options) {
+  const std::string flags = fmt::format("{}--{}", spec.name == "output" ? "-o," : "", spec.name);
+  const std::string help(spec.help);
+  CLI::Option* option = nullptr;
+  if (spec.kind == OptionSpec::Kind::kSwitch) {
+    option = app.add_flag_function(flags, [&](int64_t on) { options.set(spec.name, on > 0 ? "true" : "false"); }, help);
+  } else if (spec.kind == OptionSpec::Kind::kPaths) {
+    option = app.add_option_function<std::vector<std::string>>(
+        flags, [&](const auto& values) { options.set(spec.name, values); }, help);
+  } else {
+    option = app.add_option_function<std::string>(
+        flags, [&](const std::string& value) { options.set(spec.name, value); }, help);
+    option->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
+  }
+  option->type_name(std::string(spec.placeholder))->group(std::string(spec.group));
+}
+
+}  // namespace
+
+int report_fault(const std::exception& fault) {
+  const bool is_memory = dynamic_cast<const std::bad_alloc*>(&fault) != nullptr;
+  std::string message = is_memory ? "there is not enough memory" : fault.what();
+  std::ranges::replace_if(message, [](char letter) { return static_cast<unsigned char>(letter) < ' '; }, ' ');
+  fmt::print(stderr, "error: {}\n", message);
+  const auto* error = dynamic_cast<const Error*>(&fault);
+  return static_cast<int>(error != nullptr ? error->kind() : Error::Kind::kBadData);
+}
+
+int run_command(const Command& command, std::vector<std::string> arguments) {
+  try {
+    Call call;
+    std::vector<std::string> inputs;
+    CLI::App app(std::string(command.summary), fmt::format("annflim {}", command.name));
+    app.footer(fmt::format("Example: {}", command.example));
+    app.get_formatter()->column_width(34);
+    app.get_formatter()->right_column_width(84);
+    app.get_formatter()->footer_paragraph_width(120);
+    if (!command.input_name.empty()) {
+      app.add_option(std::string(command.input_name), inputs)
+          ->required()
+          ->type_name("")
+          ->expected(1, command.takes_many_inputs ? -1 : 1);
+    }
+    for (const OptionSpec& spec : option_catalogue()) {
+      if ((spec.commands & command.bit) != 0) declare(spec, app, call.options);
+    }
+    try {
+      std::ranges::reverse(arguments);
+      app.parse(arguments);
+    } catch (const CLI::CallForHelp&) {
+      std::cout << app.help();
+      return 0;
+    } catch (const CLI::ParseError& fault) {
+      bad_call("{}; see annflim {} --help", fault.what(), command.name);
+    }
+    for (const std::string& input : inputs) call.inputs.push_back(utf8_path(input));
+    if (const auto config = call.options.path("config")) call.options.add_config(*config, command.bit);
+    return command.run(call);
+  } catch (const std::exception& fault) {
+    return report_fault(fault);
+  }
+}
+
+int run_command(const Command& command, int argc, char** argv) {
+  return run_command(command, arguments_of(argc, argv));
+}
+
+std::vector<std::string> arguments_of(int argc, char** argv) {
+  CLI::App app;
+  char** utf8 = app.ensure_utf8(argv);
+  return {utf8 + 1, utf8 + argc};
+}
+
+}  // namespace annflim

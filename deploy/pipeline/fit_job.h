@@ -1,0 +1,57 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+
+#include "deploy/io/hdf5_file.h"
+#include "deploy/pipeline/summary.h"
+
+namespace annflim {
+
+/// A file that is opened and calibrated, ready to be fitted.
+struct PreparedImage {
+  DataSource data;
+  std::optional<LabelImage> mask;
+  std::optional<LabelImage> regions;
+  AnalysisPlan plan;
+
+  PixelLabels labels() const {
+    return {mask ? mask->labels.data() : nullptr, regions ? regions->labels.data() : nullptr};
+  }
+};
+
+/// Fits files with one set of settings, and one model if they name one.
+class FitJob {
+ public:
+  explicit FitJob(const Options& options);
+
+  const Settings& settings() const { return settings_; }
+  ThreadPool& pool() { return pool_; }
+
+  /// For the next files of a batch. The model, the threads, the donor and an estimated IRF stay.
+  void change_options(const Options& options);
+  /// Takes the estimated IRF of a result that an earlier run of the batch made.
+  void continue_from(const std::filesystem::path& result);
+
+  PreparedImage prepare(const std::filesystem::path& input, Log& log);
+  /// Writes the result, and beside it its pictures and tables.
+  Summary run(const std::filesystem::path& input, const std::filesystem::path& result, Log& log,
+              const Progress& progress = {});
+
+ private:
+  struct Donor {
+    double mean_ns;
+    double pooled_ns;
+  };
+
+  PreparedImage prepare_with(const std::filesystem::path& input, const Settings& settings, Log& log);
+  /// The mean of what the same method finds in the donor's pixels, so that its bias cancels.
+  Donor measure_donor(const std::filesystem::path& donor, Log& log);
+  Options options_;
+  Settings settings_;
+  std::optional<Model> model_;
+  ThreadPool pool_;
+  std::optional<Donor> donor_;
+};
+
+}  // namespace annflim

@@ -1,0 +1,121 @@
+#include "deploy/pipeline/options.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "deploy/core/error.h"
+#include "deploy/core/text.h"
+#include "deploy/pipeline/option_catalogue.h"
+
+namespace annflim {
+namespace {
+
+size_t to_count(std::string_view name, std::string_view text, size_t least, size_t most) {
+  const double value = parse_number(text).value_or(-1);
+  if (value != std::floor(value) || value < static_cast<double>(least) || value > static_cast<double>(most)) {
+    bad_call("--{} is {:?}, but must be a whole number from {} to {}", name, text, least, most);
+  }
+  return static_cast<size_t>(value);
+}
+
+}  // namespace
+
+void Options::set(std::string_view name, std::vector<std::string> values) {
+  if (find_option(name) == nullptr) bad_call("there is no setting {:?}", name);
+  if (values.empty()) bad_call("--{} has no value", name);
+  values_[std::string(name)] = std::move(values);
+}
+
+bool Options::is_on(std::string_view name) const {
+  constexpr std::array<std::string_view, 2> kNames{"false", "true"};
+  return choice(name, kNames) == 1;
+}
+
+std::optional<std::string> Options::text(std::string_view name) const {
+  const auto found = values_.find(name);
+  return found != values_.end() ? std::optional(found->second.back()) : std::nullopt;
+}
+
+std::optional<std::filesystem::path> Options::path(std::string_view name) const {
+  const std::vector<std::filesystem::path> given = paths(name);
+  return given.empty() ? std::nullopt : std::optional(given.back());
+}
+
+std::vector<std::filesystem::path> Options::paths(std::string_view name) const {
+  std::vector<std::filesystem::path> given;
+  if (!has(name)) return given;
+  for (const std::string& value : values_.find(name)->second) {
+    if (value.empty()) bad_call("--{} is empty, but must name a file", name);
+    given.push_back(utf8_path(value));
+  }
+  return given;
+}
+
+std::optional<double> Options::number(std::string_view name, Interval allowed) const {
+  const auto given = text(name);
+  if (!given) return std::nullopt;
+  const auto value = parse_number(*given);
+  if (!value || !allowed.contains(*value)) {
+    bad_call("--{} is {:?}, but must be a number from {:g} to {:g}, with a point for decimals and no unit", name,
+             *given, allowed.low, allowed.high);
+  }
+  return value;
+}
+
+std::optional<size_t> Options::count(std::string_view name, size_t least, size_t most) const {
+  const auto given = text(name);
+  return given ? std::optional(to_count(name, *given, least, most)) : std::nullopt;
+}
+
+std::optional<Interval> Options::range(std::string_view name) const {
+  const auto given = text(name);
+  if (!given) return std::nullopt;
+  const std::vector<std::string_view> ends = split(*given, ':');
+  const auto low = parse_number(ends.front());
+  const auto high = parse_number(ends.back());
+  if (ends.size() > 2 || !low || !high) {
+    bad_call("--{} is {:?}, but must be LOW:HIGH or one number, with a point for decimals and no unit", name, *given);
+  }
+  if (*low > *high) bad_call("--{} {} is impossible: its low end is above its high end", name, *given);
+  return Interval{*low, *high};
+}
+
+std::vector<std::string> Options::list(std::string_view name) const {
+  const std::string given = text(name).value_or("");
+  std::vector<std::string> items;
+  for (const std::string_view item : split(given, ',')) {
+    if (!item.empty()) items.emplace_back(item);
+  }
+  return items;
+}
+
+std::optional<std::vector<size_t>> Options::counts(std::string_view name, size_t least, size_t most) const {
+  if (!has(name)) return std::nullopt;
+  std::vector<size_t> values;
+  for (const std::string& item : list(name)) values.push_back(to_count(name, item, least, most));
+  return values;
+}
+
+std::optional<size_t> Options::choice(std::string_view name, std::span<const std::string_view> names) const {
+  const auto given = text(name);
+  if (!given) return std::nullopt;
+  const auto found = std::ranges::find(names, lowercase(trim(*given)));
+  if (found == names.end()) bad_call("--{} is {:?}, but must be one of {}", name, *given, fmt::join(names, ", "));
+  return found - names.begin();
+}
+
+std::filesystem::path Options::output(std::string_view example) const {
+  const auto given = path("output");
+  if (!given) bad_call("say where to write, as in -o {}", example);
+  return *given;
+}
+
+void Options::forbid(std::initializer_list<std::string_view> names, std::string_view other) const {
+  for (const std::string_view name : names) {
+    if (has(name) && text(name) != "false") bad_call("--{} does not go with {}", name, other);
+  }
+}
+
+}  // namespace annflim

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "deploy/core/interval.h"
+
+namespace annflim {
+
+/// Settings as the user wrote them, by their names in the catalogue.
+/// Each getter gives nothing for a setting that is absent, and throws, naming the flag, on one that is wrong.
+class Options {
+ public:
+  /// A switch has the value "true" or "false".
+  void set(std::string_view name, std::vector<std::string> values);
+  void set(std::string_view name, std::string value) { set(name, std::vector{std::move(value)}); }
+  void erase(std::string_view name) { values_.erase(std::string(name)); }
+  /// Adds the settings of a JSON file that belong to `command` and are not yet set.
+  void add_config(const std::filesystem::path& path, unsigned command);
+
+  bool has(std::string_view name) const { return values_.contains(name); }
+  bool is_on(std::string_view name) const;
+  std::optional<std::string> text(std::string_view name) const;
+  std::optional<std::filesystem::path> path(std::string_view name) const;
+  std::vector<std::filesystem::path> paths(std::string_view name) const;
+  std::optional<double> number(std::string_view name, Interval allowed) const;
+  std::optional<size_t> count(std::string_view name, size_t least, size_t most) const;
+  /// LOW:HIGH, or one value for both.
+  std::optional<Interval> range(std::string_view name) const;
+  /// The items between commas.
+  std::vector<std::string> list(std::string_view name) const;
+  std::optional<std::vector<size_t>> counts(std::string_view name, size_t least, size_t most) const;
+  /// The index of the value among `names`, in any letter case.
+  std::optional<size_t> choice(std::string_view name, std::span<const std::string_view> names) const;
+
+  /// The path of --output, which must be there.
+  std::filesystem::path output(std::string_view example) const;
+  /// Throws if one of the settings is given, saying that it does not go with `other`.
+  void forbid(std::initializer_list<std::string_view> names, std::string_view other) const;
+
+  const std::map<std::string, std::vector<std::string>, std::less<>>& all() const { return values_; }
+
+ private:
+  std::map<std::string, std::vector<std::string>, std::less<>> values_;
+};
+
+}  // namespace annflim
