@@ -1,0 +1,2 @@
+annflim_library(. USES annflim_pipeline)
+annflim_program(annflim-synth main.cpp annflim_synth annflim_cli)

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <array>
+#include <memory>
+#include <string_view>
+
+#include "deploy/io/cube.h"
+#include "synth/simulator.h"
+
+namespace annflim {
+
+/// `cells` has nuclei, cytoplasm and mitochondria. `bars` has four: of one lifetime at 0, 1/4, 1/2 and all of its
+/// range, or of fraction1 0.8, 0.6, 0.4 and 0.2. In `ramp` the decay changes from left to right and the photons
+/// downward.
+constexpr std::array<std::string_view, 3> kPhantomNames{"cells", "bars", "ramp"};
+
+/// An image with known truth.
+struct Phantom {
+  std::unique_ptr<MemoryCube> cube;
+  Maps truth;
+};
+
+Phantom make_phantom(std::string_view name, const Experiment& experiment, size_t side, uint64_t seed, ThreadPool& pool);
+
+}  // namespace annflim
