@@ -1,0 +1,3 @@
+add_executable(annflim-published published.cpp)
+target_link_libraries(annflim-published PRIVATE annflim_validation annflim_cli)
+set_target_properties(annflim-published PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})

@@ -1,0 +1,10 @@
+find_package(Torch REQUIRED)
+
+annflim_library(. USES annflim_synth PRIVATE Eigen3::Eigen)
+# All that includes LibTorch, which is slow to compile and to load.
+annflim_library(torch USES annflim_train PRIVATE torch)
+
+annflim_library(validation USES annflim_synth PRIVATE Eigen3::Eigen)
+
+annflim_program(annflim-validate validation/main.cpp annflim_validation annflim_cli)
+annflim_program(annflim-train main.cpp annflim_torch annflim_cli)

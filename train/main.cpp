@@ -1,0 +1,62 @@
+#include "deploy/cli/console.h"
+#include "deploy/cli/program.h"
+#include "deploy/core/error.h"
+#include "deploy/core/text.h"
+#include "deploy/network/model_file.h"
+#include "deploy/pipeline/description.h"
+#include "deploy/pipeline/option_catalogue.h"
+#include "deploy/pipeline/output_names.h"
+#include "deploy/pipeline/settings.h"
+#include "synth/experiment_design.h"
+#include "train/trainer.h"
+
+namespace annflim {
+namespace {
+
+std::unique_ptr<TrainingSet> set_for(const Options& options, const Recipe& recipe, ThreadPool& pool, Log& log) {
+  const auto path = options.path("set");
+  if (!path)
+    return TrainingSet::generated({design_experiment(options, pool, log), recipe.points, recipe.repeats, recipe.seed});
+  // A config may describe both the set and the network, so only what would mislead is refused.
+  if (!options.has("config")) {
+    for (const OptionSpec& option : option_catalogue()) {
+      const bool is_of_set =
+          option.group != "General" && (option.commands & command::kSynth) != 0 && option.name != "seed";
+      if (is_of_set) options.forbid({option.name}, "--set, which has its own instrument and ranges");
+    }
+  } else {
+    log.note("the instrument and the ranges are those of {}, whatever the config and the flags say", to_utf8(*path));
+  }
+  return TrainingSet::stored(*path);
+}
+
+int train(const Call& call) {
+  const Options& options = call.options;
+  const Recipe recipe = read_recipe(options);
+  ThreadPool pool(read_settings(options).threads);
+  const std::filesystem::path path = options.output("scope.safetensors");
+  for (const char* input : {"like", "set", "irf", "config"}) require_not_input(path, options.paths(input));
+  OutputFile output(path, options.is_on("force"));
+
+  Console console;
+  const std::unique_ptr<TrainingSet> set = set_for(options, recipe, pool, console.log());
+  const std::string bytes =
+      serialise(train_model(recipe, *set, pool, [&](std::string stage) { return console.progress(std::move(stage)); }));
+  // Read back, so that a file that the runtime would refuse is never written.
+  const Description description = describe_model(parse_model(bytes, to_utf8(path)));
+  output.write(bytes);
+  output.commit();
+  console.release();
+  fmt::print("{}", options.is_on("json") ? description.json + "\n" : description.text);
+  return 0;
+}
+
+}  // namespace
+}  // namespace annflim
+
+int main(int argc, char** argv) {
+  using annflim::command::kTrain;
+  return annflim::run_command({"train", kTrain, "Train a network for one instrument", "", false,
+                               "annflim train --like cells.sdt --irf irf.sdt -o scope.safetensors", annflim::train},
+                              argc, argv);
+}

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "deploy/pipeline/image_fit.h"
+#include "deploy/pipeline/options.h"
+
+namespace annflim {
+
+/// The network beside maximum likelihood on a measured image.
+struct RealImage {
+  /// Means of tau_mean over the same pixels, with only a share of their photons.
+  struct Thinned {
+    double share;
+    double photons;
+    double network_ns;
+    double mle_ns;
+    double pooled_ns;
+  };
+
+  std::string name;
+  Instrument instrument;
+  ImageFit network;
+  ImageFit mle;
+  std::vector<Thinned> thinned;  ///< The first has all photons.
+  double correlation = 0;
+  double share_within_sigma = 0;  ///< Of pixels whose two estimates differ by less than mle's sigma.
+  std::vector<std::string> warnings;
+
+  double disagreement() const { return thinned[0].network_ns / thinned[0].mle_ns - 1; }
+};
+
+RealImage compare_on(const std::filesystem::path& data, const Model& model, const Options& options, uint64_t seed,
+                     Log& log);
+
+}  // namespace annflim

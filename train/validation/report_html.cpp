@@ -1,0 +1,247 @@
+#include <algorithm>
+#include <cmath>
+
+#include "deploy/core/text.h"
+#include "deploy/core/version.h"
+#include "deploy/pipeline/decay_plots.h"
+#include "deploy/pipeline/description.h"
+#include "deploy/render/html_page.h"
+#include "deploy/render/map_picture.h"
+#include "train/validation/report.h"
+
+namespace annflim {
+namespace {
+
+constexpr Quantity kMean = Quantity::kTauMean;
+using Figure = std::function<double(const Trial&, size_t method)>;
+using Table = std::vector<std::vector<std::string>>;
+
+std::string with_units(Quantity quantity) {
+  return fmt::format("{}{}", name_of(quantity), describe(quantity).units == "ns" ? " (ns)" : "");
+}
+std::string percent(double share) { return std::isfinite(share) ? fmt::format("{:.1f}%", 100 * share) : "-"; }
+
+Series series_of(std::string name, const std::vector<Trial>& trials, Stroke stroke,
+                 const std::function<double(const Trial&)>& figure) {
+  Series series{std::move(name), {}, stroke, true, stroke.dashed ? 0.0 : 2.2};
+  for (const Trial& trial : trials) series.points.push_back({trial.at, figure(trial)});
+  return series;
+}
+
+/// A line for each method, and a dashed one for what is best.
+Plot plot_of(const Study& study, const Sweep& sweep, std::string title, Axis y, const Figure& figure,
+             std::string best_name, const std::function<double(const Trial&)>& best) {
+  Plot plot{std::move(title), {with_units(sweep.varied), sweep.varied == Quantity::kPhotons}, std::move(y)};
+  plot.series.push_back(series_of(std::move(best_name), sweep.trials, {kInk, 1.2, true}, best));
+  for (size_t method = 0; method < study.methods.size(); ++method) {
+    const Stroke stroke{kSeriesColours.at(method), method == Study::kNetwork ? 2.8 : 1.5};
+    plot.series.push_back(series_of(study.methods[method], sweep.trials, stroke,
+                                    [&](const Trial& trial) { return figure(trial, method); }));
+  }
+  // They nearly always agree, and mle is the one to see.
+  std::swap(plot.series[Study::kMle], plot.series[Study::kMle + 1]);
+  return plot;
+}
+
+double limit_of(const Trial& trial, Quantity quantity) { return trial.limit ? (*trial.limit)[quantity] : kNoValue; }
+
+Plot bias_plot(const Study& study, const Sweep& sweep, Quantity quantity, double reach) {
+  return plot_of(
+      study, sweep, fmt::format("Bias of {}", name_of(quantity)), {"% of the truth", false, Interval{-reach, reach}},
+      [&](const Trial& trial, size_t method) { return 100 * relative_bias(trial, method, quantity); }, "",
+      [](const Trial&) { return 0; });
+}
+
+void add_levels(const Study& study, HtmlPage& page) {
+  std::vector<Plot> errors;
+  std::vector<Plot> recovered;
+  for (const Quantity quantity : study.quantities) {
+    errors.push_back(plot_of(
+        study, study.levels, std::string(name_of(quantity)), {"RMSE of " + with_units(quantity), true},
+        [&](const Trial& trial, size_t method) { return trial.outcomes[method].scores[quantity].rmse; }, "Bayes floor",
+        [&](const Trial& trial) { return limit_of(trial, quantity); }));
+    recovered.push_back(plot_of(
+        study, study.levels, std::string(name_of(quantity)), {"share recovered", false, Interval{0, 1.2}},
+        [&](const Trial& trial, size_t method) { return trial.outcomes[method].scores[quantity].recovered; }, "ideal",
+        [](const Trial&) { return 1; }));
+  }
+  page.heading("Error over the whole ranges");
+  page.paragraph(
+      fmt::format("{} decays spread over the ranges at each brightness. No method can have a smaller RMSE than the "
+                  "Bayes floor, but reaching it means drawing dim "
+                  "pixels toward the middle of the ranges. The floor is left out where pixels are too bright to "
+                  "compute it. A line that is hidden lies under "
+                  "another: refined and mle nearly always agree.",
+                  Study::kHistogramsPerLevel));
+  page.plots(errors);
+  page.heading("How much of a true difference shows");
+  page.paragraph(
+      "The slope of the estimates against the truth. At 0.6, two conditions that differ by 0.10 ns seem to differ by "
+      "0.06 ns.");
+  page.plots(recovered);
+}
+
+void add_sigmas(const Study& study, HtmlPage& page) {
+  page.heading("Sigmas, failures and speed");
+  page.paragraph(
+      "How often the true tau_mean lies within one and within two sigmas; 68% and 95% are right. A failed fit has no "
+      "estimate or did not converge, and enters no "
+      "figure on this page. Speeds are of one thread of the computer that made this page, with the counts in its "
+      "cache.");
+  Table rows{{"Method"}};
+  for (const Trial& trial : study.levels.trials) rows[0].push_back(fmt::format("{} photons", trial.at));
+  rows[0].insert(rows[0].end(), {"Failed, at worst", "Pixels a second"});
+  for (size_t method = 0; method < study.methods.size(); ++method) {
+    std::vector<std::string>& row = rows.emplace_back(1, study.methods[method]);
+    double failed = 0;
+    for (const Trial& trial : study.levels.trials) {
+      const Score& score = trial.outcomes[method].scores[kMean];
+      row.push_back(std::isfinite(score.within_one_sigma)
+                        ? fmt::format("{:.0f}% / {:.0f}%", 100 * score.within_one_sigma, 100 * score.within_two_sigmas)
+                        : "no sigma");
+      failed = std::max(failed, trial.outcomes[method].failed);
+    }
+    row.insert(row.end(), {percent(failed), with_commas(study.pixels_per_second[method])});
+  }
+  page.table(rows);
+}
+
+void add_sweeps(const Model& model, const Study& study, HtmlPage& page) {
+  std::string centre;
+  for (const Quantity quantity : model.ranges.parameters())
+    centre += fmt::format("{} {:.3g}, ", name_of(quantity), study.centre.decay.value(quantity));
+  page.heading("Bias and precision, one parameter at a time");
+  page.paragraph(
+      fmt::format("{} histograms at each point, around {}with {} photons. The F-value is sqrt(photons) times the "
+                  "standard deviation over the true value; 1 is "
+                  "the ideal for one lifetime. No unbiased method is below the Cramér-Rao bound: a line that is below "
+                  "it owes that to the ranges, and pays with bias.",
+                  Study::kRepeats, centre, study.centre.photons));
+  for (const Sweep& sweep : study.sweeps) {
+    std::vector<Plot> plots;
+    for (const Quantity quantity : study.quantities) {
+      if (quantity != kMean && quantity != sweep.varied && sweep.varied != Quantity::kPhotons) continue;
+      const auto deviation = [&](const Trial& trial, size_t method) {
+        return trial.outcomes[method].scores[quantity].deviation;
+      };
+      const auto to_f = [&](const Trial& trial) {
+        return std::sqrt(trial.specimen.photons) / trial.specimen.decay.value(quantity);
+      };
+      plots.push_back(bias_plot(study, sweep, quantity, 50));
+      plots.push_back(plot_of(study, sweep, fmt::format("Precision of {}", name_of(quantity)),
+                              {"SD of " + with_units(quantity), true}, deviation, "Cramér-Rao bound",
+                              [&](const Trial& trial) { return limit_of(trial, quantity); }));
+      plots.push_back(plot_of(
+          study, sweep, fmt::format("F-value of {}", name_of(quantity)), {"F", true},
+          [&](const Trial& trial, size_t method) { return deviation(trial, method) * to_f(trial); }, "Cramér-Rao bound",
+          [&](const Trial& trial) { return limit_of(trial, quantity) * to_f(trial); }));
+    }
+    page.plots(plots);
+  }
+}
+
+void add_outside(const Model& model, const Study& study, HtmlPage& page) {
+  page.heading("Outside the trained ranges");
+  page.paragraph(
+      "The trained range is shaded; the fitters are bounded by it too. A pixel outside it should have a status bit, "
+      "though noise alone flags some inside it.");
+  std::vector<Plot> biases;
+  std::vector<Plot> flags;
+  for (const Sweep& sweep : study.outside) {
+    biases.push_back(bias_plot(study, sweep, kMean, 60));
+    flags.push_back(plot_of(
+        study, sweep, "Pixels with a status bit", {"%", false, Interval{0, 100}},
+        [](const Trial& trial, size_t method) { return 100 * trial.outcomes[method].flagged; }, "",
+        [](const Trial&) { return kNoValue; }));
+    for (Plot* plot : {&biases.back(), &flags.back()}) {
+      plot->x.is_log = true;
+      plot->shaded_x = sweep.varied == Quantity::kPhotons ? model.photons : model.ranges.of(sweep.varied);
+    }
+  }
+  page.plots(biases);
+  page.plots(flags);
+  if (study.drift.empty()) return;
+
+  page.heading("When the IRF drifts");
+  page.paragraph(
+      "The pulse comes earlier or later than in training. annflim fit measures that on each image and corrects it, "
+      "unless --shift is given.");
+  Plot plot{"Bias of tau_mean", {"drift (bins)"}, {"% of the truth"}};
+  const std::array names{"network, not corrected", "network, as fit corrects it", "mle, not corrected"};
+  const std::array<Stroke, 3> strokes{
+      {{kSeriesColours[0], 1.5, true}, {kSeriesColours[0], 2.8}, {kSeriesColours[2], 1.5, true}}};
+  for (size_t line = 0; line < names.size(); ++line) {
+    plot.series.push_back(series_of(names[line], study.drift, strokes[line],
+                                    [&](const Trial& trial) { return 100 * relative_bias(trial, line, kMean); }));
+  }
+  page.plots({&plot, 1});
+}
+
+void add_real(const RealImage& real, HtmlPage& page) {
+  page.heading("A real image: " + real.name);
+  const Maps& network = real.network.maps;
+  const Interval range = display_range(real.mle.maps, kMean);
+  page.pictures(std::array{draw_map(network, {.range = range, .caption = "The network"}),
+                           draw_map(real.mle.maps, {.range = range, .caption = "Maximum likelihood"})});
+  page.paragraph(
+      fmt::format("Over {} pixels, the two maps of tau_mean have a correlation of {:.2f}, and differ by less than "
+                  "mle's sigma in {} of them. The pooled decay shows "
+                  "whether the instrument is described well: a pattern around the rise points to the IRF or its shift.",
+                  with_commas(static_cast<double>(real.network.pooled_pixels)), real.correlation,
+                  percent(real.share_within_sigma)));
+  Plot agreement{"tau_mean (ns) of a sample of pixels",
+                 {"mle", false, range},
+                 {"network", false, range},
+                 {{"", {{range.low, range.low}, {range.high, range.high}}, {kInk, 1.2, true}},
+                  {"", {}, {kSeriesColours[2]}, false, 0.9}}};
+  for (size_t pixel = 0; pixel < network.pixels(); pixel += (real.network.pooled_pixels / 1500) | 1U) {
+    agreement.series[1].points.push_back({real.mle.maps.value(kMean)[pixel], network.value(kMean)[pixel]});
+  }
+  const auto [decay, residuals] = decay_plots(real.instrument, real.network.decay, real.network.pooled.expected);
+  page.plots(std::array{agreement, decay, residuals});
+  page.paragraph(
+      "The same pixels with photons removed at random. The lifetime has not changed, so neither should the means, "
+      "beyond the chance that the pooled fit shows.");
+  Table rows{{"Photons kept", "In a pixel", "Network's mean (ns)", "mle's mean (ns)", "Pooled fit (ns)"}};
+  for (const RealImage::Thinned& row : real.thinned) {
+    rows.push_back({fmt::format("{:.0f}%", 100 * row.share), with_commas(row.photons),
+                    fmt::format("{:.3f}", row.network_ns), fmt::format("{:.3f}", row.mle_ns),
+                    fmt::format("{:.3f}", row.pooled_ns)});
+  }
+  page.table(rows);
+}
+
+}  // namespace
+
+std::string report_html(const Model& model, const Validation& validation) {
+  const Study& study = validation.study;
+  const Verdict& verdict = validation.verdict;
+  HtmlPage page("Validation of " + to_utf8(utf8_path(model.name).filename()));
+  page.banner(verdict.headline, verdict.is_good);
+  page.bullets(verdict.findings);
+  Table gates{{"The network's tau_mean", "Found", "Flag", "Your limit"}};
+  for (const Gate& gate : verdict.gates) {
+    gates.push_back({gate.meaning, std::isfinite(gate.value) ? fmt::format("{:.3f}", gate.value) : "-",
+                     "--" + gate.flag,
+                     gate.limit ? fmt::format("{}: {}", *gate.limit, gate.holds() ? "met" : "NOT MET") : "none"});
+  }
+  page.table(gates);
+  page.paragraph(
+      "Every method sees the same fresh histograms, simulated for the model's own instrument, and the fitters are "
+      "bounded by the model's ranges. mle is Poisson "
+      "maximum likelihood, and refined is the same started from the network. lsir is least squares with the IRF, and "
+      "lsm on the tail alone; both weight by the "
+      "counts, as is usual, which shortens the lifetimes of dim pixels. laguerre deconvolves first. lsm's fractions "
+      "refer to the peak, so with an IRF its "
+      "tau_mean is longer by definition. A tail model has no IRF for lsir and laguerre.");
+  if (validation.real) add_real(*validation.real, page);
+  add_levels(study, page);
+  add_sigmas(study, page);
+  add_sweeps(model, study, page);
+  add_outside(model, study, page);
+  page.heading("The model");
+  page.preformatted(fmt::format("{}{}\nValidated by {}", describe_model(model).text, model.hash, program_version()));
+  return page.html();
+}
+
+}  // namespace annflim

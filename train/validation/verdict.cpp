@@ -1,0 +1,210 @@
+#include "train/validation/verdict.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "deploy/core/error.h"
+#include "deploy/core/text.h"
+
+namespace annflim {
+namespace {
+
+constexpr Quantity kMean = Quantity::kTauMean;
+constexpr size_t kNetwork = Study::kNetwork;
+
+const Score& score(const Trial& trial, size_t method, Quantity quantity = kMean) {
+  return trial.outcomes[method].scores[quantity];
+}
+
+/// The ends of a figure over trials; NaN if it never applies.
+template <class Figure>
+Interval ends_of(const std::vector<Trial>& trials, Figure figure) {
+  Interval ends{kNoValue, kNoValue};
+  for (const Trial& trial : trials) ends = {std::fmin(ends.low, figure(trial)), std::fmax(ends.high, figure(trial))};
+  return ends;
+}
+
+std::string ratios_to(const Study& study, size_t method) {
+  const Interval ratio = ends_of(
+      study.levels.trials, [&](const Trial& trial) { return score(trial, kNetwork).rmse / score(trial, method).rmse; });
+  return fmt::format("{:.2f} to {:.2f} times that of {}", ratio.low, ratio.high, study.methods[method]);
+}
+
+/// Where a fitter's RMSE is clearly below the network's.
+std::string where_worse(const Study& study) {
+  std::vector<std::string> places;
+  for (const Quantity quantity : study.quantities) {
+    std::vector<double> levels;
+    double worst = 1;
+    size_t winner = 0;
+    for (const Trial& trial : study.levels.trials) {
+      bool is_worse = false;
+      for (size_t method = Study::kMle; method < study.methods.size(); ++method) {
+        const double ratio = score(trial, kNetwork, quantity).rmse / score(trial, method, quantity).rmse;
+        is_worse |= ratio > 1.1;
+        winner = ratio > worst ? method : winner;
+        worst = std::fmax(worst, ratio);
+      }
+      if (is_worse) levels.push_back(trial.at);
+    }
+    if (!levels.empty())
+      places.push_back(fmt::format("{} at {} photons (by up to {:.0f}%, against {})", name_of(quantity),
+                                   fmt::join(levels, ", "), 100 * (worst - 1), study.methods[winner]));
+  }
+  if (places.empty())
+    return "No fitter has an RMSE more than 10% below the network's, for any lifetime or fraction at any brightness "
+           "tested.";
+  return fmt::format("The network has a larger RMSE than a fitter for {}.", fmt::join(places, "; "));
+}
+
+std::string what_shows(const Study& study) {
+  std::vector<std::string> parts;
+  for (const Quantity quantity : study.quantities) {
+    const auto& trials = study.levels.trials;
+    const auto enough = std::ranges::find_if(
+        trials, [&](const Trial& trial) { return score(trial, kNetwork, quantity).recovered >= 0.8; });
+    parts.push_back(enough != trials.end() ? fmt::format("in {} from {} photons", name_of(quantity), enough->at)
+                                           : fmt::format("in {} at no brightness tested", name_of(quantity)));
+  }
+  return fmt::format(
+      "At least 80% of a true difference shows {}. With fewer photons, differences between conditions look smaller "
+      "than they are.",
+      fmt::join(parts, ", "));
+}
+
+struct WorstBias {
+  double size = 0;
+  std::string where;
+};
+
+WorstBias worst_bias(const Study& study) {
+  WorstBias worst;
+  for (const Sweep& sweep : study.sweeps) {
+    for (const Trial& trial : sweep.trials) {
+      const double bias = relative_bias(trial, kNetwork, kMean);
+      if (std::abs(bias) <= worst.size) continue;
+      worst = {std::abs(bias),
+               fmt::format("{:+.0f}%, at {} {:.3g}, where mle's is {:+.0f}%", 100 * bias, name_of(sweep.varied),
+                           trial.at, 100 * relative_bias(trial, Study::kMle, kMean))};
+    }
+  }
+  return worst;
+}
+
+void add_drift_finding(const Study& study, Verdict& verdict) {
+  if (study.drift.empty()) return;
+  const Trial& still = study.drift[study.drift.size() / 2];
+  const auto change = [&](size_t method) {
+    return 100 * ends_of(study.drift, [&](const Trial& trial) {
+                   return std::abs(score(trial, method).mean / score(still, kNetwork).mean - 1);
+                 }).high;
+  };
+  verdict.findings.push_back(
+      fmt::format("If the IRF drifts by up to two bins, tau_mean would move by up to {:.0f}%. annflim fit measures "
+                  "drift and corrects it, which leaves {:.1f}%.",
+                  change(0), change(1)));
+}
+
+void add_real_findings(const RealImage& real, Verdict& verdict, std::vector<std::string>& doubts) {
+  const RealImage::Thinned& whole = real.thinned.front();
+  const RealImage::Thinned& dim = real.thinned.back();
+  // Against the pooled fit, which moves too by which photons chance has kept.
+  const double pooled_ratio = dim.pooled_ns / whole.pooled_ns;
+  const double moved = dim.network_ns / whole.network_ns / pooled_ratio - 1;
+  verdict.findings.push_back(
+      fmt::format("On {}, the pixels' mean tau_mean is {:.3f} ns by the network and {:.3f} ns by mle; the pooled fit "
+                  "gives {:.3f} ns. With a quarter of the photons, "
+                  "the network's moves by {:+.1f}% and mle's by {:+.1f}% against the pooled fit.",
+                  real.name, whole.network_ns, whole.mle_ns, real.network.pooled.value(kMean), 100 * moved,
+                  100 * (dim.mle_ns / whole.mle_ns / pooled_ratio - 1)));
+  for (const std::string& warning : real.warnings)
+    verdict.findings.push_back(fmt::format("On that image, {}.", warning));
+  if (std::abs(real.disagreement()) > 0.07)
+    doubts.emplace_back("it disagrees with maximum likelihood on the real image");
+  if (std::abs(moved) > 0.05) doubts.emplace_back("its mean on the real image depends on the brightness");
+}
+
+}  // namespace
+
+double relative_bias(const Trial& trial, size_t method, Quantity quantity) {
+  return score(trial, method, quantity).bias / trial.specimen.decay.value(quantity);
+}
+
+std::vector<Gate> read_gates(const Options& options) {
+  std::vector<Gate> gates{{"max-bias", "Largest relative bias in the sweeps"},
+                          {"max-rmse-ratio", "Largest RMSE over the Bayes floor"},
+                          {"min-recovered", "Least share of a true difference recovered"},
+                          {"min-coverage", "Least share of truths within two sigmas"},
+                          {"max-disagreement", "Relative difference from mle on the real image"}};
+  for (Gate& gate : gates) gate.limit = options.number(gate.flag, {0, gate.flag == "max-rmse-ratio" ? 100.0 : 1.0});
+  if (gates.back().limit && !options.has("data")) bad_call("--max-disagreement needs a real image: give --data FILE");
+  return gates;
+}
+
+bool Verdict::passes() const { return std::ranges::all_of(gates, &Gate::holds); }
+
+Verdict judge(const Model& model, const Study& study, const std::optional<RealImage>& real, std::vector<Gate> gates) {
+  const std::vector<Trial>& levels = study.levels.trials;
+  const Interval over_floor = ends_of(levels, [](const Trial& trial) {
+    return trial.limit ? score(trial, kNetwork).rmse / (*trial.limit)[kMean] : kNoValue;
+  });
+  const Interval recovered = ends_of(levels, [](const Trial& trial) { return score(trial, kNetwork).recovered; });
+  const Interval coverage =
+      ends_of(levels, [](const Trial& trial) { return score(trial, kNetwork).within_two_sigmas; });
+  const Interval over_mle =
+      ends_of(levels, [](const Trial& trial) { return score(trial, kNetwork).rmse / score(trial, Study::kMle).rmse; });
+  const WorstBias bias = worst_bias(study);
+  const std::array<double, 5> values{bias.size, over_floor.high, recovered.low, coverage.low,
+                                     real ? std::abs(real->disagreement()) : kNoValue};
+  for (size_t index = 0; index < gates.size(); ++index) gates[index].value = values.at(index);
+
+  Verdict verdict{.gates = std::move(gates)};
+  verdict.findings = {
+      fmt::format("The RMSE of the network's tau_mean is {}, and {}.", ratios_to(study, Study::kMle),
+                  ratios_to(study, Study::kMle + 1)),
+      where_worse(study),
+      what_shows(study),
+      fmt::format("The largest bias of tau_mean in the sweeps is {}.", bias.where),
+      std::isfinite(coverage.low)
+          ? fmt::format("The true tau_mean lies within two of its sigmas {:.0f}% to {:.0f}% of the time; 95% is right.",
+                        100 * coverage.low, 100 * coverage.high)
+          : "It gives no sigmas; --refine does.",
+      fmt::format("It does {} pixels a second on one thread: {:.0f} times mle, and {:.0f} times {}.",
+                  with_commas(study.pixels_per_second[kNetwork]),
+                  study.pixels_per_second[kNetwork] / study.pixels_per_second[Study::kMle],
+                  study.pixels_per_second[kNetwork] / study.pixels_per_second[Study::kMle + 1],
+                  study.methods[Study::kMle + 1])};
+  add_drift_finding(study, verdict);
+
+  std::vector<std::string> doubts;
+  if (!(recovered.low >= 0.8))
+    doubts.push_back(fmt::format(
+        "on dim pixels it shows only {:.0f}% of a true difference in tau_mean, so brightness can pass for lifetime",
+        100 * recovered.low));
+  if (!(over_mle.high <= 1.3))
+    doubts.push_back(fmt::format("its tau_mean has up to {:.1f} times the error of maximum likelihood", over_mle.high));
+  if (coverage.low < 0.9) doubts.emplace_back("its sigmas are too small");
+  if (model.instrument.irf_is_estimated)
+    doubts.emplace_back("its IRF was estimated, not measured, and no simulation can check that");
+  if (real) add_real_findings(*real, verdict, doubts);
+  for (const Gate& gate : verdict.gates) {
+    if (!gate.holds())
+      doubts.push_back(fmt::format("it fails --{} {} with {:.3g}", gate.flag, gate.limit.value_or(0), gate.value));
+  }
+  verdict.is_good = doubts.empty();
+  verdict.headline = verdict.is_good ? fmt::format(
+                                           "This network can stand in for maximum likelihood for tau_mean, on decays "
+                                           "inside its ranges with {:g} to {:g} photons. {}",
+                                           model.photons.low, model.photons.high,
+                                           real ? "It also holds on the real image."
+                                                : "That rests on simulation alone: add --data to test a real image.")
+                                     : fmt::format("{}: {}.",
+                                                   verdict.passes() ? "Use this network with care"
+                                                                    : "This network does not meet your limits",
+                                                   fmt::join(doubts, "; "));
+  return verdict;
+}
+
+}  // namespace annflim
