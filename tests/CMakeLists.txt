@@ -1,0 +1,29 @@
+find_package(GTest REQUIRED)
+find_package(rapidcheck REQUIRED)
+include(GoogleTest)
+
+annflim_library(support USES annflim_pipeline GTest::gmock rapidcheck hwy::hwy libzip::zip
+  libdeflate::libdeflate_shared)
+
+# The folders mirror the source tree. Those of the trainer's side run its programs.
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS deploy/*_test.cpp)
+if(ANNFLIM_TRAINER)
+  file(GLOB_RECURSE trainer_sources CONFIGURE_DEPENDS synth/*_test.cpp train/*_test.cpp)
+endif()
+add_executable(annflim-tests ${sources} ${trainer_sources})
+target_link_libraries(annflim-tests PRIVATE annflim_support GTest::gtest_main $<TARGET_NAME_IF_EXISTS:annflim_train>
+  $<TARGET_NAME_IF_EXISTS:annflim_validation>)
+target_compile_definitions(annflim_support PUBLIC
+  ANNFLIM_PROGRAM="$<TARGET_FILE:annflim>" ANNFLIM_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+# The tests spend their time in the product, and compile faster like this. At -O1 gcc warns falsely in std::string.
+target_compile_options(annflim-tests PRIVATE -O1 -Wno-maybe-uninitialized)
+target_precompile_headers(annflim-tests PRIVATE <gmock/gmock.h> <fmt/format.h> <filesystem> <random>)
+set_target_properties(annflim-tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+add_dependencies(annflim-tests programs)
+gtest_discover_tests(annflim-tests DISCOVERY_MODE PRE_TEST)
+
+find_program(ANNFLIM_NVCC nvcc)
+if(ANNFLIM_NVCC)
+  add_test(NAME Maths.CompilesAsACudaKernel COMMAND ${ANNFLIM_NVCC} -std=c++20 -ptx -Werror all-warnings -ccbin ${CMAKE_CXX_COMPILER}
+    -I${PROJECT_SOURCE_DIR} ${CMAKE_CURRENT_SOURCE_DIR}/deploy/maths/device_maths.cu -o device_maths.ptx)
+endif()

@@ -1,0 +1,53 @@
+// The libFuzzer target. It writes each input to the file that ANNFLIM_FUZZ_FILE names, whose ending chooses the parser.
+// A parser may refuse an input with an Error; anything else is a fault.
+#include <cstdlib>
+#include <fstream>
+
+#include "deploy/core/error.h"
+#include "deploy/io/data_file.h"
+#include "deploy/io/tiff_file.h"
+#include "deploy/network/model_file.h"
+#include "deploy/pipeline/batch_list.h"
+
+namespace annflim {
+namespace {
+
+void read_counts(const std::filesystem::path& path) {
+  const std::unique_ptr<DataFile> file = open_data_file(path);
+  const size_t channel = file->channels().size() - 1;
+  const CubeInfo& info = file->channels().at(channel);
+  // A few bytes can rightly describe a large, empty image, which would only slow the search.
+  if (static_cast<double>(info.pixels() * info.bins) * static_cast<double>(info.frames) > 1e6) return;
+  Log log;
+  file->open(channel, {0, info.frames}, log)->for_each_band([](IndexRange, CountsView counts) {
+    const std::vector<std::byte> touched(counts.bytes().begin(), counts.bytes().end());
+  });
+}
+
+void parse(const std::filesystem::path& path) {
+  if (path.extension() == ".safetensors") {
+    load_model(path);
+  } else if (path.extension() == ".json") {
+    Options().add_config(path, ~0U);
+  } else if (path.extension() == ".csv") {
+    list_batch({&path, 1}, {});
+  } else if (path.extension() == ".mask") {
+    read_label_image(path);
+  } else {
+    read_counts(path);
+  }
+}
+
+}  // namespace
+}  // namespace annflim
+
+extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
+  static const char* const path = std::getenv("ANNFLIM_FUZZ_FILE");
+  std::ofstream(path, std::ios::binary).write(reinterpret_cast<const char*>(data), static_cast<std::streamsize>(size));
+  try {
+    annflim::parse(path);
+  } catch (const annflim::Error&) {
+    return 0;
+  }
+  return 0;
+}

@@ -1,0 +1,37 @@
+// Writes a first corpus for each parser into a folder named by its files' ending, below the current one.
+#include <fstream>
+
+#include "deploy/core/text.h"
+#include "deploy/io/tiff_file.h"
+#include "tests/support/sample_files.h"
+#include "tests/support/sdt_builder.h"
+
+namespace annflim::testing {
+namespace {
+
+void write_seeds() {
+  const Folder folder;
+  std::map<std::string, std::string> files = corner_files(folder);
+  files["a.phu"] = phu(kCorner);
+  files["plain.sdt"] = SdtBuilder{.mode = 9, .scan_width = 3, .scan_height = 1, .routing = 2}.build({kCorner});
+  files["a.npy"] =
+      read_bytes(folder.write_counts("a.npy", {.height = 2, .width = 3, .bins = 4}, {kCorner.begin(), kCorner.end()}));
+  files["a.txt"] = "Time calibration: 2.7E-02ns/ch\nTime (ps);Counts\n0;1\n50,5;70\n101;8\n151,5;2\n";
+  files["a.csv"] = "file,condition,mask\na.sdt,\"10, washed\",m.tif\n";
+  files["a.json"] = read_bytes(ANNFLIM_SOURCE_DIR "/configs/classic-irf.json");
+  files["a.safetensors"] = read_bytes(ANNFLIM_SOURCE_DIR "/models/classic-tail.safetensors");
+  TiffFile mask = TiffFile::to_write(folder / "mask.tif", "mask.tif", 0);
+  mask.append_page(std::array<uint16_t, 6>{0, 1, 2}.data(), SampleType::kUint16, 2, 3, "");
+  mask.finish();
+  files["a.mask"] = read_bytes(folder / "mask.tif");
+  for (const auto& [name, bytes] : files) {
+    const std::filesystem::path corpus = lowercase(name.substr(name.rfind('.') + 1));
+    std::filesystem::create_directories(corpus);
+    std::ofstream(corpus / name, std::ios::binary) << bytes;
+  }
+}
+
+}  // namespace
+}  // namespace annflim::testing
+
+int main() { annflim::testing::write_seeds(); }  // NOLINT(bugprone-exception-escape): a fault should stop the run
