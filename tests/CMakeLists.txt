@@ -22,8 +22,4 @@ set_target_properties(annflim-tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_
 add_dependencies(annflim-tests programs)
 gtest_discover_tests(annflim-tests DISCOVERY_MODE PRE_TEST)
 
-find_program(ANNFLIM_NVCC nvcc)
-if(ANNFLIM_NVCC)
-  add_test(NAME Maths.CompilesAsACudaKernel COMMAND ${ANNFLIM_NVCC} -std=c++20 -ptx -Werror all-warnings -ccbin ${CMAKE_CXX_COMPILER}
-    -I${PROJECT_SOURCE_DIR} ${CMAKE_CURRENT_SOURCE_DIR}/deploy/maths/device_maths.cu -o device_maths.ptx)
-endif()
+

@@ -15,14 +15,6 @@ MapsView MapsView::from(size_t first) const {
   return moved;
 }
 
-void MapsView::clear(size_t pixel, uint8_t reason) const {
-  for (size_t index = 0; index < kQuantityCount; ++index) {
-    const auto quantity = static_cast<Quantity>(index);
-    if (quantity != Quantity::kPhotons) set(quantity, pixel, kNoValue, kNoValue);
-  }
-  status[pixel] = reason;
-}
-
 void MapsView::copy_pixel(const MapsView& source, size_t source_pixel, size_t pixel) const {
   for (size_t index = 0; index < kQuantityCount; ++index) {
     const float* from = source.value.items[index];

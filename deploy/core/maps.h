@@ -28,11 +28,15 @@ struct MapsView {
   /// The same maps, from pixel `first` on.
   MapsView from(size_t first) const;
   /// Sets every estimate of a pixel to NaN, and its status to `reason`. Its photons stay.
-  void clear(size_t pixel, uint8_t reason) const;
+  constexpr void clear(size_t pixel, uint8_t reason) const {
+    for (size_t index = 0; index < static_cast<size_t>(Quantity::kPhotons); ++index)
+      set(static_cast<Quantity>(index), pixel, kNoValue, kNoValue);
+    status[pixel] = reason;
+  }
   /// Takes a pixel's status, and its values in the maps that both have.
   void copy_pixel(const MapsView& source, size_t source_pixel, size_t pixel) const;
   /// Writes those of the two maps that are there.
-  void set(Quantity quantity, size_t pixel, float estimate, float error) const {
+  constexpr void set(Quantity quantity, size_t pixel, float estimate, float error) const {
     if (value[quantity] != nullptr) value[quantity][pixel] = estimate;
     if (sigma[quantity] != nullptr) sigma[quantity][pixel] = error;
   }

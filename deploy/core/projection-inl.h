@@ -1,9 +1,10 @@
-// The kernel of a Projection. Included inside a Highway target's namespace, after simd_lane-inl.h and <cstring>.
+// The kernel of a Projection. Included inside a Highway target's namespace, after the maths and <cstring>.
 
 // Results lie as (column, pixel), for a block of kVectors vectors of pixels.
 constexpr size_t kVectors = kLanes == 16 ? 4 : 3;
 constexpr size_t kBlock = kVectors * kLanes;
 static_assert(kBlock <= Projection::kMostBlockPixels);
+using BlockRows = CountsInLanes<float, std::integral_constant<size_t, kBlock>>;
 
 class Projector {
  public:

@@ -33,6 +33,12 @@ constexpr size_t kQuantityCount = static_cast<size_t>(Quantity::kPhotons) + 1;
 constexpr std::array kLifetimes{Quantity::kTau1, Quantity::kTau2, Quantity::kTau3};
 constexpr std::array kFractions{Quantity::kFraction1, Quantity::kFraction2};
 
+/// The same, for device code, which cannot index those arrays.
+constexpr Quantity lifetime_of(int component) {
+  return static_cast<Quantity>(static_cast<int>(Quantity::kTau1) + component);
+}
+constexpr Quantity fraction_of(int component) { return component == 0 ? Quantity::kFraction1 : Quantity::kFraction2; }
+
 struct QuantityInfo {
   std::string_view name;
   std::string_view units;
@@ -48,8 +54,8 @@ template <class Value>
 struct PerQuantity {
   std::array<Value, kQuantityCount> items{};
 
-  Value& operator[](Quantity quantity) { return items[static_cast<size_t>(quantity)]; }
-  const Value& operator[](Quantity quantity) const { return items[static_cast<size_t>(quantity)]; }
+  constexpr Value& operator[](Quantity quantity) { return items[static_cast<size_t>(quantity)]; }
+  constexpr const Value& operator[](Quantity quantity) const { return items[static_cast<size_t>(quantity)]; }
 };
 
 }  // namespace annflim

@@ -11,5 +11,7 @@ using Real = double;
 #include "deploy/maths/scalar_lane-inl.h"
 // The lane comes first.
 #include "deploy/maths/all-inl.h"
+// This needs all of that.
+#include "deploy/maths/one_pixel-inl.h"
 
 }  // namespace annflim::exact

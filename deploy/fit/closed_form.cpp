@@ -187,7 +187,7 @@ IndexRange bins_before_pulse(const Instrument& instrument) {
 }
 
 ClosedForm::ClosedForm(const Instrument& instrument, const ClosedFormOptions& options)
-    : kind_(options.kind), projection_(prepare(instrument, options, tables_), instrument.window) {}
+    : kind_(options.kind), weights_(prepare(instrument, options, tables_)), projection_(weights_, instrument.window) {}
 
 std::vector<Output> ClosedForm::outputs() const {
   using enum Quantity;

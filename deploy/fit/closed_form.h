@@ -10,8 +10,6 @@
 
 namespace annflim {
 
-enum class ClosedFormKind : uint8_t { kIem, kCmm, kPhasor, kBcmm };
-
 struct ClosedFormOptions {
   ClosedFormKind kind = ClosedFormKind::kCmm;
   /// Estimates are kept within these. A background that is not fixed is cancelled in each pixel, at a cost in noise.
@@ -37,9 +35,15 @@ class ClosedForm : public Estimator {
   size_t scratch_bytes() const override;
   void fit(CountsView tile, const MapsView& maps, Scratch scratch) const override;
 
+  ClosedFormKind kind() const { return kind_; }
+  const ClosedFormTables<float>& tables() const { return tables_; }
+  /// (sums and their covariances, bins of the window)
+  const std::vector<float>& weights() const { return weights_; }
+
  private:
   ClosedFormKind kind_;
   ClosedFormTables<float> tables_{};
+  std::vector<float> weights_;
   Projection projection_;
 };
 

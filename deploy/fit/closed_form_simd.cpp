@@ -15,29 +15,12 @@ namespace annflim::HWY_NAMESPACE {
 #include "deploy/maths/all-inl.h"
 namespace {
 #include "deploy/core/projection-inl.h"
-#include "deploy/fit/write_estimates-inl.h"
 
 using Tables = ClosedFormTables<float>;
 
-template <int Size, ClosedFormEstimates Formula(const Tables&, const WeightedSums<Size>&)>
-HWY_FLATTEN void run_formula(const Tables& tables, const float* sums, const MapsView& maps, size_t first,
-                             size_t count) {
-  WeightedSums<Size> pixel;
-  for (int k = 0; k < Size; ++k) pixel.sums[k] = load(sums + k * kBlock);
-  for (int k = 0; k < Size * (Size + 1) / 2; ++k) pixel.covariance.items[k] = load(sums + (Size + k) * kBlock);
-  const ClosedFormEstimates result = Formula(tables, pixel);
-
-  const LaneWriter writer{maps, first, count};
-  writer.write(Quantity::kTauMean, result.tau_mean_ns);
-  writer.write(Quantity::kTau1, result.tau1_ns);
-  writer.write(Quantity::kTau2, result.tau2_ns);
-  writer.write(Quantity::kFraction1, result.fraction1);
-  writer.write(Quantity::kG, result.g);
-  writer.write(Quantity::kS, result.s);
-  writer.write(Quantity::kTauPhase, result.tau_phase_ns);
-  writer.write(Quantity::kTauModulation, result.tau_modulation_ns);
-  writer.write_status(is_finite(result.tau_mean_ns.value + result.g.sigma + result.s.sigma), Mask(true),
-                      result.at_limit, result.unresolved);
+template <ClosedFormKind Kind>
+HWY_FLATTEN void run_formula(const Tables& tables, const float* sums, const LaneMaps& maps) {
+  write_closed_form(Kind, tables, BlockRows{sums}, maps);
 }
 
 }  // namespace
@@ -51,12 +34,13 @@ void closed_form_tile(ClosedFormKind kind, const Tables& tables, const Projectio
     projector.set_photons(maps.value[Quantity::kPhotons] + first, count);
     projector.project(tile.slice(first, count), sums);
     for (size_t lane = 0; lane < count; lane += kLanes) {
+      const LaneMaps place{maps, first + lane, count - lane};
       if (kind == ClosedFormKind::kPhasor) {
-        run_formula<3, phasor>(tables, sums + lane, maps, first + lane, count - lane);
+        run_formula<ClosedFormKind::kPhasor>(tables, sums + lane, place);
       } else if (kind == ClosedFormKind::kBcmm) {
-        run_formula<4, lifetimes_from_moments>(tables, sums + lane, maps, first + lane, count - lane);
+        run_formula<ClosedFormKind::kBcmm>(tables, sums + lane, place);
       } else {
-        run_formula<2, lifetime_from_ratio>(tables, sums + lane, maps, first + lane, count - lane);
+        run_formula<ClosedFormKind::kCmm>(tables, sums + lane, place);
       }
     }
   }

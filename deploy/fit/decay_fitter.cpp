@@ -86,7 +86,7 @@ size_t DecayFitter::tile_pixels() const { return FitPlan::kTilePixels; }
 
 size_t DecayFitter::scratch_bytes() const {
   // The widest lanes of counts, and for each pixel its start, its solution and its best candidates.
-  constexpr size_t kColumns = 2 * slot::kCount + 2 * StartTable::kFamilies + 4;
+  constexpr size_t kColumns = 2 * slot::kCount + 2 * StartTables::kFamilies + 4;
   return Scratch::bytes_for<float>(16 * plan_->window.size()) + kColumns * Scratch::bytes_for<double>(tile_pixels());
 }
 

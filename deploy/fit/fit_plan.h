@@ -21,13 +21,8 @@ struct FitPlan {
   FitPlan(const FitPlan&) = delete;
   FitPlan& operator=(const FitPlan&) = delete;
 
-  template <class Real>
-  const FitTables<Real>& tables() const {
-    if constexpr (std::is_same_v<Real, float>) {
-      return float_tables;
-    } else {
-      return double_tables;
-    }
+  FitShape shape() const {
+    return {options.bounds.components, options.bounds.scatter.high > 0, options.cost != Cost::kPoisson};
   }
 
   FitOptions options;

@@ -20,7 +20,7 @@ Slots candidate(const FitTables<double>& tables, int components, size_t family, 
   const auto half = [&](size_t bit) { return (static_cast<double>((family >> bit) & 1U) + next()) / 2; };
 
   if (components == 1) {
-    place(slot::kLogTau, (static_cast<double>(family) + next()) / StartTable::kFamilies);
+    place(slot::kLogTau, (static_cast<double>(family) + next()) / StartTables::kFamilies);
   } else {
     place(slot::kSplit, 0.02 + 0.96 * half(0));
     place(slot::kLogTau, half(1));
@@ -64,13 +64,18 @@ std::vector<double> shape_of(const DecayModel& model, const FitTables<double>& t
 
 }  // namespace
 
-StartTable::StartTable(const DecayModel& model, const FitTables<double>& tables, int components) {
-  const size_t family_size = components == 1 ? 16 : components == 2 ? 48 : 96;
+StartTable::StartTable(const DecayModel& model, const FitTables<double>& tables, int components)
+    : family_size_(components == 1   ? 16
+                   : components == 2 ? 48
+                                     : 96) {
+  constexpr size_t kGroups = StartTables::kGroups;
+  const auto family_size = static_cast<size_t>(family_size_);
   std::vector<std::vector<double>> shapes;
   std::vector<double> importance(model.bins());
-  for (size_t index = 0; index < kFamilies * family_size; ++index) {
-    parameters.push_back(candidate(tables, components, index / family_size, index % family_size));
-    shapes.push_back(shape_of(model, tables, components, parameters.back()));
+  for (size_t index = 0; index < StartTables::kFamilies * family_size; ++index) {
+    const Slots slots = candidate(tables, components, index / family_size, index % family_size);
+    parameters_.insert(parameters_.end(), slots.begin(), slots.end());
+    shapes.push_back(shape_of(model, tables, components, slots));
     for (size_t bin = 0; bin < model.bins(); ++bin) importance[bin] += shapes.back()[bin];
   }
 
@@ -79,15 +84,14 @@ StartTable::StartTable(const DecayModel& model, const FitTables<double>& tables,
   std::partial_sum(importance.begin(), importance.end(), importance.begin());
   for (size_t group = 0; group + 1 < kGroups; ++group) {
     const double reached = importance.back() * static_cast<double>(group + 1) / kGroups;
-    group_ends[group] = static_cast<size_t>(std::ranges::lower_bound(importance, reached) - importance.begin()) + 1;
+    group_ends_[group] = static_cast<int>(std::ranges::lower_bound(importance, reached) - importance.begin()) + 1;
   }
-  group_ends.back() = model.bins();
+  group_ends_.back() = static_cast<int>(model.bins());
 
   for (const std::vector<double>& shape : shapes) {
-    auto& logs = log_shares.emplace_back();
-    for (size_t group = 0, begin = 0; group < kGroups; begin = group_ends[group++]) {
-      const auto bins = std::span(shape).subspan(begin, group_ends[group] - begin);
-      logs[group] = static_cast<float>(std::log(std::reduce(bins.begin(), bins.end()) + 1e-9));
+    for (size_t group = 0, begin = 0; group < kGroups; begin = group_ends_[group++]) {
+      const auto bins = std::span(shape).subspan(begin, group_ends_[group] - begin);
+      log_shares_.push_back(static_cast<float>(std::log(std::reduce(bins.begin(), bins.end()) + 1e-9)));
     }
   }
 }

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <array>
-#include <cstddef>
 #include <vector>
 
 #include "deploy/decay/decay_model.h"
@@ -9,20 +8,18 @@
 
 namespace annflim {
 
-/// Decays spread over the bounds of a fit, from which each pixel starts at the likeliest.
-/// The log-likelihood is linear in the counts, so trying all of them on coarse bins costs less than one iteration.
-struct StartTable {
-  /// Candidates come in families of equal size that lie in different corners. A pixel whose fit may have stopped at
-  /// a lesser optimum tries again from the best of another family. Bit 0 of a family is its half of the first
-  /// split's range, and bit 1 its half of tau1's.
-  static constexpr size_t kFamilies = 4;
-  static constexpr size_t kGroups = 24;
-
-  std::array<size_t, kGroups> group_ends{};                 ///< Of the coarse bins, within the window.
-  std::vector<std::array<float, kGroups>> log_shares;       ///< By candidate.
-  std::vector<std::array<float, slot::kCount>> parameters;  ///< By candidate.
-
+/// Makes and holds the numbers of a StartTables.
+class StartTable {
+ public:
   StartTable(const DecayModel& model, const FitTables<double>& tables, int components);
+
+  StartTables tables() const { return {group_ends_, family_size_, log_shares_.data(), parameters_.data()}; }
+
+ private:
+  int family_size_;
+  std::array<int, StartTables::kGroups> group_ends_{};
+  std::vector<float> log_shares_;
+  std::vector<float> parameters_;
 };
 
 }  // namespace annflim

@@ -1,14 +1,12 @@
 // Fits a tile of pixels on the CPU, kLanes at a time. Included inside a back end's namespace, after the maths.
 
-#include "deploy/fit/write_estimates-inl.h"
-
 template <class L>
 class TileFitter {
  public:
   static constexpr int kSize = L::kSize;
 
   explicit TileFitter(const TileFit& job)
-      : plan_(job.plan), tables_(job.plan.tables<Real>()), tile_(job.tile), maps_(job.maps), scratch_(job.scratch) {
+      : plan_(job.plan), tables_(job.plan.float_tables), tile_(job.tile), maps_(job.maps), scratch_(job.scratch) {
     counts_ = scratch_.take<Real>(kLanes * plan_.window.size());
     for (int k = 0; k < kSize; ++k) {
       start_[k] = column();
@@ -26,22 +24,30 @@ class TileFitter {
   }
 
   void fit_from(const MapsView& start) {
-    for (size_t first = 0; first < tile_.pixels; first += kLanes) start_from_maps(start, first);
+    for (size_t first = 0; first < tile_.pixels; first += kLanes) {
+      Lane parameters[kSize];
+      start_from_maps<L>(tables_, {start, first, left_from(first)}, parameters);
+      for (int k = 0; k < kSize; ++k) store(parameters[k], start_[k] + first);
+    }
     search(tile_.pixels);
   }
 
   void fit_from_table() {
-    for (size_t family = 0; family < StartTable::kFamilies; ++family) {
-      score_[family] = column();
-      candidate_[family] = column();
+    const StartTables starts = plan_.starts.tables();
+    auto* candidates = scratch_.take<Candidates>(FitPlan::kTilePixels / kLanes);
+    for (size_t first = 0; first < tile_.pixels; first += kLanes) {
+      gather_block(first);
+      candidates[first / kLanes] = Candidates::of(starts, LaneCounts{counts_});
     }
-    for (size_t first = 0; first < tile_.pixels; first += kLanes) score_candidates(first);
-    const size_t rounds = plan_.options.exact ? StartTable::kFamilies : L::kComponents;
     size_t queued = tile_.pixels;
-    for (size_t round = 0; round < rounds && queued > 0; ++round) {
-      for (size_t index = 0; index < queued; ++index) start_from_next_family(queue_[index]);
+    for (int round = 0; round < L::kComponents && queued > 0; ++round) {
+      for (size_t first = 0; first < tile_.pixels; first += kLanes) {
+        Lane parameters[kSize];
+        candidates[first / kLanes].template take_next<L>(tables_, starts, parameters);
+        for (int k = 0; k < kSize; ++k) store(parameters[k], start_[k] + first);
+      }
       search(queued);
-      if (!plan_.options.exact) queued = queue_doubtful();
+      queued = queue_doubtful();
     }
   }
 
@@ -50,7 +56,6 @@ class TileFitter {
   }
 
  private:
-  static constexpr Real kUnsolved = 1e37;
   static constexpr uint32_t kIdle = ~0U;
 
   /// One value for each pixel, with zeros in the lanes past the last.
@@ -64,79 +69,6 @@ class TileFitter {
 
   void gather_block(size_t first) {
     gather_lanes(tile_.slice(first, left_from(first)), plan_.window.begin, plan_.window.size(), counts_);
-  }
-
-  void score_candidates(size_t first) {
-    const StartTable& table = plan_.starts;
-    gather_block(first);
-    Lane groups[StartTable::kGroups];
-    for (size_t group = 0, bin = 0; group < StartTable::kGroups; ++group) {
-      groups[group] = 0;
-      for (; bin < table.group_ends[group]; ++bin) groups[group] += load(counts_ + bin * kLanes);
-    }
-    const size_t family_size = table.parameters.size() / StartTable::kFamilies;
-    for (size_t family = 0; family < StartTable::kFamilies; ++family) {
-      Lane best_score = -kUnsolved;
-      Lane best = 0;
-      for (size_t index = family * family_size; index < (family + 1) * family_size; ++index) {
-        Lane sums[2] = {0, 0};
-        for (size_t group = 0; group < StartTable::kGroups; group += 2) {
-          sums[0] = mul_add(groups[group], table.log_shares[index][group], sums[0]);
-          sums[1] = mul_add(groups[group + 1], table.log_shares[index][group + 1], sums[1]);
-        }
-        best = choose(sums[0] + sums[1] > best_score, static_cast<Real>(index), best);
-        best_score = max(sums[0] + sums[1], best_score);
-      }
-      store(best_score, score_[family] + first);
-      store(best, candidate_[family] + first);
-    }
-  }
-
-  void start_from_next_family(size_t pixel) {
-    size_t best = 0;
-    for (size_t family = 1; family < StartTable::kFamilies; ++family) {
-      if (score_[family][pixel] > score_[best][pixel]) best = family;
-    }
-    // The next try starts from the other half of tau1's range: optima differ by that, hardly ever by the split alone.
-    score_[best][pixel] = -kUnsolved;
-    score_[best ^ 1U][pixel] -= kUnsolved / 100;
-    const auto& slots = plan_.starts.parameters[static_cast<size_t>(candidate_[best][pixel])];
-    for (int k = 0; k < kSize; ++k) {
-      const int at = L::slot_of(k);
-      start_[k][pixel] = std::clamp<Real>(slots[at], tables_.low[at], tables_.high[at]);
-    }
-  }
-
-  Lane read(const MapsView& maps, Quantity quantity, size_t first) const {
-    const float* map = maps.value[quantity];
-    const Lane value = map != nullptr ? load_first(map + first, left_from(first)) : Lane(0);
-    return choose(is_finite(value), value, 0);
-  }
-
-  void start_from_maps(const MapsView& start, size_t first) {
-    Lane parameters[kSize];
-    Lane rest = 1;
-    for (int k = 0; k < L::kComponents; ++k) {
-      parameters[k] = log(max(read(start, kLifetimes[k], first), Real(1e-6)));
-      if (k + 1 == L::kComponents) break;
-      // A component that starts without photons could not move its lifetime.
-      parameters[L::kSplit + k] = clamp(read(start, kFractions[k], first) / rest, Real(0.02), Real(0.98));
-      rest *= 1 - parameters[L::kSplit + k];
-    }
-    parameters[L::kBackground] = max(read(start, Quantity::kBackground, first), Real(0.002));
-    if constexpr (L::kHasScatter) parameters[L::kScatter] = read(start, Quantity::kScatter, first);
-    if constexpr (L::kLeastSquares) parameters[L::kScale] = 1;
-    for (int k = 0; k < kSize; ++k) {
-      parameters[k] = clamp(parameters[k], tables_.low[L::slot_of(k)], tables_.high[L::slot_of(k)]);
-    }
-
-    FitTables<Real> by_amplitude = tables_;
-    for (bool& flag : by_amplitude.split_by_amplitude) flag = true;
-    const Mixture<L> mixture(by_amplitude, parameters);
-    for (int k = 0; k + 1 < L::kComponents; ++k) {
-      if (!tables_.split_by_amplitude[k]) parameters[L::kSplit + k] = mixture.photon_split[k].value;
-    }
-    for (int k = 0; k < kSize; ++k) store(parameters[k], start_[k] + first);
   }
 
   template <class Sample>
@@ -165,9 +97,7 @@ class TileFitter {
 
   void keep_if_better(size_t lane, const Seats& seats) {
     const uint32_t pixel = seats.pixel[lane];
-    // An equal optimum from another start only differs by where the iteration stopped.
-    const Real margin = converged_[pixel] > 0 ? tables_.tolerance : 0;
-    if (!(seats.cost[lane] < cost_[pixel] - margin)) return;
+    if (!is_better_optimum(tables_, seats.cost[lane], cost_[pixel], converged_[pixel] > 0)) return;
     cost_[pixel] = seats.cost[lane];
     converged_[pixel] = seats.converged[lane];
     for (int k = 0; k < kSize; ++k) solution_[k][pixel] = seats.parameters[k][lane];
@@ -214,16 +144,13 @@ class TileFitter {
     }
   }
 
-  /// Lesser optima have a lifetime on a bound, a component that is lost, or one so short that a single bin holds it and
-  /// the cost is flat. Queues those pixels, and counts them.
+  /// Returns how many it has queued.
   size_t queue_doubtful() {
     size_t queued = 0;
     for (size_t first = 0; first < tile_.pixels; first += kLanes) {
       Lane parameters[kSize];
       for (int k = 0; k < kSize; ++k) parameters[k] = load(solution_[k] + first);
-      const Mask doubtful = is_unresolved<L>(parameters) || is_at_limit<L>(tables_, parameters) ||
-                            load(converged_ + first) <= 0 ||
-                            parameters[0] < std::log(tables_.decay.bin_width_ns * Real(1.5));
+      const Mask doubtful = is_doubtful<L>(tables_, parameters, load(converged_ + first) > 0);
       Real flags[kLanes];
       store(choose(doubtful, 1, 0), flags);
       for (size_t lane = 0; lane < std::min(kLanes, left_from(first)); ++lane) {
@@ -237,10 +164,10 @@ class TileFitter {
     gather_block(first);
     Lane parameters[kSize];
     for (int k = 0; k < kSize; ++k) parameters[k] = load(solution_[k] + first);
-    const LaneWriter writer{maps_, first, left_from(first)};
-    // Whole, for a caller that compares two fits. A result's reduced one is written over it later.
-    writer.write(Quantity::kDeviance, {2 * load(cost_ + first), 0});
-    writer.write_fit<L>(tables_, parameters, {counts_}, load(cost_ + first) < kUnsolved, load(converged_ + first) > 0);
+    const LaneMaps place{maps_, first, left_from(first)};
+    place.write_cost(load(cost_ + first));
+    place.write_fit<L>(tables_, parameters, LaneCounts{counts_}, load(cost_ + first) < kUnsolved,
+                       load(converged_ + first) > 0);
   }
 
   const FitPlan& plan_;
@@ -254,8 +181,6 @@ class TileFitter {
   Real* solution_[kSize] = {};
   Real* cost_;
   Real* converged_;
-  Real* score_[StartTable::kFamilies] = {};
-  Real* candidate_[StartTable::kFamilies] = {};
 };
 
 template <class L>
@@ -269,23 +194,7 @@ void fit_tile(const TileFit& job) {
   fitter.write_maps();
 }
 
-template <bool Scatter, bool LeastSquares>
-void fit_tile_by_components(const TileFit& job) {
-  switch (job.plan.options.bounds.components) {
-    case 1:
-      return fit_tile<Layout<1, Scatter, LeastSquares>>(job);
-    case 2:
-      return fit_tile<Layout<2, Scatter, LeastSquares>>(job);
-    default:
-      return fit_tile<Layout<3, Scatter, LeastSquares>>(job);
-  }
-}
-
 template <bool LeastSquares>
 void fit_tile_by_layout(const TileFit& job) {
-  if (job.plan.options.bounds.scatter.high > 0) {
-    fit_tile_by_components<true, LeastSquares>(job);
-  } else {
-    fit_tile_by_components<false, LeastSquares>(job);
-  }
+  with_layout_of_cost<LeastSquares>(job.plan.shape(), [&]<class L>(L) { fit_tile<L>(job); });
 }

@@ -6,5 +6,9 @@
 #include "deploy/maths/normal_equations-inl.h"
 #include "deploy/maths/bounded_search-inl.h"
 #include "deploy/maths/estimates-inl.h"
+#include "deploy/maths/write_estimates-inl.h"
+#include "deploy/maths/starts-inl.h"
+#include "deploy/maths/shared_lifetimes-inl.h"
 #include "deploy/maths/closed_forms-inl.h"
+#include "deploy/maths/network_ends-inl.h"
 // clang-format on

@@ -150,3 +150,31 @@ ANNFLIM_MATHS ClosedFormEstimates lifetimes_from_moments(const ClosedFormTables<
   result.tau_mean_ns.value = choose(pixel.can_divide_by(0) && pixel.sums[1] > 0, result.tau_mean_ns.value, Real(NAN));
   return result;
 }
+
+/// `rows` gives the sums, and after them their covariances.
+template <int Size, class Rows>
+ANNFLIM_HOT WeightedSums<Size> weighted_sums(const Rows rows) {
+  WeightedSums<Size> pixel;
+  for (int k = 0; k < Size; ++k) pixel.sums[k] = rows[k];
+  for (int k = 0; k < Size * (Size + 1) / 2; ++k) pixel.covariance.items[k] = rows[Size + k];
+  return pixel;
+}
+
+template <class Rows>
+ANNFLIM_MATHS void write_closed_form(ClosedFormKind kind, const ClosedFormTables<Real>& tables, const Rows rows,
+                                     const LaneMaps& maps) {
+  const ClosedFormEstimates result = kind == ClosedFormKind::kPhasor ? phasor(tables, weighted_sums<3>(rows))
+                                     : kind == ClosedFormKind::kBcmm
+                                         ? lifetimes_from_moments(tables, weighted_sums<4>(rows))
+                                         : lifetime_from_ratio(tables, weighted_sums<2>(rows));
+  maps.write(Quantity::kTauMean, result.tau_mean_ns);
+  maps.write(Quantity::kTau1, result.tau1_ns);
+  maps.write(Quantity::kTau2, result.tau2_ns);
+  maps.write(Quantity::kFraction1, result.fraction1);
+  maps.write(Quantity::kG, result.g);
+  maps.write(Quantity::kS, result.s);
+  maps.write(Quantity::kTauPhase, result.tau_phase_ns);
+  maps.write(Quantity::kTauModulation, result.tau_modulation_ns);
+  maps.write_status(is_finite(result.tau_mean_ns.value + result.g.sigma + result.s.sigma), Mask(true), result.at_limit,
+                    result.unresolved);
+}

@@ -22,6 +22,22 @@ struct Layout {
   }
 };
 
+/// Calls `visit` with the layout of a shape.
+template <bool LeastSquares, class Visit>
+void with_layout_of_cost(FitShape shape, Visit visit) {
+  const auto with_components = [&](auto scatter) {
+    if (shape.components == 1) return visit(Layout<1, scatter, LeastSquares>());
+    if (shape.components == 2) return visit(Layout<2, scatter, LeastSquares>());
+    return visit(Layout<3, scatter, LeastSquares>());
+  };
+  shape.has_scatter ? with_components(std::true_type()) : with_components(std::false_type());
+}
+
+template <class Visit>
+void with_layout(FitShape shape, Visit visit) {
+  shape.least_squares ? with_layout_of_cost<true>(shape, visit) : with_layout_of_cost<false>(shape, visit);
+}
+
 template <class L>
 struct Mixture {
   static constexpr int kComponents = L::kComponents;

@@ -2,6 +2,7 @@
 
 using Lane = Real;
 using Mask = bool;
+constexpr size_t kLanes = 1;
 
 using std::abs;
 using std::exp;
@@ -13,6 +14,13 @@ ANNFLIM_HOT Lane choose(Mask mask, Lane yes, Lane no) { return mask ? yes : no; 
 ANNFLIM_HOT Lane min(Lane a, Lane b) { return a < b ? a : b; }
 ANNFLIM_HOT Lane max(Lane a, Lane b) { return a > b ? a : b; }
 ANNFLIM_HOT bool any(Mask mask) { return mask; }
-ANNFLIM_HOT Lane look_up(const Real* table, Lane index) { return table[static_cast<int>(index)]; }
-ANNFLIM_HOT Lane load(const Real* values) { return *values; }
-ANNFLIM_HOT void store(Lane lane, Real* values) { *values = lane; }
+template <class Value>
+ANNFLIM_HOT Lane look_up(const Value* table, Lane index) {
+  return table[static_cast<int>(index)];
+}
+ANNFLIM_HOT Lane load(const float* values) { return *values; }
+ANNFLIM_HOT Lane load_first(const float* values, size_t /*count*/) { return *values; }
+template <class Value>
+ANNFLIM_HOT void store_first(Lane lane, Value* values, size_t /*count*/) {
+  *values = static_cast<Value>(lane);
+}

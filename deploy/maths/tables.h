@@ -2,10 +2,24 @@
 
 // The plain structs through which the per-pixel maths is told about an instrument and a fit.
 
+#include <array>
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <type_traits>
+
+#include "deploy/core/maps.h"
+#include "deploy/core/status.h"
+#include "deploy/maths/network_tables.h"
+
 #ifdef __CUDACC__
 #define ANNFLIM_MATHS __host__ __device__ inline
 #define ANNFLIM_HOT __host__ __device__ __forceinline__
+#ifdef __CUDA_ARCH__
+#define ANNFLIM_UNROLL _Pragma("unroll")
+#else
 #define ANNFLIM_UNROLL
+#endif
 #else
 #define ANNFLIM_MATHS inline
 #define ANNFLIM_HOT inline __attribute__((always_inline))
@@ -61,6 +75,49 @@ struct FitTables {
   int max_iterations;
   bool holds_lifetimes;  ///< They stay where they start, as in a global fit.
 };
+
+/// Which of the compiled fits to run.
+struct FitShape {
+  int components;
+  bool has_scatter, least_squares;
+};
+
+/// Decays spread over the bounds of a fit, from which each pixel starts at the likeliest.
+/// The log-likelihood is linear in the counts, so trying all of them on coarse bins costs less than one iteration.
+struct StartTables {
+  /// Candidates come in families of equal size that lie in different corners. A pixel whose fit may have stopped at
+  /// a lesser optimum tries again from the best of another family. Bit 0 of a family is its half of the first
+  /// split's range, and bit 1 its half of tau1's.
+  static constexpr int kFamilies = 4;
+  static constexpr int kGroups = 24;
+
+  std::array<int, kGroups> group_ends;  ///< Of the coarse bins, within the window.
+  int family_size;
+  const float* log_shares;  ///< (candidates, kGroups)
+  const float* parameters;  ///< (candidates, slot::kCount)
+};
+
+constexpr size_t kLifetimePairs = kMaxComponents * (kMaxComponents + 1) / 2;
+
+/// A cost as a function of shared log lifetimes alone, to second order.
+template <class Value>
+struct LifetimeProfile {
+  Value cost{};
+  std::array<Value, kMaxComponents> descent{};
+  std::array<Value, kLifetimePairs> curvature{};  ///< The lower triangle, row after row.
+};
+
+/// One pass of a global fit. Each pointer leads to one value for each pixel.
+struct SharedLifetimes {
+  std::array<const float*, kMaxComponents> log_tau{};
+  /// Of each pixel's whole group. Only the last pass has it, and writes the maps; the others fill `profile`.
+  std::array<const float*, kLifetimePairs> group_curvature{};
+  LifetimeProfile<float*> profile;
+
+  constexpr bool writes_maps() const { return group_curvature[0] != nullptr; }
+};
+
+enum class ClosedFormKind : uint8_t { kIem, kCmm, kPhasor, kBcmm };
 
 constexpr int kRatioCount = 256;
 

@@ -12,42 +12,13 @@
 #include "deploy/core/quantity.h"
 #include "deploy/decay/instrument.h"
 #include "deploy/decay/parameters.h"
+#include "deploy/maths/network_tables.h"
 
 namespace annflim {
 
-/// How the counts N of the window, with total n, become raw inputs.
-enum class InputTransform {
-  kProjection,  ///< P N / n, and then log n.
-  kShare,       ///< N / n.
-  kLog10,       ///< log10(N + 1).
-};
 constexpr std::array<std::string_view, 3> kTransformNames{"projection", "share", "log10"};
 
-enum class Activation { kLinear, kRelu, kSigmoid, kTanh };
 constexpr std::array<std::string_view, 4> kActivationNames{"linear", "relu", "sigmoid", "tanh"};
-
-/// Each input is (raw - offset) * scale.
-///
-/// A projection never meets more noise than it was trained on: with n below the trained range its inputs shrink by
-/// sqrt(n / lowest n) and its sigmas grow by the inverse, and log n stays at the range's ends. The other transforms
-/// scale such a histogram to the nearer end.
-struct NetworkInput {
-  InputTransform transform = InputTransform::kProjection;
-  std::vector<float> projection;  ///< (inputs - 1, window bins)
-  std::vector<float> offset;
-  std::vector<float> scale;
-
-  size_t size() const { return offset.size(); }
-};
-
-struct Layer {
-  std::vector<float> weight;  ///< (outputs, inputs)
-  std::vector<float> bias;
-  Activation activation = Activation::kLinear;
-
-  size_t outputs() const { return bias.size(); }
-  size_t inputs() const { return weight.size() / bias.size(); }
-};
 
 /// With y the last layer of its group: value = clip(offset + scale y[unit]), sigma = scale exp(y[sigma_unit]).
 /// Lifetimes are then lowered to the next one's, and fraction2 to what fraction1 leaves.

@@ -7,17 +7,11 @@
 #include <numeric>
 
 #include "deploy/core/error.h"
-#include "deploy/network/moved_projection.h"
+#include "deploy/network/network_plan.h"
 #include "deploy/network/packed_network.h"
 
 namespace annflim {
 namespace {
-
-std::vector<Quantity> quantities_of(const std::vector<Output>& outputs) {
-  std::vector<Quantity> quantities(outputs.size());
-  std::ranges::transform(outputs, quantities.begin(), &Output::quantity);
-  return quantities;
-}
 
 std::vector<Output> chosen_outputs(const Model& model, const std::vector<Quantity>& wanted) {
   std::vector<Output> outputs = outputs_of(model);
@@ -34,12 +28,13 @@ std::vector<Output> chosen_outputs(const Model& model, const std::vector<Quantit
 }
 
 template <class Sample>
-void check_with(const Model& model, const PackedNetwork& packed) {
+void check_with(const Model& model, std::string_view device,
+                const std::function<void(CountsView, const MapsView&)>& run) {
   const IndexRange window = model.instrument.window;
   const size_t bins = model.instrument.axis.bins;
   const std::vector<NetworkOutput>& outputs = model.network.outputs;
   Maps maps(outputs_of(model), 1, 1);
-  Buffer buffer;
+
   for (size_t index = 0; index < model.check.counts.size() / window.size(); ++index) {
     const auto stored = std::span(model.check.counts).subspan(index * window.size(), window.size());
     if (std::is_integral_v<Sample> && (std::ranges::max(stored) > 65535 || std::ranges::min(stored) < 0)) continue;
@@ -47,7 +42,7 @@ void check_with(const Model& model, const PackedNetwork& packed) {
     std::ranges::copy(stored, counts.begin() + static_cast<ptrdiff_t>(window.begin));
     const float photons = std::reduce(stored.begin(), stored.end());
     *maps.view().value[Quantity::kPhotons] = photons;
-    run_network(packed, CountsView::of(counts, bins), maps.view(), Scratch(buffer, packed.scratch_bytes()));
+    run(CountsView::of(counts, bins), maps.view());
 
     for (size_t k = 0; k < outputs.size(); ++k) {
       const float value = model.check.values[index * outputs.size() + k];
@@ -58,14 +53,20 @@ void check_with(const Model& model, const PackedNetwork& packed) {
       const float found = maps.value(quantity)[0];
       const float found_sigma = outputs[k].sigma_unit ? maps.sigma(quantity)[0] : 0;
       if (!(std::abs(found - value) <= room && std::abs(found_sigma - sigma) <= room)) {
-        bad_data("{} fails its self-check on this processor: {} is {} +- {}, but the trainer found {} +- {}",
-                 model.name, name_of(quantity), found, found_sigma, value, sigma);
+        bad_data("{} fails its self-check on {}: {} is {} +- {}, but the trainer found {} +- {}", model.name, device,
+                 name_of(quantity), found, found_sigma, value, sigma);
       }
     }
   }
 }
 
 }  // namespace
+
+void require_self_check(const Model& model, std::string_view device,
+                        const std::function<void(CountsView, const MapsView&)>& run) {
+  check_with<uint16_t>(model, device, run);
+  check_with<float>(model, device, run);
+}
 
 std::vector<Output> outputs_of(const Model& model) {
   std::vector<Output> outputs;
@@ -83,17 +84,15 @@ std::vector<Output> outputs_of(const Model& model) {
 
 NetworkEstimator::NetworkEstimator(const Model& model, const NetworkOptions& options)
     : outputs_(chosen_outputs(model, options.outputs)) {
-  const PackedNetwork as_trained(model, quantities_of(outputs_of(model)), 0);
-  check_with<uint16_t>(model, as_trained);
-  check_with<float>(model, as_trained);
-
-  Model moved = model;
-  if (options.drift_ns != 0 && model.network.input.transform == InputTransform::kProjection) {
-    moved.network.input.projection = moved_projection(model, options.drift_ns);
-  }
-  packed_ = std::make_unique<PackedNetwork>(moved, quantities_of(outputs_),
-                                            options.drift_ns / model.instrument.axis.bin_width_ns);
+  const PackedNetwork as_trained(plan_of(model, outputs_of(model), 0), model.instrument.window);
+  Buffer buffer;
+  require_self_check(model, "this processor", [&](CountsView counts, const MapsView& maps) {
+    run_network(as_trained, counts, maps, Scratch(buffer, as_trained.scratch_bytes()));
+  });
+  packed_ = std::make_unique<PackedNetwork>(plan_of(model, outputs_, options.drift_ns), model.instrument.window);
 }
+
+const NetworkPlan& NetworkEstimator::plan() const { return packed_->plan; }
 
 NetworkEstimator::~NetworkEstimator() = default;
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <vector>
 
@@ -28,11 +29,17 @@ class NetworkEstimator : public Estimator {
   void fit(CountsView tile, const MapsView& maps, Scratch scratch) const override;
 
   size_t multiply_adds_per_pixel() const;
+  const NetworkPlan& plan() const;
 
  private:
   std::vector<Output> outputs_;
   std::unique_ptr<const PackedNetwork> packed_;
 };
+
+/// Throws unless `run` reproduces, on the model's own histograms, what the trainer found. It is given maps with
+/// their photons, and `device` names where it computes.
+void require_self_check(const Model& model, std::string_view device,
+                        const std::function<void(CountsView, const MapsView&)>& run);
 
 /// All that a model gives: its own outputs, and the mean lifetimes where those follow from them.
 std::vector<Output> outputs_of(const Model& model);

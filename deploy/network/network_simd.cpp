@@ -15,21 +15,14 @@
 
 HWY_BEFORE_NAMESPACE();
 namespace annflim::HWY_NAMESPACE {
+#include "deploy/maths/all-inl.h"
+
 namespace {
 
 #include "deploy/core/projection-inl.h"
 // Activations lie as the projections do.
 
 #include "deploy/network/input_stage-inl.h"
-#include "deploy/network/output_stage-inl.h"
-
-template <Activation Kind>
-HWY_INLINE Lane activate(Lane sum) {
-  if constexpr (Kind == Activation::kRelu) return max(sum, 0);
-  if constexpr (Kind == Activation::kSigmoid) return 1 / (1 + exp(min(-sum, 40)));
-  if constexpr (Kind == Activation::kTanh) return 2 / (1 + exp(min(-2 * sum, 40))) - 1;
-  return sum;
-}
 
 template <Activation Kind>
 void run_layer(const PackedNetwork::PackedLayer& layer, const float* HWY_RESTRICT inputs, float* HWY_RESTRICT outputs) {
@@ -52,29 +45,22 @@ void run_layer(const PackedNetwork::PackedLayer& layer, const float* HWY_RESTRIC
     for (size_t unit = 0; unit < kUnits; ++unit) {
       HWY_UNROLL(4)
       for (size_t k = 0; k < kVectors; ++k)
-        store(activate<Kind>(sums[unit][k]), outputs + (first + unit) * kBlock + k * kLanes);
+        store(activate(Kind, sums[unit][k]), outputs + (first + unit) * kBlock + k * kLanes);
     }
   }
 }
 
+void run_layer(const PackedNetwork::PackedLayer& layer, const float* inputs, float* outputs) {
+  constexpr std::array kByActivation{run_layer<Activation::kLinear>, run_layer<Activation::kRelu>,
+                                     run_layer<Activation::kSigmoid>, run_layer<Activation::kTanh>};
+  kByActivation[static_cast<size_t>(layer.activation)](layer, inputs, outputs);
+}
+
 /// Returns where the last activations lie: `inputs` if there are no layers, else `first` or `second`.
-const float* run_layers(const std::vector<PackedNetwork::PackedLayer>& layers, const float* inputs, float* first,
+const float* run_layers(std::span<const PackedNetwork::PackedLayer> layers, const float* inputs, float* first,
                         float* second) {
   for (const PackedNetwork::PackedLayer& layer : layers) {
-    switch (layer.activation) {
-      case Activation::kLinear:
-        run_layer<Activation::kLinear>(layer, inputs, first);
-        break;
-      case Activation::kRelu:
-        run_layer<Activation::kRelu>(layer, inputs, first);
-        break;
-      case Activation::kSigmoid:
-        run_layer<Activation::kSigmoid>(layer, inputs, first);
-        break;
-      case Activation::kTanh:
-        run_layer<Activation::kTanh>(layer, inputs, first);
-        break;
-    }
+    run_layer(layer, inputs, first);
     inputs = first;
     std::swap(first, second);
   }
@@ -87,19 +73,28 @@ void run_tile(const PackedNetwork& network, CountsView tile, const MapsView& map
   float* buffers[3];
   for (float*& buffer : buffers) buffer = scratch.take<float>(network.widest_layer * kBlock);
   Projector projector(network.projection, scratch);
-  InputStage input(network, projector);
-  OutputStage output(network, projector.photons(), scratch);
+  auto* ends = scratch.take<float>(network.end_units * kBlock);
+  const NetworkPlan& plan = network.plan;
 
   for (size_t first = 0; first < tile.pixels; first += kBlock) {
     const size_t count = std::min(kBlock, tile.pixels - first);
     projector.set_photons(maps.value[Quantity::kPhotons] + first, count);
-    input.run(tile.slice(first, count), buffers[0]);
+    if (plan.input.transform == InputTransform::kProjection) {
+      project_inputs(plan, projector, tile.slice(first, count), buffers[0]);
+    } else {
+      rescale_inputs(network, projector.photons(), tile.slice(first, count), buffers[1], buffers[0]);
+    }
     const float* shared = run_layers(network.trunk, buffers[0], buffers[1], buffers[0]);
     float* spare = shared == buffers[0] ? buffers[1] : buffers[0];
-    for (const PackedNetwork::Group& group : network.groups) {
-      output.take(group, run_layers(group.layers, shared, spare, buffers[2]));
+    for (size_t group = 0, unit = 0; group < network.groups.size(); unit += plan.groups[group++].back().outputs()) {
+      const std::span layers = network.groups[group];
+      run_layer(layers.back(), run_layers(layers.first(layers.size() - 1), shared, spare, buffers[2]),
+                ends + unit * kBlock);
     }
-    output.write(maps, first, count);
+    for (size_t lane = 0; lane < count; lane += kLanes) {
+      const LaneMaps place{maps, first + lane, count - lane};
+      OutputScaling(plan.ends, BlockRows{ends + lane}, load(projector.photons() + lane), place).write_maps();
+    }
   }
 }
 

@@ -9,7 +9,7 @@
 #include "deploy/core/counts.h"
 #include "deploy/core/maps.h"
 #include "deploy/core/projection.h"
-#include "deploy/network/model.h"
+#include "deploy/maths/tables.h"
 
 namespace annflim {
 
@@ -26,33 +26,17 @@ struct PackedNetwork {
     Activation activation;
   };
 
-  struct PackedOutput {
-    NetworkOutput output;
-    Interval inside;  ///< An estimate that is not strictly inside is at a limit.
-  };
-
-  struct Group {
-    std::vector<PackedLayer> layers;
-    std::vector<PackedOutput> outputs;
-  };
-
-  /// Leaves out the groups that `wanted` does not need. Data that come `drift_bins` late are moved back; this is for
-  /// the transforms other than the projection, whose weights are moved instead.
-  PackedNetwork(const Model& model, std::span<const Quantity> wanted, double drift_bins);
+  PackedNetwork(NetworkPlan network, IndexRange window);
 
   size_t scratch_bytes() const;
   size_t multiply_adds_per_pixel() const;
 
-  IndexRange window;
-  Interval photons;
-  int components;
-  float drift;
-  NetworkInput input;
+  NetworkPlan plan;
   Projection projection;
   std::vector<PackedLayer> trunk;
-  std::vector<Group> groups;
-  bool derives_means = false;  ///< It has no unit for tau_mean.
+  std::vector<std::vector<PackedLayer>> groups;
   size_t widest_layer = 0;
+  size_t end_units = kUnits;  ///< Of all groups' last layers, with room for the last one's padding.
 };
 
 /// The fused kernel: takes blocks of pixels through all layers within the first-level cache.
