@@ -92,8 +92,11 @@ std::vector<std::string> write_set(const Options& options, ThreadPool& pool, Con
   if (!is_hdf5_name(output.path())) bad_call("-o is {}, but a training set must end in .h5", to_utf8(output.path()));
   const size_t points = options.count("points", 1, 50'000'000).value_or(16384);
   const size_t repeats = options.count("repeats", 1, 4096).value_or(16);
-  TrainingSet::generated({design_experiment(options, pool, console.log()), points, repeats, seed_of(options)})
-      ->write(output, pool, console.progress("drawing and labelling"));
+  const auto set =
+      TrainingSet::generated({design_experiment(options, pool, console.log()), points, repeats, seed_of(options)},
+                             read_settings(options).device, console.log());
+  set->write(output, pool, console.progress("drawing and labelling"));
+  set->report(console.log());
   output.commit();
   return {to_utf8(output.path())};
 }

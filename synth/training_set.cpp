@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "deploy/analysis/pixel_fitter.h"
+#include "deploy/analysis/gpu_estimator.h"
 #include "deploy/core/error.h"
 #include "deploy/core/status.h"
 #include "deploy/core/text.h"
@@ -34,11 +34,20 @@ class GeneratedSet : public TrainingSet {
         specimens_(design.experiment.ranges, design.experiment.photons, design.points, design.seed),
         fitter_(design.experiment.instrument, {.bounds = design.experiment.ranges}) {}
 
+  void use(Device device, Log& log) {
+    gpu_ = GpuEstimator::make({fitter_, design().experiment.instrument, design().experiment.ranges}, device, log);
+  }
+
+  void report(Log& log) const override {
+    if (gpu_) gpu_->report(log);
+  }
+
  private:
   Histograms chunk(IndexRange points, bool labelled) const override {
     Histograms drawn = simulator_.draw(points, design().repeats, specimens_);
     if (!labelled) return drawn;
     const MapsView& labels = drawn.mle.emplace(drawn.truth.outputs(), 1, drawn.size()).view();
+    if (gpu_ && gpu_->fit(drawn.view(), {}, labels, nullptr, &drawn.truth.view())) return drawn;
     select_pixels(drawn.view(), design().experiment.instrument.window, {}, labels);
     Buffer memory;
     for (size_t first = 0; first < drawn.size(); first += fitter_.tile_pixels()) {
@@ -55,6 +64,7 @@ class GeneratedSet : public TrainingSet {
   Simulator simulator_;
   HammersleySet specimens_;
   DecayFitter fitter_;
+  std::unique_ptr<GpuEstimator> gpu_;
 };
 
 class StoredSet : public TrainingSet {
@@ -91,6 +101,12 @@ TrainingSet::TrainingSet(Design design) : design_(std::move(design)) {
 
 std::unique_ptr<TrainingSet> TrainingSet::generated(const Design& design) {
   return std::make_unique<GeneratedSet>(design);
+}
+
+std::unique_ptr<TrainingSet> TrainingSet::generated(const Design& design, Device device, Log& log) {
+  auto set = std::make_unique<GeneratedSet>(design);
+  set->use(device, log);
+  return set;
 }
 
 std::unique_ptr<TrainingSet> TrainingSet::stored(const std::filesystem::path& path) {

@@ -3,7 +3,7 @@
 #include <filesystem>
 #include <memory>
 
-#include "deploy/core/log.h"
+#include "deploy/analysis/device.h"
 #include "deploy/io/output_file.h"
 #include "synth/simulator.h"
 
@@ -25,6 +25,9 @@ class TrainingSet {
 
   /// One that is drawn as it is read.
   static std::unique_ptr<TrainingSet> generated(const Design& design);
+  /// The same, with its labels fitted on a device.
+  static std::unique_ptr<TrainingSet> generated(const Design& design, Device device, Log& log);
+
   /// One that `write` has stored. Throws on another file, or on a newer format.
   static std::unique_ptr<TrainingSet> stored(const std::filesystem::path& path);
   virtual ~TrainingSet() = default;
@@ -38,6 +41,9 @@ class TrainingSet {
 
   /// docs/files.md has the layout. The numbers are the same for any number of threads.
   void write(const OutputFile& output, ThreadPool& pool, const Progress& progress) const;
+
+  /// Says so if the CPU had to take over from a GPU.
+  virtual void report(Log& /*log*/) const {}
 
  protected:
   /// Throws on a set past the limits.

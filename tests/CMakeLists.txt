@@ -22,4 +22,11 @@ set_target_properties(annflim-tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_
 add_dependencies(annflim-tests programs)
 gtest_discover_tests(annflim-tests DISCOVERY_MODE PRE_TEST)
 
+if(NOT WIN32)
+  add_subdirectory(gpu/emulation)
+endif()
+if(CMAKE_CUDA_COMPILER_LOADED)
+  add_subdirectory(gpu)
+endif()
+
 

@@ -15,8 +15,10 @@ namespace {
 
 std::unique_ptr<TrainingSet> set_for(const Options& options, const Recipe& recipe, ThreadPool& pool, Log& log) {
   const auto path = options.path("set");
-  if (!path)
-    return TrainingSet::generated({design_experiment(options, pool, log), recipe.points, recipe.repeats, recipe.seed});
+  if (!path) {
+    return TrainingSet::generated({design_experiment(options, pool, log), recipe.points, recipe.repeats, recipe.seed},
+                                  recipe.mle_labels ? read_settings(options).device : Device::kCpu, log);
+  }
   // A config may describe both the set and the network, so only what would mislead is refused.
   if (!options.has("config")) {
     for (const OptionSpec& option : option_catalogue()) {
@@ -32,16 +34,18 @@ std::unique_ptr<TrainingSet> set_for(const Options& options, const Recipe& recip
 
 int train(const Call& call) {
   const Options& options = call.options;
-  const Recipe recipe = read_recipe(options);
+  Recipe recipe = read_recipe(options);
   ThreadPool pool(read_settings(options).threads);
   const std::filesystem::path path = options.output("scope.safetensors");
   for (const char* input : {"like", "set", "irf", "config"}) require_not_input(path, options.paths(input));
   OutputFile output(path, options.is_on("force"));
 
   Console console;
+  recipe.on_gpu = trains_on_gpu(read_settings(options).device, console.log());
   const std::unique_ptr<TrainingSet> set = set_for(options, recipe, pool, console.log());
   const std::string bytes =
       serialise(train_model(recipe, *set, pool, [&](std::string stage) { return console.progress(std::move(stage)); }));
+  set->report(console.log());
   // Read back, so that a file that the runtime would refuse is never written.
   const Description description = describe_model(parse_model(bytes, to_utf8(path)));
   output.write(bytes);

@@ -31,6 +31,7 @@ struct Recipe {
   size_t points = 0;  ///< Of the set that it generates where it is given none.
   size_t repeats = 16;
   uint64_t seed = 1;
+  bool on_gpu = false;
 };
 
 Recipe read_recipe(const Options& options);

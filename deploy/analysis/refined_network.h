@@ -17,6 +17,9 @@ class RefinedNetwork : public Estimator {
   size_t scratch_bytes() const override;
   void fit(CountsView tile, const MapsView& maps, Scratch scratch) const override;
 
+  const NetworkEstimator& network() const { return network_; }
+  const DecayFitter& fitter() const { return fitter_; }
+
  private:
   NetworkEstimator network_;
   std::vector<Output> starts_;

@@ -52,6 +52,7 @@ int bench(const Call& call) {
     runner.finish([&](const auto& visit) { visit(0, counts); }, maps);
   };
   const double seconds = best_seconds(run_once, 1.5);
+  if (image.plan.gpu) image.plan.gpu->report(console.log());
   // Skipped pixels cost next to nothing, and would flatter the rate.
   const auto fitted = std::ranges::count_if(
       maps.status(), [](uint8_t bits) { return (bits & (status::kMasked | status::kTooDim)) == 0; });
@@ -65,16 +66,21 @@ int bench(const Call& call) {
             {"bins", counts.bins},
             {"seconds", seconds},
             {"method", image.plan.method},
+            {"device", image.plan.device()},
             {"threads", job.pool().threads()},
             {"simd", simd_target()},
             {"core_fma_peak_per_second", peak},
             {"core_read_pixels_per_second", read_rate}};
-  std::string text = fmt::format("{} pixels a second by {}: {} pixels of {} bins in {:.3g} s, on {} thread{} with {}\n",
-                                 with_commas(rate), image.plan.title, with_commas(static_cast<double>(fitted)),
-                                 counts.bins, seconds, threads, threads == 1 ? "" : "s", simd_target());
+  const std::string where = image.plan.gpu
+                                ? "the " + image.plan.device()
+                                : fmt::format("{} thread{} with {}", threads, threads == 1 ? "" : "s", simd_target());
+  std::string text =
+      fmt::format("{} pixels a second by {}: {} pixels of {} bins in {:.3g} s, on {}\n", with_commas(rate),
+                  image.plan.title, with_commas(static_cast<double>(fitted)), counts.bins, seconds, where);
   text += fmt::format("One core merely reads {} such pixels a second, and peaks at {:.3g} G multiply-adds\n",
                       with_commas(read_rate), peak / 1e9);
-  if (const auto* network = dynamic_cast<const NetworkEstimator*>(image.plan.estimator.get())) {
+  if (const auto* network = dynamic_cast<const NetworkEstimator*>(image.plan.estimator.get());
+      network != nullptr && !image.plan.gpu) {
     const double share = rate * static_cast<double>(network->multiply_adds_per_pixel()) / (peak * threads);
     json["multiply_adds_per_pixel"] = network->multiply_adds_per_pixel();
     json["share_of_fma_peak"] = share;

@@ -30,16 +30,20 @@ size_t SupportedComponents::scratch_bytes() const {
 }
 
 void SupportedComponents::fit(CountsView tile, const MapsView& maps, Scratch scratch) const {
-  // Chance gains this much in about one pixel of a hundred.
-  constexpr float kClearGain = 7;
   MapsView several = maps;
   several.value[Quantity::kDeviance] = scratch.take<float>(tile.pixels);
   MapsView single = MapsView::in(scratch, single_outputs_, tile.pixels);
   single.value[Quantity::kPhotons] = maps.value[Quantity::kPhotons];
   several_.fit(tile, several, scratch);
   single_.fit(tile, single, scratch);
-  for (size_t pixel = 0; pixel < tile.pixels; ++pixel) {
-    if (!(single.value[Quantity::kDeviance][pixel] - several.value[Quantity::kDeviance][pixel] < kClearGain)) continue;
+  keep_supported_components(single, tile.pixels, several);
+}
+
+void keep_supported_components(const MapsView& single, size_t pixels, const MapsView& maps) {
+  // Chance gains this much in about one pixel of a hundred.
+  constexpr float kClearGain = 7;
+  for (size_t pixel = 0; pixel < pixels; ++pixel) {
+    if (!(single.value[Quantity::kDeviance][pixel] - maps.value[Quantity::kDeviance][pixel] < kClearGain)) continue;
     for (const Quantity quantity :
          {Quantity::kTauMean, Quantity::kTauIntensity, Quantity::kTau1, Quantity::kTau2, Quantity::kTau3}) {
       maps.set(quantity, pixel, single.value[Quantity::kTau1][pixel], single.sigma[Quantity::kTau1][pixel]);

@@ -15,10 +15,17 @@ class SupportedComponents : public Estimator {
   size_t scratch_bytes() const override;
   void fit(CountsView tile, const MapsView& maps, Scratch scratch) const override;
 
+  const DecayFitter& several() const { return several_; }
+  const DecayFitter& single() const { return single_; }
+  const std::vector<Output>& single_outputs() const { return single_outputs_; }
+
  private:
   DecayFitter several_;
   DecayFitter single_;
   std::vector<Output> single_outputs_;
 };
+
+/// Puts the fit of one lifetime in place of that of several where these gain little. Both have their deviance.
+void keep_supported_components(const MapsView& single, size_t pixels, const MapsView& maps);
 
 }  // namespace annflim

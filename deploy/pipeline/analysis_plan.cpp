@@ -99,6 +99,8 @@ AnalysisPlan plan_analysis(const DataSource& data, std::span<const double> decay
       bad_call("--deviance needs {}, which {} does not estimate; fix it with its flag, or use --method mle",
                name_of(quantity), plan.method);
   }
+  plan.gpu = GpuEstimator::make({*plan.estimator, plan.instrument, plan.bounds, plan.method == "mle" ? nullptr : model},
+                                settings.device, log);
   return plan;
 }
 

@@ -4,7 +4,7 @@
 #include <span>
 #include <string>
 
-#include "deploy/core/estimator.h"
+#include "deploy/analysis/gpu_estimator.h"
 #include "deploy/core/log.h"
 #include "deploy/network/model.h"
 #include "deploy/pipeline/data_source.h"
@@ -22,10 +22,13 @@ struct AnalysisPlan {
   Ranges bounds;
   Ranges pooled_bounds;  ///< A network's ranges do not bind the pooled fit, which is there to check it.
   std::unique_ptr<Estimator> estimator;
+  std::unique_ptr<GpuEstimator> gpu;  ///< The estimator's twin; null on the CPU.
   std::optional<double> donor_tau_ns;
   double pooled_donor_tau_ns = 0;  ///< Pooled fits are compared with pooled fits.
 
   bool maps_deviance = false;
+
+  std::string device() const { return gpu ? gpu->description() : "cpu"; }
 
   /// The estimator's, and what follows from them.
   std::vector<Output> outputs() const;

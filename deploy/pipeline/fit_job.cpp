@@ -87,7 +87,10 @@ FitJob::Donor FitJob::measure_donor(const std::filesystem::path& donor, Log& log
                           settings_.instrument,
                           settings_.ranges,
                           {.bin_radius = pixels.bin_radius, .min_photons = pixels.min_photons, .pool = pixels.pool},
-                          settings_.method};
+                          settings_.method,
+                          settings_.threads,
+                          {},
+                          settings_.device};
   Log own;
   const PreparedImage image = prepare_with(donor, settings, own);
   const ImageFit fit = fit_image(*image.data.cube, image.plan, settings, {}, pool_);
@@ -157,6 +160,7 @@ Summary FitJob::run(const std::filesystem::path& input, const std::filesystem::p
   } else {
     writer.append(fit.maps);
   }
+  if (image.plan.gpu) image.plan.gpu->report(log);
   writer.finish(record_of(image, options_, settings_, summary, log));
   beside.at(".png").write(draw_result("", image, fit, settings_).to_png());
   for (const std::string& name : settings_.pictures.names)

@@ -60,7 +60,11 @@ PlanRunner::PlanRunner(const AnalysisPlan& plan, const Settings& settings, Pixel
 
 void PlanRunner::fit_band(size_t first_pixel, CountsView counts, const MapsView& maps) {
   const PixelSelection selection = selection_from(first_pixel, settings_.pixels, labels_.mask);
-  if (!is_global(plan_)) return fitter_.fit(counts, selection, maps.from(first_pixel));
+  if (!is_global(plan_)) {
+    if (!plan_.gpu || !plan_.gpu->fit(counts, selection, maps.from(first_pixel), &pool_))
+      fitter_.fit(counts, selection, maps.from(first_pixel));
+    return;
+  }
   select_pixels(counts, plan_.instrument.window, selection, maps.from(first_pixel));
   for (size_t pixel = first_pixel; labels_.regions != nullptr && pixel < first_pixel + counts.pixels; ++pixel) {
     if (labels_.regions[pixel] == 0) maps.status[pixel] = status::kMasked;
@@ -69,9 +73,13 @@ void PlanRunner::fit_band(size_t first_pixel, CountsView counts, const MapsView&
 
 void PlanRunner::finish(const BandWalk& walk, const Maps& maps) {
   if (is_global(plan_)) {
+    const SharedPass on_gpu = [&](const SharedLifetimes& shared, CountsView counts, const MapsView& packed) {
+      return plan_.gpu->fit_shared(shared, counts, packed, pool_);
+    };
     fit_globally(dynamic_cast<const DecayFitter&>(*plan_.estimator), walk,
                  group_pixels(maps, labels_.regions, settings_.method.segment_pixels),
-                 std::pow(2 * settings_.pixels.bin_radius + 1, 2), maps.view(), pool_);
+                 std::pow(2 * settings_.pixels.bin_radius + 1, 2), maps.view(), pool_,
+                 plan_.gpu ? on_gpu : SharedPass());
   }
   if (plan_.maps_deviance) {
     walk([&](size_t first, CountsView counts) {

@@ -23,7 +23,7 @@ constexpr auto kOptions = std::to_array<OptionSpec>({
   {"config", kPath, "FILE", kAll, "General", "A JSON file of settings with these names; flags override it"},
   {"json", kSwitch, "", kAll, "General", "Print the outcome as JSON"},
   {"threads", kValue, "N", kReading, "General", "Default: all cores. Threads never change a result"},
-  {"device", kValue, "auto|cpu|cuda", kModelling | kValidate, "General", "Where to compute"},
+  {"device", kValue, "auto|cpu|cuda", kModelling, "General", "Where to compute. Default: auto, which takes an NVIDIA GPU if there is one"},
 
   {"model", kPath, "MODEL", kFitting, "Method", "Use a network from annflim train"},
   {"refine", kSwitch, "", kFitting, "Method", "Go on from the network's values by maximum likelihood"},

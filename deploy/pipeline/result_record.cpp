@@ -28,6 +28,7 @@ Attributes record_of(const PreparedImage& image, const Options& options, const S
   record.set("frames_per_image", whole(settings.data.frames_per_image));
   record.set("rebin", whole(settings.data.rebin));
   record.set("method", plan.method);
+  record.set("device", plan.device());
   if (plan.model != nullptr) {
     record.set("model", plan.model->name);
     record.set("model_hash", plan.model->hash);

@@ -159,10 +159,6 @@ Ranges RangeSettings::over(Ranges defaults) const {
 }
 
 Settings read_settings(const Options& options) {
-  constexpr std::array<std::string_view, 3> kDevices{"auto", "cpu", "cuda"};
-  if (options.choice("device", kDevices) == 2)
-    bad_call("--device cuda is not available: this annflim computes on the CPU only");
-
   Settings settings{.data = {.channel = options.count("channel", 0, kLastChannel),
                              .dataset = options.text("dataset").value_or(""),
                              .bins = options.count("bins", 4, limit::kBins),
@@ -181,7 +177,8 @@ Settings read_settings(const Options& options) {
                                .regions = options.path("regions")},
                     .method = read_method(options),
                     .threads = options.count("threads", 1, 128).value_or(0),
-                    .pictures = read_pictures(options)};
+                    .pictures = read_pictures(options),
+                    .device = static_cast<Device>(options.choice("device", kDeviceNames).value_or(0))};
   if (settings.pixels.pool) options.forbid({"regions"}, "--pool; the table of regions has each one's pooled fit");
   settings.pixels.min_photons =
       options.number("min-photons", {0, 1e12}).value_or(settings.pixels.pool ? 0 : PixelSettings::kUsualMinPhotons);

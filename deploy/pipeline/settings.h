@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 
+#include "deploy/analysis/device.h"
 #include "deploy/core/interval.h"
 #include "deploy/core/quantity.h"
 #include "deploy/decay/parameters.h"
@@ -89,6 +90,7 @@ struct Settings {
   MethodSettings method;
   size_t threads = 0;  ///< 0 for all cores.
   PictureSettings pictures;
+  Device device = Device::kAuto;
 };
 
 /// Throws on a value that is wrong by itself, or beside another.

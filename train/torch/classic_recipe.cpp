@@ -81,13 +81,14 @@ class SquaredError {
 
 Network train_classic(const Recipe& recipe, const Examples& examples, ThreadPool& pool, const Progress& progress) {
   Network network = untrained(recipe, examples);
-  const TorchLayers layers(network);
+  const TorchLayers layers(network, examples.inputs.device());
   // By chance, since every eighth point of a Hammersley set would lie in one eighth of a range.
   std::vector<int64_t> order(examples.inputs.size(0));
   std::iota(order.begin(), order.end(), 0);
   Random random(recipe.seed, ~uint64_t{2});
   for (size_t index = order.size(); index > 1; --index) std::swap(order[index - 1], order[random.below(index)]);
-  const torch::Tensor points = torch::from_blob(order.data(), {std::ssize(order)}, torch::kLong);
+  const torch::Tensor points =
+      torch::from_blob(order.data(), {std::ssize(order)}, torch::kLong).to(examples.inputs.device());
   const int64_t held = std::max<int64_t>(points.size(0) / kHeldBackOneIn, 1);
   const SquaredError held_back(layers, examples, points.slice(0, 0, held), pool);
 

@@ -35,7 +35,7 @@ Network untrained(const Recipe& recipe, const Examples& examples) {
 
 class Loss {
  public:
-  Loss(const Recipe& recipe, const std::vector<NetworkOutput>& outputs)
+  Loss(const Recipe& recipe, const std::vector<NetworkOutput>& outputs, torch::Device device)
       : is_low_bias_(recipe.objective == Recipe::Objective::kLowBias) {
     std::vector<float> low;
     std::vector<float> high;
@@ -49,10 +49,11 @@ class Loss {
       weight.push_back(output.scale == 0 ? 0 : output.quantity >= Quantity::kTauIntensity ? 0.25F : 1);
       bias_weight.push_back(output.quantity == Quantity::kTauMean ? kMeanBiasWeight : kBiasWeight);
     }
-    low_ = tensor_of(low).clone();
-    high_ = tensor_of(high).clone();
-    weight_ = tensor_of(weight).clone();
-    bias_weight_ = tensor_of(bias_weight).clone();
+    const auto kept = [&](const std::vector<float>& values) { return tensor_of(values).clone().to(device); };
+    low_ = kept(low);
+    high_ = kept(high);
+    weight_ = kept(weight);
+    bias_weight_ = kept(bias_weight);
   }
 
   /// The loss's gradient by the last layer, which is cheaper to write down than to trace.
@@ -96,8 +97,9 @@ double rate_at(double done) { return kPeakRate * std::min(done / 0.02, (1 - done
 
 Network train_default(const Recipe& recipe, const Examples& examples, ThreadPool& pool, const Progress& progress) {
   Network network = untrained(recipe, examples);
-  const TorchLayers layers(network);
-  const Loss loss(recipe, network.outputs);
+  const torch::Device device = examples.inputs.device();
+  const TorchLayers layers(network, device);
+  const Loss loss(recipe, network.outputs, device);
   RotatedAdam optimiser(layers.parameters());
   const int64_t repeats = examples.inputs.size(1);
   const int64_t points = std::max<int64_t>(kShardHistograms / repeats, 8);
@@ -106,8 +108,9 @@ Network train_default(const Recipe& recipe, const Examples& examples, ThreadPool
   for (size_t step = 0; step < recipe.steps; ++step) {
     pool.parallel_for(kShards, [&](size_t shard, size_t /*worker*/) {
       Random random(recipe.seed + 1, ~(step * kShards + shard));
-      const torch::Tensor chosen = torch::empty({points}, torch::kLong);
+      torch::Tensor chosen = torch::empty({points}, torch::kLong);
       std::generate_n(chosen.data_ptr<int64_t>(), points, [&] { return random.below(examples.inputs.size(0)); });
+      chosen = chosen.to(device);
       const torch::Tensor units = layers.forward(examples.inputs.index_select(0, chosen).flatten(0, 1));
       const torch::Tensor truth = examples.truth.index_select(0, chosen);
       const torch::Tensor by_units =

@@ -23,12 +23,12 @@ std::vector<Activation> activations_of(const std::vector<Layer>& layers) {
 
 }  // namespace
 
-TorchLayers::TorchLayers(const Network& network) : trunk_(activations_of(network.trunk)) {
+TorchLayers::TorchLayers(const Network& network, torch::Device device) : trunk_(activations_of(network.trunk)) {
   for (const std::vector<Layer>& group : network.groups) groups_.push_back(activations_of(group));
   for_each_layer(network, [&](const Layer& layer) {
     parameters_.push_back(
-        tensor_of(layer.weight).view({static_cast<int64_t>(layer.outputs()), -1}).clone().requires_grad_());
-    parameters_.push_back(tensor_of(layer.bias).clone().requires_grad_());
+        tensor_of(layer.weight).view({static_cast<int64_t>(layer.outputs()), -1}).clone().to(device).requires_grad_());
+    parameters_.push_back(tensor_of(layer.bias).clone().to(device).requires_grad_());
   });
 }
 
@@ -54,7 +54,7 @@ torch::Tensor TorchLayers::forward(const torch::Tensor& inputs) const {
 
 void TorchLayers::assign(std::span<const float> weights) const {
   for (const torch::Tensor& parameter : parameters_) {
-    std::ranges::copy(weights.first(parameter.numel()), parameter.data_ptr<float>());
+    parameter.data().copy_(tensor_of(weights.first(parameter.numel())).view(parameter.sizes()));
     weights = weights.subspan(parameter.numel());
   }
 }

@@ -10,7 +10,7 @@ namespace annflim {
 /// A network's layers as tensors that can be trained.
 class TorchLayers {
  public:
-  explicit TorchLayers(const Network& network);
+  explicit TorchLayers(const Network& network, torch::Device device = torch::kCPU);
 
   /// The last layers of all groups, side by side.
   torch::Tensor forward(const torch::Tensor& inputs) const;

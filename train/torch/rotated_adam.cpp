@@ -20,8 +20,11 @@ RotatedAdam::RotatedAdam(const std::vector<torch::Tensor>& parameters) {
   for (size_t index = 0; index < parameters.size(); index += 2) {
     const int64_t rows = parameters[index].size(0);
     const int64_t columns = parameters[index].size(1) + 1;
-    layers_.push_back({parameters[index].detach(), parameters[index + 1].detach(), torch::zeros({rows, columns}),
-                       torch::zeros({rows, columns}), torch::zeros({rows, rows}), torch::zeros({columns, columns})});
+    const auto zeros = [&](int64_t height, int64_t width) {
+      return torch::zeros({height, width}, parameters[index].device());
+    };
+    layers_.push_back({parameters[index].detach(), parameters[index + 1].detach(), zeros(rows, columns),
+                       zeros(rows, columns), zeros(rows, rows), zeros(columns, columns)});
   }
 }
 

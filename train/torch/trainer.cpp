@@ -2,6 +2,7 @@
 
 #include <ATen/Parallel.h>
 #include <malloc.h>
+#include <torch/cuda.h>
 
 #include "deploy/core/error.h"
 #include "deploy/core/version.h"
@@ -30,6 +31,19 @@ std::vector<float> check_histograms(const Model& model) {
 
 }  // namespace
 
+bool trains_on_gpu(Device device, Log& log) {
+  const bool is_wanted = device == Device::kCuda;
+  if (device == Device::kCpu || !torch::cuda::is_available()) {
+    if (is_wanted)
+      bad_call(
+          "--device cuda is not available: this trainer's LibTorch finds no GPU; scripts/run cuda-trainer builds one "
+          "with CUDA");
+    return false;
+  }
+  log.note("training on the GPU (--device)");
+  return true;
+}
+
 Model train_model(const Recipe& recipe, const TrainingSet& set, ThreadPool& pool, const StageProgress& stage) {
   const Experiment& experiment = set.design().experiment;
   if (recipe.objective == Recipe::Objective::kLowBias && set.design().repeats < 2) {
@@ -55,7 +69,10 @@ Model train_model(const Recipe& recipe, const TrainingSet& set, ThreadPool& pool
               .seed = recipe.seed,
               .program = std::string(program_version()),
               .name = "the new model"};
-  const Examples examples = make_examples(recipe, set, pool, stage("preparing histograms"));
+  Examples examples = make_examples(recipe, set, pool, stage("preparing histograms"));
+  // The recipes compute where their examples lie.
+  for (torch::Tensor* tensor : {&examples.inputs, &examples.labels, &examples.truth})
+    *tensor = tensor->to(recipe.on_gpu ? torch::kCUDA : torch::kCPU);
   model.network = (recipe.is_classic ? train_classic : train_default)(recipe, examples, pool, stage("training"));
   model.check = reference_outputs(model, check_histograms(model));
   model.figures = measure_held_out(model, pool);

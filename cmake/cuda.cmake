@@ -1,0 +1,27 @@
+# The GPU back end. It is shared with tests/gpu, which builds it alone.
+
+set(ANNFLIM_CUDA_DIR ${CMAKE_CURRENT_LIST_DIR}/../deploy/cuda)
+cmake_path(NORMAL_PATH ANNFLIM_CUDA_DIR)
+file(GLOB ANNFLIM_KERNEL_SOURCES CONFIGURE_DEPENDS ${ANNFLIM_CUDA_DIR}/*.cu)
+
+# Machine code for each generation comes from one PTX, which newer cards compile for themselves.
+set(ANNFLIM_CUDA_CODE "sm_75,sm_80,sm_90,sm_100,sm_120,compute_75" CACHE STRING "What nvcc makes of the kernels")
+
+# annflim_compile_as_cuda(TARGET). The maths calls constexpr functions of the standard library.
+function(annflim_compile_as_cuda target)
+  set_target_properties(${target} PROPERTIES CUDA_ARCHITECTURES OFF CUDA_STANDARD 20 CUDA_RUNTIME_LIBRARY Static)
+  string(REPLACE "," "$<COMMA>" code ${ANNFLIM_CUDA_CODE})
+  target_compile_options(${target} PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:-arch=compute_75 -code=${code}
+    --expt-relaxed-constexpr -Xfatbin=-compress-all $<$<BOOL:${ANNFLIM_WARNINGS_ARE_ERRORS}>:-Werror=all-warnings>>)
+endfunction()
+
+# annflim_cuda_library(NAME)
+function(annflim_cuda_library target)
+  add_library(${target} STATIC ${ANNFLIM_KERNEL_SOURCES})
+  target_include_directories(${target} PUBLIC ${ANNFLIM_CUDA_DIR}/../..)
+  annflim_compile_as_cuda(${target})
+  # A spill in these would cost most of their speed, so it is a warning.
+  list(TRANSFORM ANNFLIM_KERNEL_SOURCES REPLACE ".*/(fit_.*)" "" OUTPUT_VARIABLE inference)
+  set_source_files_properties(${inference} PROPERTIES COMPILE_OPTIONS
+    "-Xptxas=--warn-on-spills,--warn-on-local-memory-usage")
+endfunction()

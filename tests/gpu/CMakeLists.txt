@@ -1,0 +1,18 @@
+# The checks and benchmarks for a real GPU. On its own, as scripts/gpu-check builds it, this needs only nvcc.
+cmake_minimum_required(VERSION 3.25)
+if(CMAKE_CURRENT_SOURCE_DIR STREQUAL CMAKE_SOURCE_DIR)
+  project(annflim-gpu LANGUAGES CXX CUDA)
+  set(CMAKE_CXX_STANDARD 20)
+  include(../../cmake/cuda.cmake)
+  annflim_cuda_library(annflim_cuda)
+endif()
+find_package(CUDAToolkit REQUIRED)
+
+add_library(annflim_gpu_cases STATIC cases.cpp ../../deploy/core/maps.cpp)
+target_link_libraries(annflim_gpu_cases PUBLIC annflim_cuda $<TARGET_NAME_IF_EXISTS:annflim_options>)
+add_executable(annflim-gpu-check check.cpp)
+target_link_libraries(annflim-gpu-check PRIVATE annflim_gpu_cases)
+add_executable(annflim-gpu-benchmark benchmark.cu)
+target_link_libraries(annflim-gpu-benchmark PRIVATE annflim_gpu_cases CUDA::cublas)
+annflim_compile_as_cuda(annflim-gpu-benchmark)
+set_target_properties(annflim-gpu-check annflim-gpu-benchmark PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
