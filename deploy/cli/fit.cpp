@@ -38,6 +38,9 @@ int fit_batch(const std::vector<BatchItem>& items, const std::vector<std::filesy
   FitJob job(items[0].options);
   std::vector<BatchOutcome> outcomes(items.size());
   int exit_status = 0;
+  Console overall;
+  const Progress progress = overall.progress("batch");
+  progress(0);
   for (size_t index = 0; index < items.size(); ++index) {
     const BatchItem& item = items[index];
     const std::string label = fmt::format("file {} of {}", index + 1, items.size());
@@ -53,6 +56,8 @@ int fit_batch(const std::vector<BatchItem>& items, const std::vector<std::filesy
       outcomes[index].error = fault.what();
       exit_status = static_cast<int>(Error::Kind::kBadData);
     }
+    progress(static_cast<double>(index + 1) / static_cast<double>(items.size()));
+    overall.release();
   }
   table.write(batch_table(items, outcomes));
   table.commit();

@@ -41,6 +41,22 @@ std::optional<SheetHeader> find_header(const std::vector<std::string_view>& line
   return std::nullopt;
 }
 
+/// A quoted cell may hold line breaks. Leaves `line` at the row's last.
+std::string row_from(const std::vector<std::string_view>& lines, size_t& line, char separator,
+                     const std::string& name) {
+  constexpr size_t kMostLines = 100;
+  const size_t first = line;
+  std::string row(lines[line]);
+  // Within quotes, one more separator starts no cell.
+  while (split_cells(row + separator, separator).size() == split_cells(row, separator).size()) {
+    if (++line == std::min(lines.size(), first + kMostLines))
+      bad_data("{}, line {}: a quote is never closed", name, first + 1);
+    row += ' ';
+    row += lines[line];
+  }
+  return row;
+}
+
 void add_sheet(const fs::path& path, const Options& options, std::vector<BatchItem>& items) {
   InputFile file(path);
   const std::string text = file.read_all(limit::kTextBytes, "a sample sheet");
@@ -48,7 +64,8 @@ void add_sheet(const fs::path& path, const Options& options, std::vector<BatchIt
   const SheetHeader header = find_header(lines, file.name()).value_or(SheetHeader{lines.size()});
   const size_t width = split_cells(lines.at(header.line), header.separator).size();
   for (size_t line = header.line + 1; line < lines.size(); ++line) {
-    std::vector<std::string> cells = split_cells(lines[line], header.separator);
+    std::vector<std::string> cells =
+        split_cells(row_from(lines, line, header.separator, file.name()), header.separator);
     while (!cells.empty() && cells.back().empty()) cells.pop_back();
     if (cells.empty()) continue;
     const auto cell = [&](const std::string& name) {

@@ -23,8 +23,8 @@ void check_instrument(const AnalysisPlan& plan, const ImageFit& fit, Log& log) {
   const size_t bins = instrument.window.size();
   const LifetimeSpectrum spectrum = fit_spectrum(instrument, fit.decay, {.with_scatter = plan.bounds.scatter.high > 0});
   const double of_any = misfit_share(spectrum.deviance, bins, fit.pooled.photons());
-  const double of_fit =
-      misfit_share(poisson_deviance(in_window(fit.decay, instrument), fit.pooled.expected), bins, fit.pooled.photons());
+  const double deviance = poisson_deviance(in_window(fit.decay, instrument), fit.pooled.expected);
+  const double of_fit = misfit_share(deviance, bins, fit.pooled.photons());
   if (of_any > kLargeMisfit) {
     log.warn("no mixture of lifetimes comes within {:.0f}% of the pooled decay, so {} is probably wrong", 100 * of_any,
              instrument.irf ? "the IRF, its shift, the period or the window" : "the tail's window");
@@ -33,6 +33,12 @@ void check_instrument(const AnalysisPlan& plan, const ImageFit& fit, Log& log) {
         "the pooled fit misses the decay by {:.0f}%: the sample varies widely, or has more components or other values "
         "than were allowed",
         100 * of_fit);
+  } else if (fit.pooled_pixels == 1 && plan.pooled_bounds.components > 1 && deviance > 1.1 * spectrum.deviance + 50) {
+    // In an image this is the rule, since pixels differ. Of one decay, the separate lifetimes are what is reported.
+    log.warn(
+        "the decay has more than {} components, so its separate lifetimes change with the window and the method; "
+        "tau_mean changes less (--components)",
+        plan.pooled_bounds.components);
   }
 }
 

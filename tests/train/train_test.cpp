@@ -168,6 +168,32 @@ TEST_F(Train, ABrokenNewerOrForeignModelIsRefused) {
   EXPECT_THAT(error_for({.bins = 101, .period_ns = 25}), HasSubstr("period of 25 ns"));
 }
 
+TEST_F(Train, AClassicNetworkIsGivenCountsWithoutTheirDrift) {
+  const Model model = train("--recipe classic --labels truth --layers 12 --group-layers 4", "--steps 150 --points 512");
+  const DecayParameters truth = two_lifetimes(0.6, 0.5, 2.7, 0.05);
+  const auto mean_with = [&](double delay_bins, double known_bins) {
+    Microscope drifted = kMicroscope;
+    drifted.delay_ns = delay_bins * drifted.bin_width_ns;
+    const NetworkEstimator network(model, {.drift_ns = known_bins * drifted.bin_width_ns});
+    return mean_of(fit_counts(network, model.instrument, drifted.draw_many(truth, 4000, 200)), kTauMean);
+  };
+  EXPECT_GT(std::abs(mean_with(1.5, 0) / mean_with(0, 0) - 1), 0.06);
+  EXPECT_NEAR(mean_with(1.5, 1.5) / mean_with(0, 0), 1, 0.03);
+  EXPECT_NEAR(mean_with(-1.5, -1.5) / mean_with(0, 0), 1, 0.03);
+}
+
+TEST_F(Train, ARealImageDrawsNoWarningFromItsOwnModel) {
+  if (real_data("").empty()) GTEST_SKIP() << "ANNFLIM_TEST_DATA is not set";
+  const std::string image = real_data("vf21_hek_minus80mv.sdt");
+  ASSERT_EQ(run(folder, fmt::format("train --like '{}' --irf '{}' --bin 1 --steps 4000 --points 16384 -o m.safetensors",
+                                    image, real_data("vf21_irf.sdt")))
+                .status,
+            0);
+  const Outcome outcome = run(folder, fmt::format("fit '{}' --model m.safetensors --bin 1 -o r.h5", image));
+  EXPECT_EQ(outcome.status, 0);
+  EXPECT_THAT(outcome.err, Not(HasSubstr("warning")));
+}
+
 TEST_F(Train, EveryConfigTrains) {
   for (const auto& entry : std::filesystem::directory_iterator(ANNFLIM_SOURCE_DIR "/configs")) {
     const Outcome outcome =

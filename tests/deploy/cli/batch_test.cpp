@@ -67,6 +67,14 @@ TEST_F(Batch, GoesOnPastABadFileAndSkipsWhatIsDone) {
   EXPECT_THAT(fit("data -o out --bin 1").err, HasSubstr("other settings"));
 }
 
+TEST_F(Batch, ACellOfASampleSheetMayHoldALineBreak) {
+  folder.write("data/sheet.csv", "file,condition\na.npy,\"washed\ntwice\"\nc.npy,plain\n");
+  ASSERT_EQ(fit("data/sheet.csv -o out").status, 0);
+  EXPECT_EQ(read_csv(folder / "out/summary.csv").at(0)["condition"], "washed twice");
+  folder.write("data/open.csv", "file,condition\na.npy,\"washed\nc.npy,plain\n");
+  EXPECT_THAT(fit("data/open.csv -o other").err, HasSubstr("line 2: a quote is never closed"));
+}
+
 TEST_F(Batch, ASampleSheetGivesConditionsAndRegions) {
   folder.write("data/sheet.csv",
                "\xEF\xBB\xBFPlate 3;;;\r\n\r\nCondition;FILE ;Regions;Remark\r\n=1+1;a.npy;cells.tif;x\r\n;;;\r\n\"10 "

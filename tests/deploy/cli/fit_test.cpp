@@ -139,6 +139,19 @@ TEST_F(Fit, TakesTheIrfFromADyeAndChecksItsLifetime) {
   EXPECT_THAT(run(folder, command + "4").err, HasSubstr("but --reference-tau is 4"));
 }
 
+TEST_F(Fit, NeedsNoMeasuredIrfAtTwoThousandPhotons) {
+  const Microscope microscope;
+  folder.write_counts(
+      "dim.h5", {.height = 20, .width = 20, .bins = 256, .bin_width_ns = microscope.bin_width_ns, .period_ns = 12.5},
+      microscope.draw_many(two_lifetimes(0.7, 0.4, 2.5, 0.05), 2000, 400));
+  folder.write_counts("dye.npy", {.bins = 256}, microscope.draw_many(DecayParameters::single(2.5), 2e6, 1));
+  for (const char* irf : {"--irf auto", "--reference dye.npy --reference-tau 2.5"}) {
+    const Outcome outcome = run(folder, fmt::format("fit dim.h5 --method mle {} --json --force -o out.h5", irf));
+    EXPECT_NEAR(number_in(outcome, "/pixels/tau_mean/mean") / 1.03, 1, 0.05) << irf;
+    EXPECT_NEAR(number_in(outcome, "/pooled/tau_mean") / 1.03, 1, 0.05) << irf;
+  }
+}
+
 TEST_F(Fit, RebinsTheDataButNotAnIrfWithoutTiming) {
   EXPECT_NEAR(number_in(fit("--rebin 4 --json"), "/pooled/tau_mean"), 1.03, 0.03);
 }
@@ -180,6 +193,11 @@ TEST(RealData, PooledFitsGiveThePublishedLifetimes) {
   const std::string mask = fmt::format("--mask '{}'", real_data("vf21_roi.tif"));
   EXPECT_NEAR(number_in(pooled("vf21_hek_minus80mv.sdt", "vf21_irf.sdt", mask), "/pooled/tau_mean") / 1.675, 1, 0.03);
   EXPECT_NEAR(number_in(pooled("vf21_hek_plus80mv.sdt", "vf21_irf.sdt", mask), "/pooled/tau_mean") / 2.260, 1, 0.03);
+  const Outcome atto = run(folder, fmt::format("fit '{}' --irf '{}' --method lsir --weights none --json -o atto.h5",
+                                               real_data("atto550_dna.txt"), real_data("atto550_irf.txt")));
+  EXPECT_NEAR(number_in(atto, "/pixels/tau1/mean") / 1.01, 1, 0.03);
+  EXPECT_NEAR(number_in(atto, "/pixels/tau2/mean") / 3.89, 1, 0.03);
+  EXPECT_THAT(atto.err, HasSubstr("more than 2 components"));
   const Outcome nadh = pooled("nadh.sdt", "nadh_irf.sdt", "");
   EXPECT_NEAR(number_in(nadh, "/pooled/tau1") / 0.330, 1, 0.08);
   EXPECT_NEAR(number_in(nadh, "/pooled/tau2") / 2.567, 1, 0.05);
