@@ -14,6 +14,7 @@ find_package(PNG REQUIRED)
 find_package(pugixml REQUIRED)
 find_package(Threads REQUIRED)
 find_package(TIFF MODULE REQUIRED)
+find_package(ZLIB REQUIRED)
 
 
 # For libraries of headers alone that come without a CMake package.

@@ -3,7 +3,7 @@ annflim_library(core USES fmt::fmt PRIVATE hwy::hwy_contrib FastFloat::fast_floa
 set_source_files_properties(core/version.cpp PROPERTIES COMPILE_DEFINITIONS ANNFLIM_VERSION="${PROJECT_VERSION}")
 
 annflim_library(io USES annflim_core PRIVATE HighFive::HighFive TIFF::TIFF libzip::zip libdeflate::libdeflate_shared
-  nlohmann_json::nlohmann_json pugixml::pugixml hwy::hwy)
+  nlohmann_json::nlohmann_json pugixml::pugixml hwy::hwy ZLIB::ZLIB)
 annflim_library(decay USES annflim_core)
 annflim_library(fit USES annflim_decay PRIVATE hwy::hwy Eigen3::Eigen)
 annflim_library(network USES annflim_decay annflim_io nlohmann_json::nlohmann_json PRIVATE hwy::hwy Eigen3::Eigen xxhash)
@@ -13,7 +13,7 @@ else()
   annflim_library(cuda)
 endif()
 annflim_library(analysis USES annflim_fit annflim_network annflim_cuda PRIVATE hwy::hwy)
-annflim_library(render USES annflim_core PRIVATE Freetype::Freetype PNG::PNG utfcpp)
+annflim_library(render USES annflim_core PRIVATE Freetype::Freetype PNG::PNG ZLIB::ZLIB utfcpp)
 annflim_embed(annflim_render font ${ANNFLIM_FONT})
 annflim_library(pipeline USES annflim_analysis annflim_render)
 # gcc takes an empty std::optional<path> for uninitialised.

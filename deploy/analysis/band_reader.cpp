@@ -1,6 +1,7 @@
 #include "deploy/analysis/band_reader.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "deploy/analysis/count_sums.h"
 
@@ -16,11 +17,14 @@ CountsView narrowed(CountsView counts, Buffer& buffer) {
   return largest_count(counts) <= 65535 ? copy_as(uint16_t{}) : copy_as(float{});
 }
 
-void for_each_band(Cube& cube, size_t bin_radius, ThreadPool& pool, const std::function<void(const Band&)>& visit) {
+void for_each_band(Cube& cube, size_t bin_radius, ThreadPool& pool, const std::function<void(const Band&)>& visit,
+                   size_t wanted_pixels) {
+  constexpr size_t kMostBandBytes = size_t{64} << 20U;
   const CubeInfo& info = cube.info();
   const size_t radius = std::min(bin_radius, std::max(info.height, info.width));
   // The rows around a band are read twice, so a band is never thinner than they are.
-  const size_t band_rows = std::max(cube.band_rows(), 2 * radius);
+  const size_t band_rows =
+      std::max({cube.band_rows(), 2 * radius, std::min(wanted_pixels / info.width, kMostBandBytes / info.row_bytes())});
   const auto within_reach = [&](IndexRange rows) {
     return IndexRange{rows.begin - std::min(rows.begin, radius), std::min(rows.end + radius, info.height)};
   };
@@ -67,6 +71,22 @@ void add_pixels(CountsView counts, const uint8_t* status, uint8_t skipped, Threa
   for (size_t part = 0; part < parts; ++part) {
     for (size_t bin = 0; bin < counts.bins; ++bin) decay[bin] += sums[part * counts.bins + bin];
   }
+}
+
+std::vector<double> sampled_decay(Cube& cube, ThreadPool& pool) {
+  constexpr size_t kSampleCounts = size_t{1} << 23U;
+  // These place a pulse to a fraction of a picosecond.
+  constexpr double kEnoughPhotons = 2e7;
+  const CubeInfo& info = cube.info();
+  // An odd step meets both directions of a bidirectional scan.
+  const size_t step = (info.pixels() * info.bins / kSampleCounts) | 1U;
+  if (step < 8 || info.height < 8 * step) return pooled_decay(cube, pool);
+  std::vector<double> decay(info.bins);
+  Buffer stored;
+  Buffer narrow;
+  for (size_t row = step / 2; row < info.height; row += step)
+    add_pixels(narrowed(cube.rows({row, row + 1}, stored), narrow), nullptr, 0, pool, decay);
+  return std::reduce(decay.begin(), decay.end()) >= kEnoughPhotons ? decay : pooled_decay(cube, pool);
 }
 
 std::vector<double> pooled_decay(Cube& cube, ThreadPool& pool) {

@@ -15,14 +15,19 @@ struct Band {
   CountsView binned;  ///< Each pixel with its neighbours; the same as `raw` for a radius of 0.
 };
 
-/// Visits an image band by band, so that memory follows the band and not the image.
-void for_each_band(Cube& cube, size_t bin_radius, ThreadPool& pool, const std::function<void(const Band&)>& visit);
+/// Visits an image band by band, so that memory follows the band and not the image. `wanted_pixels` asks for
+/// bands that are large enough to keep many threads or a GPU busy.
+void for_each_band(Cube& cube, size_t bin_radius, ThreadPool& pool, const std::function<void(const Band&)>& visit,
+                   size_t wanted_pixels = 0);
 
 /// Turns uint32 counts into uint16 where they fit, and into float otherwise.
 CountsView narrowed(CountsView counts, Buffer& buffer);
 
 /// The sum of all pixels.
 std::vector<double> pooled_decay(Cube& cube, ThreadPool& pool);
+
+/// The sum of rows from all over a large image, if they hold photons enough to place its pulse; else of all pixels.
+std::vector<double> sampled_decay(Cube& cube, ThreadPool& pool);
 
 /// Adds to `decay` the pixels that `status` does not mark as `skipped`, in an order that no thread count changes.
 void add_pixels(CountsView counts, const uint8_t* status, uint8_t skipped, ThreadPool& pool,

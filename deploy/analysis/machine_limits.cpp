@@ -54,6 +54,9 @@ double measure_read_rate(CountsView counts) {
 
 std::string_view simd_target() { return HWY_DYNAMIC_DISPATCH(target_name)(); }
 
+// Better targets have lower bits.
+void limit_simd_to_avx2() { hwy::DisableTargets(HWY_AVX2 - 1); }
+
 double best_seconds(const std::function<void()>& work, double budget_seconds) {
   double best = 1e30;
   for (double spent = 0; spent < budget_seconds;) {

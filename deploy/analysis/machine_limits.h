@@ -15,6 +15,9 @@ double measure_read_rate(CountsView counts);
 /// The instruction set in use.
 std::string_view simd_target();
 
+/// Leaves out the instruction sets above AVX2, to measure what an older PC would do.
+void limit_simd_to_avx2();
+
 /// The shortest of several runs that together take about `budget_seconds`.
 double best_seconds(const std::function<void()>& work, double budget_seconds);
 

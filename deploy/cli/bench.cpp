@@ -37,6 +37,7 @@ CountsView load_counts(Cube& cube, size_t bin_radius, ThreadPool& pool, Buffer& 
 }
 
 int bench(const Call& call) {
+  if (call.options.is_on("avx2")) limit_simd_to_avx2();
   FitJob job(call.options);
   Console console;
   const PreparedImage image = job.prepare(call.inputs[0], console.log());

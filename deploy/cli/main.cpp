@@ -23,6 +23,7 @@ constexpr std::array kCompanions{
     Companion{"train", "Train a network for one instrument"},
     Companion{"validate", "Compare a network with the classical fitters and the limits"},
     Companion{"synth", "Make a training set, or an image with known truth"},
+    Companion{"export", "Write a network as ONNX, for other runtimes"},
 };
 
 void print_usage(FILE* stream) {

@@ -1,10 +1,45 @@
 #include "deploy/core/statistics.h"
 
 #include <algorithm>
+#include <array>
+#include <bit>
+#include <cstdint>
 #include <limits>
+#include <numeric>
 #include <utility>
 
 namespace annflim {
+namespace {
+
+bool is_finite(uint32_t float_bits) { return (float_bits & 0x7F800000U) != 0x7F800000U; }
+
+}  // namespace
+
+size_t count_finite(std::span<const float> values) {
+  uint32_t count = 0;
+  for (const float value : values) count += static_cast<uint32_t>(is_finite(std::bit_cast<uint32_t>(value)));
+  return count;
+}
+
+Moments::Moments(std::span<const float> values) {
+  // Sums side by side and no branch, so that the compiler vectorises it.
+  constexpr size_t kSide = 8;
+  std::array<double, kSide> sums{};
+  std::array<double, kSide> squares{};
+  const size_t whole = values.size() / kSide * kSide;
+  for (size_t first = 0; first < whole; first += kSide) {
+    for (size_t k = 0; k < kSide; ++k) {
+      const auto bits = std::bit_cast<uint32_t>(values[first + k]);
+      const double value = std::bit_cast<float>(bits & (0U - static_cast<uint32_t>(is_finite(bits))));
+      sums[k] += value;
+      squares[k] += value * value;
+    }
+  }
+  count_ = count_finite(values.first(whole));
+  sum_ = std::accumulate(sums.begin(), sums.end(), 0.0);
+  squares_ = std::accumulate(squares.begin(), squares.end(), 0.0);
+  for (const float value : values.subspan(whole)) add(value);
+}
 
 double Moments::deviation() const {
   const auto count = static_cast<double>(count_);
@@ -21,7 +56,7 @@ double quantile(std::vector<double> values, double share) {
 
 double quantile(std::span<const float> values, double share) {
   constexpr size_t kEnough = 50'000;
-  const auto finite = static_cast<size_t>(std::ranges::count_if(values, [](float v) { return std::isfinite(v); }));
+  const size_t finite = count_finite(values);
   // An odd step does not lock on to the columns of an image.
   const size_t step = (finite / kEnough) | 1U;
   std::vector<double> sample;

@@ -11,9 +11,7 @@ namespace annflim {
 class Moments {
  public:
   Moments() = default;
-  explicit Moments(std::span<const float> values) {
-    for (const float value : values) add(value);
-  }
+  explicit Moments(std::span<const float> values);
 
   void add(double value) {
     if (!std::isfinite(value)) return;
@@ -32,6 +30,8 @@ class Moments {
   double sum_ = 0;
   double squares_ = 0;
 };
+
+size_t count_finite(std::span<const float> values);
 
 /// The finite value below which `share` of the others lie; NaN if there is none.
 double quantile(std::vector<double> values, double share);

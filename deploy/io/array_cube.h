@@ -5,6 +5,7 @@
 #include <string>
 
 #include "deploy/io/cube.h"
+#include "deploy/io/inflate.h"
 #include "deploy/io/input_file.h"
 #include "deploy/io/numbers.h"
 
@@ -27,15 +28,15 @@ struct ArrayLayout {
 
 struct ArraySource {
   InputFile* file;
-  std::shared_ptr<const std::byte> memory;  ///< Null where the array lies in the file itself.
-  uint64_t memory_bytes = 0;
-  bool allow_negative = false;
+  ReadOptions options;
+  std::shared_ptr<Inflated> inflated;  ///< Null where the array lies in the file itself.
 };
 
 /// Throws "truncated" unless the source holds all frames of the array.
 void require_array(const ArraySource& source, const ArrayLayout& layout, const CubeInfo& info);
 
-/// The sum of some frames of an array. It is read as needed where each row's numbers lie together, and whole otherwise.
-std::unique_ptr<Cube> open_array(ArraySource source, const ArrayLayout& layout, CubeInfo info, IndexRange frames);
+/// The sum of some frames of an array. It is read as needed where each row's numbers lie together, and else held.
+std::unique_ptr<Cube> open_array(const ArraySource& source, const ArrayLayout& layout, CubeInfo info,
+                                 IndexRange frames);
 
 }  // namespace annflim

@@ -11,16 +11,13 @@ namespace annflim {
 class ArrayFile : public DataFile {
  public:
   ArrayFile(InputFile file, std::string format, const ReadOptions& options)
-      : file_(std::move(file)), source_{.file = &file_, .allow_negative = options.allow_negative} {
+      : file_(std::move(file)), source_{&file_, options} {
     format_ = std::move(format);
   }
 
   InputFile& file() { return file_; }
   /// For arrays that were inflated, and do not lie in the file itself.
-  void hold(std::shared_ptr<const std::byte> memory, uint64_t bytes) {
-    source_.memory = std::move(memory);
-    source_.memory_bytes = bytes;
-  }
+  void hold(std::shared_ptr<Inflated> inflated) { source_.inflated = std::move(inflated); }
   /// Throws on a shape past the limits, or on a truncated array.
   void add_channel(CubeInfo info, const ArrayLayout& layout) {
     info.type = layout.numbers.sample_type();

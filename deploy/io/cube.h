@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
+#include <string>
 #include <string_view>
 
 #include "deploy/core/buffer.h"
@@ -18,8 +19,10 @@ constexpr uint64_t kPixels = uint64_t{1} << 28U;
 constexpr uint64_t kBins = uint64_t{1} << 17U;
 constexpr uint64_t kFrames = uint64_t{1} << 24U;
 constexpr uint64_t kRowBytes = uint64_t{1} << 31U;
-/// For counts that must be held whole, as compressed ones are.
+/// For what must be held whole, as a training set is.
 constexpr uint64_t kMemoryBytes = uint64_t{16} << 30U;
+/// For the image of a photon stream.
+constexpr uint64_t kScanBytes = uint64_t{256} << 30U;
 constexpr uint64_t kTextBytes = uint64_t{64} << 20U;
 }  // namespace limit
 
@@ -44,6 +47,13 @@ struct CubeInfo {
 
 void require_memory(double bytes, std::string_view file_name);
 
+struct ReadOptions {
+  std::string dataset;          ///< In an HDF5 file; empty for its only cube.
+  bool allow_negative = false;  ///< An IRF may have had its floor subtracted already.
+  /// For counts that cannot be read row by row, such as photon streams. More than this are decoded in bands.
+  uint64_t memory_bytes = uint64_t{4} << 30U;
+};
+
 /// Counts that are read in bands of rows, with the chosen frames summed.
 class Cube {
  public:
@@ -54,7 +64,7 @@ class Cube {
   /// Where they are given. A period of 0 stands for none.
   void override_timing(std::optional<double> bin_width_ns, std::optional<double> period_ns,
                        std::optional<double> pulses_per_pixel);
-  /// The view lies in `buffer` or in the cube itself, and lasts until the next call with that buffer.
+  /// The view lies in `buffer` or in the cube itself, and lasts until the next call.
   virtual CountsView rows(IndexRange range, Buffer& buffer) = 0;
 
   /// Rows that are worth reading at once and still fit in a cache.

@@ -11,11 +11,6 @@
 
 namespace annflim {
 
-struct ReadOptions {
-  std::string dataset;          ///< In an HDF5 file; empty for its only cube.
-  bool allow_negative = false;  ///< An IRF may have had its floor subtracted already.
-};
-
 /// A file of photon counts, in any format that the program reads.
 class DataFile {
  public:

@@ -135,8 +135,8 @@ std::unique_ptr<DataFile> open_ics(InputFile file, const ReadOptions& options) {
   // Some files claim a compression that they do not have.
   if (header.word("representation compression") == "gzip" && counts.read(offset, 2, "the counts") == "\x1F\x8B") {
     require_memory(static_cast<double>(counts.size()), counts.name());
-    image->hold(inflate_gzip(counts.read(offset, counts.size() - offset, "the counts"), array.bytes, counts.name()),
-                array.bytes);
+    image->hold(inflate_gzip(counts.read(offset, counts.size() - offset, "the counts"), array.bytes,
+                             options.memory_bytes, counts.name()));
     offset = 0;
   }
   for (size_t channel = 0; channel < array.channels;

@@ -16,11 +16,17 @@ namespace {
 
 template <class Stored>
 void decode(const std::byte* source, bool big_endian, size_t stride, size_t count, double* target) {
-  for (size_t index = 0; index < count; ++index) {
+  const auto at = [&](size_t index, bool is_reversed) {
     std::array<std::byte, sizeof(Stored)> bytes;
-    std::memcpy(bytes.data(), source + index * stride * sizeof(Stored), sizeof(Stored));
-    if (big_endian) std::ranges::reverse(bytes);
-    target[index] = hwy::ConvertScalarTo<double>(std::bit_cast<Stored>(bytes));
+    std::memcpy(bytes.data(), source + index * sizeof(Stored), sizeof(Stored));
+    if (is_reversed) std::ranges::reverse(bytes);
+    return hwy::ConvertScalarTo<double>(std::bit_cast<Stored>(bytes));
+  };
+  // The usual case has a loop of its own, which the compiler vectorises.
+  if (stride == 1 && !big_endian) {
+    for (size_t index = 0; index < count; ++index) target[index] = at(index, false);
+  } else {
+    for (size_t index = 0; index < count; ++index) target[index] = at(index * stride, big_endian);
   }
 }
 

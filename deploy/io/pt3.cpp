@@ -28,7 +28,7 @@ constexpr Field<uint32_t> kHeight{28};
 
 }  // namespace
 
-std::unique_ptr<DataFile> open_pt3(InputFile file, const ReadOptions& /*options*/) {
+std::unique_ptr<DataFile> open_pt3(InputFile file, const ReadOptions& options) {
   const std::string head = file.read(0, kHeaderBytes, "the header");
   if (!head.starts_with("PicoHarp 300") || head.substr(16, 3) != "2.0")
     bad_data("{} is not a PicoHarp 300 file of version 2.0", file.name());
@@ -55,7 +55,8 @@ std::unique_ptr<DataFile> open_pt3(InputFile file, const ReadOptions& /*options*
   }
   return open_t3_records(std::move(file),
                          {"PicoQuant PT3", scan, kHeaderBytes + imaging_bytes, static_cast<double>(kRecords.in(head)),
-                          kBinWidthNs.in(head), 1e9 / kSyncHz.in(head)});
+                          kBinWidthNs.in(head), 1e9 / kSyncHz.in(head)},
+                         options);
 }
 
 }  // namespace annflim

@@ -49,7 +49,7 @@ double period_ns_of(const PicoQuantTags& tags) {
 
 }  // namespace
 
-std::unique_ptr<DataFile> open_ptu(InputFile file, const ReadOptions& /*options*/) {
+T3Header read_ptu_header(InputFile& file) {
   const PicoQuantTags tags(file, "PQTTTR");
   T3Header header{.format = "PicoQuant PTU",
                   .scan = {layout_of(tags, file.name())},
@@ -59,7 +59,12 @@ std::unique_ptr<DataFile> open_ptu(InputFile file, const ReadOptions& /*options*
                   .period_ns = period_ns_of(tags),
                   .pixel_size_um = tags.find("ImgHdr_PixResol")};
   read_scan(tags, file.name(), header.scan);
-  return open_t3_records(std::move(file), std::move(header));
+  return header;
+}
+
+std::unique_ptr<DataFile> open_ptu(InputFile file, const ReadOptions& options) {
+  T3Header header = read_ptu_header(file);
+  return open_t3_records(std::move(file), std::move(header), options);
 }
 
 }  // namespace annflim

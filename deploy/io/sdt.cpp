@@ -95,7 +95,8 @@ std::optional<double> believable_period_ns(std::string_view about) {
 
 class SdtFile : public DataFile {
  public:
-  explicit SdtFile(InputFile file) : file_(std::move(file)), header_(file_.read(0, header::kBytes, "the header")) {
+  SdtFile(InputFile file, ReadOptions options)
+      : file_(std::move(file)), options_(std::move(options)), header_(file_.read(0, header::kBytes, "the header")) {
     format_ = "Becker & Hickl SDT";
     if (header::kValidity.in(header_) != 0x5555 && header::kChecksum.in(header_) != 0x55AA) {
       bad_data("{} is not an SDT file, or was not saved whole: its header is not marked as valid", file_.name());
@@ -115,15 +116,15 @@ class SdtFile : public DataFile {
       log.warn("{} adds {} for each photon, so its photon counts are too high and sigmas too small", file_.name(),
                place.increment);
     }
-    ArraySource source{&file_};
+    ArraySource source{&file_, options_};
     if (place.zipped_bytes > 0) {
       if (!inflated_ || inflated_at_ != place.data_at) {
         inflated_.reset();
         inflated_ = inflate_first_zip_member(file_.read(place.data_at, place.zipped_bytes, "a block"), place.data_bytes,
-                                             file_.name());
+                                             options_.memory_bytes, file_.name());
         inflated_at_ = place.data_at;
       }
-      source = {&file_, inflated_, place.data_bytes};
+      source.inflated = inflated_;
     }
     return open_array(source, place.layout, channels_[channel], frames);
   }
@@ -199,16 +200,17 @@ class SdtFile : public DataFile {
   }
 
   InputFile file_;
+  ReadOptions options_;
   std::string header_;
   std::vector<Place> places_;
-  std::shared_ptr<const std::byte> inflated_;
+  std::shared_ptr<Inflated> inflated_;
   uint64_t inflated_at_ = 0;
 };
 
 }  // namespace
 
-std::unique_ptr<DataFile> open_sdt(InputFile file, const ReadOptions& /*options*/) {
-  return std::make_unique<SdtFile>(std::move(file));
+std::unique_ptr<DataFile> open_sdt(InputFile file, const ReadOptions& options) {
+  return std::make_unique<SdtFile>(std::move(file), options);
 }
 
 }  // namespace annflim

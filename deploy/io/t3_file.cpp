@@ -8,39 +8,28 @@
 
 #include "deploy/core/error.h"
 #include "deploy/core/text.h"
+#include "deploy/io/held_cube.h"
 
 namespace annflim {
 namespace {
 
-constexpr size_t kDetectors = 64;
-
 class T3File : public DataFile {
  public:
-  T3File(InputFile file, T3Header header)
+  T3File(InputFile file, T3Header header, uint64_t memory_bytes)
       : file_(std::move(file)),
         header_(std::move(header)),
+        memory_bytes_(memory_bytes),
         records_((file_.size() - header_.records_at) / sizeof(uint32_t)) {
     format_ = header_.format;
     const ScanSetup& scan = header_.scan;
-    // What the vendor's software keeps. In doubles 12.5 / 0.1 falls just short of 125.
-    const double bins =
-        std::min(std::floor(header_.period_ns / header_.bin_width_ns + 1e-6), static_cast<double>(scan.delay_bins()));
-    CubeInfo info{.height = scan.height,
-                  .width = scan.width,
-                  .bins = static_cast<size_t>(bins),
-                  .bin_width_ns = header_.bin_width_ns,
-                  .period_ns = header_.period_ns,
-                  .pixel_size_um = header_.pixel_size_um};
-    info.check(file_.name());
-    require_memory(static_cast<double>(info.height * info.row_bytes()), file_.name());
-
-    const IndexRange detectors = find_frames_and_detectors();
+    CubeInfo info = header_.cube_info(file_.name());
+    const DetectorRange detectors = find_frames_and_detectors();
     info.frames = frames_.size();
     if (scan.line_start != 0)
       info.pulses_per_pixel = mean_line_ticks_ / static_cast<double>(scan.width) * static_cast<double>(info.frames);
     info.check(file_.name());
-    first_detector_ = detectors.begin;
-    channels_.assign(detectors.size(), info);
+    first_detector_ = detectors.lowest;
+    channels_.assign(detectors.end - detectors.lowest, info);
   }
 
   std::unique_ptr<Cube> open(size_t channel, IndexRange frames, Log& log) override {
@@ -59,22 +48,34 @@ class T3File : public DataFile {
     CubeInfo info = channels_[channel];
     if (info.pulses_per_pixel)
       *info.pulses_per_pixel *= static_cast<double>(frames.size()) / static_cast<double>(info.frames);
-    if (auto cube = gather<uint16_t>(info, channel, frames, log)) return cube;
-    if (auto cube = gather<uint32_t>(info, channel, frames, log)) return cube;
-    bad_data("{} has more photons in one bin than the limit of 32 bits", file_.name());
+    // Most images fit in 16 bits. One in bands would be found out too late, so it takes 32.
+    for (const SampleType type : {SampleType::kUint16, SampleType::kUint32}) {
+      info.type = type;
+      if (info.height * info.row_bytes() > memory_bytes_) break;
+      auto cube = std::make_unique<MemoryCube>(info);
+      const LineTally tally = gather(info, channel, frames, {0, info.height}, cube->data<std::byte>());
+      if (tally.has_overflowed) continue;
+      note_late(tally.late_photons, log);
+      return cube;
+    }
+    info.type = SampleType::kUint32;
+    info.check(file_.name());
+    uint64_t late_photons = 0;
+    for_each_photon(frames, [&](size_t /*x*/, uint32_t delay, uint32_t detector) {
+      late_photons += detector == first_detector_ + channel && delay >= info.bins ? 1 : 0;
+    });
+    note_late(late_photons, log);
+    return held_in_bands(std::make_unique<Bands>(*this, info, channel, frames), memory_bytes_);
   }
 
   std::vector<double> photons_by_channel() override {
-    std::vector<double> photons(channels_.size());
-    scan_frames({0, frames_.size()}, [&](const ScanLine& line) {
-      for (const Photon& photon : line.photons) {
-        const size_t channel = photon.detector - first_detector_;
-        if (channel < photons.size() && photon.delay < channels_[0].bins &&
-            line.x_of(photon, header_.scan) < header_.scan.width)
-          ++photons[channel];
-      }
-    });
-    return photons;
+    std::vector<uint64_t> photons(channels_.size());
+    for_each_photon({0, frames_.size()},
+                    [&, bins = channels_[0].bins](size_t /*x*/, uint32_t delay, uint32_t detector) {
+                      if (detector - first_detector_ < photons.size() && delay < bins)
+                        ++photons[detector - first_detector_];
+                    });
+    return {photons.begin(), photons.end()};
   }
 
  private:
@@ -83,9 +84,30 @@ class T3File : public DataFile {
     size_t lines = 0;
   };
 
+  /// Each read goes through all records.
+  class Bands : public Cube {
+   public:
+    Bands(T3File& file, const CubeInfo& info, size_t channel, IndexRange frames)
+        : Cube(info), file_(file), channel_(channel), frames_(frames) {}
+
+    CountsView rows(IndexRange range, Buffer& buffer) override {
+      auto* counts = buffer.reserve<std::byte>(range.size() * info().row_bytes());
+      std::fill_n(counts, range.size() * info().row_bytes(), std::byte{0});
+      if (file_.gather(info(), channel_, frames_, range, counts).has_overflowed)
+        bad_data("{} has more photons in one bin than the limit of 32 bits", file_.file_.name());
+      return {counts, info().type, range.size() * info().width, info().bins};
+    }
+
+   private:
+    T3File& file_;
+    size_t channel_;
+    IndexRange frames_;
+  };
+
   /// Until the records end, or `is_done` turns true.
-  void scan_from(uint64_t first, const bool& is_done, std::function<void(const ScanLine&)> on_line) {
-    T3Scanner scanner(header_.scan, std::move(on_line));
+  void scan_from(uint64_t first, const bool& is_done, bool keeps_records,
+                 std::function<void(const ScanLine&)> on_line) {
+    T3Scanner scanner(header_.scan, std::move(on_line), keeps_records);
     std::vector<uint32_t> records;
     for (uint64_t at = first; at < records_ && !is_done; at += records.size()) {
       records.resize(std::min<uint64_t>(1 << 16, records_ - at));
@@ -99,34 +121,35 @@ class T3File : public DataFile {
     bool is_done = false;
     const uint64_t first = frames_[frames.begin].first_record;
     const uint64_t end = frames.end < frames_.size() ? frames_[frames.end].first_record : end_record_;
-    scan_from(first, is_done, [&](const ScanLine& line) {
+    scan_from(first, is_done, true, [&](const ScanLine& line) {
       is_done |= first + line.first_record >= end;
       if (!is_done && line.y < header_.scan.height) on_line(line);
     });
   }
 
-  IndexRange find_frames_and_detectors() {
-    IndexRange detectors{kDetectors, 0};
+  template <class Visit>
+  void for_each_photon(IndexRange frames, Visit visit) {
+    scan_frames(frames, [&](const ScanLine& line) { line.for_each_photon(header_.scan, visit); });
+  }
+
+  DetectorRange find_frames_and_detectors() {
+    DetectorRange detectors;
     double whole_lines = 0;
-    scan_from(0, false, [&](const ScanLine& line) {
+    scan_from(0, false, false, [&](const ScanLine& line) {
       if (line.frame >= frames_.size()) frames_.push_back({line.first_record});
       if (frames_.size() > limit::kFrames)
         bad_data("{} has more frames than the limit of {}", file_.name(), limit::kFrames);
       most_lines_ = std::max(most_lines_, frames_.back().lines = line.y + 1);
       if (line.stop_tick > line.start_tick)
         mean_line_ticks_ += (static_cast<double>(line.stop_tick - line.start_tick) - mean_line_ticks_) / ++whole_lines;
-      for (const Photon& photon : line.photons) {
-        detectors = {std::min<size_t>(detectors.begin, photon.detector),
-                     std::max<size_t>(detectors.end, photon.detector + 1)};
-      }
+      detectors.add(line.detectors);
     });
     if (detectors.end == 0)
       bad_data("{} holds no photons{}", file_.name(),
                header_.scan.line_start != 0 ? " between line markers; is it truncated?" : "");
 
-    // A recording often starts and stops within a frame. The lines of the first would land in the wrong rows.
     const auto is_partial = [&](const Frame& frame) {
-      return frames_.size() > 1 && frame.lines + 2 <= std::min(header_.scan.height, most_lines_);
+      return frames_.size() > 1 && header_.scan.is_partial(frame.lines, most_lines_);
     };
     if (is_partial(frames_.back())) {
       end_record_ = frames_.back().first_record;
@@ -140,35 +163,27 @@ class T3File : public DataFile {
     return detectors;
   }
 
-  /// Null if a bin overflows this type.
-  template <class Sample>
-  std::unique_ptr<Cube> gather(CubeInfo info, size_t channel, IndexRange frames, Log& log) {
-    info.type = kSampleType<Sample>;
-    require_memory(static_cast<double>(info.height * info.row_bytes()), file_.name());
-    auto cube = std::make_unique<MemoryCube>(info);
-    bool has_overflowed = false;
-    double late = 0;
+  LineTally gather(const CubeInfo& info, size_t channel, IndexRange frames, IndexRange rows, std::byte* counts) {
+    LineTally tally;
     scan_frames(frames, [&](const ScanLine& line) {
-      Sample* row = cube->template data<Sample>() + line.y * info.width * info.bins;
-      for (const Photon& photon : line.photons) {
-        const size_t x = photon.detector == first_detector_ + channel ? line.x_of(photon, header_.scan) : info.width;
-        if (x == info.width) continue;
-        if (photon.delay < info.bins) {
-          has_overflowed |= ++row[x * info.bins + photon.delay] == 0;
-        } else {
-          ++late;
-        }
-      }
+      if (line.y < rows.begin || line.y >= rows.end) return;
+      void* row = counts + (line.y - rows.begin) * info.row_bytes();
+      if (info.type == SampleType::kUint16)
+        return add_line(line, header_.scan, first_detector_ + channel, info.bins, static_cast<uint16_t*>(row), tally);
+      add_line(line, header_.scan, first_detector_ + channel, info.bins, static_cast<uint32_t*>(row), tally);
     });
-    if (has_overflowed) return nullptr;
-    if (late > 0)
-      log.note("{}: {} photons lie past the period's {} whole bins, and are left out", file_.name(), with_commas(late),
-               info.bins);
-    return cube;
+    return tally;
+  }
+
+  void note_late(uint64_t photons, Log& log) const {
+    if (photons > 0)
+      log.note("{}: {} photons lie past the period's {} whole bins, and are left out", file_.name(),
+               with_commas(static_cast<double>(photons)), channels_[0].bins);
   }
 
   InputFile file_;
   T3Header header_;
+  uint64_t memory_bytes_;
   uint64_t records_;
   uint64_t end_record_ = std::numeric_limits<uint64_t>::max();
   std::vector<Frame> frames_;
@@ -180,9 +195,26 @@ class T3File : public DataFile {
 
 }  // namespace
 
-std::unique_ptr<DataFile> open_t3_records(InputFile file, T3Header header) {
+CubeInfo T3Header::cube_info(std::string_view file_name) const {
+  // What the vendor's software keeps. In doubles 12.5 / 0.1 falls just short of 125.
+  const double bins = std::min(std::floor(period_ns / bin_width_ns + 1e-6), static_cast<double>(scan.delay_bins()));
+  CubeInfo info{.height = scan.height,
+                .width = scan.width,
+                .bins = static_cast<size_t>(bins),
+                .bin_width_ns = bin_width_ns,
+                .period_ns = period_ns,
+                .pixel_size_um = pixel_size_um};
+  info.check(file_name);
+  // A header alone must not be able to ask for hours of empty bands.
+  if (info.height * info.row_bytes() > limit::kScanBytes)
+    bad_data("{} has an image of {} GiB, past the limit of {} GiB", file_name, info.height * info.row_bytes() >> 30U,
+             limit::kScanBytes >> 30U);
+  return info;
+}
+
+std::unique_ptr<DataFile> open_t3_records(InputFile file, T3Header header, const ReadOptions& options) {
   file.require(header.records_at, 0, "the header");
-  return std::make_unique<T3File>(std::move(file), std::move(header));
+  return std::make_unique<T3File>(std::move(file), std::move(header), options.memory_bytes);
 }
 
 }  // namespace annflim

@@ -17,7 +17,12 @@ struct T3Header {
   double bin_width_ns = 0;
   double period_ns = 0;
   std::optional<double> pixel_size_um;
+
+  /// Of one frame. Throws on a shape past the limits.
+  CubeInfo cube_info(std::string_view file_name) const;
 };
+
+T3Header read_ptu_header(InputFile& file);
 
 /// A marker's number, counted from 1, as a mask; 0 for none.
 inline unsigned marker_mask(double number) {
@@ -25,6 +30,6 @@ inline unsigned marker_mask(double number) {
 }
 
 /// Streams through the records: once to find frames and detectors, and once for each cube.
-std::unique_ptr<DataFile> open_t3_records(InputFile file, T3Header header);
+std::unique_ptr<DataFile> open_t3_records(InputFile file, T3Header header, const ReadOptions& options);
 
 }  // namespace annflim

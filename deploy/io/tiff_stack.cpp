@@ -2,10 +2,12 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <cstring>
 #include <pugixml.hpp>
 
 #include "deploy/core/error.h"
 #include "deploy/core/text.h"
+#include "deploy/io/held_cube.h"
 #include "deploy/io/readers.h"
 #include "deploy/io/tiff_file.h"
 #include "deploy/io/time_units.h"
@@ -92,7 +94,7 @@ void read_ome(const std::string& description, size_t pages, const std::string& n
 class TiffStack : public DataFile {
  public:
   TiffStack(const InputFile& input, const ReadOptions& options)
-      : name_(input.name()), file_(TiffFile::to_read(input.path())), allow_negative_(options.allow_negative) {
+      : name_(input.name()), file_(TiffFile::to_read(input.path())), options_(options) {
     format_ = "TIFF stack";
     const size_t pages = file_.count_pages();
     first_ = file_.go_to(0);
@@ -113,31 +115,55 @@ class TiffStack : public DataFile {
   std::unique_ptr<Cube> open(size_t channel, IndexRange frames, Log& /*log*/) override {
     CubeInfo info = order_.info;
     info.type = first_.numbers.sample_type(frames.size());
-    require_memory(static_cast<double>(info.height * info.row_bytes()), name_);
-    std::unique_ptr<MemoryCube> cube;
-    const size_t size = sample_bytes(info.type);
-    for (size_t frame = frames.begin; frame < frames.end; ++frame) {
-      for (size_t bin = 0; bin < info.bins; ++bin) {
-        const TiffPage page =
-            file_.go_to(frame * order_.frame_stride + channel * order_.channel_stride + bin * order_.bin_stride);
-        if (page.height != info.height || page.width != info.width || page.samples != 1)
-          bad_data("{} has pages of different sizes", name_);
-        const std::vector<double> values = file_.read_values(page);
-        if (!cube) cube = std::make_unique<MemoryCube>(info);
-        for (size_t pixel = 0; pixel < values.size(); ++pixel) {
-          if (values[pixel] != 0)
-            add_to_counts(&values[pixel], 1, info.type, cube->data<std::byte>() + (pixel * info.bins + bin) * size,
-                          allow_negative_, name_);
-        }
-      }
-    }
-    return cube;
+    return held_in_bands(std::make_unique<Pages>(*this, info, channel, frames), options_.memory_bytes);
   }
 
  private:
+  /// Each read goes through all pages.
+  class Pages : public Cube {
+   public:
+    Pages(TiffStack& stack, const CubeInfo& info, size_t channel, IndexRange frames)
+        : Cube(info), stack_(stack), channel_(channel), frames_(frames) {}
+
+    CountsView rows(IndexRange range, Buffer& buffer) override {
+      const CubeInfo& cube = info();
+      const size_t pixels = range.size() * cube.width;
+      const size_t size = sample_bytes(cube.type);
+      std::byte* counts = nullptr;
+      for (size_t frame = frames_.begin; frame < frames_.end; ++frame) {
+        for (size_t bin = 0; bin < cube.bins; ++bin) {
+          const std::vector<double> page = stack_.read_page(frame, channel_, bin);
+          // Only now, when a page has proved to be as large as the header says.
+          if (counts == nullptr)
+            std::memset(counts = buffer.reserve<std::byte>(pixels * cube.bins * size), 0, pixels * cube.bins * size);
+          const double* values = page.data() + range.begin * cube.width;
+          for (size_t pixel = 0; pixel < pixels; ++pixel) {
+            if (values[pixel] != 0)
+              add_to_counts(values + pixel, 1, cube.type, counts + (pixel * cube.bins + bin) * size,
+                            stack_.options_.allow_negative, stack_.name_);
+          }
+        }
+      }
+      return {counts, cube.type, pixels, cube.bins};
+    }
+
+   private:
+    TiffStack& stack_;
+    size_t channel_;
+    IndexRange frames_;
+  };
+
+  std::vector<double> read_page(size_t frame, size_t channel, size_t bin) {
+    const TiffPage page =
+        file_.go_to(frame * order_.frame_stride + channel * order_.channel_stride + bin * order_.bin_stride);
+    if (page.height != first_.height || page.width != first_.width || page.samples != 1)
+      bad_data("{} has pages of different sizes", name_);
+    return file_.read_values(page);
+  }
+
   std::string name_;
   TiffFile file_;
-  bool allow_negative_;
+  ReadOptions options_;
   TiffPage first_;
   PageOrder order_;
 };

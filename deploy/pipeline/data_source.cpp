@@ -26,7 +26,9 @@ void require_channel(const DataFile& file, size_t channel, const std::string& na
 
 DataSource open_data(const std::filesystem::path& path, const DataSettings& settings,
                      std::optional<size_t> usual_channel, Log& log) {
-  DataSource data{to_utf8(path), open_data_file(path, {.dataset = settings.dataset})};
+  DataSource data{to_utf8(path),
+                  open_data_file(path, {.dataset = settings.dataset,
+                                        .memory_bytes = settings.memory_bytes.value_or(ReadOptions().memory_bytes)})};
   if (settings.channel) {
     require_channel(*data.file, *settings.channel, data.name, "--channel");
     data.channel = *settings.channel;

@@ -75,7 +75,9 @@ PreparedImage FitJob::prepare_with(const std::filesystem::path& input, const Set
   if (settings.pixels.regions) image.regions = read_labels_for(*settings.pixels.regions, image.data);
   // A pass over the counts is spared where nothing is left to infer from them.
   const bool knows_all = model_ && (settings.instrument.shift_ns || !model_->instrument.irf);
-  const std::vector<double> decay = knows_all ? std::vector<double>() : pooled_decay(*image.data.cube, pool_);
+  const std::vector<double> decay =
+      knows_all ? std::vector<double>()
+                : (model_ && !settings.pixels.pool ? sampled_decay : pooled_decay)(*image.data.cube, pool_);
   image.plan = plan_analysis(image.data, decay, settings, model_ ? &*model_ : nullptr, log);
   return image;
 }

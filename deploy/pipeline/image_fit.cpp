@@ -31,13 +31,17 @@ std::vector<uint32_t> group_pixels(const Maps& maps, const uint32_t* regions, si
 
 /// Runs `work` on the binned counts of each band, and sums the unbinned counts of the pixels that it keeps.
 template <class Work>
-KeptPixels walk(Cube& cube, std::vector<Output> outputs, size_t bin_radius, ThreadPool& pool, Work work) {
+KeptPixels walk(Cube& cube, std::vector<Output> outputs, size_t bin_radius, size_t band_pixels, ThreadPool& pool,
+                Work work) {
   const CubeInfo& info = cube.info();
   KeptPixels kept{Maps(std::move(outputs), info.height, info.width), std::vector<double>(info.bins)};
-  for_each_band(cube, bin_radius, pool, [&](const Band& band) {
-    work(band, kept.maps.view());
-    add_pixels(band.raw, kept.maps.view().status + band.first_pixel, status::kNoEstimate, pool, kept.decay);
-  });
+  for_each_band(
+      cube, bin_radius, pool,
+      [&](const Band& band) {
+        work(band, kept.maps.view());
+        add_pixels(band.raw, kept.maps.view().status + band.first_pixel, status::kNoEstimate, pool, kept.decay);
+      },
+      band_pixels);
   return kept;
 }
 
@@ -91,7 +95,7 @@ void PlanRunner::finish(const BandWalk& walk, const Maps& maps) {
 
 KeptPixels keep_pixels(Cube& cube, IndexRange window, const PixelSettings& pixels, const uint32_t* mask,
                        ThreadPool& pool) {
-  return walk(cube, {}, pixels.bin_radius, pool, [&](const Band& band, const MapsView& maps) {
+  return walk(cube, {}, pixels.bin_radius, 0, pool, [&](const Band& band, const MapsView& maps) {
     select_pixels(band.binned, window, selection_from(band.first_pixel, pixels, mask), maps.from(band.first_pixel));
   });
 }
@@ -114,14 +118,16 @@ ImageFit fit_image(Cube& cube, const AnalysisPlan& plan, const Settings& setting
 
   const size_t radius = settings.pixels.bin_radius;
   PlanRunner runner(plan, settings, labels, pool);
-  KeptPixels kept = walk(cube, plan.outputs(), radius, pool, [&](const Band& band, const MapsView& maps) {
+  // Not by the number of threads, which must not change a result.
+  const size_t band_pixels = plan.gpu ? size_t{1} << 18U : 32 * plan.estimator->tile_pixels();
+  KeptPixels kept = walk(cube, plan.outputs(), radius, band_pixels, pool, [&](const Band& band, const MapsView& maps) {
     runner.fit_band(band.first_pixel, band.binned, maps);
     if (progress)
       progress(static_cast<double>(band.first_pixel + band.raw.pixels) / static_cast<double>(cube.info().pixels()));
   });
   runner.finish(
       [&](const auto& visit) {
-        for_each_band(cube, radius, pool, [&](const Band& band) { visit(band.first_pixel, band.binned); });
+        for_each_band(cube, radius, pool, [&](const Band& band) { visit(band.first_pixel, band.binned); }, band_pixels);
       },
       kept.maps);
   const size_t pixels = count_kept(kept.maps);

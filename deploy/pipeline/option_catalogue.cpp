@@ -13,7 +13,7 @@ constexpr unsigned kFitting = kFit | kBench;
 constexpr unsigned kMaking = kSynth | kTrain;
 constexpr unsigned kModelling = kFitting | kMaking;
 constexpr unsigned kReading = kModelling | kConvert | kValidate;
-constexpr unsigned kWriting = kConvert | kFit | kMaking | kValidate;
+constexpr unsigned kWriting = kConvert | kFit | kMaking | kValidate | kExport;
 constexpr unsigned kAll = ~0U;
 
 // clang-format off
@@ -23,6 +23,8 @@ constexpr auto kOptions = std::to_array<OptionSpec>({
   {"config", kPath, "FILE", kAll, "General", "A JSON file of settings with these names; flags override it"},
   {"json", kSwitch, "", kAll, "General", "Print the outcome as JSON"},
   {"threads", kValue, "N", kReading, "General", "Default: all cores. Threads never change a result"},
+  {"memory", kValue, "SIZE", kReading, "General", "For counts that cannot be read row by row, such as 500M; more are decoded in bands. Default: 4G"},
+  {"avx2", kSwitch, "", kBench, "General", "Use nothing newer than AVX2, as an older PC would"},
   {"device", kValue, "auto|cpu|cuda", kModelling, "General", "Where to compute. Default: auto, which takes an NVIDIA GPU if there is one"},
 
   {"model", kPath, "MODEL", kFitting, "Method", "Use a network from annflim train"},

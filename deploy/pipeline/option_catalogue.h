@@ -15,6 +15,7 @@ constexpr unsigned kBench = 8;
 constexpr unsigned kSynth = 16;
 constexpr unsigned kTrain = 32;
 constexpr unsigned kValidate = 64;
+constexpr unsigned kExport = 128;
 }  // namespace command
 
 /// A setting, under the one name that it has as a flag and in a config file.

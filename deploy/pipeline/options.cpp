@@ -69,6 +69,23 @@ std::optional<size_t> Options::count(std::string_view name, size_t least, size_t
   return given ? std::optional(to_count(name, *given, least, most)) : std::nullopt;
 }
 
+std::optional<uint64_t> Options::bytes(std::string_view name) const {
+  const auto given = text(name);
+  if (!given) return std::nullopt;
+  const std::string lower = lowercase(trim(*given));
+  const size_t unit_at = std::min(lower.find_first_of("kmgt"), lower.size());
+  const std::string_view suffix = std::string_view(lower).substr(std::min(unit_at + 1, lower.size()));
+  const double number = parse_number(trim(lower.substr(0, unit_at))).value_or(0);
+  const size_t power = unit_at < lower.size() ? std::string_view("kmgt").find(lower[unit_at]) + 1
+                       : number <= 64         ? 3
+                                              : 0;
+  const double value = number * std::pow(1024, power);
+  if (value < 1024 || value > 1e15 || (power == 0 && value < 1e6) ||
+      (!suffix.empty() && suffix != "b" && suffix != "ib"))
+    bad_call("--{} is {:?}, but must be a size such as 500M or 2G", name, *given);
+  return static_cast<uint64_t>(value);
+}
+
 std::optional<Interval> Options::range(std::string_view name) const {
   const auto given = text(name);
   if (!given) return std::nullopt;

@@ -31,6 +31,9 @@ class Options {
   std::vector<std::filesystem::path> paths(std::string_view name) const;
   std::optional<double> number(std::string_view name, Interval allowed) const;
   std::optional<size_t> count(std::string_view name, size_t least, size_t most) const;
+  /// A number and K, M, G or T, as powers of 1024. Without a unit, a small number is G and a large one bytes.
+  std::optional<uint64_t> bytes(std::string_view name) const;
+
   /// LOW:HIGH, or one value for both.
   std::optional<Interval> range(std::string_view name) const;
   /// The items between commas.

@@ -12,7 +12,7 @@ namespace annflim {
 std::string settings_json(const Options& options) {
   Json given = Json::object();
   for (const auto& [name, values] : options.all()) given[name] = values.size() == 1 ? Json(values[0]) : Json(values);
-  for (const char* incidental : {"output", "force", "json", "threads", "config"}) given.erase(incidental);
+  for (const char* incidental : {"output", "force", "json", "threads", "memory", "config"}) given.erase(incidental);
   return to_text(given);
 }
 

@@ -25,6 +25,7 @@ struct DataSettings {
   size_t rebin = 1;
   std::optional<double> dead_time_ns;
   std::optional<double> pulses_per_pixel;  ///< In one frame.
+  std::optional<uint64_t> memory_bytes;
 };
 
 struct InstrumentSettings {

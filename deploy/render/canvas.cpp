@@ -1,6 +1,7 @@
 #include "deploy/render/canvas.h"
 
 #include <png.h>
+#include <zlib.h>
 
 #include <algorithm>
 #include <cmath>
@@ -68,16 +69,27 @@ void Canvas::text(Point at, std::string_view text, TextStyle style) {
 
 std::string Canvas::to_png() const {
   static_assert(sizeof(Rgb) == 3);
-  png_image image{.version = PNG_IMAGE_VERSION,
-                  .width = static_cast<png_uint_32>(width_),
-                  .height = static_cast<png_uint_32>(height_),
-                  .format = PNG_FORMAT_RGB,
-                  .flags = PNG_IMAGE_FLAG_FAST};
-  png_alloc_size_t bytes = PNG_IMAGE_PNG_SIZE_MAX(image);
-  std::string file(bytes, '\0');
-  if (png_image_write_to_memory(&image, file.data(), &bytes, 0, pixels_.data(), 0, nullptr) == 0)
-    throw std::runtime_error(image.message);
-  file.resize(bytes);
+  struct Writer {
+    png_structp png = png_create_write_struct(
+        PNG_LIBPNG_VER_STRING, nullptr, [](png_structp, const char* message) { throw std::runtime_error(message); },
+        nullptr);
+    png_infop info = png_create_info_struct(png);
+    ~Writer() { png_destroy_write_struct(&png, &info); }
+  } writer;
+  if (writer.info == nullptr) throw std::bad_alloc();
+  std::string file;
+  const auto append = [](png_structp png, png_bytep bytes, size_t count) {
+    static_cast<std::string*>(png_get_io_ptr(png))->append(reinterpret_cast<const char*>(bytes), count);
+  };
+  png_set_write_fn(writer.png, &file, append, [](png_structp) {});
+  png_set_IHDR(writer.png, writer.info, width_, height_, 8, PNG_COLOR_TYPE_RGB, PNG_INTERLACE_NONE,
+               PNG_COMPRESSION_TYPE_DEFAULT, PNG_FILTER_TYPE_DEFAULT);
+  // A search for repeats in a noisy map finds none, and takes as long as the fit. Runs of equal pixels are enough.
+  png_set_filter(writer.png, PNG_FILTER_TYPE_BASE, PNG_FILTER_SUB);
+  png_set_compression_strategy(writer.png, Z_RLE);
+  png_write_info(writer.png, writer.info);
+  for (size_t y = 0; y < height_; ++y) png_write_row(writer.png, &pixels_[y * width_].red);
+  png_write_end(writer.png, nullptr);
   return file;
 }
 

@@ -47,8 +47,7 @@ struct Sample {
 
   Sample(const Maps& maps, Quantity quantity) {
     const std::span<const float> map = maps.value(quantity);
-    const size_t step =
-        (static_cast<size_t>(std::ranges::count_if(map, [](float v) { return std::isfinite(v); })) / 20'000) | 1U;
+    const size_t step = (count_finite(map) / 20'000) | 1U;
     for (size_t pixel = 0; pixel < map.size(); pixel += step) {
       if (!std::isfinite(map[pixel])) continue;
       values.push_back(map[pixel]);
@@ -62,6 +61,12 @@ float full_brightness(const Maps& maps, Quantity quantity) {
   const double reached = std::isfinite(photons) ? photons : quantile(maps.value(Quantity::kPhotons), 0.999);
   const double step = round_step(std::max(reached, 10.0) / 10);
   return static_cast<float>(std::max(std::round(reached / step), 1.0) * step);
+}
+
+Palette palette_of(const Maps& maps, const MapStyle& style) {
+  const bool shaded = style.shaded && style.quantity != Quantity::kPhotons;
+  return {ColourMap(style.colours), style.range ? *style.range : display_range(maps, style.quantity),
+          shaded ? full_brightness(maps, style.quantity) : 0};
 }
 
 void draw_pixels(const Maps& maps, Quantity quantity, const Palette& palette, Zoom zoom, Box box, Canvas& canvas) {
@@ -134,6 +139,21 @@ Interval display_range(const Maps& maps, Quantity quantity) {
   return round_outward({quantile(shown, 0.01), quantile(shown, 0.99)});
 }
 
+Canvas draw_bare_map(const Maps& maps, const MapStyle& style) {
+  Zoom zoom(std::max(maps.height(), maps.width()));
+  zoom.enlarge = 1;
+  Canvas canvas(zoom.shown(maps.width()), zoom.shown(maps.height()));
+  draw_pixels(maps, style.quantity, palette_of(maps, style), zoom, {}, canvas);
+  return canvas;
+}
+
+Canvas draw_scale(const Maps& maps, const MapStyle& style) {
+  constexpr double kUnit = 26;
+  Canvas canvas(8 * kUnit, 36 * kUnit);
+  draw_colour_bar(palette_of(maps, style), style.quantity, {kUnit / 2, kUnit, 2 * kUnit, 32 * kUnit}, kUnit, canvas);
+  return canvas;
+}
+
 Canvas draw_map(const Maps& maps, const MapStyle& style) {
   const Zoom zoom(std::max(maps.height(), maps.width()));
   const auto width = static_cast<double>(zoom.shown(maps.width()));
@@ -141,9 +161,8 @@ Canvas draw_map(const Maps& maps, const MapStyle& style) {
   const double unit = std::round(std::max({width, height, 768.0}) / 40);
   const double panel = std::max(height, 16 * unit);
   const Box image{unit, unit + std::floor((panel - height) / 2), width, height};
-  const bool shaded = style.shaded && style.quantity != Quantity::kPhotons;
-  const Palette palette{ColourMap(style.colours), style.range ? *style.range : display_range(maps, style.quantity),
-                        shaded ? full_brightness(maps, style.quantity) : 0};
+  const Palette palette = palette_of(maps, style);
+  const bool shaded = palette.full_photons > 0;
 
   Canvas canvas(static_cast<size_t>(width + 10 * unit),
                 static_cast<size_t>(panel + (style.caption.empty() ? 2 : 3) * unit));

@@ -28,4 +28,8 @@ Interval display_range(const Maps& maps, Quantity quantity);
 /// A map with its labelled colour bar. Pixels without a value are grey where the picture is shaded, else black.
 Canvas draw_map(const Maps& maps, const MapStyle& style);
 
+/// Its two parts, for a page that lays them out itself: a dot for each pixel, and the colour bar.
+Canvas draw_bare_map(const Maps& maps, const MapStyle& style);
+Canvas draw_scale(const Maps& maps, const MapStyle& style);
+
 }  // namespace annflim

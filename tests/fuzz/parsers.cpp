@@ -13,7 +13,9 @@ namespace annflim {
 namespace {
 
 void read_counts(const std::filesystem::path& path) {
-  const std::unique_ptr<DataFile> file = open_data_file(path);
+  // Files of an odd size take the way of those that are too large for memory.
+  const std::unique_ptr<DataFile> file =
+      open_data_file(path, std::filesystem::file_size(path) % 2 == 1 ? ReadOptions{.memory_bytes = 16} : ReadOptions());
   const size_t channel = file->channels().size() - 1;
   const CubeInfo& info = file->channels().at(channel);
   // A few bytes can rightly describe a large, empty image, which would only slow the search.

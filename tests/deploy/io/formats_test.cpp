@@ -23,6 +23,37 @@ TEST(Formats, ALitCornerKeepsItsPlaceThroughEveryFormatInAndOut) {
   }
 }
 
+TEST(Formats, CountsPastTheMemoryLimitComeInBandsAndAreTheSame) {
+  const Folder folder;
+  for (const auto& [name, bytes] : corner_files(folder)) {
+    const auto file = open_data_file(folder.write(name, bytes), {.memory_bytes = 1});
+    Log log;
+    const auto cube = file->open(0, {0, 1}, log);
+    Buffer buffer;
+    // Backward too, as binning reads.
+    for (const size_t row : {0, 1, 0}) {
+      cube->rows({row, row + 1}, buffer).visit([&](const auto* counts) {
+        EXPECT_TRUE(std::equal(counts, counts + 12, kCorner.data() + 12 * row)) << name << ", row " << row;
+      });
+    }
+  }
+  EXPECT_EQ(run(folder, "convert a.ptu --memory 500MB -o a.npy").status, 0);
+  EXPECT_THAT(run(folder, "convert a.ptu --memory 500 -o b.npy").err, HasSubstr("such as 500M"));
+}
+
+TEST(Formats, APhotonOnAPixelsEdgeGoesWhereWholeNumbersPutIt) {
+  std::mt19937 random(1);
+  for (int round = 0; round < 200; ++round) {
+    const ScanSetup setup{.width = 1 + random() % 700, .line_start = 1, .line_stop = 2};
+    ScanLine line{.stop_tick = 1 + random() % 1023};
+    for (uint32_t tick = 0; tick < line.stop_tick; ++tick) line.records.push_back(tick);
+    uint64_t tick = 0;
+    line.for_each_photon(setup,
+                         [&](size_t x, uint32_t, uint32_t) { EXPECT_EQ(x, tick++ * setup.width / line.stop_tick); });
+    EXPECT_EQ(tick, line.stop_tick);
+  }
+}
+
 TEST(Formats, AFileCutAtAnyByteIsRefusedOrGivesNoFalsePhoton) {
   const Folder folder;
   for (const auto& [name, bytes] : corner_files(folder)) {
