@@ -1,0 +1,24 @@
+"""What surrounds the kernels: start-up, and decoding photons."""
+
+import subprocess
+from functools import partial
+
+import numpy as np
+import ptufile
+
+from .bench import BINS, PERIOD_NS, Bench, annflim, best_seconds, command, one_core, rate, row
+
+
+def run(bench: Bench) -> None:
+    counts, scan = np.load(bench.image(256)), bench.folder / "scan.ptu"
+    ptufile.imwrite(scan, counts, PERIOD_NS * 1e-9, PERIOD_NS / BINS * 1e-9)
+
+    def peer() -> None:
+        with ptufile.PtuFile(scan) as file:
+            np.save(bench.folder / "peer.npy", file.decode_image(frame=-1))
+
+    with one_core():
+        seconds = best_seconds(partial(annflim, "convert", scan, "-o", bench.folder / "ours.npy", "--force"))
+        row("PTU to `.npy`", rate(counts.sum() / seconds, "photons"), f"{best_seconds(peer) / seconds:.1f} times ptufile")
+        seconds = best_seconds(partial(subprocess.run, command("--version"), capture_output=True, check=True), 20)
+        row("Start-up", f"{1e3 * seconds:.0f} ms")
