@@ -23,6 +23,8 @@ function(annflim_find_header target header)
   add_library(${target} INTERFACE)
   target_include_directories(${target} SYSTEM INTERFACE ${${target}_INCLUDE_DIR})
 endfunction()
+# Its own package would bring in OpenSSL and compression, which a page on this computer has no use for.
+annflim_find_header(httplib httplib.h)
 annflim_find_header(utfcpp utf8.h)
 annflim_find_header(xxhash xxhash.h)
 target_compile_definitions(xxhash INTERFACE XXH_INLINE_ALL)

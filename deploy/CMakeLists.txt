@@ -18,6 +18,11 @@ annflim_embed(annflim_render font ${ANNFLIM_FONT})
 annflim_library(pipeline USES annflim_analysis annflim_render)
 # gcc takes an empty std::optional<path> for uninitialised.
 set_source_files_properties(pipeline/fit_job.cpp PROPERTIES COMPILE_OPTIONS -Wno-maybe-uninitialized)
-annflim_library(cli USES annflim_pipeline PRIVATE CLI11::CLI11 indicators::indicators)
+annflim_library(live USES annflim_pipeline)
+annflim_library(viewer USES annflim_live PRIVATE httplib)
+foreach(kind html css js)
+  annflim_embed(annflim_viewer viewer_${kind} ${CMAKE_CURRENT_SOURCE_DIR}/viewer/page/viewer.${kind})
+endforeach()
+annflim_library(cli USES annflim_pipeline PRIVATE annflim_viewer CLI11::CLI11 indicators::indicators)
 
 annflim_program(annflim cli/main.cpp annflim_cli)

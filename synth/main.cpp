@@ -12,6 +12,8 @@
 #include "deploy/pipeline/settings.h"
 #include "deploy/render/map_picture.h"
 #include "synth/experiment_design.h"
+#include "deploy/cli/interrupt.h"
+#include "synth/live_scan.h"
 #include "synth/phantom.h"
 #include "synth/training_set.h"
 
@@ -86,6 +88,31 @@ std::vector<std::string> write_phantom(std::string_view name, const Options& opt
   return written;
 }
 
+std::vector<std::string> write_scan(std::string_view name, const Options& options, ThreadPool& pool, Console& console) {
+  options.forbid({"points", "repeats"}, "--phantom");
+  const std::filesystem::path path = options.output("scan.ptu");
+  const bool is_live = options.is_on("live");
+  const ScanPlay play{std::string(name), options.count("size", 1, 4096).value_or(256), options.number("frame-rate", {1e-3, 1e4}).value_or(4),
+                      options.number("photon-rate", {1, 1e8}).value_or(8e5), options.number("duration", {1e-3, 1e6}).value_or(is_live ? 60 : 10), is_live, seed_of(options)};
+  const bool replace = options.is_on("force");
+  const OutputFile is_free(path, replace);
+  OutputFile irf(std::filesystem::path(path).replace_extension(".irf.txt"), replace);
+  const Experiment experiment = design_experiment(with_phantom_defaults(options), pool, console.log());
+  require_playable(play, experiment);
+  std::vector<std::string> written{to_utf8(path)};
+  if (experiment.instrument.irf) {
+    irf.write(irf_as_text(experiment.instrument));
+    irf.commit();
+    written.push_back(to_utf8(irf.path()));
+  }
+  console.log().note("{:g} s (--duration) of {:g} frames and {} photons a second (--frame-rate, --photon-rate); the lifetime falls and rises every {:g} s",
+                     play.duration_s, play.frames_per_s, with_commas(play.photons_per_s), kSwingPeriodS);
+  console.release();
+  catch_interrupt();
+  play_scan(play, experiment, path, replace, is_interrupted);
+  return written;
+}
+
 std::vector<std::string> write_set(const Options& options, ThreadPool& pool, Console& console) {
   options.forbid({"size"}, "a training set; it is for --phantom");
   OutputFile output(options.output("set.h5"), options.is_on("force"));
@@ -107,7 +134,9 @@ int synth(const Call& call) {
   ThreadPool pool(read_settings(options).threads);
   Console console;
   const auto phantom = options.choice("phantom", kPhantomNames);
-  const std::vector<std::string> files = phantom ? write_phantom(kPhantomNames[*phantom], options, pool, console.log())
+  const bool is_scan = phantom && lowercase(to_utf8(options.output("").extension())) == ".ptu";
+  if (!is_scan) options.forbid({"live", "frame-rate", "photon-rate", "duration"}, "anything but --phantom NAME -o FILE.ptu");
+  const std::vector<std::string> files = is_scan ? write_scan(kPhantomNames[*phantom], options, pool, console) : phantom ? write_phantom(kPhantomNames[*phantom], options, pool, console.log())
                                                  : write_set(options, pool, console);
   console.release();
   fmt::print("{}\n",

@@ -7,23 +7,7 @@
 namespace annflim {
 namespace {
 
-/// What lies at a place of a phantom, in shares of the experiment's ranges.
-struct Tissue {
-  double fast_share = 0.5;  ///< Of fraction1; with one component, 1 is the shortest lifetime.
-  double lifetime = 0.5;
-  double background = 0.2;
-  double photons = 0;
-};
 
-Specimen specimen_of(const Tissue& tissue, const Ranges& ranges) {
-  std::array<double, Ranges::kDimensions> unit{};
-  unit.fill(0.5);
-  const int components = ranges.components;
-  std::fill_n(unit.begin() + components - 1, components, tissue.lifetime);
-  unit[0] = components == 1 ? 1 - tissue.fast_share : tissue.fast_share;
-  unit[2 * components - 1] = tissue.background;
-  return {ranges.at(unit), tissue.photons};
-}
 
 /// Smooth noise from 0 to 1, with features of about unit size.
 double texture(double x, double y, uint64_t seed) {
@@ -67,7 +51,22 @@ Tissue cells(double x, double y, Interval photons, uint64_t seed) {
   return tissue;
 }
 
-Tissue tissue_at(std::string_view name, double x, double y, const Experiment& experiment, uint64_t seed) {
+}  // namespace
+
+Specimen specimen_of(const Tissue& tissue, const Ranges& ranges) {
+  std::array<double, Ranges::kDimensions> unit{};
+  unit.fill(0.5);
+  const int components = ranges.components;
+  std::fill_n(unit.begin() + components - 1, components, tissue.lifetime);
+  unit[0] = components == 1 ? 1 - tissue.fast_share : tissue.fast_share;
+  unit[2 * components - 1] = tissue.background;
+  return {ranges.at(unit), tissue.photons};
+}
+
+Tissue tissue_at(std::string_view name, size_t pixel, size_t side, const Experiment& experiment, uint64_t seed) {
+  const auto place = [&](size_t index) { return (static_cast<double>(index) + 0.5) / static_cast<double>(side); };
+  const double x = place(pixel % side);
+  const double y = place(pixel / side);
   const Interval photons = experiment.photons;
   if (name == "cells") return cells(x, y, photons, seed);
   if (name == "ramp")
@@ -77,8 +76,6 @@ Tissue tissue_at(std::string_view name, double x, double y, const Experiment& ex
   return {.fast_share = (experiment.ranges.components == 1 ? kOneLifetime : kMixtures)[static_cast<size_t>(4 * x)],
           .photons = photons.high};
 }
-
-}  // namespace
 
 Phantom make_phantom(std::string_view name, const Experiment& experiment, size_t side, uint64_t seed,
                      ThreadPool& pool) {
@@ -92,11 +89,10 @@ Phantom make_phantom(std::string_view name, const Experiment& experiment, size_t
   require_memory(static_cast<double>(side * info.row_bytes()), "the phantom");
   Phantom phantom{std::make_unique<MemoryCube>(info), Maps(truth_outputs(experiment.ranges), side, side)};
   const Simulator simulator(instrument, experiment.ranges, seed);
-  const auto place = [&](size_t index) { return (static_cast<double>(index) + 0.5) / static_cast<double>(side); };
 
   pool.parallel_for(side, [&](size_t y, size_t /*worker*/) {
     const Histograms row = simulator.draw({y * side, (y + 1) * side}, 1, [&](size_t pixel) {
-      return specimen_of(tissue_at(name, place(pixel % side), place(y), experiment, seed), experiment.ranges);
+      return specimen_of(tissue_at(name, pixel, side, experiment, seed), experiment.ranges);
     });
     if (info.type == SampleType::kUint16) {
       std::ranges::copy(row.counts, phantom.cube->data<uint16_t>() + y * row.counts.size());

@@ -9,5 +9,10 @@ extern const Command kInfoCommand;
 extern const Command kConvertCommand;
 extern const Command kFitCommand;
 extern const Command kBenchCommand;
+extern const Command kViewCommand;
+extern const Command kWatchCommand;
+
+/// Of the viewer's page.
+void print_address(const std::string& address, const Options& options);
 
 }  // namespace annflim

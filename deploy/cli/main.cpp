@@ -11,7 +11,7 @@
 namespace annflim {
 namespace {
 
-const std::array kBuiltIn{&kInfoCommand, &kConvertCommand, &kFitCommand, &kBenchCommand};
+const std::array kBuiltIn{&kInfoCommand, &kConvertCommand, &kFitCommand, &kViewCommand, &kWatchCommand, &kBenchCommand};
 
 /// Commands that are programs of their own, so that the runtime needs nothing of theirs.
 struct Companion {

@@ -36,6 +36,13 @@ void require_memory(double bytes, std::string_view file_name) {
   }
 }
 
+void require_frame_fits(const CubeInfo& info, uint64_t memory_bytes, std::string_view file_name) {
+  const uint64_t most_bytes = std::min(memory_bytes, uint64_t{8} << 30U);
+  if (const uint64_t bytes = 2 * info.pixels() * info.bins; bytes > most_bytes) {
+    bad_data("{} has frames of {} MiB, past the limit of {} MiB for live analysis (--memory, up to 8G)", file_name, bytes >> 20U, most_bytes >> 20U);
+  }
+}
+
 void Cube::override_timing(std::optional<double> bin_width_ns, std::optional<double> period_ns,
                            std::optional<double> pulses_per_pixel) {
   if (pulses_per_pixel) info_.pulses_per_pixel = pulses_per_pixel;

@@ -46,6 +46,8 @@ struct CubeInfo {
 };
 
 void require_memory(double bytes, std::string_view file_name);
+/// A live frame is held whole, and its cells are counted in 32 bits.
+void require_frame_fits(const CubeInfo& info, uint64_t memory_bytes, std::string_view file_name);
 
 struct ReadOptions {
   std::string dataset;          ///< In an HDF5 file; empty for its only cube.

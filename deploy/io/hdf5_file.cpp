@@ -26,6 +26,21 @@ HighFive::DataType data_type_of(NumberType numbers) {
   return numbers.bytes == 2 ? HighFive::create_datatype<uint16_t>() : HighFive::create_datatype<uint32_t>();
 }
 
+/// A property that HighFive has no class for.
+struct Property {
+  herr_t (*set)(hid_t);
+  void apply(hid_t list) const {
+    if (set(list) < 0) throw HighFive::PropertyException("a property was refused");
+  }
+};
+
+HighFive::FileAccessProps writing_access() {
+  HighFive::FileAccessProps access;
+  // What HDF5 1.10 reads. It also leaves no mark of "open for writing" in the file of a program that is killed.
+  access.add(HighFive::FileVersionBounds(H5F_LIBVER_V18, H5F_LIBVER_V110));
+  return access;
+}
+
 void list_datasets(const HighFive::Group& group, const std::string& prefix, int depth,
                    std::vector<Hdf5File::Dataset>& found) {
   for (const std::string& name : group.listObjectNames()) {
@@ -114,17 +129,22 @@ auto Hdf5File::guarded(Work work) const {
   }
 }
 
-Hdf5File::Hdf5File(const std::filesystem::path& path) : name_(InputFile(path).name()), is_writing_(false) {
-  guarded([&] { handle_ = std::make_unique<Handle>(Handle{HighFive::File(name_, HighFive::File::ReadOnly)}); });
+Hdf5File::Hdf5File(const std::filesystem::path& path, Access access) : name_(InputFile(path).name()), is_writing_(access == Access::kUpdate) {
+  guarded([&] {
+    HighFive::FileAccessProps properties;
+    if (is_writing_) {
+      properties = writing_access();
+      properties.add(Property{[](hid_t list) { return H5Pset_file_locking(list, false, true); }});
+      // Without a cache of chunks, a part of one goes straight to the file.
+      properties.add(Property{[](hid_t list) { return H5Pset_cache(list, 0, 1, 0, 1); }});
+    }
+    handle_ = std::make_unique<Handle>(Handle{HighFive::File(name_, is_writing_ ? HighFive::File::ReadWrite : HighFive::File::ReadOnly, properties)});
+  });
 }
 
 Hdf5File::Hdf5File(const OutputFile& output) : name_(to_utf8(output.path())), is_writing_(true) {
   guarded([&] {
-    // What HDF5 1.10 reads.
-    HighFive::FileAccessProps access;
-    access.add(HighFive::FileVersionBounds(H5F_LIBVER_V18, H5F_LIBVER_V110));
-    handle_ =
-        std::make_unique<Handle>(Handle{HighFive::File(to_utf8(output.draft()), HighFive::File::Truncate, access)});
+    handle_ = std::make_unique<Handle>(Handle{HighFive::File(to_utf8(output.draft()), HighFive::File::Truncate, writing_access())});
   });
 }
 
@@ -186,6 +206,36 @@ void Hdf5File::write(const std::string& path, const Shape& start, const Shape& c
 void Hdf5File::write(const Dataset& dataset, const void* source) {
   create(dataset);
   write(dataset.path, Shape(dataset.shape.size()), dataset.shape, dataset.numbers, source);
+}
+
+void Hdf5File::create_growing(const Dataset& chunk) {
+  guarded([&] {
+    HighFive::DataSetCreateProps properties;
+    properties.add(HighFive::Chunking(std::vector<hsize_t>(chunk.shape.begin(), chunk.shape.end())));
+    properties.add(Property{[](hid_t list) { return H5Pset_fill_time(list, H5D_FILL_TIME_NEVER); }});
+    Shape empty = chunk.shape;
+    Shape most = chunk.shape;
+    empty[0] = 0;
+    most[0] = HighFive::DataSpace::UNLIMITED;
+    handle_->file.createDataSet(chunk.path, HighFive::DataSpace(empty, most), data_type_of(chunk.numbers), properties);
+  });
+}
+
+void Hdf5File::write_growing(const std::string& path, size_t index, NumberType numbers, const void* source) {
+  guarded([&] {
+    HighFive::DataSet dataset = handle_->file.getDataSet(path);
+    Shape shape = dataset.getDimensions();
+    shape[0] = std::max(shape[0], index + 1);
+    dataset.resize(shape);
+    Shape start(shape.size());
+    start[0] = index;
+    shape[0] = 1;
+    dataset.select(start, shape).write_raw(static_cast<const char*>(source), data_type_of(numbers));
+  });
+}
+
+void Hdf5File::flush() {
+  guarded([&] { handle_->file.flush(); });
 }
 
 void Hdf5File::set_attributes(const std::string& path, const Attributes& attributes) {

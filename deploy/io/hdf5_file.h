@@ -49,7 +49,10 @@ class Hdf5File {
     NumberType numbers;
   };
 
-  explicit Hdf5File(const std::filesystem::path& path);
+  enum class Access : uint8_t { kRead, kUpdate };
+
+  /// Others may read a file that is being updated.
+  explicit Hdf5File(const std::filesystem::path& path, Access access = Access::kRead);
   /// Creates the output's draft. Call `close` before committing it.
   explicit Hdf5File(const OutputFile& output);
   ~Hdf5File();
@@ -65,6 +68,11 @@ class Hdf5File {
   void write(const std::string& path, const Shape& start, const Shape& count, NumberType numbers, const void* source);
   /// Creates a dataset and fills it.
   void write(const Dataset& dataset, const void* source);
+  /// Its first axis starts empty. The shape is that of a chunk.
+  void create_growing(const Dataset& chunk);
+  /// Writes all at one index of the first axis, which grows to hold it.
+  void write_growing(const std::string& path, size_t index, NumberType numbers, const void* source);
+  void flush();
   void set_attributes(const std::string& path, const Attributes& attributes);
   void close();
 

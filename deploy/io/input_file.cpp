@@ -17,9 +17,16 @@ InputFile::InputFile(const std::filesystem::path& path) : path_(path), name_(to_
   if (!stream_.is_open()) bad_data("cannot read {}: {}", name_, error ? error.message() : std::strerror(errno));
 }
 
+uint64_t InputFile::measure_again() {
+  // Of the open file: its name may be another's by now, and Windows updates a folder's entry late.
+  const std::streamoff end = stream_.seekg(0, std::ios::end).tellg();
+  if (end < 0) bad_data("cannot read {}", name_);
+  return size_ = static_cast<uint64_t>(end);
+}
+
 void InputFile::require(uint64_t offset, uint64_t bytes, std::string_view what) const {
   if (offset > size_ || bytes > size_ - offset) {
-    bad_data("{} is truncated: it has {} bytes, but {} should end at byte {}", name_, size_, what, offset + bytes);
+    throw Truncated(fmt::format("{} is truncated: it has {} bytes, but {} should end at byte {}", name_, size_, what, offset + bytes));
   }
 }
 

@@ -10,9 +10,17 @@
 #include <string>
 #include <string_view>
 
+#include "deploy/core/error.h"
+
 namespace annflim {
 
 static_assert(std::endian::native == std::endian::little, "the readers copy little-endian fields as they are");
+
+/// A file ends too early. One that is being written may yet grow.
+class Truncated : public Error {
+ public:
+  explicit Truncated(const std::string& message) : Error(Kind::kBadData, message) {}
+};
 
 /// A file whose every read is checked against its size.
 class InputFile {
@@ -22,6 +30,8 @@ class InputFile {
   const std::filesystem::path& path() const { return path_; }
   const std::string& name() const { return name_; }
   uint64_t size() const { return size_; }
+  /// For a file that is being written. Returns its new size.
+  uint64_t measure_again();
 
   /// Throws "truncated", naming `what`, unless the file holds these bytes.
   void require(uint64_t offset, uint64_t bytes, std::string_view what) const;

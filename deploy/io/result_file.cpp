@@ -6,6 +6,7 @@
 #include "deploy/core/status.h"
 #include "deploy/core/text.h"
 #include "deploy/core/version.h"
+#include "deploy/io/input_file.h"
 #include "deploy/io/cube.h"
 
 namespace annflim {
@@ -17,11 +18,42 @@ std::string sigma_name(Quantity quantity) { return std::string(name_of(quantity)
 
 }  // namespace
 
+std::vector<StoredMap> stored_maps(const Maps& maps) {
+  std::vector<StoredMap> stored;
+  for (size_t index = 0; index < kQuantityCount; ++index) {
+    const auto quantity = static_cast<Quantity>(index);
+    const QuantityInfo& about = describe(quantity);
+    if (maps.has(quantity)) stored.push_back({std::string(about.name), about.units, kFloat32, maps.value(quantity).data()});
+    if (!maps.sigma(quantity).empty()) stored.push_back({sigma_name(quantity), about.units, kFloat32, maps.sigma(quantity).data()});
+  }
+  stored.push_back({"status", "bits", kUint8, maps.status().data()});
+  return stored;
+}
+
+void describe_map(Hdf5File& file, const StoredMap& map) {
+  Attributes attributes;
+  attributes.set("units", std::string(map.units));
+  if (map.name == "status") {
+    for (const status::Bit& bit : status::kBits) attributes.set(std::string(bit.name), int64_t{bit.value});
+  }
+  file.set_attributes(map.name, attributes);
+}
+
+void describe_result(Hdf5File& file, Attributes attributes) {
+  attributes.set("format", kFormat);
+  attributes.set("format_version", int64_t{kResultFormatVersion});
+  attributes.set("program", std::string(program_version()));
+  file.set_attributes("/", attributes);
+}
+
+bool is_result(const std::filesystem::path& path) {
+  return InputFile(path).head(4) == "\x89HDF" && Hdf5File(path).attributes("/").text("format") == kFormat;
+}
+
 ResultWriter::ResultWriter(const OutputFile& output, std::optional<size_t> series_length)
     : file_(output), series_length_(series_length) {}
 
-void ResultWriter::add_map(const std::string& name, std::string_view units, NumberType numbers, const Maps& maps,
-                           const void* values) {
+void ResultWriter::append(const Maps& maps, const SeriesValues& values) {
   Hdf5File::Shape shape{maps.height(), maps.width()};
   Hdf5File::Shape start{0, 0};
   Hdf5File::Shape count = shape;
@@ -30,40 +62,22 @@ void ResultWriter::add_map(const std::string& name, std::string_view units, Numb
     start.insert(start.begin(), images_);
     count.insert(count.begin(), 1);
   }
-  if (images_ == 0) {
-    file_.create({name, shape, numbers});
-    Attributes attributes;
-    attributes.set("units", std::string(units));
-    file_.set_attributes(name, attributes);
+  for (const StoredMap& map : stored_maps(maps)) {
+    if (images_ == 0) {
+      file_.create({map.name, shape, map.numbers});
+      describe_map(file_, map);
+    }
+    file_.write(map.name, start, count, map.numbers, map.values);
   }
-  file_.write(name, start, count, numbers, values);
-}
-
-void ResultWriter::append(const Maps& maps) {
-  for (size_t index = 0; index < kQuantityCount; ++index) {
-    const auto quantity = static_cast<Quantity>(index);
-    const QuantityInfo& about = describe(quantity);
-    if (maps.has(quantity)) add_map(std::string(about.name), about.units, kFloat32, maps, maps.value(quantity).data());
-    if (!maps.sigma(quantity).empty())
-      add_map(sigma_name(quantity), about.units, kFloat32, maps, maps.sigma(quantity).data());
+  for (const auto& [name, value] : values) {
+    if (images_ == 0) file_.create({"series/" + name, {shape[0]}, kFloat64});
+    file_.write("series/" + name, {images_}, {1}, kFloat64, &value);
   }
-  add_map("status", "bits", kUint8, maps, maps.status().data());
   ++images_;
 }
 
-void ResultWriter::add_trace(const std::string& name, const std::vector<double>& values) {
-  file_.write({"series/" + name, {values.size()}, kFloat64}, values.data());
-}
-
 void ResultWriter::finish(const Attributes& attributes) {
-  Attributes bits;
-  for (const status::Bit& bit : status::kBits) bits.set(std::string(bit.name), int64_t{bit.value});
-  file_.set_attributes("status", bits);
-  Attributes all = attributes;
-  all.set("format", kFormat);
-  all.set("format_version", int64_t{kResultFormatVersion});
-  all.set("program", std::string(program_version()));
-  file_.set_attributes("/", all);
+  describe_result(file_, attributes);
   file_.close();
 }
 
@@ -88,8 +102,16 @@ ResultReader::ResultReader(const std::filesystem::path& path) : file_(path), att
   }
 }
 
-Maps ResultReader::read(size_t image) const {
-  Maps maps(outputs_, shape_.end()[-2], shape_.back());
+double ResultReader::series_value(const std::string& name, size_t image) const {
+  double value = 0;
+  file_.read("series/" + name, {image}, {1}, kFloat64, &value);
+  return value;
+}
+
+Maps ResultReader::read(size_t image, std::optional<Quantity> only) const {
+  std::vector<Output> outputs = outputs_;
+  std::erase_if(outputs, [&](Output output) { return only && output.quantity != only; });
+  Maps maps(outputs, shape_.end()[-2], shape_.back());
   Hdf5File::Shape start(shape_.size());
   Hdf5File::Shape count = shape_;
   if (shape_.size() == 3) {

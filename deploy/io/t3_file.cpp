@@ -26,7 +26,7 @@ class T3File : public DataFile {
     const DetectorRange detectors = find_frames_and_detectors();
     info.frames = frames_.size();
     if (scan.line_start != 0)
-      info.pulses_per_pixel = mean_line_ticks_ / static_cast<double>(scan.width) * static_cast<double>(info.frames);
+      info.pulses_per_pixel = tally_.mean_line_ticks / static_cast<double>(scan.width) * static_cast<double>(info.frames);
     info.check(file_.name());
     first_detector_ = detectors.lowest;
     channels_.assign(detectors.end - detectors.lowest, info);
@@ -38,12 +38,10 @@ class T3File : public DataFile {
       log.warn("{} may be truncated: it holds {} of the {:.0f} records that its header names", file_.name(), records_,
                header_.claimed_records);
     }
-    if (partial_frames_ > 0)
-      log.note("{}: {} partial frame{} at its start or end left out", file_.name(), partial_frames_,
-               partial_frames_ > 1 ? "s" : "");
-    if (most_lines_ > header_.scan.height + 1) {
+    note_partial_frames(partial_frames_, file_.name(), log);
+    if (tally_.most_lines > header_.scan.height + 1) {
       log.warn("{} has frames of up to {} lines, but its header says {}; the others are left out", file_.name(),
-               most_lines_, header_.scan.height);
+               tally_.most_lines, header_.scan.height);
     }
     CubeInfo info = channels_[channel];
     if (info.pulses_per_pixel)
@@ -55,7 +53,7 @@ class T3File : public DataFile {
       auto cube = std::make_unique<MemoryCube>(info);
       const LineTally tally = gather(info, channel, frames, {0, info.height}, cube->data<std::byte>());
       if (tally.has_overflowed) continue;
-      note_late(tally.late_photons, log);
+      note_late_photons(tally.late_photons, info.bins, file_.name(), log);
       return cube;
     }
     info.type = SampleType::kUint32;
@@ -64,7 +62,7 @@ class T3File : public DataFile {
     for_each_photon(frames, [&](size_t /*x*/, uint32_t delay, uint32_t detector) {
       late_photons += detector == first_detector_ + channel && delay >= info.bins ? 1 : 0;
     });
-    note_late(late_photons, log);
+    note_late_photons(late_photons, info.bins, file_.name(), log);
     return held_in_bands(std::make_unique<Bands>(*this, info, channel, frames), memory_bytes_);
   }
 
@@ -134,14 +132,13 @@ class T3File : public DataFile {
 
   DetectorRange find_frames_and_detectors() {
     DetectorRange detectors;
-    double whole_lines = 0;
+    
     scan_from(0, false, false, [&](const ScanLine& line) {
       if (line.frame >= frames_.size()) frames_.push_back({line.first_record});
       if (frames_.size() > limit::kFrames)
         bad_data("{} has more frames than the limit of {}", file_.name(), limit::kFrames);
-      most_lines_ = std::max(most_lines_, frames_.back().lines = line.y + 1);
-      if (line.stop_tick > line.start_tick)
-        mean_line_ticks_ += (static_cast<double>(line.stop_tick - line.start_tick) - mean_line_ticks_) / ++whole_lines;
+      frames_.back().lines = line.y + 1;
+tally_.add(line);
       detectors.add(line.detectors);
     });
     if (detectors.end == 0)
@@ -149,7 +146,7 @@ class T3File : public DataFile {
                header_.scan.line_start != 0 ? " between line markers; is it truncated?" : "");
 
     const auto is_partial = [&](const Frame& frame) {
-      return frames_.size() > 1 && header_.scan.is_partial(frame.lines, most_lines_);
+      return frames_.size() > 1 && header_.scan.is_partial(frame.lines, tally_.most_lines);
     };
     if (is_partial(frames_.back())) {
       end_record_ = frames_.back().first_record;
@@ -175,11 +172,7 @@ class T3File : public DataFile {
     return tally;
   }
 
-  void note_late(uint64_t photons, Log& log) const {
-    if (photons > 0)
-      log.note("{}: {} photons lie past the period's {} whole bins, and are left out", file_.name(),
-               with_commas(static_cast<double>(photons)), channels_[0].bins);
-  }
+  
 
   InputFile file_;
   T3Header header_;
@@ -189,8 +182,7 @@ class T3File : public DataFile {
   std::vector<Frame> frames_;
   size_t first_detector_ = 0;
   size_t partial_frames_ = 0;
-  size_t most_lines_ = 0;
-  double mean_line_ticks_ = 0;
+  ScanTally tally_;
 };
 
 }  // namespace
@@ -210,6 +202,14 @@ CubeInfo T3Header::cube_info(std::string_view file_name) const {
     bad_data("{} has an image of {} GiB, past the limit of {} GiB", file_name, info.height * info.row_bytes() >> 30U,
              limit::kScanBytes >> 30U);
   return info;
+}
+
+void note_partial_frames(size_t frames, std::string_view file_name, Log& log) {
+  if (frames > 0) log.note("{}: {} partial frame{} at its start or end left out", file_name, frames, frames > 1 ? "s" : "");
+}
+
+void note_late_photons(uint64_t photons, size_t bins, std::string_view file_name, Log& log) {
+  if (photons > 0) log.note("{}: {} photons lie past the period's {} whole bins, and are left out", file_name, with_commas(static_cast<double>(photons)), bins);
 }
 
 std::unique_ptr<DataFile> open_t3_records(InputFile file, T3Header header, const ReadOptions& options) {

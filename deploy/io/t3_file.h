@@ -29,6 +29,10 @@ inline unsigned marker_mask(double number) {
   return number >= 1 && number <= 4 ? 1U << static_cast<unsigned>(number - 1) : 0;
 }
 
+/// Each says nothing of none.
+void note_partial_frames(size_t frames, std::string_view file_name, Log& log);
+void note_late_photons(uint64_t photons, size_t bins, std::string_view file_name, Log& log);
+
 /// Streams through the records: once to find frames and detectors, and once for each cube.
 std::unique_ptr<DataFile> open_t3_records(InputFile file, T3Header header, const ReadOptions& options);
 

@@ -81,6 +81,18 @@ struct ScanLine {
   }
 };
 
+/// What the lines of a recording say of its scan.
+struct ScanTally {
+  size_t most_lines = 0;  ///< In a frame.
+  double whole_lines = 0;
+  double mean_line_ticks = 0;
+
+  void add(const ScanLine& line) {
+    most_lines = std::max(most_lines, line.y + 1);
+    if (line.stop_tick > line.start_tick) mean_line_ticks += (static_cast<double>(line.stop_tick - line.start_tick) - mean_line_ticks) / ++whole_lines;
+  }
+};
+
 /// Turns T3 records into lines. It keeps its state between calls, so records may come in pieces of any size.
 class T3Scanner {
  public:

@@ -227,6 +227,11 @@ Model parse_model(std::string_view bytes, const std::string& name) {
   return model;
 }
 
+bool is_model(const std::filesystem::path& path) {
+  const std::string head = InputFile(path).head(10);
+  return head.ends_with("{\"") && head.find('\0') != std::string::npos;
+}
+
 Model load_model(const std::filesystem::path& path) {
   InputFile file(path);
   return parse_model(file.read_all(uint64_t{256} << 20U, "a model"), file.name());

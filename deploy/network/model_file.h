@@ -20,5 +20,7 @@ nlohmann::ordered_json validation_json(const Model& model);
 /// Throws, naming the difference, on a newer format or a broken file.
 Model parse_model(std::string_view bytes, const std::string& name);
 Model load_model(const std::filesystem::path& path);
+/// By its first bytes.
+bool is_model(const std::filesystem::path& path);
 
 }  // namespace annflim

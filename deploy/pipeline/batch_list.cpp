@@ -84,7 +84,9 @@ void add_sheet(const fs::path& path, const Options& options, std::vector<BatchIt
   }
 }
 
-void add_folder(const fs::path& folder, const Options& options, std::vector<BatchItem>& items) {
+}  // namespace
+
+std::vector<fs::path> data_files_in(const fs::path& folder, const Options& options) {
   // Text and TIFF files are as likely to be notes, masks or results; name those one by one.
   constexpr std::array<std::string_view, 7> kEndings{".sdt", ".ptu", ".pt3", ".phu", ".bin", ".ics", ".npy"};
   std::vector<fs::path> paths;
@@ -98,10 +100,8 @@ void add_folder(const fs::path& folder, const Options& options, std::vector<Batc
     if (is_data && !is_it("irf") && !is_it("reference")) paths.push_back(entry.path());
   }
   std::ranges::sort(paths);
-  for (const fs::path& path : paths) items.push_back({path, "", options});
+  return paths;
 }
-
-}  // namespace
 
 bool is_sample_sheet(const fs::path& path) {
   const std::string ending = lowercase(to_utf8(path.extension()));
@@ -115,7 +115,7 @@ std::vector<BatchItem> list_batch(std::span<const fs::path> inputs, const Option
   for (const fs::path& input : inputs) {
     const size_t before = items.size();
     if (fs::is_directory(input)) {
-      add_folder(input, options, items);
+      for (const fs::path& path : data_files_in(input, options)) items.push_back({path, "", options});
     } else if (is_sample_sheet(input)) {
       add_sheet(input, options, items);
     } else {

@@ -15,6 +15,9 @@ struct BatchItem {
   Options options;  ///< The batch's, with what a sample sheet gives this file.
 };
 
+/// Those directly in the folder, by name, but not the IRF.
+std::vector<std::filesystem::path> data_files_in(const std::filesystem::path& folder, const Options& options);
+
 bool is_sample_sheet(const std::filesystem::path& path);
 
 /// Files stand for themselves, a folder for the data files directly in it, and a sample sheet for its rows.

@@ -15,7 +15,7 @@ namespace annflim {
 /// One channel of a file, opened as the settings ask.
 struct DataSource {
   std::string name;
-  std::unique_ptr<DataFile> file;
+  std::shared_ptr<DataFile> file;
   size_t channel = 0;
   IndexRange frames;
   size_t rebin = 1;
@@ -28,10 +28,14 @@ struct DataSource {
   size_t channels() const { return file->channels().size(); }
 };
 
+ReadOptions read_options(const DataSettings& settings);
+
 /// Without a channel in the settings, takes `usual_channel` if the file has it, and else the brightest.
+size_t choose_channel(DataFile& file, const std::string& name, const DataSettings& settings, std::optional<size_t> usual_channel, Log& log);
+
 /// The cube's timing is the settings' where they give any.
-DataSource open_data(const std::filesystem::path& path, const DataSettings& settings,
-                     std::optional<size_t> usual_channel, Log& log);
+DataSource open_data(const std::filesystem::path& path, const DataSettings& settings, std::optional<size_t> usual_channel, Log& log);
+DataSource open_data(std::shared_ptr<DataFile> file, std::string name, const DataSettings& settings, std::optional<size_t> usual_channel, Log& log);
 
 /// Says which it takes, and that `flag` chooses another.
 size_t brightest_channel(DataFile& file, const std::string& name, std::string_view flag, Log& log);

@@ -134,11 +134,12 @@ Description describe_model(const Model& model) {
 }
 
 Description describe_file(const std::filesystem::path& path, const std::string& dataset) {
-  const std::string head = InputFile(path).head(10);
-  if (head.ends_with("{\"") && head.find('\0') != std::string::npos) return describe_model(load_model(path));
-  if (head.starts_with("\x89HDF")) {
+  
+  if (is_model(path)) return describe_model(load_model(path));
+  if (is_result(path)) return describe_result(path);
+if (InputFile(path).head(4) == "\x89HDF") {
     const Attributes attributes = Hdf5File(path).attributes("/");
-    if (attributes.text("format") == "annflim result") return describe_result(path);
+    
     if (attributes.text("format") == "annflim training set") return describe_set(path, attributes);
   }
   return describe_data(path, dataset);

@@ -1,20 +1,19 @@
 #include "deploy/pipeline/fit_job.h"
 
-#include <map>
+
 
 #include "deploy/analysis/band_reader.h"
 #include "deploy/core/error.h"
 #include "deploy/core/statistics.h"
 #include "deploy/core/text.h"
 #include "deploy/io/result_file.h"
-#include "deploy/io/writers.h"
+
 #include "deploy/network/experiment_json.h"
 #include "deploy/network/model_file.h"
 #include "deploy/pipeline/cautions.h"
 #include "deploy/pipeline/methods.h"
 #include "deploy/pipeline/misfit.h"
-#include "deploy/pipeline/output_names.h"
-#include "deploy/pipeline/region_table.h"
+#include "deploy/pipeline/side_files.h"
 #include "deploy/pipeline/result_picture.h"
 #include "deploy/pipeline/result_record.h"
 
@@ -26,19 +25,15 @@ void write_series(const PreparedImage& image, const Settings& settings, ThreadPo
                   Log& log, const Progress& progress) {
   const size_t step = settings.data.frames_per_image;
   const IndexRange frames = image.data.frames;
-  std::map<std::string, std::vector<double>> traces;
+  
   for (size_t first = frames.begin; first + step <= frames.end; first += step) {
     Log repeated;
     const ImageFit fit = fit_image(*image.data.open_frames({first, first + step}, settings.data, repeated), image.plan,
                                    settings, image.labels(), pool);
-    writer.append(fit.maps);
-    traces["first_frame"].push_back(static_cast<double>(first));
-    traces["pooled_photons"].push_back(fit.pooled.photons());
-    traces["pooled_tau_mean"].push_back(fit.pooled.value(Quantity::kTauMean));
-    traces["pooled_tau_mean_sigma"].push_back(fit.pooled.sigma(Quantity::kTauMean));
+    writer.append(fit.maps, series_values({first, first + step}, fit));
     if (progress) progress(static_cast<double>(first + step - frames.begin) / static_cast<double>(frames.size()));
   }
-  for (const auto& [name, values] : traces) writer.add_trace(name, values);
+  
   log.note("the result has {} images; the summary and the picture are of all frames summed", frames.size() / step);
   if (frames.size() % step > 0)
     log.note("the last {} frames fill no image, and are left out of the series", frames.size() % step);
@@ -69,8 +64,8 @@ void FitJob::continue_from(const std::filesystem::path& result) {
   if (instrument.irf_is_estimated) settings_.instrument.estimated_irf = instrument.irf;
 }
 
-PreparedImage FitJob::prepare_with(const std::filesystem::path& input, const Settings& settings, Log& log) {
-  PreparedImage image{open_data(input, settings.data, model_ ? model_->instrument.channel : std::nullopt, log)};
+PreparedImage FitJob::prepare_with(DataSource data, const Settings& settings, Log& log) {
+  PreparedImage image{std::move(data)};
   if (settings.pixels.mask) image.mask = read_labels_for(*settings.pixels.mask, image.data);
   if (settings.pixels.regions) image.regions = read_labels_for(*settings.pixels.regions, image.data);
   // A pass over the counts is spared where nothing is left to infer from them.
@@ -94,7 +89,7 @@ FitJob::Donor FitJob::measure_donor(const std::filesystem::path& donor, Log& log
                           {},
                           settings_.device};
   Log own;
-  const PreparedImage image = prepare_with(donor, settings, own);
+  const PreparedImage image = prepare_with(open_data(donor, settings.data, usual_channel(), own), settings, own);
   const ImageFit fit = fit_image(*image.data.cube, image.plan, settings, {}, pool_);
   const double tau_ns = Moments(fit.maps.value(Quantity::kTauMean)).mean();
   if (pixels.mask)
@@ -107,7 +102,11 @@ FitJob::Donor FitJob::measure_donor(const std::filesystem::path& donor, Log& log
 }
 
 PreparedImage FitJob::prepare(const std::filesystem::path& input, Log& log) {
-  PreparedImage image = prepare_with(input, settings_, log);
+  return prepare(open_data(input, settings_.data, usual_channel(), log), log);
+}
+
+PreparedImage FitJob::prepare(DataSource data, Log& log) {
+  PreparedImage image = prepare_with(std::move(data), settings_, log);
   if (image.plan.instrument.irf_is_estimated) settings_.instrument.estimated_irf = image.plan.instrument.irf;
   if (const auto& donor = settings_.method.donor) {
     if (!donor_) donor_ = measure_donor(*donor, log);
@@ -119,42 +118,33 @@ PreparedImage FitJob::prepare(const std::filesystem::path& input, Log& log) {
   return image;
 }
 
+Summary FitJob::review(const PreparedImage& image, const ImageFit& fit, Log& log) const {
+  Summary summary = summarise(image.data.name, image.plan, fit);
+  if (const auto path = options_.path("truth")) {
+    const Maps truth = ResultReader(*path).read();
+    if (truth.height() != fit.maps.height() || truth.width() != fit.maps.width()) {
+      bad_data("--truth has {} x {} pixels, but the result has {} x {}", truth.height(), truth.width(), fit.maps.height(), fit.maps.width());
+    }
+    add_errors(fit.maps, truth, summary);
+  }
+  caution_on_photons(image.plan, settings_.pixels, summary, log);
+  caution_on_pile_up(image.data.info(), settings_, fit, log);
+  caution_on_misfit(image.plan, fit, log);
+  summary.warnings = log.warnings();
+  return summary;
+}
+
 Summary FitJob::run(const std::filesystem::path& input, const std::filesystem::path& result, Log& log,
                     const Progress& progress) {
-  const bool replace = options_.is_on("force");
-  // By their endings; all are checked before the work, and appear after it.
-  std::map<std::string, OutputFile> beside;
-  OutputFile result_file(result, replace);
-  const auto plan_file = [&](const std::string& ending) {
-    const std::filesystem::path path = std::filesystem::path(result).replace_extension(ending);
-    require_not_input(path,
-                      std::array{input, settings_.pixels.mask.value_or(""), settings_.pixels.regions.value_or("")});
-    beside.try_emplace(ending, path, replace);
-  };
-  plan_file(".png");
-  for (const std::string& name : settings_.pictures.names) plan_file("." + name + ".png");
-  if (options_.is_on("tiff")) plan_file(".ome.tif");
-  if (settings_.pixels.regions) plan_file(".regions.csv");
-  std::optional<Maps> truth;
-  if (const auto path = options_.path("truth")) truth = ResultReader(*path).read();
+  OutputFile result_file(result, options_.is_on("force"));
+  SideFiles side_files(input, result, *this);
 
   const PreparedImage image = prepare(input, log);
   require_pictures(image.plan, settings_.pictures);
   const size_t step = settings_.data.frames_per_image;
   const ImageFit fit =
       fit_image(*image.data.cube, image.plan, settings_, image.labels(), pool_, step > 0 ? Progress() : progress);
-  Summary summary = summarise(image.data.name, image.plan, fit);
-  if (truth) {
-    if (truth->height() != fit.maps.height() || truth->width() != fit.maps.width()) {
-      bad_data("--truth has {} x {} pixels, but the result has {} x {}", truth->height(), truth->width(),
-               fit.maps.height(), fit.maps.width());
-    }
-    add_errors(fit.maps, *truth, summary);
-  }
-  caution_on_photons(image.plan, settings_.pixels, summary, log);
-  caution_on_pile_up(image.data.info(), settings_, fit, log);
-  caution_on_misfit(image.plan, fit, log);
-  summary.warnings = log.warnings();
+  Summary summary = review(image, fit, log);
 
   ResultWriter writer(result_file, step > 0 ? std::optional(image.data.frames.size() / step) : std::nullopt);
   if (step > 0) {
@@ -164,17 +154,8 @@ Summary FitJob::run(const std::filesystem::path& input, const std::filesystem::p
   }
   if (image.plan.gpu) image.plan.gpu->report(log);
   writer.finish(record_of(image, options_, settings_, summary, log));
-  beside.at(".png").write(draw_result("", image, fit, settings_).to_png());
-  for (const std::string& name : settings_.pictures.names)
-    beside.at("." + name + ".png").write(draw_result(name, image, fit, settings_).to_png());
-  if (beside.contains(".ome.tif")) write_ome_tiff_maps(result_file, beside.at(".ome.tif"));
-  if (image.regions) beside.at(".regions.csv").write(region_table(image, fit.maps, pool_));
-
-  summary.files = {to_utf8(result)};
-  for (auto& [ending, file] : beside) {
-    file.commit();
-    summary.files.push_back(to_utf8(file.path()));
-  }
+  summary.files = side_files.write(image, fit, result_file.draft());
+  summary.files.insert(summary.files.begin(), to_utf8(result));
   // Last, since a batch takes it to mean that the file is done.
   result_file.commit();
   return summary;

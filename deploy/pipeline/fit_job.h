@@ -26,14 +26,21 @@ class FitJob {
   explicit FitJob(const Options& options);
 
   const Settings& settings() const { return settings_; }
+  const Options& options() const { return options_; }
   ThreadPool& pool() { return pool_; }
+  /// The model's.
+  std::optional<size_t> usual_channel() const { return model_ ? model_->instrument.channel : std::nullopt; }
 
   /// For the next files of a batch. The model, the threads, the donor and an estimated IRF stay.
   void change_options(const Options& options);
   /// Takes the estimated IRF of a result that an earlier run of the batch made.
   void continue_from(const std::filesystem::path& result);
 
+  /// The image must not outlive the job.
   PreparedImage prepare(const std::filesystem::path& input, Log& log);
+  PreparedImage prepare(DataSource data, Log& log);
+  /// Sums a fit up, and warns of what is doubtful in it.
+  Summary review(const PreparedImage& image, const ImageFit& fit, Log& log) const;
   /// Writes the result, and beside it its pictures and tables.
   Summary run(const std::filesystem::path& input, const std::filesystem::path& result, Log& log,
               const Progress& progress = {});
@@ -44,7 +51,7 @@ class FitJob {
     double pooled_ns;
   };
 
-  PreparedImage prepare_with(const std::filesystem::path& input, const Settings& settings, Log& log);
+  PreparedImage prepare_with(DataSource data, const Settings& settings, Log& log);
   /// The mean of what the same method finds in the donor's pixels, so that its bias cancels.
   Donor measure_donor(const std::filesystem::path& donor, Log& log);
   Options options_;

@@ -10,6 +10,7 @@
 #include "deploy/core/error.h"
 #include "deploy/core/text.h"
 #include "deploy/decay/irf_floor.h"
+#include "deploy/network/model_file.h"
 #include "deploy/pipeline/data_source.h"
 
 namespace annflim {
@@ -58,6 +59,13 @@ Irf read_recording(const std::string& name, const InstrumentSettings& settings, 
   return irf;
 }
 
+Irf irf_of_model(const std::string& name, Log& log) {
+  const Instrument instrument = load_model(utf8_path(name)).instrument;
+  if (!instrument.irf) bad_call("{} is a tail model, and has no IRF; use --tail", name);
+  if (instrument.irf_is_estimated) log.warn("the IRF of {} was estimated, not measured, so lifetimes may be off by 10%", name);
+  return *instrument.irf;
+}
+
 Irf from_reference(const Irf& recorded, double tau_ns, const std::string& name, const Recording& data, Log& log) {
   Instrument own{.axis = {recorded.counts.size(), recorded.bin_width_ns},
                  .window = find_live_bins(recorded.counts),
@@ -83,6 +91,7 @@ Irf from_reference(const Irf& recorded, double tau_ns, const std::string& name, 
 Irf load_irf(const std::string& source, const InstrumentSettings& settings, const Recording& data, Log& log) {
   if (lowercase(source).starts_with("gaussian:")) return one_pulse(described_gaussian(source, data), data.period_ns);
 
+  if (!settings.reference_tau_ns && is_model(utf8_path(source))) return irf_of_model(source, log);
   const Irf recorded = read_recording(source, settings, data, log);
   if (settings.reference_tau_ns) return from_reference(recorded, *settings.reference_tau_ns, source, data, log);
   IrfFloor floor = find_floor(recorded);

@@ -9,11 +9,12 @@ namespace {
 using namespace command;  // NOLINT(google-build-using-namespace)
 using enum OptionSpec::Kind;
 
-constexpr unsigned kFitting = kFit | kBench;
+constexpr unsigned kLikeFit = kFit | kView | kWatch;
+constexpr unsigned kFitting = kLikeFit | kBench;
 constexpr unsigned kMaking = kSynth | kTrain;
 constexpr unsigned kModelling = kFitting | kMaking;
 constexpr unsigned kReading = kModelling | kConvert | kValidate;
-constexpr unsigned kWriting = kConvert | kFit | kMaking | kValidate | kExport;
+constexpr unsigned kWriting = kConvert | kLikeFit | kMaking | kValidate | kExport;
 constexpr unsigned kAll = ~0U;
 
 // clang-format off
@@ -38,6 +39,16 @@ constexpr auto kOptions = std::to_array<OptionSpec>({
   {"donor", kPath, "DATA", kFitting, "Method", "The same, with the lifetime that this method finds in a donor-only image"},
   {"components", kValue, "1|2|3", kModelling, "Method", "Exponentials in the decay. Default: 2"},
 
+  {"rolling", kValue, "N", kWatch, "Live", "Fit the sum of the latest N frames. Default: each frame alone"},
+  {"total", kSwitch, "", kWatch, "Live", "Fit the sum of all frames so far"},
+  {"idle", kValue, "SECONDS", kWatch, "Live", "End when nothing has come for so long. Default: at Ctrl-C, or when a PTU file is closed"},
+  {"view", kSwitch, "", kWatch, "Live", "Show the images in a browser"},
+  {"port", kValue, "N", kView | kWatch, "Live", "Of the page, on this computer only. Default: any that is free"},
+  {"live", kSwitch, "", kSynth, "Live", "Write a phantom's .ptu file at the pace of a microscope"},
+  {"frame-rate", kValue, "HZ", kSynth, "Live", "Of a .ptu file. Default: 4"},
+  {"photon-rate", kValue, "HZ", kSynth, "Live", "Of a .ptu file. Default: 800000"},
+  {"duration", kValue, "SECONDS", kSynth, "Live", "Of a .ptu file. Default: 60 with --live, else 10"},
+
   {"like", kPaths, "DATA", kMaking, "Training", "Take the instrument and the ranges from typical images"},
   {"set", kPath, "FILE", kTrain, "Training", "Train on a set from annflim synth"},
   {"recipe", kValue, "default|classic", kTrain, "Training", "The kind of network"},
@@ -54,12 +65,12 @@ constexpr auto kOptions = std::to_array<OptionSpec>({
   {"seed", kValue, "N", kMaking | kValidate, "Training", "Of the random numbers. Default: 1"},
   {"phantom", kValue, "cells|bars|ramp", kSynth, "Training", "Make an image with known truth in place of a set"},
   {"size", kValue, "N", kSynth, "Training", "The phantom's side in pixels. Default: 256"},
-  {"truth", kPath, "FILE", kFit, "Training", "A phantom, to print the errors against its truth"},
+  {"truth", kPath, "FILE", kLikeFit, "Training", "A phantom, to print the errors against its truth"},
 
   {"channel", kValue, "N", kReading, "Data", "From 0, in file order. Default: the model's, else the brightest"},
   {"dataset", kValue, "NAME", kReading | kInfo, "Data", "In an HDF5 file. Default: its only image of histograms"},
   {"frames", kValue, "A:B", kReading, "Data", "Sum the frames from A up to, but without, B; or take frame A. Default: all"},
-  {"frames-per-image", kValue, "N", kFit, "Data", "Fit a time series, with N frames summed in each image"},
+  {"frames-per-image", kValue, "N", kLikeFit, "Data", "Fit a time series, with N frames summed in each image"},
   {"dead-time", kValue, "NS", kReading, "Data", "Of the detector and the electronics, to correct pile-up"},
   {"pulses-per-pixel", kValue, "N", kReading, "Data", "Of the laser, in one frame. Default: from the file, if it is a scan in PTU or PT3"},
   {"rebin", kValue, "N", kReading, "Data", "Sum each N neighbouring bins; --bin-width and --bins are of the file's own"},
@@ -67,7 +78,7 @@ constexpr auto kOptions = std::to_array<OptionSpec>({
   {"bins", kValue, "N", kModelling, "Data", "Default: from the file"},
   {"period", kValue, "NS", kReading, "Data", "Of the laser; 0 ignores earlier pulses. Default: from the file"},
 
-  {"irf", kPath, "FILE", kModelling, "Instrument", "The instrument response: any readable file, gaussian:CENTRE:FWHM, or auto to estimate one"},
+  {"irf", kPath, "FILE", kModelling, "Instrument", "The instrument response: any readable file, a model, gaussian:CENTRE:FWHM, or auto to estimate one"},
   {"reference", kPath, "FILE", kModelling, "Instrument", "Take the IRF from the decay of a dye with one known lifetime"},
   {"reference-tau", kValue, "NS", kModelling, "Instrument", "That lifetime"},
   {"irf-channel", kValue, "N", kModelling, "Instrument", "Default: the data's if the IRF has as many, else its brightest"},
@@ -91,11 +102,11 @@ constexpr auto kOptions = std::to_array<OptionSpec>({
   {"min-photons", kValue, "N", kModelling | kValidate, "Pixels", "Skip pixels with fewer, after --bin. Default: 20; with --pool, 0"},
   {"mask", kPath, "TIFF", kModelling | kValidate, "Pixels", "Keep the pixels where this image is not zero"},
   {"regions", kPath, "TIFF", kFitting, "Pixels", "Numbers each region, with 0 outside. Gives a table of them; global shares lifetimes within each"},
-  {"pool", kSwitch, "", kFit, "Pixels", "Fit the sum of the kept pixels, as an image of 1 x 1"},
+  {"pool", kSwitch, "", kLikeFit, "Pixels", "Fit the sum of the kept pixels, as an image of 1 x 1"},
 {"deviance", kSwitch, "", kFitting, "Outputs", "Add a map of the misfit, which averages 1 for a right model"},
-  {"tiff", kSwitch, "", kFit, "Outputs", "Also write the maps as float OME-TIFF, for Fiji and napari"},
-  {"pictures", kValue, "NAME,NAME", kFit, "Outputs", "More PNGs: any map, as in tau1 or tau_mean=0.5:2 with its range; histogram; phasor; decay"},
-  {"colours", kValue, "NAME", kFit, "Outputs", "Of the maps: spectrum (shaded by the photons; default), meadow, ember or grey"},
+  {"tiff", kSwitch, "", kLikeFit, "Outputs", "Also write the maps as float OME-TIFF, for Fiji and napari"},
+  {"pictures", kValue, "NAME,NAME", kLikeFit, "Outputs", "More PNGs: any map, as in tau1 or tau_mean=0.5:2 with its range; histogram; phasor; decay"},
+  {"colours", kValue, "NAME", kLikeFit, "Outputs", "Of the maps: spectrum (shaded by the photons; default), meadow, ember or grey"},
 
   {"data", kPath, "DATA", kValidate, "Validation", "Also compare the network with maximum likelihood on a real image"},
   {"max-bias", kValue, "SHARE", kValidate, "Validation", "Fail if tau_mean is off by more anywhere in the sweeps, such as 0.1"},

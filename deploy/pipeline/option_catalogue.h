@@ -16,6 +16,8 @@ constexpr unsigned kSynth = 16;
 constexpr unsigned kTrain = 32;
 constexpr unsigned kValidate = 64;
 constexpr unsigned kExport = 128;
+constexpr unsigned kView = 256;
+constexpr unsigned kWatch = 512;
 }  // namespace command
 
 /// A setting, under the one name that it has as a flag and in a config file.

@@ -158,6 +158,19 @@ Ranges RangeSettings::over(Ranges defaults) const {
   return defaults;
 }
 
+Options with_usual_method(Options options, Log& log) {
+  if (options.has("model")) return options;
+  if (!options.has("method")) {
+    options.set("method", "mle");
+    log.note("fitted by maximum likelihood (--method, --model)");
+  }
+  if (!options.has("irf") && !options.has("reference") && !options.has("tail")) {
+    options.set("tail", "true");
+    log.note("no IRF is given, so this is a tail fit (--irf)");
+  }
+  return options;
+}
+
 Settings read_settings(const Options& options) {
   Settings settings{.data = {.channel = options.count("channel", 0, kLastChannel),
                              .dataset = options.text("dataset").value_or(""),

@@ -9,6 +9,7 @@
 #include "deploy/core/quantity.h"
 #include "deploy/decay/parameters.h"
 #include "deploy/fit/decay_fitter.h"
+#include "deploy/core/log.h"
 #include "deploy/pipeline/options.h"
 
 // What the user has asked for, checked and typed. What is absent is taken from the data, or inferred.
@@ -93,6 +94,9 @@ struct Settings {
   PictureSettings pictures;
   Device device = Device::kAuto;
 };
+
+/// For a first look, which needs no flags: maximum likelihood without a method, and a tail fit without an IRF.
+Options with_usual_method(Options options, Log& log);
 
 /// Throws on a value that is wrong by itself, or beside another.
 Settings read_settings(const Options& options);

@@ -126,6 +126,11 @@ std::string to_text(const Summary& summary) {
   return text;
 }
 
+std::string pixels_in_words(const Summary& summary) {
+  if (summary.pooled_pixels == 0) return "No pixel is fitted";
+  return fmt::format("{} pixels fitted, with {} photons (median)", with_commas(static_cast<double>(summary.pooled_pixels)), with_commas(summary.median_photons));
+}
+
 std::string to_json(const Summary& summary) {
   Json json{{"input", summary.input},
             {"method", summary.title},

@@ -41,6 +41,8 @@ Summary summarise(const std::string& input, const AnalysisPlan& plan, const Imag
 void add_errors(const Maps& maps, const Maps& truth, Summary& summary);
 
 std::string to_text(const Summary& summary);
+/// How many were fitted, and how bright they are.
+std::string pixels_in_words(const Summary& summary);
 /// One line.
 std::string to_json(const Summary& summary);
 

@@ -1,9 +1,10 @@
 #include "deploy/render/html_page.h"
 
 #include <fmt/format.h>
-#include <utf8.h>
 
 #include <set>
+
+#include "deploy/render/markup.h"
 
 namespace annflim {
 namespace {
@@ -16,58 +17,6 @@ table{border-collapse:collapse;margin:12px 0}td,th{padding:3px 12px;text-align:r
 td:first-child,th:first-child{text-align:left}pre{font-size:13px;background:#f5f5f5;padding:12px;overflow-x:auto}
 .row{display:flex;flex-wrap:wrap;gap:4px}.row svg{width:368px;max-width:100%}.row img{width:552px;max-width:100%;align-self:start}
 .legend span{margin-right:18px;white-space:nowrap}.legend i{display:inline-block;width:24px;margin-right:6px;vertical-align:middle})";
-
-std::string escaped(std::string_view text) {
-  std::string safe;
-  for (const char letter : utf8::replace_invalid(text)) {
-    safe += std::string_view("<>&\"'").find(letter) != std::string_view::npos ? fmt::format("&#{};", int{letter})
-                                                                              : std::string(1, letter);
-  }
-  return safe;
-}
-
-std::string css(Rgb colour) { return fmt::format("#{:02x}{:02x}{:02x}", colour.red, colour.green, colour.blue); }
-
-std::string base64(std::string_view bytes) {
-  constexpr std::string_view kDigits = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-  std::string text;
-  for (size_t at = 0; at < bytes.size(); at += 3) {
-    unsigned bits = 0;
-    for (size_t k = 0; k < 3; ++k)
-      bits = bits << 8U | (at + k < bytes.size() ? static_cast<unsigned char>(bytes[at + k]) : 0U);
-    for (size_t k = 0; k < 4; ++k) text += at + k <= bytes.size() ? kDigits[bits >> (18 - 6 * k) & 63U] : '=';
-  }
-  return text;
-}
-
-class Svg : public Surface {
- public:
-  explicit Svg(std::string& markup) : markup_(markup) {}
-
-  void fill(Box box, Rgb colour) override {
-    markup_ += fmt::format(R"(<rect x="{:.1f}" y="{:.1f}" width="{:.1f}" height="{:.1f}" fill="{}"/>)", box.left,
-                           box.top, box.width, box.height, css(colour));
-  }
-  void line(std::span<const Point> points, Stroke stroke) override {
-    markup_ += fmt::format(R"(<polyline fill="none" stroke="{}" stroke-width="{:.1f}"{} points=")", css(stroke.colour),
-                           stroke.width, stroke.dashed ? R"( stroke-dasharray="5 3")" : "");
-    for (const Point& point : points) markup_ += fmt::format("{:.1f},{:.1f} ", point.x, point.y);
-    markup_ += R"("/>)";
-  }
-  void dot(Point centre, double radius, Rgb colour) override {
-    markup_ +=
-        fmt::format(R"(<circle cx="{:.1f}" cy="{:.1f}" r="{}" fill="{}"/>)", centre.x, centre.y, radius, css(colour));
-  }
-  void text(Point at, std::string_view text, TextStyle style) override {
-    markup_ += fmt::format(
-        R"svg(<text transform="translate({:.1f} {:.1f}) rotate({})" dy=".36em" font-size="{:.1f}" text-anchor="{}" fill="{}">{}</text>)svg",
-        at.x, at.y, style.upward ? -90 : 0, style.size,
-        std::array{"start", "middle", "end"}.at(static_cast<size_t>(style.align)), css(style.colour), escaped(text));
-  }
-
- private:
-  std::string& markup_;
-};
 
 }  // namespace
 
@@ -118,19 +67,14 @@ void HtmlPage::plots(std::span<const Plot> plots) {
     }
   }
   html_ += R"(</div><div class="row">)";
-  for (const Plot& plot : plots) {
-    html_ += R"(<svg viewBox="0 0 368 260" role="img">)";
-    Svg surface(html_);
-    draw_plot(plot, {0, 0, 368, 260}, 13, surface);
-    html_ += "</svg>\n";
-  }
+  for (const Plot& plot : plots) html_ += to_svg(plot, 368, 260);
   html_ += "</div>";
 }
 
 void HtmlPage::pictures(std::span<const Canvas> pictures) {
   html_ += R"(<div class="row">)";
   for (const Canvas& picture : pictures)
-    html_ += fmt::format(R"(<img alt="a map" src="data:image/png;base64,{}">)", base64(picture.to_png()));
+    html_ += fmt::format(R"(<img alt="a map" src="{}">)", data_url(picture));
   html_ += "</div>";
 }
 

@@ -38,6 +38,12 @@ struct Palette {
     const auto share = (value - static_cast<float>(range.low)) / static_cast<float>(range.span());
     return colours.at(std::clamp(share, 0.0F, 1.0F), brightness);
   }
+
+  /// A lit pixel has its colour at full brightness, however dim it is. The others are dark grey.
+  Rgb at(float value, float photons, bool is_lit) const {
+    if (is_lit) return std::isnan(value) ? kWhite : at(value, full_photons);
+    return at(kNoValue, 0.7F * std::min(photons, full_photons));
+  }
 };
 
 /// A sample of the pixels that have a value.
@@ -69,15 +75,15 @@ Palette palette_of(const Maps& maps, const MapStyle& style) {
           shaded ? full_brightness(maps, style.quantity) : 0};
 }
 
-void draw_pixels(const Maps& maps, Quantity quantity, const Palette& palette, Zoom zoom, Box box, Canvas& canvas) {
-  const std::span<const float> values = maps.value(quantity);
+void draw_pixels(const Maps& maps, const MapStyle& style, const Palette& palette, Zoom zoom, Box box, Canvas& canvas) {
+  const std::span<const float> values = maps.value(style.quantity);
   const std::span<const float> photons = maps.value(Quantity::kPhotons);
   const auto left = static_cast<size_t>(box.left);
   auto top = static_cast<size_t>(box.top);
   for (size_t y = 0; y < maps.height(); y += zoom.thin, top += zoom.enlarge) {
     Rgb* row = &canvas.at(left, top);
     for (size_t pixel = y * maps.width(); pixel < (y + 1) * maps.width(); pixel += zoom.thin) {
-      row = std::fill_n(row, zoom.enlarge, palette.at(values[pixel], photons[pixel]));
+      row = std::fill_n(row, zoom.enlarge, style.lit.empty() ? palette.at(values[pixel], photons[pixel]) : palette.at(values[pixel], photons[pixel], style.lit[pixel] != 0));
     }
     for (size_t copy = 1; copy < zoom.enlarge; ++copy)
       std::copy(&canvas.at(left, top), row, &canvas.at(left, top + copy));
@@ -143,7 +149,7 @@ Canvas draw_bare_map(const Maps& maps, const MapStyle& style) {
   Zoom zoom(std::max(maps.height(), maps.width()));
   zoom.enlarge = 1;
   Canvas canvas(zoom.shown(maps.width()), zoom.shown(maps.height()));
-  draw_pixels(maps, style.quantity, palette_of(maps, style), zoom, {}, canvas);
+  draw_pixels(maps, style, palette_of(maps, style), zoom, {}, canvas);
   return canvas;
 }
 
@@ -166,7 +172,7 @@ Canvas draw_map(const Maps& maps, const MapStyle& style) {
 
   Canvas canvas(static_cast<size_t>(width + 10 * unit),
                 static_cast<size_t>(panel + (style.caption.empty() ? 2 : 3) * unit));
-  draw_pixels(maps, style.quantity, palette, zoom, image, canvas);
+  draw_pixels(maps, style, palette, zoom, image, canvas);
   draw_colour_bar(palette, style.quantity,
                   {image.right() + unit, unit, 2 * unit, panel - (shaded ? std::round(2.2 * unit) : 0)}, unit, canvas);
   if (style.pixel_size_um && height > 4 * unit) {

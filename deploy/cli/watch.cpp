@@ -1,0 +1,65 @@
+#include "deploy/live/watch.h"
+
+#include <cstdio>
+
+#include "deploy/cli/commands.h"
+#include "deploy/cli/console.h"
+#include "deploy/cli/interrupt.h"
+#include "deploy/pipeline/settings.h"
+#include "deploy/viewer/live_scenes.h"
+#include "deploy/viewer/server.h"
+
+namespace annflim {
+namespace {
+
+void print_line(const LiveImage& image) {
+  const Summary::Row* row = image.summary.find(Quantity::kTauMean);
+  fmt::print("image {}, frames {}:{}: {:.0f} photons", image.index, image.frames.begin, image.frames.end, image.summary.pooled_photons);
+  if (row != nullptr && image.summary.pooled_pixels > 0)
+    fmt::print(", tau_mean {:.4f} +- {:.4f} ns pooled, {:.4f} ns over the pixels", row->pooled, row->pooled_sigma, row->mean);
+  fmt::print("{}\n", image.summary.pooled_pixels == 0 ? " in pixels that are bright enough (--bin, --rolling, --min-photons)" : "");
+}
+
+int watch(const Call& call) {
+  Console console;
+  const Options options = with_usual_method(call.options, console.log());
+  const bool is_json = options.is_on("json");
+  if (!options.is_on("view")) options.forbid({"port"}, "a watch without --view");
+  Watch watch(call.inputs[0], options, console.log());
+  catch_interrupt();
+  LiveScenes scenes(call.inputs[0]);
+  const auto server = options.is_on("view") ? std::make_unique<Server>(scenes, options) : nullptr;
+  console.release();
+  if (server) print_address(server->address(), options);
+
+  Clock::time_point printed;
+  const auto on_image = [&](const LiveImage& image) {
+    if (server) scenes.record(image);
+    if (is_json) {
+      fmt::print("{}\n", to_json(image, watch.is_behind()));
+    } else if (Clock::now() - printed > std::chrono::milliseconds(500)) {
+      print_line(image);
+      printed = Clock::now();
+    }
+    std::fflush(stdout);
+  };
+  const auto on_pause = [&](const LiveImage& image) {
+    if (server) scenes.offer(image, watch, console.log());
+  };
+  const Summary summary = watch.run({on_image, on_pause, is_interrupted});
+  if (!is_json) fmt::print("The last image of {}", to_text(summary));
+  std::fflush(stdout);
+
+  if (server && !is_interrupted()) {
+    console.log().note("the recording has ended; the page stays until Ctrl-C");
+    wait_for_interrupt();
+  }
+  return 0;
+}
+
+}  // namespace
+
+const Command kWatchCommand{"watch", command::kWatch, "Fit a PTU file, or a folder's files, while the instrument writes them", "PATH", false,
+                            "annflim watch scan.ptu --model scope.safetensors --rolling 5 --view -o live.h5", watch};
+
+}  // namespace annflim

@@ -1,0 +1,30 @@
+#include "deploy/io/buffer_file.h"
+
+namespace annflim {
+namespace {
+
+class BufferCube : public Cube {
+ public:
+  BufferCube(const CubeInfo& info, const void* counts) : Cube(info), whole_{counts, info.type, info.pixels(), info.bins} {}
+
+  CountsView rows(IndexRange range, Buffer& /*buffer*/) override {
+    return whole_.slice(range.begin * info().width, range.size() * info().width);
+  }
+
+ private:
+  CountsView whole_;
+};
+
+}  // namespace
+
+BufferFile::BufferFile(const CubeInfo& info, const void* counts, std::vector<double> photons_by_channel)
+    : counts_(counts), photons_by_channel_(std::move(photons_by_channel)) {
+  format_ = "counts in memory";
+  channels_.assign(photons_by_channel_.size(), info);
+}
+
+std::unique_ptr<Cube> BufferFile::open(size_t channel, IndexRange /*frames*/, Log& /*log*/) {
+  return std::make_unique<BufferCube>(channels_[channel], counts_);
+}
+
+}  // namespace annflim

@@ -1,0 +1,127 @@
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+#include "deploy/core/text.h"
+#include "deploy/io/t3_file.h"
+#include "deploy/live/frame_source.h"
+#include "deploy/pipeline/batch_list.h"
+
+namespace annflim {
+namespace {
+
+namespace fs = std::filesystem;
+using std::chrono::milliseconds;
+
+/// A file that has not changed for this long, and opens, is taken as whole.
+constexpr milliseconds kSettling(500);
+
+/// A PTU file opens at any length.
+bool is_open_ptu(const fs::path& path) {
+  InputFile file(path);
+  if (!file.head(6).starts_with("PQTTTR")) return false;
+  const T3Header header = read_ptu_header(file);
+  return header.claimed_records <= 0 || header.claimed_records * 4 > static_cast<double>(file.size() - header.records_at);
+}
+
+class FolderFollower : public FrameSource {
+ public:
+  FolderFollower(fs::path folder, const FitJob& job, Log& log) : folder_(std::move(folder)), job_(job), log_(log) {}
+
+  std::optional<Frame> next() override {
+    if (!is_stopped_ && Clock::now() - listed_ > milliseconds(100)) list();
+    for (auto& [path, entry] : entries_) {
+      if (entry.is_done) continue;
+      if (!is_stopped_ && listed_ - entry.changed < kSettling) break;
+      // An instrument writes one file at a time, so what is not whole when a later one has come never will be.
+      const bool is_last_chance = is_stopped_ || newest_ > entry.written;
+      if (entry.was_tried && !is_last_chance) break;
+      entry.was_tried = true;
+      try {
+        if (!is_last_chance && is_open_ptu(path)) break;
+        Frame frame = read(path);
+        entry.is_done = true;
+        return frame;
+      } catch (const Error& fault) {
+        if (fault.kind() == Error::Kind::kBadCall && !first_) throw;
+        if (!is_last_chance) break;
+        log_.warn("left out: {}", fault.what());
+        entry.is_done = true;
+      }
+    }
+    return std::nullopt;
+  }
+
+  bool has_ended() override { return false; }
+
+  void stop() override {
+    list();
+    is_stopped_ = true;
+  }
+
+ private:
+  struct Entry {
+    uintmax_t bytes = 0;
+    fs::file_time_type written;
+    Clock::time_point changed;
+    bool was_tried = false;
+    bool is_done = false;
+  };
+
+  void list() {
+    listed_ = Clock::now();
+    for (const fs::path& path : data_files_in(folder_, job_.options())) {
+      std::error_code gone;
+      Entry seen{fs::file_size(path, gone), fs::last_write_time(path, gone), listed_};
+      Entry& entry = entries_[path];
+      if (gone || (entry.bytes == seen.bytes && entry.written == seen.written)) continue;
+      if (entry.is_done) log_.warn("{} has changed since it was taken, and is not taken again", to_utf8(path));
+      seen.is_done = entry.is_done;
+      entry = seen;
+      newest_ = std::max(newest_, seen.written);
+      last_change_ = listed_;
+    }
+  }
+
+  Frame read(const fs::path& path) {
+    const DataSettings& given = job_.settings().data;
+    const DataSettings raw{.channel = first_ ? channel_ : given.channel, .dataset = given.dataset, .frames = given.frames, .memory_bytes = given.memory_bytes};
+    Log own;
+    const DataSource data = open_data(path, raw, job_.usual_channel(), own);
+    const CubeInfo& info = data.info();
+    require_frame_fits(info, read_options(given).memory_bytes, data.name);
+    const auto differ = [](std::optional<double> a, std::optional<double> b) { return a && b && std::abs(*a / *b - 1) > 0.01; };
+    if (first_ && (info.height != first_->height || info.width != first_->width || info.bins != first_->bins ||
+                   differ(info.bin_width_ns, first_->bin_width_ns) || differ(info.period_ns, first_->period_ns))) {
+      bad_data("{} has another size or timing than the first file", data.name);
+    }
+    Frame frame = Frame::of(*data.cube);
+    frame.info.frames = data.frames.size();
+
+    for (const std::string& warning : own.warnings()) log_.warn("{}", warning);
+    if (!first_) {
+      for (const std::string& note : own.notes()) log_.note("{}", note);
+      first_ = info;
+      channel_ = data.channel;
+      channels_ = data.channels();
+    }
+    return frame;
+  }
+
+  fs::path folder_;
+  const FitJob& job_;
+  Log& log_;
+  std::map<fs::path, Entry> entries_;
+  std::optional<CubeInfo> first_;
+  fs::file_time_type newest_ = fs::file_time_type::min();
+  Clock::time_point listed_;
+  bool is_stopped_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<FrameSource> follow_folder(const fs::path& folder, const FitJob& job, Log& log) {
+  return std::make_unique<FolderFollower>(folder, job, log);
+}
+
+}  // namespace annflim

@@ -1,0 +1,131 @@
+#include <algorithm>
+
+#include "deploy/core/text.h"
+#include "deploy/io/buffer_file.h"
+#include "deploy/io/t3_frames.h"
+#include "deploy/live/frame_source.h"
+
+namespace annflim {
+namespace {
+
+class PtuFollower : public FrameSource {
+ public:
+  PtuFollower(std::filesystem::path path, const FitJob& job, Log& log)
+      : path_(std::move(path)), job_(job), log_(log), wanted_(job.settings().data.frames.value_or(IndexRange{0, SIZE_MAX})) {}
+
+  std::optional<Frame> next() override {
+    if (!frames_ && (is_stopped_ || !open())) return std::nullopt;
+    while (index_ < wanted_.end) {
+      // Until the first photon, nobody knows the channel.
+      if (detector_ && !held_.empty()) {
+        PhotonFrame photons = std::move(held_.front());
+        held_.pop_front();
+        photons.cells.resize(std::max(photons.cells.size(), *detector_ + 1));
+        if (index_++ >= wanted_.begin) return Frame{frames_->info(), std::move(photons.cells[*detector_])};
+      } else if (std::optional<PhotonFrame> photons = frames_->take()) {
+        if (!detector_) choose_detector(*photons);
+        held_.push_back(std::move(*photons));
+      } else if (!read_some()) {
+        if (!is_stopped_ || std::exchange(is_finished_, true)) break;
+        frames_->finish();
+        note_left_out();
+      }
+    }
+    return std::nullopt;
+  }
+
+  bool has_ended() override {
+    if (index_ >= wanted_.end || was_cut_) return true;
+    // Software names the number of records when it closes the file. The pause allows for one that keeps it up to date.
+    const Clock::time_point now = Clock::now();
+    if (!frames_ || now - std::max(last_change_.value_or(now), header_read_) < std::chrono::seconds(1)) return false;
+    header_read_ = now;
+    const double claimed = read_ptu_header(*file_).claimed_records;
+    return claimed > 0 && claimed <= static_cast<double>(records_read_);
+  }
+
+  void stop() override {
+    if (frames_ || open()) measure();
+    is_stopped_ = true;
+  }
+
+ private:
+  /// False until the header is whole.
+  bool open() {
+    if (!file_ && !std::filesystem::exists(path_)) return false;
+    if (!file_) file_ = std::make_unique<InputFile>(path_);
+    measure();
+    try {
+      const T3Header header = read_ptu_header(*file_);
+      records_at_ = header.records_at;
+      frames_ = std::make_unique<T3Frames>(header, read_options(job_.settings().data).memory_bytes, file_->name());
+      return true;
+    } catch (const Truncated&) {
+      return false;
+    }
+  }
+
+  void measure() {
+    const uint64_t before = file_->size();
+    if (is_stopped_ || was_cut_ || (file_->measure_again() == before && last_change_)) return;
+    last_change_ = Clock::now();
+    was_cut_ = file_->size() < before;
+    if (was_cut_) log_.warn("{} has become shorter, so another recording has replaced it; that one is not followed", file_->name());
+  }
+
+  /// Whole records only.
+  bool read_some() {
+    const auto unread = [&] { return was_cut_ ? 0 : (file_->size() - records_at_) / sizeof(uint32_t) - records_read_; };
+    if (unread() == 0) measure();
+    records_.resize(std::min<uint64_t>(unread(), 1 << 16));
+    if (records_.empty()) return false;
+    file_->read(records_at_ + records_read_ * sizeof(uint32_t), records_.data(), records_.size() * sizeof(uint32_t), "the records");
+    records_read_ += records_.size();
+    frames_->push(records_);
+    return true;
+  }
+
+  void choose_detector(const PhotonFrame& frame) {
+    if (std::ranges::all_of(frame.cells, &std::vector<uint32_t>::empty)) return;
+    const size_t lowest = frames_->detectors().lowest;
+    std::vector<double> photons(frames_->detectors().end - lowest);
+    for (size_t detector = lowest; detector < frame.cells.size(); ++detector)
+      photons[detector - lowest] = static_cast<double>(frame.cells[detector].size());
+    BufferFile so_far(frames_->info(), nullptr, photons);
+    channel_ = choose_channel(so_far, file_->name(), job_.settings().data, job_.usual_channel(), log_);
+    channels_ = photons.size();
+    detector_ = lowest + channel_;
+  }
+
+  void note_left_out() {
+    note_partial_frames(frames_->partial_frames(), file_->name(), log_);
+    if (detector_) note_late_photons(frames_->late_photons(*detector_), frames_->info().bins, file_->name(), log_);
+  }
+
+  std::filesystem::path path_;
+  const FitJob& job_;
+  Log& log_;
+  IndexRange wanted_;
+  std::unique_ptr<InputFile> file_;
+  std::unique_ptr<T3Frames> frames_;
+  std::deque<PhotonFrame> held_;
+  std::vector<uint32_t> records_;
+  std::optional<size_t> detector_;
+  uint64_t records_at_ = 0;
+  uint64_t records_read_ = 0;
+  size_t index_ = 0;
+  Clock::time_point header_read_;
+  bool is_stopped_ = false;
+  bool is_finished_ = false;
+  bool was_cut_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<FrameSource> follow_ptu(const std::filesystem::path& path, const FitJob& job, Log& log) {
+  if (lowercase(to_utf8(path.extension())) != ".ptu")
+    bad_call("{} is neither a .ptu file nor a folder, so it cannot be followed", to_utf8(path));
+  return std::make_unique<PtuFollower>(path, job, log);
+}
+
+}  // namespace annflim

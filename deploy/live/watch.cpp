@@ -1,0 +1,175 @@
+#include "deploy/live/watch.h"
+
+#include <algorithm>
+#include <thread>
+
+#include "deploy/core/text.h"
+#include "deploy/io/buffer_file.h"
+#include "deploy/io/writers.h"
+#include "deploy/network/json_types.h"
+#include "deploy/pipeline/result_picture.h"
+#include "deploy/pipeline/result_record.h"
+
+namespace annflim {
+namespace {
+
+/// These place the pulse to about 2 ps.
+constexpr double kCalibrationPhotons = 20'000;
+
+size_t summed_frames_of(const Options& options, size_t step) {
+  if (!options.is_on("total")) return options.count("rolling", 1, 100'000).value_or(step);
+  options.forbid({"rolling"}, "--total");
+  return 0;
+}
+
+}  // namespace
+
+Watch::Watch(const std::filesystem::path& path, const Options& options, Log& log)
+    : name_(to_utf8(path)),
+      log_(log),
+      job_(std::make_unique<FitJob>(options)),
+      step_(std::max<size_t>(job_->settings().data.frames_per_image, 1)),
+      summed_frames_(summed_frames_of(options, step_)),
+      idle_s_(options.number("idle", {0.1, 1e6})),
+      source_((std::filesystem::is_directory(path) ? follow_folder : follow_ptu)(path, *job_, log)),
+      sum_(summed_frames_) {
+  if (const auto output = options.path("output")) {
+    if (!is_hdf5_name(*output)) bad_call("-o is {}, but must be an .h5 file", to_utf8(*output));
+    result_ = std::make_unique<GrowingResult>(*output, options.is_on("force"));
+    side_files_ = std::make_unique<SideFiles>(path, *output, *job_);
+  } else {
+    options.forbid({"tiff"}, "a watch without -o");
+    log.note("the maps are not stored (-o result.h5)");
+  }
+  if (!std::filesystem::exists(path)) log.note("waiting for {} to appear", name_);
+}
+
+DataSource Watch::counts_of(FrameSum& sum) const {
+  DataSettings settings = job_->settings().data;
+  settings.channel = source_->channel();
+  settings.frames.reset();
+  settings.frames_per_image = 0;
+  Log repeated;
+  return open_data(std::make_shared<BufferFile>(sum.info(), sum.counts(), std::vector<double>(source_->channels())), name_, settings, {}, repeated);
+}
+
+void Watch::calibrate() {
+  FrameSum first(0);
+  for (const Frame& frame : waiting_) first.add(frame);
+  log_.note("calibrated on the first {} photons", with_commas(waiting_photons_));
+  image_ = std::make_unique<PreparedImage>(job_->prepare(counts_of(first), log_));
+  require_pictures(image_->plan, job_->settings().pictures);
+}
+
+void Watch::add(Frame frame, const Listener& listener) {
+  sum_.add(std::move(frame));
+  if (++frames_ % step_ == 0) fit(latest_ ? latest_->index + 1 : 0, false, listener);
+}
+
+void Watch::fit(size_t index, bool is_final, const Listener& listener) {
+  const Settings& settings = job_->settings();
+  PreparedImage& image = *image_;
+  image.data = counts_of(sum_);
+  const auto fit = std::make_shared<ImageFit>(fit_image(*image.data.cube, image.plan, settings, image.labels(), job_->pool()));
+  // The checks take longer than a frame may. A rolling sum is judged once it is full, and a total when it is whole.
+  const bool is_reviewed = is_final || (summed_frames_ > 0 && frames_ >= summed_frames_ && frames_ < summed_frames_ + step_);
+  const size_t offset = std::filesystem::is_directory(utf8_path(name_)) ? 0 : settings.data.frames.value_or(IndexRange()).begin;
+  const size_t count = summed_frames_ == 0 ? frames_ : std::min(frames_, summed_frames_);
+  latest_ = std::make_unique<LiveImage>(LiveImage{index, {offset + frames_ - count, offset + frames_}, fit,
+      is_reviewed ? job_->review(image, *fit, log_) : summarise(name_, image.plan, *fit), is_final});
+  if (result_) {
+    const SeriesValues values = series_values(latest_->frames, *fit);
+    if (!result_->has_begun()) result_->begin(fit->maps, values, record_of(image, job_->options(), settings, latest_->summary, log_));
+    result_->write(index, fit->maps, values);
+  }
+  listener.on_image(*latest_);
+}
+
+void Watch::follow(const Listener& listener) {
+  constexpr std::chrono::seconds kLongestRush(1);
+  const auto catch_up = [&] {
+    if (!image_) calibrate();
+    for (Frame& frame : std::exchange(waiting_, {})) add(std::move(frame), listener);
+  };
+  bool has_said_so = false;
+  Clock::time_point paused = Clock::now();
+  for (bool is_stopped = false;;) {
+    if (!is_stopped && listener.should_stop()) {
+      source_->stop();
+      is_stopped = true;
+    }
+    std::optional<Frame> frame = source_->next();
+    const Clock::time_point now = Clock::now();
+    if (frame) {
+      waiting_photons_ += frame->photons();
+      waiting_.push_back(std::move(*frame));
+      if (waiting_photons_ >= kCalibrationPhotons) catch_up();
+      if (now - paused < kLongestRush) continue;
+      if (!std::exchange(has_said_so, true)) log_.note("the analysis is behind the instrument: it skips displays, but no photon");
+    } else if (is_stopped) {
+      break;
+    }
+    is_behind_ = frame.has_value();
+    if (latest_) listener.on_pause(*latest_);
+    paused = Clock::now();
+    if (frame) continue;
+
+    const double quiet_s = std::chrono::duration<double>(now - source_->last_change().value_or(now)).count();
+    is_stopped = source_->has_ended() || quiet_s > idle_s_.value_or(quiet_s);
+    if (is_stopped) source_->stop();
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  }
+  is_behind_ = false;
+  if (waiting_photons_ == 0) bad_data("{} gave no frame with photons", name_);
+  catch_up();
+}
+
+Summary Watch::finish(const Listener& listener) {
+  has_ended_ = true;
+  if (summed_frames_ == 0) {
+    log_.note("the last image is the total, calibrated on all of its photons as fit would:");
+    total_job_ = std::make_unique<FitJob>(job_->options());
+*image_ = total_job_->prepare(counts_of(sum_), log_);
+    fit(!latest_ ? 0 : latest_->index + (frames_ % step_ == 0 ? 0 : 1), true, listener);
+  } else if (!latest_) {
+    bad_data("{} gave {} frames, but --frames-per-image is {}", name_, frames_, step_);
+  } else if (frames_ % step_ > 0) {
+    log_.note("the last {} frames fill no image, and are left out", frames_ % step_);
+  }
+
+  Summary summary = latest_->summary;
+  if (summed_frames_ > 0) {
+    Log again;
+    summary = job_->review(*image_, *latest_->fit, again);
+    // Warnings differ in their figures from image to image, but not in how they start.
+    for (const std::string& warning : again.warnings()) {
+      const auto is_alike = [&](const std::string& known) { return known.starts_with(warning.substr(0, warning.find_first_of("0123456789"))); };
+      if (std::ranges::none_of(log_.warnings(), is_alike)) log_.warn("{}", warning);
+    }
+  }
+  summary.warnings = log_.warnings();
+  if (image_->plan.gpu) image_->plan.gpu->report(log_);
+  if (result_) {
+    Attributes record = record_of(*image_, job_->options(), job_->settings(), summary, log_);
+    record.set("frames", fmt::format("{}:{}", latest_->frames.end - std::min(latest_->frames.end, frames_), latest_->frames.end));
+    result_->finish(record);
+    summary.files = side_files_->write(*image_, *latest_->fit, result_->path());
+    summary.files.insert(summary.files.begin(), to_utf8(result_->path()));
+  }
+  listener.on_pause(*latest_);
+  
+  return summary;
+}
+
+Summary Watch::run(const Listener& listener) {
+  follow(listener);
+  return finish(listener);
+}
+
+std::string to_json(const LiveImage& image, bool is_behind) {
+  Json json{{"image", image.index}, {"frames", {image.frames.begin, image.frames.end}}, {"behind", is_behind}, {"final", image.is_final}};
+  json.update(Json::parse(to_json(image.summary)));
+  return to_text(json);
+}
+
+}  // namespace annflim

@@ -1,0 +1,72 @@
+#pragma once
+
+#include "deploy/io/growing_result.h"
+#include "deploy/live/frame_source.h"
+#include "deploy/pipeline/side_files.h"
+
+namespace annflim {
+
+/// The latest image of a watch.
+struct LiveImage {
+  size_t index;
+  IndexRange frames;  ///< Of the scan; in a folder, the files.
+  std::shared_ptr<const ImageFit> fit;
+  Summary summary;
+  bool is_final = false;  ///< The total once more, calibrated on all of its photons.
+};
+
+/// Fits the frames of a file or a folder as they come.
+class Watch {
+ public:
+  struct Listener {
+    std::function<void(const LiveImage&)> on_image;
+    /// There is time to display the latest image.
+    std::function<void(const LiveImage&)> on_pause;
+    std::function<bool()> should_stop;
+  };
+
+  /// Throws on settings or outputs that cannot work, before it waits for anything.
+  Watch(const std::filesystem::path& path, const Options& options, Log& log);
+
+  /// Until the instrument is done, `--idle` has passed or the listener asks. Returns the last image's summary.
+  Summary run(const Listener& listener);
+
+  /// These two are for a listener: the latest image's counts, and how they were fitted.
+  const PreparedImage& image() const { return *image_; }
+  const FitJob& job() const { return *job_; }
+  bool is_behind() const { return is_behind_; }
+  bool has_ended() const { return has_ended_; }
+
+ private:
+  DataSource counts_of(FrameSum& sum) const;
+  void follow(const Listener& listener);
+  void calibrate();
+  void add(Frame frame, const Listener& listener);
+  void fit(size_t index, bool is_final, const Listener& listener);
+  Summary finish(const Listener& listener);
+
+  std::string name_;
+  Log& log_;
+  std::unique_ptr<FitJob> job_;
+  std::unique_ptr<FitJob> total_job_;  ///< A job keeps the IRF that it has estimated, so the total gets a new one.
+  size_t step_;           ///< Frames from one image to the next.
+  size_t summed_frames_;  ///< 0 for all.
+  std::optional<double> idle_s_;
+  std::unique_ptr<FrameSource> source_;
+  std::unique_ptr<GrowingResult> result_;
+  std::unique_ptr<SideFiles> side_files_;
+
+  std::vector<Frame> waiting_;  ///< For photons enough to calibrate on.
+  double waiting_photons_ = 0;
+  std::unique_ptr<PreparedImage> image_;
+  FrameSum sum_;
+  size_t frames_ = 0;
+  std::unique_ptr<LiveImage> latest_;
+  bool is_behind_ = false;
+  bool has_ended_ = false;
+};
+
+/// One line.
+std::string to_json(const LiveImage& image, bool is_behind);
+
+}  // namespace annflim

@@ -1,0 +1,152 @@
+#include "deploy/viewer/decay_panel.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "deploy/core/statistics.h"
+#include "deploy/core/text.h"
+#include "deploy/decay/decay_model.h"
+#include "deploy/pipeline/decay_plots.h"
+
+namespace annflim {
+namespace {
+
+/// Those that have an estimate.
+std::vector<size_t> pixels_of(const Maps& maps, const Selection& selection) {
+  std::vector<size_t> pixels;
+  for (size_t pixel = 0; pixel < maps.pixels(); ++pixel) {
+    if ((selection.is_chosen.empty() || selection.is_chosen[pixel] != 0) && (maps.status()[pixel] & status::kNoEstimate) == 0) pixels.push_back(pixel);
+  }
+  return pixels;
+}
+
+std::vector<size_t> neighbourhood(size_t pixel, size_t radius, const CubeInfo& info) {
+  const auto around = [&](size_t at, size_t size) { return IndexRange{at - std::min(at, radius), std::min(at + radius + 1, size)}; };
+  const Region region{around(pixel % info.width, info.width), around(pixel / info.width, info.height)};
+  std::vector<size_t> pixels;
+  for (size_t y = region.y.begin; y < region.y.end; ++y) {
+    for (size_t x = region.x.begin; x < region.x.end; ++x) pixels.push_back(y * info.width + x);
+  }
+  return pixels;
+}
+
+/// `pixels` ascend.
+std::vector<double> sum_of(Cube& cube, std::span<const size_t> pixels) {
+  const CubeInfo& info = cube.info();
+  std::vector<double> decay(info.bins);
+  Buffer buffer;
+  for (size_t next = 0; next < pixels.size();) {
+    const size_t y = pixels[next] / info.width;
+    cube.rows({y, y + 1}, buffer).visit([&](const auto* row) {
+      for (; next < pixels.size() && pixels[next] / info.width == y; ++next)
+        std::transform(decay.begin(), decay.end(), row + pixels[next] % info.width * info.bins, decay.begin(), std::plus<double>());
+    });
+  }
+  return decay;
+}
+
+/// The sum of the decays that the pixels' own estimates describe, with this many photons. Empty for a method that
+/// leaves a parameter open.
+std::vector<double> curve_of(const Maps& maps, const SceneCounts& counts, std::span<const size_t> pixels, double photons) {
+  const std::vector<Quantity> parameters = counts.bounds.parameters();
+  const auto is_known = [&](Quantity quantity) { return maps.has(quantity) || counts.bounds.of(quantity).fixed(); };
+  if (pixels.empty() || !std::ranges::all_of(parameters, is_known)) return {};
+  const DecayModel model(counts.instrument);
+  std::vector<double> curve(model.bins());
+  std::vector<double> shares(model.bins());
+  double weights = 0;
+  for (size_t index = 0; index < pixels.size(); index += (pixels.size() / 1000) | 1U) {
+    DecayParameters decay = parameters_at(maps.view(), pixels[index], counts.bounds.components);
+    for (const Quantity quantity : parameters) {
+      if (!maps.has(quantity)) decay.set(quantity, counts.bounds.of(quantity).low);
+    }
+    model.shape(decay, shares);
+    const double weight = maps.value(Quantity::kPhotons)[pixels[index]];
+    for (size_t bin = 0; bin < curve.size(); ++bin) curve[bin] += weight * shares[bin];
+    weights += weight;
+  }
+  for (double& count : curve) count *= photons / weights;
+  return curve;
+}
+
+std::string with_spread(double value, double spread) {
+  if (!std::isfinite(value)) return "-";
+  return std::isfinite(spread) ? fmt::format("{:#.4g} ± {:#.2g}", value, spread) : fmt::format("{:#.4g}", value);
+}
+
+std::vector<std::vector<std::string>> table_of(const Scene& scene, const Selection& selection, std::span<const size_t> pixels, const PooledFit* fit) {
+  const Maps& maps = *scene.maps;
+  std::vector<std::vector<std::string>> rows{{"", selection.pixel ? "in the map ± sigma" : "pixels' mean ± SD"}};
+  if (fit != nullptr) rows[0].emplace_back("max. likelihood ± sigma");
+  for (size_t index = 0; index < static_cast<size_t>(Quantity::kPhotons); ++index) {
+    const auto quantity = static_cast<Quantity>(index);
+    const bool is_fitted = fit != nullptr && fit->maps.has(quantity);
+    if ((!maps.has(quantity) && !is_fitted) || quantity == Quantity::kAmplitude) continue;
+    // A method's one lifetime is not the first of the fit's several.
+    const bool is_mapped = maps.has(quantity) && (quantity != Quantity::kTau1 || maps.has(Quantity::kTau2) || !is_fitted || !fit->maps.has(Quantity::kTau2));
+    Moments moments;
+    for (const size_t pixel : is_mapped ? pixels : std::span<const size_t>()) moments.add(maps.value(quantity)[pixel]);
+    const double sigma = selection.pixel && !maps.sigma(quantity).empty() ? maps.sigma(quantity)[*selection.pixel] : kNoValue;
+    const QuantityInfo& about = describe(quantity);
+    rows.push_back({about.units == "1" ? std::string(about.name) : fmt::format("{} ({})", about.name, about.units),
+                    with_spread(moments.mean(), selection.pixel ? sigma : moments.deviation())});
+    if (fit != nullptr) rows.back().push_back(is_fitted ? with_spread(fit->value(quantity), fit->sigma(quantity)) : "-");
+  }
+  return rows;
+}
+
+std::string flags_of(uint8_t bits) {
+  std::string text;
+  for (const status::Bit& bit : status::kBits) text += (bits & bit.value) != 0 ? fmt::format("; {}", bit.meaning) : "";
+  return text;
+}
+
+}  // namespace
+
+DecayPanel decay_panel(const Scene& scene, const Selection& selection) {
+  const Maps& maps = *scene.maps;
+  const std::vector<size_t> pixels = pixels_of(maps, selection);
+  const std::string flags = selection.pixel ? flags_of(maps.status()[*selection.pixel]) : "";
+  DecayPanel panel{selection.pixel ? selection.name : fmt::format("{}, {} fitted pixels", selection.name, with_commas(static_cast<double>(pixels.size())))};
+  if (!scene.counts) {
+    panel.heading += flags;
+    panel.table = table_of(scene, selection, pixels, nullptr);
+    return panel;
+  }
+
+  const SceneCounts& counts = *scene.counts;
+  const Instrument& instrument = counts.instrument;
+  const size_t radius = counts.settings.pixels.bin_radius;
+  const std::vector<double> decay = selection.is_chosen.empty() || counts.settings.pixels.pool
+      ? counts.decay
+      : sum_of(*counts.cube, selection.pixel ? neighbourhood(*selection.pixel, radius, counts.cube->info()) : pixels);
+  const std::span<const double> fitted = in_window(decay, instrument);
+  const double photons = std::reduce(fitted.begin(), fitted.end());
+  if (selection.pixel && radius > 0) panel.heading += fmt::format(" in its {0} × {0}", 2 * radius + 1);
+  panel.heading += fmt::format(": {} photons{}", with_commas(photons), flags);
+
+  const PooledFit fit = fit_pooled(instrument, decay, counts.pooled_bounds);
+  panel.table = table_of(scene, selection, pixels, &fit);
+  DecayPlots plots = decay_plots(instrument, decay, fit.expected);
+  plots.decay.series[0].name = "max. likelihood";
+  if (const std::vector<double> curve = curve_of(maps, counts, pixels, photons); !curve.empty()) {
+    const auto add = [&](Plot& plot, Series series) {
+      series.stroke = {kSeriesColours[5], series.stroke.width, &plot == &plots.decay};
+      plot.series.insert(plot.series.begin() + (&plot == &plots.decay ? 0 : 1), std::move(series));
+    };
+    DecayPlots own = decay_plots(instrument, decay, curve);
+    own.decay.series[0].name = selection.pixel ? counts.method : counts.method + ", pixels summed";
+    add(plots.decay, own.decay.series[0]);
+    if (selection.pixel) add(plots.residuals, own.residuals.series[0]);
+  }
+  plots.decay.has_legend = true;
+  plots.decay.title = plots.residuals.title = plots.decay.x.label = "";
+  plots.residuals.y.label = "residual (σ)";
+  plots.residuals.series[0].stroke.colour = kSeriesColours[0];
+  panel.decay = plots.decay;
+  panel.residuals = plots.residuals;
+  return panel;
+}
+
+}  // namespace annflim

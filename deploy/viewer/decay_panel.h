@@ -1,0 +1,24 @@
+#pragma once
+
+#include "deploy/render/plot.h"
+#include "deploy/viewer/scene.h"
+
+namespace annflim {
+
+/// Some pixels of an image.
+struct Selection {
+  std::string name;
+  std::vector<uint8_t> is_chosen;  ///< For each pixel; empty for all.
+  std::optional<size_t> pixel;     ///< Where it is one.
+};
+
+struct DecayPanel {
+  std::string heading;
+  std::optional<Plot> decay, residuals;
+  std::vector<std::vector<std::string>> table;  ///< Its first row is the header.
+};
+
+/// One pixel's counts are those that were fitted, binned; several pixels' are summed unbinned.
+DecayPanel decay_panel(const Scene& scene, const Selection& selection);
+
+}  // namespace annflim

@@ -1,0 +1,80 @@
+#include "deploy/viewer/live_scenes.h"
+
+#include <cstring>
+
+#include "deploy/viewer/fit_flags.h"
+
+namespace annflim {
+namespace {
+
+constexpr size_t kMostTracePoints = 1800;
+
+std::shared_ptr<Cube> copy_of(Cube& cube) {
+  auto copy = std::make_shared<MemoryCube>(cube.info());
+  cube.for_each_band([&](IndexRange rows, CountsView counts) {
+    std::memcpy(copy->data<std::byte>() + rows.begin * cube.info().row_bytes(), counts.data, counts.bytes().size());
+  });
+  return copy;
+}
+
+}  // namespace
+
+void LiveScenes::record(const LiveImage& image) {
+  const std::scoped_lock lock(mutex_);
+  const auto extend = [&](std::deque<Point>& points, std::optional<Region> region) {
+    const auto index = static_cast<double>(image.index);
+    if (!points.empty() && points.back().x == index) points.pop_back();
+    points.push_back({index, mean_in(image.fit->maps, quantity_, region)});
+    if (points.size() > kMostTracePoints) points.pop_front();
+  };
+  extend(whole_trace_, std::nullopt);
+  if (region_) extend(region_trace_, region_);
+}
+
+void LiveScenes::offer(const LiveImage& image, const Watch& watch, const Log& log) {
+  if (!watch.has_ended()) {
+    const std::scoped_lock lock(mutex_);
+    // Copying the counts takes time, so it is done seldom while no page is looking.
+    if (image.fit == offered_ || Clock::now() - offered_at_ < std::chrono::milliseconds(is_taken_ ? 100 : 1000)) return;
+  }
+  offered_ = image.fit;
+  offered_at_ = Clock::now();
+  const PreparedImage& source = watch.image();
+  const char* state = watch.has_ended() ? "Ended" : watch.is_behind() ? "Behind the instrument: displays are skipped, but no photon" : "Live";
+  auto scene = std::make_shared<Scene>(Scene{.input = input_, .title = image.summary.title,
+      .status = fmt::format("{}. Image {}, of frames {}:{}; {}", state, image.index, image.frames.begin, image.frames.end, pixels_in_words(image.summary)),
+      .maps = {image.fit, &image.fit->maps}, .pixel_size_um = source.data.info().pixel_size_um, .warnings = log.warnings(), .notes = log.notes(),
+      .counts = SceneCounts(copy_of(*source.data.cube), source, watch.job().settings(), image.fit->decay), .is_stored = true});
+  const AnalysisPlan& plan = source.plan;
+  if (!std::filesystem::is_directory(input_)) {
+    scene->fit_flags = for_one_image(watch.job().options(), image.frames, {source.data.channel, plan.drift_ns, plan.instrument.shift_ns, plan.instrument.window_ns()});
+  }
+
+  const std::scoped_lock lock(mutex_);
+  scene_.swap(scene);
+  is_taken_ = false;
+  ++version_;
+}
+
+std::shared_ptr<Scene> LiveScenes::scene(const Changes& /*changes*/) {
+  const std::scoped_lock lock(mutex_);
+  is_taken_ = true;
+  return scene_;
+}
+
+std::vector<Point> LiveScenes::trace(Quantity quantity, std::optional<Region> region) {
+  const std::scoped_lock lock(mutex_);
+  if (quantity != quantity_) whole_trace_.clear();
+  if (quantity != quantity_ || (region && region != region_)) region_trace_.clear();
+  quantity_ = quantity;
+  if (region) region_ = region;
+  const std::deque<Point>& points = region ? region_trace_ : whole_trace_;
+  return {points.begin(), points.end()};
+}
+
+std::optional<size_t> LiveScenes::version() {
+  const std::scoped_lock lock(mutex_);
+  return version_;
+}
+
+}  // namespace annflim

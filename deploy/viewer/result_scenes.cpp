@@ -1,0 +1,112 @@
+#include "deploy/viewer/result_scenes.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "deploy/core/text.h"
+#include "deploy/network/json_types.h"
+#include "deploy/viewer/fit_flags.h"
+
+namespace annflim {
+namespace {
+
+std::vector<std::string> lines_of(const Attributes& attributes, const std::string& name) {
+  const std::string text = attributes.text(name).value_or("");
+  std::vector<std::string> lines;
+  for (const std::string_view line : split(text, '\n')) {
+    if (!line.empty()) lines.emplace_back(line);
+  }
+  return lines;
+}
+
+Options stored_flags(const Attributes& attributes) {
+  Options flags;
+  const Json settings = Json::parse(attributes.text("settings").value_or("{}"), nullptr, false);
+  if (!settings.is_object()) return flags;
+  for (const auto& [name, value] : settings.items()) {
+    if (value.is_string()) flags.set(name, value.get<std::string>());
+  }
+  return flags;
+}
+
+bool has_same_photons(const Maps& a, const Maps& b) {
+  return a.width() == b.width() && std::ranges::equal(a.value(Quantity::kPhotons), b.value(Quantity::kPhotons));
+}
+
+}  // namespace
+
+ResultScenes::ResultScenes(const std::filesystem::path& path, const Options& options) : path_(path), result_(path) {
+  const Options given = only_fit_flags(options);
+  for (const auto& item : given.all()) {
+    if (item.first != "threads" && item.first != "colours" && item.first != "pictures")
+      bad_call("--{} does not go with {}, which is a result; view its data to fit them anew", item.first, to_utf8(path));
+  }
+}
+
+void ResultScenes::attach_counts(Scene& scene, size_t image) {
+  const Attributes& attributes = result_.attributes();
+  const auto input = attributes.text("input");
+  if (!input) return;
+  try {
+    Options flags = stored_flags(attributes);
+    if (result_.is_series()) {
+      const auto number = [&](const char* name) { return attributes.number(name).value_or(0); };
+      const auto whole = [](double value) { return static_cast<size_t>(value >= 0 ? std::min(value, 1e15) : 0); };
+      const size_t first = whole(result_.series_value("first_frame", image));
+      flags = for_one_image(flags, {first, first + whole(result_.series_value("frames", image))},
+                            {whole(number("channel")), number("drift_ns"), number("shift_ns"), {number("window_start_ns"), number("window_end_ns")}});
+    } 
+    auto data = std::make_unique<DataScenes>(utf8_path(*input), flags);
+    const std::shared_ptr<Scene> refitted = data->scene({});
+    if (!has_same_photons(*refitted->maps, *scene.maps)) bad_data("{} no longer has the photons that were fitted", *input);
+    scene.input = refitted->input;
+    scene.counts = refitted->counts;
+    scene.fit_flags = refitted->fit_flags;
+    scene.controls = refitted->controls;
+    data_ = std::move(data);
+  } catch (const Error& fault) {
+    scene.warnings.push_back(fmt::format("there are no decays to show, and nothing to refit: {}", fault.what()));
+  }
+}
+
+std::shared_ptr<Scene> ResultScenes::stored_scene(size_t image) {
+  const Attributes& attributes = result_.attributes();
+  auto scene = std::make_shared<Scene>(Scene{.input = path_, .title = attributes.text("method").value_or(""),
+      .status = "as stored in " + to_utf8(path_.filename()), .maps = std::make_shared<Maps>(result_.read(image)),
+      .pixel_size_um = attributes.number("pixel_size_um"), .warnings = lines_of(attributes, "warnings"),
+      .notes = lines_of(attributes, "notes"), .is_stored = true});
+  if (const auto omega_per_ns = attributes.number("phasor_omega_per_ns"); omega_per_ns && scene->maps->has(Quantity::kG) && scene->maps->has(Quantity::kS)) {
+    scene->phasor = scene->maps;
+    scene->omega_per_ns = *omega_per_ns;
+  }
+  data_.reset();
+  attach_counts(*scene, image);
+  return scene;
+}
+
+std::shared_ptr<Scene> ResultScenes::scene(const Changes& changes) {
+  const size_t image = result_.is_series() ? image_in(changes, result_.images()).value_or(result_.images() - 1) : 0;
+  const auto placed = [&](std::shared_ptr<Scene> scene) {
+    if (!result_.is_series()) return scene;
+    scene->controls.images = result_.images();
+    scene->controls.image = image;
+    scene->controls.has_sum = false;
+    return scene;
+  };
+  if (!scene_ || (result_.is_series() && scene_->controls.image != image)) scene_ = placed(stored_scene(image));
+  Changes refit = changes;
+  if (result_.is_series()) refit.erase("image");
+  is_refitted_ = data_ && !refit.empty();
+  return is_refitted_ ? placed(data_->scene(refit)) : scene_;
+}
+
+std::vector<Point> ResultScenes::trace(Quantity quantity, std::optional<Region> region) {
+  std::vector<Point> points;
+  if (is_refitted_ || result_.images() == 1 || !scene_->maps->has(quantity)) return points;
+  const size_t most_images = std::clamp<size_t>((size_t{1} << 24U) / scene_->maps->pixels(), 20, 600);
+  for (size_t image = 0; image < result_.images(); image += divide_up(result_.images(), most_images))
+    points.push_back({static_cast<double>(image), mean_in(result_.read(image, quantity), quantity, region)});
+  return points;
+}
+
+}  // namespace annflim

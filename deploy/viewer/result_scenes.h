@@ -1,0 +1,27 @@
+#pragma once
+
+#include "deploy/io/result_file.h"
+#include "deploy/viewer/file_scenes.h"
+
+namespace annflim {
+
+/// The stored maps of a result. Where its data still give the same maps, it also has their decays, and can refit them.
+class ResultScenes : public Scenes {
+ public:
+  ResultScenes(const std::filesystem::path& path, const Options& options);
+
+  std::shared_ptr<Scene> scene(const Changes& changes) override;
+  std::vector<Point> trace(Quantity quantity, std::optional<Region> region) override;
+
+ private:
+  std::shared_ptr<Scene> stored_scene(size_t image);
+  void attach_counts(Scene& scene, size_t image);
+
+  std::filesystem::path path_;
+  ResultReader result_;
+  std::unique_ptr<DataScenes> data_;
+  std::shared_ptr<Scene> scene_;
+  bool is_refitted_ = false;
+};
+
+}  // namespace annflim

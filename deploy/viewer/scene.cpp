@@ -1,0 +1,47 @@
+#include "deploy/viewer/scene.h"
+
+#include "deploy/core/statistics.h"
+#include "deploy/core/text.h"
+#include "deploy/fit/closed_form.h"
+#include "deploy/pipeline/methods.h"
+
+namespace annflim {
+
+SceneCounts::SceneCounts(std::shared_ptr<Cube> counts, const PreparedImage& image, Settings used, std::vector<double> kept_decay)
+    : cube(std::move(counts)), instrument(image.plan.instrument), bounds(image.plan.bounds), pooled_bounds(image.plan.pooled_bounds),
+      method(image.plan.method), settings(std::move(used)), mask(image.mask), decay(std::move(kept_decay)) {}
+
+std::optional<size_t> image_in(const Changes& changes, size_t images) {
+  if (!changes.contains("image")) return std::nullopt;
+  const double image = parse_number(changes.at("image")).value_or(-1);
+  if (image < 0 || image >= static_cast<double>(images)) bad_call("there is no image {:?}", changes.at("image"));
+  return static_cast<size_t>(image);
+}
+
+double mean_in(const Maps& maps, Quantity quantity, std::optional<Region> region) {
+  if (!maps.has(quantity)) return kNoValue;
+  if (!region) return Moments(maps.value(quantity)).mean();
+  Moments moments;
+  for (size_t y = region->y.begin; y < std::min(region->y.end, maps.height()); ++y) {
+    for (size_t x = region->x.begin; x < std::min(region->x.end, maps.width()); ++x) moments.add(maps.value(quantity)[y * maps.width() + x]);
+  }
+  return moments.mean();
+}
+
+void add_phasor(Scene& scene, ThreadPool& pool) {
+  if (scene.phasor || !scene.counts) return;
+  const SceneCounts& counts = *scene.counts;
+  scene.omega_per_ns = phasor_omega_per_ns(counts.instrument, counts.settings.method.harmonic);
+  if (scene.maps->has(Quantity::kG)) {
+    scene.phasor = scene.maps;
+    return;
+  }
+  const Settings settings{.pixels = counts.settings.pixels};
+  AnalysisPlan plan{.method = "phasor", .instrument = counts.instrument, .bounds = widest_bounds(counts.instrument, 1)};
+  plan.pooled_bounds = plan.bounds;
+  Log repeated;
+  plan.estimator = find_method("phasor").make({plan.instrument, plan.bounds, settings, counts.decay, repeated});
+  scene.phasor = std::make_shared<Maps>(fit_image(*counts.cube, plan, settings, {counts.mask ? counts.mask->labels.data() : nullptr}, pool).maps);
+}
+
+}  // namespace annflim
