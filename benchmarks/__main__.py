@@ -4,10 +4,10 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from . import files, fitting, memory
+from . import files, fitting, live, memory
 from .bench import Bench
 
-PARTS = {"fitting": fitting.run, "files": files.run, "memory": memory.run}
+PARTS = {"fitting": fitting.run, "files": files.run, "memory": memory.run, "live": live.run}
 
 
 def main() -> None:

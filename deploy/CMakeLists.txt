@@ -16,8 +16,8 @@ annflim_library(analysis USES annflim_fit annflim_network annflim_cuda PRIVATE h
 annflim_library(render USES annflim_core PRIVATE Freetype::Freetype PNG::PNG ZLIB::ZLIB utfcpp)
 annflim_embed(annflim_render font ${ANNFLIM_FONT})
 annflim_library(pipeline USES annflim_analysis annflim_render)
-# gcc takes an empty std::optional<path> for uninitialised.
-set_source_files_properties(pipeline/fit_job.cpp PROPERTIES COMPILE_OPTIONS -Wno-maybe-uninitialized)
+# gcc takes the empty members of a Settings for uninitialised.
+set_source_files_properties(pipeline/fit_job.cpp viewer/scene.cpp PROPERTIES COMPILE_OPTIONS -Wno-maybe-uninitialized)
 annflim_library(live USES annflim_pipeline)
 annflim_library(viewer USES annflim_live PRIVATE httplib)
 foreach(kind html css js)

@@ -44,6 +44,34 @@ HWY_INLINE void add_to(Sum* HWY_RESTRICT sums, const Sample* HWY_RESTRICT values
   for (size_t index = 0; index < count; ++index) sums[index] = static_cast<Sum>(sums[index] + values[index]);
 }
 
+/// The sums are loaded and stored once for this many histograms.
+constexpr size_t kRows = 8;
+
+HWY_INLINE void add_rows(double* sums, const float* const (&rows)[kRows], size_t bins) {
+  for (const float* row : rows) add_to(sums, row, bins);
+}
+
+HWY_INLINE void add_rows(uint32_t* sums, const uint16_t* const (&rows)[kRows], size_t bins) {
+  const hn::RebindToUnsigned<Floats> wide;
+  size_t bin = 0;
+  // Pairs of counts are added as one number, so that nothing crosses lanes; the odd ones' sum then parts them.
+  for (; bin + 2 * kLanes <= bins; bin += 2 * kLanes) {
+    auto both = hn::Zero(wide);
+    auto odd = hn::Zero(wide);
+    HWY_UNROLL(8)
+    for (const uint16_t* row : rows) {
+      const auto pairs = hn::BitCast(wide, hn::LoadU(hn::Repartition<uint16_t, Floats>(), row + bin));
+      both = hn::Add(both, pairs);
+      odd = hn::Add(odd, hn::ShiftRight<16>(pairs));
+    }
+    const auto even = hn::Sub(both, hn::ShiftLeft<16>(odd));
+    hn::Store(hn::Add(hn::Load(wide, sums + bin), hn::InterleaveWholeLower(wide, even, odd)), wide, sums + bin);
+    hn::Store(hn::Add(hn::Load(wide, sums + bin + kLanes), hn::InterleaveWholeUpper(wide, even, odd)), wide,
+              sums + bin + kLanes);
+  }
+  for (const uint16_t* row : rows) add_to(sums + bin, row + bin, bins - bin);
+}
+
 template <class Sum, class Sample>
 void sum_pixels_of(const Sample* samples, CountsView counts, const uint8_t* status, uint8_t skipped, double* decay) {
   constexpr size_t kBins = 1024;
@@ -53,10 +81,16 @@ void sum_pixels_of(const Sample* samples, CountsView counts, const uint8_t* stat
     for (size_t first = 0; first < counts.pixels; first += kPixels) {
       HWY_ALIGN_MAX Sum sums[kBins];
       std::fill_n(sums, bins, Sum{0});
+      const Sample* rows[kRows];
+      size_t held = 0;
       for (size_t pixel = first; pixel < std::min(first + kPixels, counts.pixels); ++pixel) {
-        if (status == nullptr || (status[pixel] & skipped) == 0)
-          add_to(sums, samples + pixel * counts.bins + first_bin, bins);
+        if (status != nullptr && (status[pixel] & skipped) != 0) continue;
+        rows[held++] = samples + pixel * counts.bins + first_bin;
+        if (held < kRows) continue;
+        add_rows(sums, rows, bins);
+        held = 0;
       }
+      for (size_t row = 0; row < held; ++row) add_to(sums, rows[row], bins);
       add_to(decay + first_bin, sums, bins);
     }
   }

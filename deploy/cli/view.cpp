@@ -4,6 +4,7 @@
 #include "deploy/cli/console.h"
 #include "deploy/cli/interrupt.h"
 #include "deploy/network/json_types.h"
+#include "deploy/pipeline/option_catalogue.h"
 #include "deploy/viewer/file_scenes.h"
 #include "deploy/viewer/server.h"
 
@@ -24,11 +25,13 @@ int view(const Call& call) {
 }  // namespace
 
 void print_address(const std::string& address, const Options& options) {
-  fmt::print("{}\n", options.is_on("json") ? to_text(Json{{"address", address}}) : "Open " + address + " in a browser. Ctrl-C ends it.");
+  fmt::print("{}\n", options.is_on("json") ? to_text(Json{{"address", address}})
+                                           : "Open " + address + " in a browser. Ctrl-C ends it.");
   std::fflush(stdout);
 }
 
-const Command kViewCommand{"view", command::kView, "Look at data or a result in a browser, and refit there", "DATA", false,
-                           "annflim view cells.sdt --model scope.safetensors", view};
+const Command kViewCommand{"view", command::kView, "Look at data or a result in a browser, and refit there",
+                           "DATA", false,          "annflim view cells.sdt --model scope.safetensors",
+                           view};
 
 }  // namespace annflim

@@ -5,6 +5,7 @@
 #include "deploy/cli/commands.h"
 #include "deploy/cli/console.h"
 #include "deploy/cli/interrupt.h"
+#include "deploy/pipeline/option_catalogue.h"
 #include "deploy/pipeline/settings.h"
 #include "deploy/viewer/live_scenes.h"
 #include "deploy/viewer/server.h"
@@ -14,10 +15,14 @@ namespace {
 
 void print_line(const LiveImage& image) {
   const Summary::Row* row = image.summary.find(Quantity::kTauMean);
-  fmt::print("image {}, frames {}:{}: {:.0f} photons", image.index, image.frames.begin, image.frames.end, image.summary.pooled_photons);
+  fmt::print("image {}, frames {}:{}: {:.0f} photons", image.index, image.frames.begin, image.frames.end,
+             image.summary.pooled_photons);
   if (row != nullptr && image.summary.pooled_pixels > 0)
-    fmt::print(", tau_mean {:.4f} +- {:.4f} ns pooled, {:.4f} ns over the pixels", row->pooled, row->pooled_sigma, row->mean);
-  fmt::print("{}\n", image.summary.pooled_pixels == 0 ? " in pixels that are bright enough (--bin, --rolling, --min-photons)" : "");
+    fmt::print(", tau_mean {:.4f} +- {:.4f} ns pooled, {:.4f} ns over the pixels", row->pooled, row->pooled_sigma,
+               row->mean);
+  fmt::print("{}\n", image.summary.pooled_pixels == 0
+                         ? " in pixels that are bright enough (--bin, --rolling, --min-photons)"
+                         : "");
 }
 
 int watch(const Call& call) {
@@ -59,7 +64,9 @@ int watch(const Call& call) {
 
 }  // namespace
 
-const Command kWatchCommand{"watch", command::kWatch, "Fit a PTU file, or a folder's files, while the instrument writes them", "PATH", false,
-                            "annflim watch scan.ptu --model scope.safetensors --rolling 5 --view -o live.h5", watch};
+const Command kWatchCommand{
+    "watch", command::kWatch, "Fit a PTU file, or a folder's files, while the instrument writes them",
+    "PATH",  false,           "annflim watch scan.ptu --model scope.safetensors --rolling 5 --view -o live.h5",
+    watch};
 
 }  // namespace annflim

@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "deploy/core/huge_pages.h"
+
 namespace annflim {
 
 MapsView MapsView::from(size_t first) const {
@@ -44,7 +46,9 @@ size_t MapsView::scratch_bytes(std::span<const Output> outputs, size_t pixels) {
 
 Maps::Maps(std::vector<Output> outputs, size_t height, size_t width)
     : outputs_(std::move(outputs)), height_(height), width_(width) {
-  Scratch storage(storage_, MapsView::scratch_bytes(outputs_, pixels()));
+  const size_t bytes = MapsView::scratch_bytes(outputs_, pixels());
+  prefer_huge_pages(storage_.reserve<std::byte>(bytes), bytes);
+  Scratch storage(storage_, bytes);
   view_ = MapsView::in(storage, outputs_, pixels());
 }
 

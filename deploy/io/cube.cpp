@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "deploy/core/error.h"
+#include "deploy/core/huge_pages.h"
 
 namespace annflim {
 
@@ -39,7 +40,8 @@ void require_memory(double bytes, std::string_view file_name) {
 void require_frame_fits(const CubeInfo& info, uint64_t memory_bytes, std::string_view file_name) {
   const uint64_t most_bytes = std::min(memory_bytes, uint64_t{8} << 30U);
   if (const uint64_t bytes = 2 * info.pixels() * info.bins; bytes > most_bytes) {
-    bad_data("{} has frames of {} MiB, past the limit of {} MiB for live analysis (--memory, up to 8G)", file_name, bytes >> 20U, most_bytes >> 20U);
+    bad_data("{} has frames of {} MiB, past the limit of {} MiB for live analysis (--memory, up to 8G)", file_name,
+             bytes >> 20U, most_bytes >> 20U);
   }
 }
 
@@ -65,6 +67,7 @@ void Cube::for_each_band(const std::function<void(IndexRange, CountsView)>& visi
 
 MemoryCube::MemoryCube(const CubeInfo& info)
     : Cube(info), data_(storage_.reserve<std::byte>(info.height * info.row_bytes())) {
+  prefer_huge_pages(data_, info.height * info.row_bytes());
   std::memset(data_, 0, info.height * info.row_bytes());
 }
 

@@ -59,8 +59,8 @@ std::string lifetime_annotation(const CubeInfo& info) {
 
 }  // namespace
 
-void write_ome_tiff_maps(const OutputFile& result, OutputFile& output) {
-  const ResultReader reader(result.draft());
+void write_ome_tiff_maps(const std::filesystem::path& result, OutputFile& output) {
+  const ResultReader reader(result);
   std::optional<TiffFile> file;
   for (size_t time = 0; time < reader.images(); ++time) {
     const Maps maps = reader.read(time);

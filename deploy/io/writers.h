@@ -16,7 +16,7 @@ void write_npy(Cube& cube, OutputFile& output);
 void write_hdf5_counts(Cube& cube, OutputFile& output);
 void write_ome_tiff_counts(Cube& cube, OutputFile& output);
 
-/// Float OME-TIFF with a named channel for each map, from the result that lies in `result`'s draft.
-void write_ome_tiff_maps(const OutputFile& result, OutputFile& output);
+/// Float OME-TIFF with a named channel for each map, from a result.
+void write_ome_tiff_maps(const std::filesystem::path& result, OutputFile& output);
 
 }  // namespace annflim

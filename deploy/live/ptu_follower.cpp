@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "deploy/core/error.h"
 #include "deploy/core/text.h"
 #include "deploy/io/buffer_file.h"
 #include "deploy/io/t3_frames.h"
@@ -11,7 +12,10 @@ namespace {
 class PtuFollower : public FrameSource {
  public:
   PtuFollower(std::filesystem::path path, const FitJob& job, Log& log)
-      : path_(std::move(path)), job_(job), log_(log), wanted_(job.settings().data.frames.value_or(IndexRange{0, SIZE_MAX})) {}
+      : path_(std::move(path)),
+        job_(job),
+        log_(log),
+        wanted_(job.settings().data.frames.value_or(IndexRange{0, SIZE_MAX})) {}
 
   std::optional<Frame> next() override {
     if (!frames_ && (is_stopped_ || !open())) return std::nullopt;
@@ -70,7 +74,8 @@ class PtuFollower : public FrameSource {
     if (is_stopped_ || was_cut_ || (file_->measure_again() == before && last_change_)) return;
     last_change_ = Clock::now();
     was_cut_ = file_->size() < before;
-    if (was_cut_) log_.warn("{} has become shorter, so another recording has replaced it; that one is not followed", file_->name());
+    if (was_cut_)
+      log_.warn("{} has become shorter, so another recording has replaced it; that one is not followed", file_->name());
   }
 
   /// Whole records only.
@@ -79,7 +84,8 @@ class PtuFollower : public FrameSource {
     if (unread() == 0) measure();
     records_.resize(std::min<uint64_t>(unread(), 1 << 16));
     if (records_.empty()) return false;
-    file_->read(records_at_ + records_read_ * sizeof(uint32_t), records_.data(), records_.size() * sizeof(uint32_t), "the records");
+    file_->read(records_at_ + records_read_ * sizeof(uint32_t), records_.data(), records_.size() * sizeof(uint32_t),
+                "the records");
     records_read_ += records_.size();
     frames_->push(records_);
     return true;

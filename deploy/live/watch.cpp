@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <thread>
 
+#include "deploy/core/error.h"
 #include "deploy/core/text.h"
 #include "deploy/io/buffer_file.h"
 #include "deploy/io/writers.h"
@@ -50,7 +51,8 @@ DataSource Watch::counts_of(FrameSum& sum) const {
   settings.frames.reset();
   settings.frames_per_image = 0;
   Log repeated;
-  return open_data(std::make_shared<BufferFile>(sum.info(), sum.counts(), std::vector<double>(source_->channels())), name_, settings, {}, repeated);
+  return open_data(std::make_shared<BufferFile>(sum.info(), sum.counts(), std::vector<double>(source_->channels())),
+                   name_, settings, {}, repeated);
 }
 
 void Watch::calibrate() {
@@ -70,16 +72,24 @@ void Watch::fit(size_t index, bool is_final, const Listener& listener) {
   const Settings& settings = job_->settings();
   PreparedImage& image = *image_;
   image.data = counts_of(sum_);
-  const auto fit = std::make_shared<ImageFit>(fit_image(*image.data.cube, image.plan, settings, image.labels(), job_->pool()));
+  const auto fit =
+      std::make_shared<ImageFit>(fit_image(*image.data.cube, image.plan, settings, image.labels(), job_->pool()));
   // The checks take longer than a frame may. A rolling sum is judged once it is full, and a total when it is whole.
-  const bool is_reviewed = is_final || (summed_frames_ > 0 && frames_ >= summed_frames_ && frames_ < summed_frames_ + step_);
-  const size_t offset = std::filesystem::is_directory(utf8_path(name_)) ? 0 : settings.data.frames.value_or(IndexRange()).begin;
+  const bool is_reviewed =
+      is_final || (summed_frames_ > 0 && frames_ >= summed_frames_ && frames_ < summed_frames_ + step_);
+  const size_t offset =
+      std::filesystem::is_directory(utf8_path(name_)) ? 0 : settings.data.frames.value_or(IndexRange()).begin;
   const size_t count = summed_frames_ == 0 ? frames_ : std::min(frames_, summed_frames_);
-  latest_ = std::make_unique<LiveImage>(LiveImage{index, {offset + frames_ - count, offset + frames_}, fit,
-      is_reviewed ? job_->review(image, *fit, log_) : summarise(name_, image.plan, *fit), is_final});
+  latest_ = std::make_unique<LiveImage>(
+      LiveImage{index,
+                {offset + frames_ - count, offset + frames_},
+                fit,
+                is_reviewed ? job_->review(image, *fit, log_) : summarise(name_, image.plan, *fit),
+                is_final});
   if (result_) {
     const SeriesValues values = series_values(latest_->frames, *fit);
-    if (!result_->has_begun()) result_->begin(fit->maps, values, record_of(image, job_->options(), settings, latest_->summary, log_));
+    if (!result_->has_begun())
+      result_->begin(fit->maps, values, record_of(image, job_->options(), settings, latest_->summary, log_));
     result_->write(index, fit->maps, values);
   }
   listener.on_image(*latest_);
@@ -105,7 +115,8 @@ void Watch::follow(const Listener& listener) {
       waiting_.push_back(std::move(*frame));
       if (waiting_photons_ >= kCalibrationPhotons) catch_up();
       if (now - paused < kLongestRush) continue;
-      if (!std::exchange(has_said_so, true)) log_.note("the analysis is behind the instrument: it skips displays, but no photon");
+      if (!std::exchange(has_said_so, true))
+        log_.note("the analysis is behind the instrument: it skips displays, but no photon");
     } else if (is_stopped) {
       break;
     }
@@ -129,7 +140,7 @@ Summary Watch::finish(const Listener& listener) {
   if (summed_frames_ == 0) {
     log_.note("the last image is the total, calibrated on all of its photons as fit would:");
     total_job_ = std::make_unique<FitJob>(job_->options());
-*image_ = total_job_->prepare(counts_of(sum_), log_);
+    *image_ = total_job_->prepare(counts_of(sum_), log_);
     fit(!latest_ ? 0 : latest_->index + (frames_ % step_ == 0 ? 0 : 1), true, listener);
   } else if (!latest_) {
     bad_data("{} gave {} frames, but --frames-per-image is {}", name_, frames_, step_);
@@ -143,7 +154,9 @@ Summary Watch::finish(const Listener& listener) {
     summary = job_->review(*image_, *latest_->fit, again);
     // Warnings differ in their figures from image to image, but not in how they start.
     for (const std::string& warning : again.warnings()) {
-      const auto is_alike = [&](const std::string& known) { return known.starts_with(warning.substr(0, warning.find_first_of("0123456789"))); };
+      const auto is_alike = [&](const std::string& known) {
+        return known.starts_with(warning.substr(0, warning.find_first_of("0123456789")));
+      };
       if (std::ranges::none_of(log_.warnings(), is_alike)) log_.warn("{}", warning);
     }
   }
@@ -151,13 +164,14 @@ Summary Watch::finish(const Listener& listener) {
   if (image_->plan.gpu) image_->plan.gpu->report(log_);
   if (result_) {
     Attributes record = record_of(*image_, job_->options(), job_->settings(), summary, log_);
-    record.set("frames", fmt::format("{}:{}", latest_->frames.end - std::min(latest_->frames.end, frames_), latest_->frames.end));
+    record.set("frames",
+               fmt::format("{}:{}", latest_->frames.end - std::min(latest_->frames.end, frames_), latest_->frames.end));
     result_->finish(record);
     summary.files = side_files_->write(*image_, *latest_->fit, result_->path());
     summary.files.insert(summary.files.begin(), to_utf8(result_->path()));
   }
   listener.on_pause(*latest_);
-  
+
   return summary;
 }
 
@@ -167,7 +181,10 @@ Summary Watch::run(const Listener& listener) {
 }
 
 std::string to_json(const LiveImage& image, bool is_behind) {
-  Json json{{"image", image.index}, {"frames", {image.frames.begin, image.frames.end}}, {"behind", is_behind}, {"final", image.is_final}};
+  Json json{{"image", image.index},
+            {"frames", {image.frames.begin, image.frames.end}},
+            {"behind", is_behind},
+            {"final", image.is_final}};
   json.update(Json::parse(to_json(image.summary)));
   return to_text(json);
 }

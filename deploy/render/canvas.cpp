@@ -85,7 +85,14 @@ std::string Canvas::to_png() const {
   png_set_IHDR(writer.png, writer.info, width_, height_, 8, PNG_COLOR_TYPE_RGB, PNG_INTERLACE_NONE,
                PNG_COMPRESSION_TYPE_DEFAULT, PNG_FILTER_TYPE_DEFAULT);
   // A search for repeats in a noisy map finds none, and takes as long as the fit. Runs of equal pixels are enough.
-  png_set_filter(writer.png, PNG_FILTER_TYPE_BASE, PNG_FILTER_SUB);
+  // With few of those, packing would save a quarter of the file for a tenth of the whole command's time.
+  size_t repeats = 0;
+  constexpr size_t kStep = 61;
+  for (size_t pixel = 1; pixel < pixels_.size(); pixel += kStep)
+    repeats += pixels_[pixel] == pixels_[pixel - 1] ? kStep : 0;
+  const bool packs = 2 * repeats > pixels_.size();
+  png_set_filter(writer.png, PNG_FILTER_TYPE_BASE, packs ? PNG_FILTER_SUB : PNG_FILTER_NONE);
+  png_set_compression_level(writer.png, packs ? Z_BEST_SPEED : Z_NO_COMPRESSION);
   png_set_compression_strategy(writer.png, Z_RLE);
   png_write_info(writer.png, writer.info);
   for (size_t y = 0; y < height_; ++y) png_write_row(writer.png, &pixels_[y * width_].red);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "deploy/core/error.h"
 #include "deploy/core/text.h"
 #include "deploy/network/model_file.h"
 #include "deploy/pipeline/methods.h"
@@ -17,7 +18,9 @@ void erase(Options& flags, std::initializer_list<const char*> names) {
   for (const char* name : names) flags.erase(name);
 }
 
-void set_window(Options& flags, Interval window_ns) { flags.set("window", fmt::format("{:.7g}:{:.7g}", window_ns.low, window_ns.high)); }
+void set_window(Options& flags, Interval window_ns) {
+  flags.set("window", fmt::format("{:.7g}:{:.7g}", window_ns.low, window_ns.high));
+}
 
 void take_instrument_of_model(Options& flags, const CubeInfo& data) {
   const std::string path = flags.text("model").value_or("");
@@ -27,18 +30,24 @@ void take_instrument_of_model(Options& flags, const CubeInfo& data) {
     if (!flags.has(name)) flags.set(name, fmt::to_string(value));
   };
   // With a model it is the drift since training.
-  if (const auto drift_ns = flags.number("shift", {-1e9, 1e9})) flags.set("shift", fmt::to_string(instrument.shift_ns + *drift_ns));
+  if (const auto drift_ns = flags.number("shift", {-1e9, 1e9}))
+    flags.set("shift", fmt::to_string(instrument.shift_ns + *drift_ns));
   flags.erase("model");
   instrument.irf ? set("irf", path) : set("tail", "true");
   set_window(flags, instrument.window_ns());
   set("components", model.ranges.components);
   if (instrument.channel) set("channel", *instrument.channel);
-  if (!data.bin_width_ns) set("bin-width", instrument.axis.bin_width_ns / static_cast<double>(flags.count("rebin", 1, limit::kBins).value_or(1)));
+  if (!data.bin_width_ns)
+    set("bin-width",
+        instrument.axis.bin_width_ns / static_cast<double>(flags.count("rebin", 1, limit::kBins).value_or(1)));
   if (!data.period_ns && instrument.period_ns) set("period", *instrument.period_ns);
 }
 
 std::string quoted(const std::string& word) {
-  const auto is_plain = [](unsigned char letter) { return std::isalnum(letter) != 0 || std::string_view("_-+./:=,").find(static_cast<char>(letter)) != std::string_view::npos; };
+  const auto is_plain = [](unsigned char letter) {
+    return std::isalnum(letter) != 0 ||
+           std::string_view("_-+./:=,").find(static_cast<char>(letter)) != std::string_view::npos;
+  };
   if (!word.empty() && std::ranges::all_of(word, is_plain)) return word;
 #ifdef _WIN32
   // No name of a file has a quote. The command prompt would expand a percent sign even between quotes.
@@ -71,7 +80,9 @@ std::vector<std::string> methods_for(const Options& flags) {
 }
 
 std::string method_of(const Options& flags) {
-  return !flags.has("model") ? lowercase(trim(flags.text("method").value_or(""))) : flags.is_on("refine") ? kRefined : kNetwork;
+  return !flags.has("model")     ? lowercase(trim(flags.text("method").value_or("")))
+         : flags.is_on("refine") ? kRefined
+                                 : kNetwork;
 }
 
 Options with_method(Options flags, const std::string& method, const CubeInfo& data) {
@@ -84,7 +95,8 @@ Options with_method(Options flags, const std::string& method, const CubeInfo& da
 
   if (flags.has("model")) take_instrument_of_model(flags, data);
   flags.set("method", method);
-  if (find_method(method).usual_components == 1) erase(flags, {"components", "tau1", "tau2", "tau3", "fraction1", "fraction2", "deviance"});
+  if (find_method(method).usual_components == 1)
+    erase(flags, {"components", "tau1", "tau2", "tau3", "fraction1", "fraction2", "deviance"});
   return flags;
 }
 

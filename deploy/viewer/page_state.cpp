@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "deploy/core/error.h"
 #include "deploy/core/text.h"
 #include "deploy/io/output_file.h"
 #include "deploy/io/writers.h"
@@ -27,8 +28,10 @@ std::optional<Region> region_in(const Json& request, const Maps& maps) {
 }
 
 Selection selection_of(const Region& region, const Maps& maps) {
-  Selection selection{fmt::format("x {}:{}, y {}:{}", region.x.begin, region.x.end, region.y.begin, region.y.end), std::vector<uint8_t>(maps.pixels())};
-  for (size_t y = region.y.begin; y < region.y.end; ++y) std::fill_n(&selection.is_chosen[y * maps.width() + region.x.begin], region.x.size(), 1);
+  Selection selection{fmt::format("x {}:{}, y {}:{}", region.x.begin, region.x.end, region.y.begin, region.y.end),
+                      std::vector<uint8_t>(maps.pixels())};
+  for (size_t y = region.y.begin; y < region.y.end; ++y)
+    std::fill_n(&selection.is_chosen[y * maps.width() + region.x.begin], region.x.size(), 1);
   if (region.pixels() == 1) {
     selection.name = fmt::format("Pixel x {}, y {}", region.x.begin, region.y.begin);
     selection.pixel = region.y.begin * maps.width() + region.x.begin;
@@ -40,24 +43,31 @@ Selection selection_of(const Region& region, const Maps& maps) {
 Selection selection_of(const std::array<double, 4>& patch, const Maps& phasor) {
   const Point low = kPhasorLayout.phasor_at({patch[0], patch[3]});
   const Point high = kPhasorLayout.phasor_at({patch[2], patch[1]});
-  Selection selection{fmt::format("g {:.2f}:{:.2f}, s {:.2f}:{:.2f}", low.x, high.x, low.y, high.y), std::vector<uint8_t>(phasor.pixels())};
+  Selection selection{fmt::format("g {:.2f}:{:.2f}, s {:.2f}:{:.2f}", low.x, high.x, low.y, high.y),
+                      std::vector<uint8_t>(phasor.pixels())};
   for (size_t pixel = 0; pixel < phasor.pixels(); ++pixel) {
-    const bool is_inside = Interval{low.x, high.x}.contains(phasor.value(Quantity::kG)[pixel]) && Interval{low.y, high.y}.contains(phasor.value(Quantity::kS)[pixel]);
+    const bool is_inside = Interval{low.x, high.x}.contains(phasor.value(Quantity::kG)[pixel]) &&
+                           Interval{low.y, high.y}.contains(phasor.value(Quantity::kS)[pixel]);
     selection.is_chosen[pixel] = is_inside ? 1 : 0;
   }
   return selection;
 }
 
 Json controls_json(const SceneControls& controls) {
-  return {{"methods", controls.methods}, {"method", controls.method}, {"bin", controls.bin_radius}, {"min-photons", controls.min_photons},
-          {"channels", controls.channels}, {"channel", controls.channel}, {"images", controls.images}, {"image", or_null(controls.image)}, {"hasSum", controls.has_sum}};
+  return {{"methods", controls.methods},         {"method", controls.method},        {"bin", controls.bin_radius},
+          {"min-photons", controls.min_photons}, {"channels", controls.channels},    {"channel", controls.channel},
+          {"images", controls.images},           {"image", or_null(controls.image)}, {"hasSum", controls.has_sum}};
 }
 
 Json trace_json(Scenes& scenes, Quantity quantity, std::optional<Region> region) {
-  Plot plot{"", {"image"}, {axis_label(quantity)}, {{"all pixels", scenes.trace(quantity, std::nullopt), {{130, 130, 130}, 1.4}}}};
+  Plot plot{"",
+            {"image"},
+            {axis_label(quantity)},
+            {{"all pixels", scenes.trace(quantity, std::nullopt), {{130, 130, 130}, 1.4}}}};
   if (plot.series[0].points.size() < 2) return nullptr;
   plot.x.range = {plot.series[0].points.front().x, plot.series[0].points.back().x};
-  if (region) plot.series.insert(plot.series.begin(), {"region", scenes.trace(quantity, region), {kSeriesColours[0], 1.6}});
+  if (region)
+    plot.series.insert(plot.series.begin(), {"region", scenes.trace(quantity, region), {kSeriesColours[0], 1.6}});
   plot.has_legend = true;
   return data_url(plot, 380, 200);
 }
@@ -82,8 +92,12 @@ struct PageState::Look {
 };
 
 PageState::PageState(Scenes& scenes, Options options)
-    : scenes_(scenes), options_(std::move(options)), pictures_(read_settings(options_).pictures), pool_(read_settings(options_).threads) {
-  if (const auto output = options_.path("output"); output && !is_hdf5_name(*output)) bad_call("-o is {}, but must be an .h5 file", to_utf8(*output));
+    : scenes_(scenes),
+      options_(std::move(options)),
+      pictures_(read_settings(options_).pictures),
+      pool_(read_settings(options_).threads) {
+  if (const auto output = options_.path("output"); output && !is_hdf5_name(*output))
+    bad_call("-o is {}, but must be an .h5 file", to_utf8(*output));
 }
 
 PageState::Look PageState::look_at(std::string_view request) {
@@ -93,10 +107,13 @@ PageState::Look PageState::look_at(std::string_view request) {
   const Maps& maps = *look.scene->maps;
   MapStyle& style = look.style;
   const auto wanted = find_quantity(look.request.value("map", ""));
-  style.quantity = wanted && maps.has(*wanted) ? *wanted : maps.outputs().empty() ? Quantity::kPhotons : maps.outputs().front().quantity;
+  style.quantity = wanted && maps.has(*wanted) ? *wanted
+                   : maps.outputs().empty()    ? Quantity::kPhotons
+                                               : maps.outputs().front().quantity;
 
   Interval range = pictures_.ranges[style.quantity].value_or(display_range(maps, style.quantity));
-  if (wanted.value_or(style.quantity) == style.quantity) range = {look.request.value("low", range.low), look.request.value("high", range.high)};
+  if (wanted.value_or(style.quantity) == style.quantity)
+    range = {look.request.value("low", range.low), look.request.value("high", range.high)};
   if (!(range.span() > 1e-6 * std::abs(range.high)) || range.span() < 1e-9 || range.span() > 1e15)
     bad_call("the range is {:g}:{:g}, but its low end must lie below its high end", range.low, range.high);
   style.range = range;
@@ -130,10 +147,23 @@ std::string PageState::view(std::string_view request) {
   Json names = Json::array();
   for (const Output& output : maps.outputs()) names.push_back(name_of(output.quantity));
   names.push_back("photons");
-  Json answer{{"version", version}, {"name", to_utf8(scene.input.filename())}, {"title", scene.title}, {"status", scene.status},
-              {"width", maps.width()}, {"height", maps.height()}, {"pixelSize", or_null(scene.pixel_size_um)}, {"maps", names}, {"map", name_of(look.style.quantity)},
-              {"low", range.low}, {"high", range.high}, {"colourMaps", ColourMap::kNames}, {"colours", look.style.colours},
-              {"warnings", scene.warnings}, {"notes", scene.notes}, {"controls", controls_json(scene.controls)}, {"isStored", scene.is_stored}};
+  Json answer{{"version", version},
+              {"name", to_utf8(scene.input.filename())},
+              {"title", scene.title},
+              {"status", scene.status},
+              {"width", maps.width()},
+              {"height", maps.height()},
+              {"pixelSize", or_null(scene.pixel_size_um)},
+              {"maps", names},
+              {"map", name_of(look.style.quantity)},
+              {"low", range.low},
+              {"high", range.high},
+              {"colourMaps", ColourMap::kNames},
+              {"colours", look.style.colours},
+              {"warnings", scene.warnings},
+              {"notes", scene.notes},
+              {"controls", controls_json(scene.controls)},
+              {"isStored", scene.is_stored}};
   if (scene.fit_flags) answer["command"] = fit_line(scene.input, look.fit_flags(free_name(scene)));
 
   try {
@@ -144,7 +174,8 @@ std::string PageState::view(std::string_view request) {
   Selection patch;
   if (scene.phasor) {
     answer["phasor"] = data_url(draw_phasor(*scene.phasor, scene.omega_per_ns, "Phasor", kPhasorLayout));
-    if (look.request.contains("patch")) patch = selection_of(look.request["patch"].get<std::array<double, 4>>(), *scene.phasor);
+    if (look.request.contains("patch"))
+      patch = selection_of(look.request["patch"].get<std::array<double, 4>>(), *scene.phasor);
   }
   answer["scale"] = data_url(draw_scale(maps, look.style));
   look.style.lit = patch.is_chosen;
@@ -153,7 +184,9 @@ std::string PageState::view(std::string_view request) {
 
   const std::optional<Region> region = region_in(look.request, maps);
   answer["trace"] = trace_json(scenes_, look.style.quantity, region);
-  const DecayPanel panel = decay_panel(scene, region ? selection_of(*region, maps) : patch.is_chosen.empty() ? Selection{"Whole image"} : patch);
+  const DecayPanel panel = decay_panel(scene, region                    ? selection_of(*region, maps)
+                                              : patch.is_chosen.empty() ? Selection{"Whole image"}
+                                                                        : patch);
   answer["selection"] = panel.heading;
   answer["table"] = panel.table;
   if (panel.decay) answer["decay"] = data_url(*panel.decay, kPlotWidth, 250);
@@ -174,11 +207,13 @@ std::string PageState::save(std::string_view request) {
   if (scene.is_stored) {
     look.style.caption = fmt::format("{}, by {}", name, scene.title);
     pictures.emplace(".png", draw_map(*scene.maps, look.style));
-    pictures.emplace(".histogram.png", draw_histogram(*scene.maps, look.style.quantity, look.style.range.value_or(Interval()), name));
+    pictures.emplace(".histogram.png",
+                     draw_histogram(*scene.maps, look.style.quantity, look.style.range.value_or(Interval()), name));
   }
   std::map<std::string, OutputFile> outputs;
   for (const auto& [ending, picture] : pictures)
-    outputs.try_emplace(ending, std::filesystem::path(result).replace_extension(ending), replace).first->second.write(picture.to_png());
+    outputs.try_emplace(ending, std::filesystem::path(result).replace_extension(ending), replace)
+        .first->second.write(picture.to_png());
 
   std::vector<std::string> files;
   if (!scene.is_stored) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "deploy/core/error.h"
 #include "deploy/core/text.h"
 #include "deploy/network/json_types.h"
 #include "deploy/viewer/fit_flags.h"
@@ -39,7 +40,8 @@ ResultScenes::ResultScenes(const std::filesystem::path& path, const Options& opt
   const Options given = only_fit_flags(options);
   for (const auto& item : given.all()) {
     if (item.first != "threads" && item.first != "colours" && item.first != "pictures")
-      bad_call("--{} does not go with {}, which is a result; view its data to fit them anew", item.first, to_utf8(path));
+      bad_call("--{} does not go with {}, which is a result; view its data to fit them anew", item.first,
+               to_utf8(path));
   }
 }
 
@@ -54,11 +56,15 @@ void ResultScenes::attach_counts(Scene& scene, size_t image) {
       const auto whole = [](double value) { return static_cast<size_t>(value >= 0 ? std::min(value, 1e15) : 0); };
       const size_t first = whole(result_.series_value("first_frame", image));
       flags = for_one_image(flags, {first, first + whole(result_.series_value("frames", image))},
-                            {whole(number("channel")), number("drift_ns"), number("shift_ns"), {number("window_start_ns"), number("window_end_ns")}});
-    } 
+                            {whole(number("channel")),
+                             number("drift_ns"),
+                             number("shift_ns"),
+                             {number("window_start_ns"), number("window_end_ns")}});
+    }
     auto data = std::make_unique<DataScenes>(utf8_path(*input), flags);
     const std::shared_ptr<Scene> refitted = data->scene({});
-    if (!has_same_photons(*refitted->maps, *scene.maps)) bad_data("{} no longer has the photons that were fitted", *input);
+    if (!has_same_photons(*refitted->maps, *scene.maps))
+      bad_data("{} no longer has the photons that were fitted", *input);
     scene.input = refitted->input;
     scene.counts = refitted->counts;
     scene.fit_flags = refitted->fit_flags;
@@ -71,11 +77,16 @@ void ResultScenes::attach_counts(Scene& scene, size_t image) {
 
 std::shared_ptr<Scene> ResultScenes::stored_scene(size_t image) {
   const Attributes& attributes = result_.attributes();
-  auto scene = std::make_shared<Scene>(Scene{.input = path_, .title = attributes.text("method").value_or(""),
-      .status = "as stored in " + to_utf8(path_.filename()), .maps = std::make_shared<Maps>(result_.read(image)),
-      .pixel_size_um = attributes.number("pixel_size_um"), .warnings = lines_of(attributes, "warnings"),
-      .notes = lines_of(attributes, "notes"), .is_stored = true});
-  if (const auto omega_per_ns = attributes.number("phasor_omega_per_ns"); omega_per_ns && scene->maps->has(Quantity::kG) && scene->maps->has(Quantity::kS)) {
+  auto scene = std::make_shared<Scene>(Scene{.input = path_,
+                                             .title = attributes.text("method").value_or(""),
+                                             .status = "as stored in " + to_utf8(path_.filename()),
+                                             .maps = std::make_shared<Maps>(result_.read(image)),
+                                             .pixel_size_um = attributes.number("pixel_size_um"),
+                                             .warnings = lines_of(attributes, "warnings"),
+                                             .notes = lines_of(attributes, "notes"),
+                                             .is_stored = true});
+  if (const auto omega_per_ns = attributes.number("phasor_omega_per_ns");
+      omega_per_ns && scene->maps->has(Quantity::kG) && scene->maps->has(Quantity::kS)) {
     scene->phasor = scene->maps;
     scene->omega_per_ns = *omega_per_ns;
   }

@@ -1,5 +1,6 @@
 #include "deploy/viewer/scene.h"
 
+#include "deploy/core/error.h"
 #include "deploy/core/statistics.h"
 #include "deploy/core/text.h"
 #include "deploy/fit/closed_form.h"
@@ -7,9 +8,16 @@
 
 namespace annflim {
 
-SceneCounts::SceneCounts(std::shared_ptr<Cube> counts, const PreparedImage& image, Settings used, std::vector<double> kept_decay)
-    : cube(std::move(counts)), instrument(image.plan.instrument), bounds(image.plan.bounds), pooled_bounds(image.plan.pooled_bounds),
-      method(image.plan.method), settings(std::move(used)), mask(image.mask), decay(std::move(kept_decay)) {}
+SceneCounts::SceneCounts(std::shared_ptr<Cube> counts, const PreparedImage& image, Settings used,
+                         std::vector<double> kept_decay)
+    : cube(std::move(counts)),
+      instrument(image.plan.instrument),
+      bounds(image.plan.bounds),
+      pooled_bounds(image.plan.pooled_bounds),
+      method(image.plan.method),
+      settings(std::move(used)),
+      mask(image.mask),
+      decay(std::move(kept_decay)) {}
 
 std::optional<size_t> image_in(const Changes& changes, size_t images) {
   if (!changes.contains("image")) return std::nullopt;
@@ -23,7 +31,8 @@ double mean_in(const Maps& maps, Quantity quantity, std::optional<Region> region
   if (!region) return Moments(maps.value(quantity)).mean();
   Moments moments;
   for (size_t y = region->y.begin; y < std::min(region->y.end, maps.height()); ++y) {
-    for (size_t x = region->x.begin; x < std::min(region->x.end, maps.width()); ++x) moments.add(maps.value(quantity)[y * maps.width() + x]);
+    for (size_t x = region->x.begin; x < std::min(region->x.end, maps.width()); ++x)
+      moments.add(maps.value(quantity)[y * maps.width() + x]);
   }
   return moments.mean();
 }
@@ -41,7 +50,8 @@ void add_phasor(Scene& scene, ThreadPool& pool) {
   plan.pooled_bounds = plan.bounds;
   Log repeated;
   plan.estimator = find_method("phasor").make({plan.instrument, plan.bounds, settings, counts.decay, repeated});
-  scene.phasor = std::make_shared<Maps>(fit_image(*counts.cube, plan, settings, {counts.mask ? counts.mask->labels.data() : nullptr}, pool).maps);
+  scene.phasor = std::make_shared<Maps>(
+      fit_image(*counts.cube, plan, settings, {counts.mask ? counts.mask->labels.data() : nullptr}, pool).maps);
 }
 
 }  // namespace annflim

@@ -6,6 +6,7 @@
 #include <random>
 #include <thread>
 
+#include "deploy/core/error.h"
 #include "deploy/network/json_types.h"
 #include "deploy/viewer/page_state.h"
 
@@ -30,7 +31,8 @@ std::string random_token() {
 bool starts_with_secret(std::string_view text, std::string_view secret) {
   if (text.size() < secret.size()) return false;
   unsigned difference = 0;
-  for (size_t index = 0; index < secret.size(); ++index) difference |= static_cast<unsigned char>(text[index] ^ secret[index]);
+  for (size_t index = 0; index < secret.size(); ++index)
+    difference |= static_cast<unsigned char>(text[index] ^ secret[index]);
   return difference == 0;
 }
 
@@ -44,8 +46,12 @@ class Server::Routes {
     http_.set_tcp_nodelay(true);
     // By default the library lets other programs listen on the same port.
     http_.set_socket_options([](auto /*socket*/) {});
-    http_.set_default_headers({{"Content-Security-Policy", "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; img-src data:; frame-ancestors 'none'"},
-                               {"X-Content-Type-Options", "nosniff"}, {"Referrer-Policy", "same-origin"}, {"Cache-Control", "no-store"}});
+    http_.set_default_headers({{"Content-Security-Policy",
+                                "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; img-src "
+                                "data:; frame-ancestors 'none'"},
+                               {"X-Content-Type-Options", "nosniff"},
+                               {"Referrer-Policy", "same-origin"},
+                               {"Cache-Control", "no-store"}});
     http_.set_pre_routing_handler([this](const Request& request, Response& response) {
       if (admits(request)) return httplib::Server::HandlerResponse::Unhandled;
       response.status = httplib::StatusCode::Forbidden_403;
@@ -55,7 +61,9 @@ class Server::Routes {
     serve("", embedded::viewer_html(), "text/html; charset=utf-8");
     serve("viewer.css", embedded::viewer_css(), "text/css; charset=utf-8");
     serve("viewer.js", embedded::viewer_js(), "text/javascript; charset=utf-8");
-    http_.Get(root_ + "version", [&scenes](const Request&, Response& response) { response.set_content(to_text(or_null(scenes.version())), kJson); });
+    http_.Get(root_ + "version", [&scenes](const Request&, Response& response) {
+      response.set_content(to_text(or_null(scenes.version())), kJson);
+    });
     answer("view", &PageState::view);
     answer("save", &PageState::save);
 
@@ -81,11 +89,13 @@ class Server::Routes {
   bool admits(const Request& request) const {
     const std::string host = request.get_header_value("Host");
     return (host == fmt::format("{}:{}", kLoopback, port_) || host == fmt::format("localhost:{}", port_)) &&
-           (!request.has_header("Origin") || request.get_header_value("Origin") == "http://" + host) && starts_with_secret(request.path, root_);
+           (!request.has_header("Origin") || request.get_header_value("Origin") == "http://" + host) &&
+           starts_with_secret(request.path, root_);
   }
 
   void serve(const char* name, std::string_view content, const char* type) {
-    http_.Get(root_ + name, [=](const Request&, Response& response) { response.set_content(content.data(), content.size(), type); });
+    http_.Get(root_ + name,
+              [=](const Request&, Response& response) { response.set_content(content.data(), content.size(), type); });
   }
 
   void answer(const char* name, std::string (PageState::*action)(std::string_view)) {

@@ -114,7 +114,7 @@ class Exporter {
     const int components = plan_.ends.components;
     for (int k = components - 2; k >= 0; --k)
       values_[lifetime_of(k)] = graph_.apply("Min", {values_[lifetime_of(k)], values_[lifetime_of(k + 1)]});
-    Value rest = graph_.constant(1);
+    Value rest = plan_.ends.derives_means || components > 2 ? graph_.constant(1) : "";
     std::vector<Value> parts;
     std::vector<Value> squares;
     for (int k = 0; k < components; ++k) {

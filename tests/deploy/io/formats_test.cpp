@@ -114,9 +114,12 @@ TEST(Ptu, ReadsFramesBothDirectionsLinesAndPoints) {
 }
 
 TEST(Ptu, PlacesPhotonsOfASinusoidalScan) {
-  const ScanLine line{.start_tick = 0, .stop_tick = 1000};
+  const ScanLine line{.start_tick = 0, .stop_tick = 1000, .records = {250}};
+  std::vector<size_t> places;
+  line.for_each_photon({.width = 1000, .line_start = 1, .sine_share = 1},
+                       [&](size_t x, uint32_t, uint32_t) { places.push_back(x); });
   // A quarter of the time into a full swing, the mirror has gone (1 - sin 45 degrees) / 2 of its way.
-  EXPECT_EQ(line.x_of({250, 0, 0}, {.width = 1000, .line_start = 1, .sine_share = 1}), 146);
+  EXPECT_EQ(places, std::vector<size_t>{146});
 }
 
 TEST(Ptu, CountsPastSixteenBitsAndNamesWhatItRefuses) {

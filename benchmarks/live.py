@@ -1,0 +1,74 @@
+"""`watch` beside a file that grows at a fixed pace. This needs 10 GiB in the temporary folder."""
+
+import itertools
+import json
+import subprocess
+import threading
+import time
+from pathlib import Path
+
+import numpy as np
+import ptufile
+
+from .bench import CONFIG, MODEL, Bench, annflim, command, peak_bytes, row
+
+FRAMES_PER_S = 30
+PIECES = 8
+
+
+class Replay:
+    """Writes a second's frames again and again, each in several pieces."""
+
+    def __init__(self, folder: Path, photons_per_s: float) -> None:
+        source = folder / "second.ptu"
+        rates = ("--frame-rate", FRAMES_PER_S, "--photon-rate", photons_per_s, "--duration", 1)
+        annflim("synth", "--phantom", "bars", "--config", CONFIG, *rates, "-o", source, "--force")
+        with ptufile.PtuFile(source) as file:
+            records, self.header = file.read_records(), source.read_bytes()[: file.record_offset]
+        frame_markers = np.flatnonzero(records >> 25 == 68)
+        self.frames = [np.array_split(frame, PIECES) for frame in np.split(records, frame_markers[:-1] + 1)]
+        self.finished_at: list[float] = []
+
+    def write(self, path: Path, frames: int, frames_per_s: float) -> None:
+        started = time.perf_counter()
+        with path.open("wb", buffering=0) as file:
+            file.write(self.header)
+            for index, pieces in enumerate(itertools.islice(itertools.cycle(self.frames), frames)):
+                for count, piece in enumerate(pieces, 1):
+                    time.sleep(max(started + (index + count / PIECES) / frames_per_s - time.perf_counter(), 0))
+                    last_write = time.perf_counter()
+                    file.write(piece.data)
+                self.finished_at.append(last_write)
+
+
+def watch(replay: Replay, folder: Path, frames: int, pace: float, *flags: object) -> tuple[list[float], list[int]]:
+    """Returns each image's delay, and the peak of memory after it."""
+    scan, result = folder / "scan.ptu", folder / "live.h5"
+    scan.unlink(missing_ok=True)
+    line = command("watch", scan, "--model", MODEL, "--min-photons", 1, "--json", "--device", "cpu", "-o", result, "--force", *flags)
+    writer = threading.Thread(target=replay.write, args=(scan, frames, pace))
+    seen_at, peaks = [], []
+    with subprocess.Popen(line, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as process:
+        writer.start()
+        for index, text in enumerate(process.stdout or ()):
+            seen_at.append(time.perf_counter())
+            peaks.append(peak_bytes(process))
+            if json.loads(text)["image"] != index:
+                raise SystemExit("watch lost an image")
+    writer.join()
+    scan.unlink()
+    result.unlink()
+    return [seen - written for seen, written in zip(seen_at, replay.finished_at, strict=True)], peaks
+
+
+def run(bench: Bench) -> None:
+    delays, _ = watch(Replay(bench.folder, 1e7), bench.folder, 30 * FRAMES_PER_S, FRAMES_PER_S)
+    # The first second includes the calibration.
+    median, high, most = 1e3 * np.quantile(delays[FRAMES_PER_S:], [0.5, 0.99, 1])
+    row(
+        "`watch`: 256 x 256 x 256 at 30 frames and 10 million photons a second",
+        f"{median:.0f} ms from a frame's last record to its stored maps",
+        f"99% within {high:.0f} ms, and all within {most:.0f} ms, over 30 s",
+    )
+    _, peaks = watch(Replay(bench.folder, 1e6), bench.folder, 10_000, 300, "--outputs", "tau_mean")
+    row("`watch`: 10,000 such frames, with a tenth of the photons", f"{peaks[-2] / 2**20:.1f} MiB", f"{peaks[100] / 2**20:.1f} MiB after 100")
