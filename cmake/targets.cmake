@@ -10,6 +10,9 @@ target_compile_options(annflim_options INTERFACE $<$<COMPILE_LANGUAGE:CXX>:
 # Lanes are members of structs, which vectors of unknown size (SVE, RVV) cannot be.
 set(ANNFLIM_SKIPPED_SIMD "HWY_SSSE3|HWY_SSE4|HWY_AVX3_ZEN4|HWY_AVX3_SPR|HWY_AVX10_2|HWY_ALL_SVE|HWY_RVV")
 target_compile_definitions(annflim_options INTERFACE "HWY_DISABLED_TARGETS=(${ANNFLIM_SKIPPED_SIMD})")
+if(hwy_VERSION VERSION_LESS 1.3)
+  target_compile_definitions(annflim_options INTERFACE HWY_AVX10_2=0)
+endif()
 
 # annflim_library(NAME [USES layers and public packages] [PRIVATE packages]): the folder NAME as a static library.
 function(annflim_library folder)
@@ -28,6 +31,15 @@ function(annflim_program name source)
   add_executable(${name} ${source})
   target_link_libraries(${name} PRIVATE ${ARGN})
   add_dependencies(programs ${name})
+endfunction()
+
+# For a library that is loaded into another program, which may have its own CUDA runtime and an older C++ library.
+function(annflim_hide_dependencies target)
+  if(WIN32)
+    target_link_options(${target} PRIVATE -static)
+  elseif(NOT ANNFLIM_FUZZ)
+    target_link_options(${target} PRIVATE -static-libstdc++ LINKER:--exclude-libs,ALL)
+  endif()
 endfunction()
 
 # annflim_embed(TARGET NAME FILE): defines `std::string_view annflim::embedded::NAME()` as the file's bytes.

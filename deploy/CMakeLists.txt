@@ -1,8 +1,8 @@
 # The runtime, a library for each folder. Each names the layers that it may use.
-annflim_library(core USES fmt::fmt PRIVATE hwy::hwy_contrib FastFloat::fast_float Threads::Threads)
+annflim_library(core USES fmt::fmt PRIVATE  FastFloat::fast_float Threads::Threads)
 set_source_files_properties(core/version.cpp PROPERTIES COMPILE_DEFINITIONS ANNFLIM_VERSION="${PROJECT_VERSION}")
 
-annflim_library(io USES annflim_core PRIVATE HighFive::HighFive TIFF::TIFF libzip::zip libdeflate::libdeflate_shared
+annflim_library(io USES annflim_core PRIVATE HighFive::HighFive TIFF::TIFF libzip::zip deflate
   nlohmann_json::nlohmann_json pugixml::pugixml hwy::hwy ZLIB::ZLIB)
 annflim_library(decay USES annflim_core)
 annflim_library(fit USES annflim_decay PRIVATE hwy::hwy Eigen3::Eigen)
@@ -26,3 +26,18 @@ endforeach()
 annflim_library(cli USES annflim_pipeline PRIVATE annflim_viewer CLI11::CLI11 indicators::indicators)
 
 annflim_program(annflim cli/main.cpp annflim_cli)
+set_target_properties(annflim PROPERTIES EXPORT_NAME program)
+
+file(GLOB sources CONFIGURE_DEPENDS capi/*.cpp)
+add_library(annflim_capi SHARED ${sources})
+add_library(annflim::annflim ALIAS annflim_capi)
+target_sources(annflim_capi PUBLIC FILE_SET HEADERS BASE_DIRS capi FILES capi/annflim.h)
+target_link_libraries(annflim_capi PRIVATE annflim_live)
+set_target_properties(annflim_capi PROPERTIES OUTPUT_NAME annflim EXPORT_NAME annflim SOVERSION 1
+  DEFINE_SYMBOL ANNFLIM_BUILDING LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+annflim_hide_dependencies(annflim_capi)
+add_dependencies(programs annflim_capi)
+
+if(ANNFLIM_PYTHON)
+  add_subdirectory(python)
+endif()

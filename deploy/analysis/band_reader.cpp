@@ -68,9 +68,7 @@ void add_pixels(CountsView counts, const uint8_t* status, uint8_t skipped, Threa
                status != nullptr ? status + first : nullptr, skipped,
                std::span(sums).subspan(part * counts.bins, counts.bins));
   });
-  for (size_t part = 0; part < parts; ++part) {
-    for (size_t bin = 0; bin < counts.bins; ++bin) decay[bin] += sums[part * counts.bins + bin];
-  }
+  add_decays(sums, decay);
 }
 
 std::vector<double> sampled_decay(Cube& cube, ThreadPool& pool) {

@@ -16,6 +16,13 @@ void sum_bins(CountsView counts, IndexRange window, float* photons);
 /// Adds to `decay` the histograms of the pixels whose status has none of `skipped`; of all, without a status.
 void sum_pixels(CountsView counts, const uint8_t* status, uint8_t skipped, std::span<double> decay);
 
+/// Adds decays that lie one after another, in their order.
+inline void add_decays(std::span<const double> decays, std::span<double> sum) {
+  for (size_t first = 0; first < decays.size(); first += sum.size()) {
+    for (size_t bin = 0; bin < sum.size(); ++bin) sum[bin] += decays[first + bin];
+  }
+}
+
 double largest_count(CountsView counts);
 
 /// One row of an image with each pixel's neighbours within `radius` added. `rows` are the rows within reach, and

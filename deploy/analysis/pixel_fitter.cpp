@@ -33,14 +33,22 @@ size_t select_pixels(CountsView counts, IndexRange window, PixelSelection select
 PixelFitter::PixelFitter(const Estimator& estimator, IndexRange window, ThreadPool& pool)
     : estimator_(estimator), outputs_(estimator.outputs()), window_(window), pool_(pool), memory_(pool.threads()) {}
 
-void PixelFitter::fit(CountsView counts, PixelSelection selection, const MapsView& maps) {
+void PixelFitter::fit(CountsView counts, PixelSelection selection, const MapsView& maps, Pooling pooling) {
   const size_t tile_pixels = estimator_.tile_pixels();
-  pool_.parallel_for(divide_up(counts.pixels, tile_pixels), [&](size_t tile, size_t worker) {
+  const size_t tiles = divide_up(counts.pixels, tile_pixels);
+  tile_decays_.assign(pooling.decay != nullptr ? tiles * counts.bins : 0, 0);
+  pool_.parallel_for(tiles, [&](size_t tile, size_t worker) {
     const size_t first = tile * tile_pixels;
-    fit_tile(counts.slice(first, std::min(tile_pixels, counts.pixels - first)),
+    const size_t count = std::min(tile_pixels, counts.pixels - first);
+    fit_tile(counts.slice(first, count),
              {selection.min_photons, selection.mask != nullptr ? selection.mask + first : nullptr}, maps.from(first),
              memory_[worker]);
+    // Now, while the tile is in the cache.
+    if (pooling.decay != nullptr)
+      sum_pixels(pooling.unbinned.slice(first, count), maps.status + first, status::kNoEstimate,
+                 std::span(tile_decays_).subspan(tile * counts.bins, counts.bins));
   });
+  if (pooling.decay != nullptr) add_decays(tile_decays_, *pooling.decay);
 }
 
 void PixelFitter::fit_tile(CountsView tile, PixelSelection selection, const MapsView& maps, Buffer& memory) const {

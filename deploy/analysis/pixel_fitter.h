@@ -17,6 +17,12 @@ struct PixelSelection {
 /// Fills the photons of some pixels, and the status of those that are left out; the others get 0. Counts the others.
 size_t select_pixels(CountsView counts, IndexRange window, PixelSelection selection, const MapsView& maps);
 
+/// Asks for the sum of the pixels that get an estimate.
+struct Pooling {
+  CountsView unbinned;
+  std::vector<double>* decay = nullptr;  ///< Is added to; null for no sum.
+};
+
 /// Runs an estimator over any number of pixels: counts their photons, leaves out the masked and the dim, and shares
 /// the rest among threads in tiles.
 class PixelFitter {
@@ -24,7 +30,7 @@ class PixelFitter {
   PixelFitter(const Estimator& estimator, IndexRange window, ThreadPool& pool);
 
   /// `maps` has the estimator's outputs, and room for the pixels of `counts`.
-  void fit(CountsView counts, PixelSelection selection, const MapsView& maps);
+  void fit(CountsView counts, PixelSelection selection, const MapsView& maps, Pooling pooling = {});
 
  private:
   void fit_tile(CountsView tile, PixelSelection selection, const MapsView& maps, Buffer& memory) const;
@@ -34,6 +40,7 @@ class PixelFitter {
   IndexRange window_;
   ThreadPool& pool_;
   std::vector<Buffer> memory_;
+  std::vector<double> tile_decays_;
 };
 
 /// All pixels of `counts`, as an image of one row.

@@ -28,12 +28,7 @@ std::string fit_one(FitJob& job, const BatchItem& item, const std::filesystem::p
 /// A bad file is reported, and the rest go on.
 int fit_batch(const std::vector<BatchItem>& items, const std::vector<std::filesystem::path>& results,
               const Call& call) {
-  const std::filesystem::path table_path = call.options.output("results/") / "summary.csv";
-  require_not_input(table_path, call.inputs);
-  // A rerun completes the table, but never replaces a file that is not one.
-  const bool is_ours = std::filesystem::exists(table_path) &&
-                       InputFile(table_path).head(30).starts_with(R"("file","condition","shift_ns")");
-  OutputFile table(table_path, is_ours || call.options.is_on("force"));
+  const auto table = open_batch_table(call.options.output("results/"), call.inputs, call.options.is_on("force"));
 
   FitJob job(items[0].options);
   std::vector<BatchOutcome> outcomes(items.size());
@@ -59,9 +54,9 @@ int fit_batch(const std::vector<BatchItem>& items, const std::vector<std::filesy
     progress(static_cast<double>(index + 1) / static_cast<double>(items.size()));
     overall.release();
   }
-  table.write(batch_table(items, outcomes));
-  table.commit();
-  if (!call.options.is_on("json")) fmt::print("Wrote {}\n", to_utf8(table_path));
+  table->write(batch_table(items, outcomes));
+  table->commit();
+  if (!call.options.is_on("json")) fmt::print("Wrote {}\n", to_utf8(table->path()));
   return exit_status;
 }
 

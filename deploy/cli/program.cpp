@@ -31,10 +31,7 @@ void declare(const OptionSpec& spec, CLI::App& app, Options& options) {
 }  // namespace
 
 int report_fault(const std::exception& fault) {
-  const bool is_memory = dynamic_cast<const std::bad_alloc*>(&fault) != nullptr;
-  std::string message = is_memory ? "there is not enough memory" : fault.what();
-  std::ranges::replace_if(message, [](char letter) { return static_cast<unsigned char>(letter) < ' '; }, ' ');
-  fmt::print(stderr, "error: {}\n", message);
+  fmt::print(stderr, "error: {}\n", message_of(fault));
   const auto* error = dynamic_cast<const Error*>(&fault);
   return static_cast<int>(error != nullptr ? error->kind() : Error::Kind::kBadData);
 }

@@ -49,6 +49,12 @@ std::string with_commas(double count) {
   return fmt::format("{}", fmt::group_digits(static_cast<uint64_t>(std::round(count))));
 }
 
+std::string message_of(const std::exception& fault) {
+  std::string message = dynamic_cast<const std::bad_alloc*>(&fault) != nullptr ? "there is not enough memory" : fault.what();
+  std::ranges::replace_if(message, [](char letter) { return static_cast<unsigned char>(letter) < ' '; }, ' ');
+  return message;
+}
+
 std::string to_utf8(const std::filesystem::path& path) {
   const std::u8string text = path.u8string();
   return {text.begin(), text.end()};

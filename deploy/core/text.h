@@ -18,6 +18,9 @@ std::optional<double> parse_number(std::string_view text, char decimal_mark = '.
 /// 1234567 as "1,234,567".
 std::string with_commas(double count);
 
+/// What the user is told of a fault: one line.
+std::string message_of(const std::exception& fault);
+
 /// Paths are UTF-8 in all text, on every system.
 std::string to_utf8(const std::filesystem::path& path);
 std::filesystem::path utf8_path(std::string_view text);

@@ -1,6 +1,8 @@
 #include "deploy/core/thread_pool.h"
 
-#include <hwy/contrib/thread_pool/topology.h>
+#ifdef __linux__
+#include <sched.h>
+#endif
 
 #include <algorithm>
 #include <atomic>
@@ -112,11 +114,20 @@ class ThreadPool::Workers {
   std::vector<std::thread> threads_;
 };
 
+namespace {
+
+size_t usable_cores() {
+#ifdef __linux__
+  // A cluster's job is held to some of its machine's cores.
+  if (cpu_set_t allowed; sched_getaffinity(0, sizeof(allowed), &allowed) == 0) return CPU_COUNT(&allowed);
+#endif
+  return std::thread::hardware_concurrency();
+}
+
+}  // namespace
+
 ThreadPool::ThreadPool(size_t threads) {
-  if (threads == 0) {
-    hwy::LogicalProcessorSet allowed;
-    threads = hwy::GetThreadAffinity(allowed) ? allowed.Count() : std::thread::hardware_concurrency();
-  }
+  if (threads == 0) threads = usable_cores();
   workers_ = std::make_unique<Workers>(std::max<size_t>(threads, 1));
 }
 

@@ -99,7 +99,7 @@ class ArrayCube : public Cube {
         const std::byte* first = stored + (row * layout_.row_stride + x * layout_.pixel_stride) * layout_.numbers.bytes;
         decode_numbers(first, layout_.numbers, layout_.bin_stride, bins.size(), numbers_.data());
         add_to_counts(numbers_.data(), bins.size(), cube.type, counts, source_.options.allow_negative,
-                      source_.file->name());
+                      source_.name);
       }
     }
   }
@@ -118,7 +118,7 @@ void require_array(const ArraySource& source, const ArrayLayout& layout, const C
   if (!source.inflated) {
     source.file->require(layout.offset_bytes, bytes, "the counts");
   } else if (layout.offset_bytes + bytes > source.inflated->size()) {
-    bad_data("{} is truncated: its counts inflate to {} bytes, but their shape needs {}", source.file->name(),
+    bad_data("{} is truncated: its counts inflate to {} bytes, but their shape needs {}", source.name,
              source.inflated->size(), layout.offset_bytes + bytes);
   }
 }

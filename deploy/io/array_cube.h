@@ -27,8 +27,9 @@ struct ArrayLayout {
 };
 
 struct ArraySource {
-  InputFile* file;
+  InputFile* file;  ///< May be null where the array does not lie in it.
   ReadOptions options;
+  std::string name = file->name();
   std::shared_ptr<Inflated> inflated;  ///< Null where the array lies in the file itself.
 };
 

@@ -71,6 +71,14 @@ MemoryCube::MemoryCube(const CubeInfo& info)
   std::memset(data_, 0, info.height * info.row_bytes());
 }
 
+std::unique_ptr<MemoryCube> copy_of(Cube& cube) {
+  auto copy = std::make_unique<MemoryCube>(cube.info());
+  cube.for_each_band([&](IndexRange rows, CountsView counts) {
+    std::memcpy(copy->data<std::byte>() + rows.begin * cube.info().row_bytes(), counts.data, counts.bytes().size());
+  });
+  return copy;
+}
+
 CountsView MemoryCube::rows(IndexRange range, Buffer& /*buffer*/) {
   const CountsView whole{data_, info().type, info().pixels(), info().bins};
   return whole.slice(range.begin * info().width, range.size() * info().width);

@@ -94,4 +94,6 @@ class MemoryCube : public Cube {
   void* data_;
 };
 
+std::unique_ptr<MemoryCube> copy_of(Cube& cube);
+
 }  // namespace annflim

@@ -10,16 +10,13 @@
 namespace annflim {
 namespace {
 
+[[noreturn]] void refuse_t2(std::string_view name) {
+  bad_data("{} was recorded in T2 mode, which holds no delays after a laser pulse; FLIM needs T3 mode", name);
+}
+
 T3Layout layout_of(const PicoQuantTags& tags, const std::string& name) {
-  const auto type = static_cast<uint32_t>(tags.get("TTResultFormat_TTTRRecType", 0, 0xFFFFFFFF));
-  if (tags.find("Measurement_Mode") == 2 || (type >> 8U & 0xFFU) == 2) {
-    bad_data("{} was recorded in T2 mode, which holds no delays after a laser pulse; FLIM needs T3 mode", name);
-  }
-  if (type == 0x00010303) return T3Layout::kPicoHarp;
-  if (type == 0x00010304) return T3Layout::kHydraHarp1;
-  if (type != 0x01010304 && (type < 0x00010305 || type > 0x00010307))
-    bad_data("{} has the unknown record type {:#010x}", name, type);
-  return T3Layout::kGeneric;
+  if (tags.find("Measurement_Mode") == 2) refuse_t2(name);
+  return t3_layout_of(static_cast<uint32_t>(tags.get("TTResultFormat_TTTRRecType", 0, 0xFFFFFFFF)), name);
 }
 
 void read_scan(const PicoQuantTags& tags, const std::string& name, ScanSetup& scan) {
@@ -48,6 +45,15 @@ double period_ns_of(const PicoQuantTags& tags) {
 }
 
 }  // namespace
+
+T3Layout t3_layout_of(uint32_t record_type, std::string_view name) {
+  if ((record_type >> 8U & 0xFFU) == 2) refuse_t2(name);
+  if (record_type == 0x00010303) return T3Layout::kPicoHarp;
+  if (record_type == 0x00010304) return T3Layout::kHydraHarp1;
+  if (record_type != 0x01010304 && (record_type < 0x00010305 || record_type > 0x00010307))
+    bad_data("{} has the unknown record type {:#010x}", name, record_type);
+  return T3Layout::kGeneric;
+}
 
 T3Header read_ptu_header(InputFile& file) {
   const PicoQuantTags tags(file, "PQTTTR");

@@ -23,6 +23,8 @@ struct T3Header {
 };
 
 T3Header read_ptu_header(InputFile& file);
+/// Of PicoQuant's number for a type of record. Throws, naming the source, on one that is not T3.
+T3Layout t3_layout_of(uint32_t record_type, std::string_view name);
 
 /// A marker's number, counted from 1, as a mask; 0 for none.
 inline unsigned marker_mask(double number) {

@@ -24,8 +24,8 @@ class PtuFollower : public FrameSource {
       if (detector_ && !held_.empty()) {
         PhotonFrame photons = std::move(held_.front());
         held_.pop_front();
-        photons.cells.resize(std::max(photons.cells.size(), *detector_ + 1));
-        if (index_++ >= wanted_.begin) return Frame{frames_->info(), std::move(photons.cells[*detector_])};
+        
+        if (index_++ >= wanted_.begin) return Frame{frames_->info(), photons.take(*detector_)};
       } else if (std::optional<PhotonFrame> photons = frames_->take()) {
         if (!detector_) choose_detector(*photons);
         held_.push_back(std::move(*photons));

@@ -8,6 +8,7 @@
 #include "deploy/core/log.h"
 #include "deploy/network/model.h"
 #include "deploy/pipeline/data_source.h"
+#include "deploy/pipeline/methods.h"
 #include "deploy/pipeline/settings.h"
 
 namespace annflim {
@@ -36,7 +37,7 @@ struct AnalysisPlan {
 
 /// `decay` is the sum of all pixels. `model` is null for a classical estimator, and must outlive the plan.
 AnalysisPlan plan_analysis(const DataSource& data, std::span<const double> decay, const Settings& settings,
-                           const Model* model, Log& log);
+                           const Model* model, Log& log, const KeptDecay& kept_decay = {});
 
 /// As flags: "--tau1 0.2:0.8 --tau2 ...".
 std::string as_flags(const Ranges& ranges, const RangeSettings& leave_out = {});

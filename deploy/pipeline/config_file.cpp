@@ -22,25 +22,23 @@ std::string flag_name(std::string_view key) {
   return name;
 }
 
-Json parse_config(const std::filesystem::path& path) {
-  InputFile file(path);
-  const std::string text = file.read_all(1 << 20, "a config file");
+Json parse_config(std::string_view text, const std::string& name) {
   std::set<std::string> seen;
   const auto check = [&](int depth, Json::parse_event_t event, const Json& key) {
-    if (depth > 3) bad_call("{} is nested too deeply for a config file, which is one object of settings", file.name());
+    if (depth > 3) bad_call("{} is nested too deeply for a config file, which is one object of settings", name);
     if (depth == 1 && event == Json::parse_event_t::key && !seen.insert(flag_name(key.get<std::string>())).second) {
-      bad_call("{} sets {} twice", file.name(), key.dump());
+      bad_call("{} sets {} twice", name, key.dump());
     }
     return true;
   };
   try {
     Json json = Json::parse(text, check, true, true);
     if (!json.is_object())
-      bad_call(R"({} must hold one object of settings, such as {{"tau1": "0.2:0.8"}})", file.name());
+      bad_call(R"({} must hold one object of settings, such as {{"tau1": "0.2:0.8"}})", name);
     return json;
   } catch (const Json::exception& fault) {
     const std::string_view message = fault.what();
-    bad_call("{} is not JSON in UTF-8: {}", file.name(), message.substr(message.find(']') + 2, 200));
+    bad_call("{} is not JSON in UTF-8: {}", name, message.substr(message.find(']') + 2, 200));
   }
 }
 
@@ -69,7 +67,11 @@ std::vector<std::string> as_flag_values(const OptionSpec& option, const Json& va
 }  // namespace
 
 void Options::add_config(const std::filesystem::path& path, unsigned command) {
-  const Json config = parse_config(path);
+  add_json(InputFile(path).read_all(1 << 20, "a config file"), path, command);
+}
+
+void Options::add_json(std::string_view text, const std::filesystem::path& path, unsigned command) {
+  const Json config = parse_config(text, to_utf8(path));
   for (const auto& [key, value] : config.items()) {
     const std::string name = flag_name(key);
     if (name == "description") continue;

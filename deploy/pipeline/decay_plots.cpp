@@ -25,7 +25,7 @@ DecayPlots decay_plots(const Instrument& instrument, std::span<const double> cou
         {time_ns(bin), (counts[bin] - expected[index]) / std::sqrt(std::max(expected[index], 1.0))});
   }
   const Axis time{"time (ns)", false, Interval{0, instrument.axis.span_ns()}};
-  const double lowest = expected.empty() ? 0.5 : std::max(std::ranges::min(expected) / 4, 0.5);
+  const double lowest = expected.empty() ? 0.5 : std::max(std::ranges::min(expected) / 4, std::min(peak / 300, 0.5));
   return {{"Pooled decay",
            time,
            {"photons a bin", true, Interval{lowest, 1.5 * peak}},

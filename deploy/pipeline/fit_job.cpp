@@ -41,12 +41,12 @@ void write_series(const PreparedImage& image, const Settings& settings, ThreadPo
 
 }  // namespace
 
-FitJob::FitJob(const Options& options)
-    : options_(options), settings_(read_settings(options)), pool_(settings_.threads) {
-  if (settings_.method.model) {
-    model_ = load_model(*settings_.method.model);
-  } else {
+FitJob::FitJob(const Options& options, std::shared_ptr<const Model> model)
+    : options_(options), settings_(read_settings(options)), model_(std::move(model)), pool_(settings_.threads) {
+  if (!settings_.method.model) {
     find_method(settings_.method.name);
+  } else if (!model_) {
+    model_ = std::make_shared<Model>(load_model(*settings_.method.model));
   }
 }
 
@@ -64,16 +64,17 @@ void FitJob::continue_from(const std::filesystem::path& result) {
   if (instrument.irf_is_estimated) settings_.instrument.estimated_irf = instrument.irf;
 }
 
-PreparedImage FitJob::prepare_with(DataSource data, const Settings& settings, Log& log) {
-  PreparedImage image{std::move(data)};
+PreparedImage FitJob::prepare_with(DataSource data, const Settings& settings, Log& log, KnownOfImage known) {
+  PreparedImage image{std::move(data), std::move(known.mask)};
   if (settings.pixels.mask) image.mask = read_labels_for(*settings.pixels.mask, image.data);
   if (settings.pixels.regions) image.regions = read_labels_for(*settings.pixels.regions, image.data);
   // A pass over the counts is spared where nothing is left to infer from them.
   const bool knows_all = model_ && (settings.instrument.shift_ns || !model_->instrument.irf);
-  const std::vector<double> decay =
-      knows_all ? std::vector<double>()
+  const std::vector<double> decay = knows_all || !known.decay.empty() ? known.decay
                 : (model_ && !settings.pixels.pool ? sampled_decay : pooled_decay)(*image.data.cube, pool_);
-  image.plan = plan_analysis(image.data, decay, settings, model_ ? &*model_ : nullptr, log);
+  image.plan = plan_analysis(image.data, decay, settings, model_.get(), log, [&](IndexRange window) {
+    return keep_pixels(*image.data.cube, window, settings.pixels, image.labels().mask, pool_).decay;
+  });
   return image;
 }
 
@@ -105,8 +106,8 @@ PreparedImage FitJob::prepare(const std::filesystem::path& input, Log& log) {
   return prepare(open_data(input, settings_.data, usual_channel(), log), log);
 }
 
-PreparedImage FitJob::prepare(DataSource data, Log& log) {
-  PreparedImage image = prepare_with(std::move(data), settings_, log);
+PreparedImage FitJob::prepare(DataSource data, Log& log, KnownOfImage known) {
+  PreparedImage image = prepare_with(std::move(data), settings_, log, std::move(known));
   if (image.plan.instrument.irf_is_estimated) settings_.instrument.estimated_irf = image.plan.instrument.irf;
   if (const auto& donor = settings_.method.donor) {
     if (!donor_) donor_ = measure_donor(*donor, log);

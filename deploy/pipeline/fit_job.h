@@ -20,10 +20,17 @@ struct PreparedImage {
   }
 };
 
+/// What a program may hand in beside the counts.
+struct KnownOfImage {
+  std::optional<LabelImage> mask;
+  std::vector<double> decay;  ///< To calibrate on, where the counts are a part of a larger image.
+};
+
 /// Fits files with one set of settings, and one model if they name one.
 class FitJob {
  public:
-  explicit FitJob(const Options& options);
+  /// `model` spares loading the one that the options name.
+  explicit FitJob(const Options& options, std::shared_ptr<const Model> model = nullptr);
 
   const Settings& settings() const { return settings_; }
   const Options& options() const { return options_; }
@@ -38,7 +45,7 @@ class FitJob {
 
   /// The image must not outlive the job.
   PreparedImage prepare(const std::filesystem::path& input, Log& log);
-  PreparedImage prepare(DataSource data, Log& log);
+  PreparedImage prepare(DataSource data, Log& log, KnownOfImage known = {});
   /// Sums a fit up, and warns of what is doubtful in it.
   Summary review(const PreparedImage& image, const ImageFit& fit, Log& log) const;
   /// Writes the result, and beside it its pictures and tables.
@@ -51,12 +58,12 @@ class FitJob {
     double pooled_ns;
   };
 
-  PreparedImage prepare_with(DataSource data, const Settings& settings, Log& log);
+  PreparedImage prepare_with(DataSource data, const Settings& settings, Log& log, KnownOfImage known = {});
   /// The mean of what the same method finds in the donor's pixels, so that its bias cancels.
   Donor measure_donor(const std::filesystem::path& donor, Log& log);
   Options options_;
   Settings settings_;
-  std::optional<Model> model_;
+  std::shared_ptr<const Model> model_;
   ThreadPool pool_;
   std::optional<Donor> donor_;
 };

@@ -29,19 +29,14 @@ std::vector<uint32_t> group_pixels(const Maps& maps, const uint32_t* regions, si
   return groups;
 }
 
-/// Runs `work` on the binned counts of each band, and sums the unbinned counts of the pixels that it keeps.
+/// Runs `work` on each band. It fills the maps, and sums the unbinned counts of the pixels that it keeps.
 template <class Work>
 KeptPixels walk(Cube& cube, std::vector<Output> outputs, size_t bin_radius, size_t band_pixels, ThreadPool& pool,
                 Work work) {
   const CubeInfo& info = cube.info();
   KeptPixels kept{Maps(std::move(outputs), info.height, info.width), std::vector<double>(info.bins)};
   for_each_band(
-      cube, bin_radius, pool,
-      [&](const Band& band) {
-        work(band, kept.maps.view());
-        add_pixels(band.raw, kept.maps.view().status + band.first_pixel, status::kNoEstimate, pool, kept.decay);
-      },
-      band_pixels);
+      cube, bin_radius, pool, [&](const Band& band) { work(band, kept.maps.view(), kept.decay); }, band_pixels);
   return kept;
 }
 
@@ -62,17 +57,18 @@ PlanRunner::PlanRunner(const AnalysisPlan& plan, const Settings& settings, Pixel
       pool_(pool),
       fitter_(*plan.estimator, plan.instrument.window, pool) {}
 
-void PlanRunner::fit_band(size_t first_pixel, CountsView counts, const MapsView& maps) {
+void PlanRunner::fit_band(size_t first_pixel, CountsView counts, const MapsView& maps, Pooling pooling) {
   const PixelSelection selection = selection_from(first_pixel, settings_.pixels, labels_.mask);
-  if (!is_global(plan_)) {
-    if (!plan_.gpu || !plan_.gpu->fit(counts, selection, maps.from(first_pixel), &pool_))
-      fitter_.fit(counts, selection, maps.from(first_pixel));
-    return;
+  if (is_global(plan_)) {
+    select_pixels(counts, plan_.instrument.window, selection, maps.from(first_pixel));
+    for (size_t pixel = first_pixel; labels_.regions != nullptr && pixel < first_pixel + counts.pixels; ++pixel) {
+      if (labels_.regions[pixel] == 0) maps.status[pixel] = status::kMasked;
+    }
+  } else if (!plan_.gpu || !plan_.gpu->fit(counts, selection, maps.from(first_pixel), &pool_)) {
+    return fitter_.fit(counts, selection, maps.from(first_pixel), pooling);
   }
-  select_pixels(counts, plan_.instrument.window, selection, maps.from(first_pixel));
-  for (size_t pixel = first_pixel; labels_.regions != nullptr && pixel < first_pixel + counts.pixels; ++pixel) {
-    if (labels_.regions[pixel] == 0) maps.status[pixel] = status::kMasked;
-  }
+  if (pooling.decay != nullptr)
+    add_pixels(pooling.unbinned, maps.status + first_pixel, status::kNoEstimate, pool_, *pooling.decay);
 }
 
 void PlanRunner::finish(const BandWalk& walk, const Maps& maps) {
@@ -95,9 +91,11 @@ void PlanRunner::finish(const BandWalk& walk, const Maps& maps) {
 
 KeptPixels keep_pixels(Cube& cube, IndexRange window, const PixelSettings& pixels, const uint32_t* mask,
                        ThreadPool& pool) {
-  return walk(cube, {}, pixels.bin_radius, 0, pool, [&](const Band& band, const MapsView& maps) {
-    select_pixels(band.binned, window, selection_from(band.first_pixel, pixels, mask), maps.from(band.first_pixel));
-  });
+  return walk(
+      cube, {}, pixels.bin_radius, 0, pool, [&](const Band& band, const MapsView& maps, std::vector<double>& decay) {
+        select_pixels(band.binned, window, selection_from(band.first_pixel, pixels, mask), maps.from(band.first_pixel));
+        add_pixels(band.raw, maps.status + band.first_pixel, status::kNoEstimate, pool, decay);
+      });
 }
 
 ImageFit fit_image(Cube& cube, const AnalysisPlan& plan, const Settings& settings, PixelLabels labels, ThreadPool& pool,
@@ -120,11 +118,13 @@ ImageFit fit_image(Cube& cube, const AnalysisPlan& plan, const Settings& setting
   PlanRunner runner(plan, settings, labels, pool);
   // Not by the number of threads, which must not change a result.
   const size_t band_pixels = plan.gpu ? size_t{1} << 18U : 32 * plan.estimator->tile_pixels();
-  KeptPixels kept = walk(cube, plan.outputs(), radius, band_pixels, pool, [&](const Band& band, const MapsView& maps) {
-    runner.fit_band(band.first_pixel, band.binned, maps);
-    if (progress)
-      progress(static_cast<double>(band.first_pixel + band.raw.pixels) / static_cast<double>(cube.info().pixels()));
-  });
+  KeptPixels kept = walk(
+      cube, plan.outputs(), radius, band_pixels, pool,
+      [&](const Band& band, const MapsView& maps, std::vector<double>& decay) {
+        runner.fit_band(band.first_pixel, band.binned, maps, {band.raw, &decay});
+        if (progress)
+          progress(static_cast<double>(band.first_pixel + band.raw.pixels) / static_cast<double>(cube.info().pixels()));
+      });
   runner.finish(
       [&](const auto& visit) {
         for_each_band(cube, radius, pool, [&](const Band& band) { visit(band.first_pixel, band.binned); }, band_pixels);

@@ -44,7 +44,7 @@ class PlanRunner {
   PlanRunner(const AnalysisPlan& plan, const Settings& settings, PixelLabels labels, ThreadPool& pool);
 
   /// Is given each band once, with the maps of the whole image.
-  void fit_band(size_t first_pixel, CountsView counts, const MapsView& maps);
+  void fit_band(size_t first_pixel, CountsView counts, const MapsView& maps, Pooling pooling = {});
   /// A global fit walks through the bands again.
   void finish(const BandWalk& walk, const Maps& maps);
 

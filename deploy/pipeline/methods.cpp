@@ -32,10 +32,14 @@ std::unique_ptr<Estimator> make_global(const MethodInputs& inputs) {
 }
 
 /// With two components, whatever the method has.
-PooledFit describe_sample(const MethodInputs& inputs) {
+PooledFit fit_sample(const MethodInputs& inputs, std::span<const double> decay) {
   Ranges bounds = widest_bounds(inputs.instrument, inputs.instrument.window.size() >= 6 ? 2 : 1);
   bounds.background = inputs.bounds.background;
-  PooledFit fit = fit_pooled(inputs.instrument, inputs.decay, bounds);
+  return fit_pooled(inputs.instrument, decay, bounds);
+}
+
+PooledFit describe_sample(const MethodInputs& inputs) {
+  PooledFit fit = fit_sample(inputs, inputs.decay);
   if (!fit.succeeded()) bad_data("the window holds no decay to fit (--window, --channel)");
   return fit;
 }
@@ -44,18 +48,21 @@ std::unique_ptr<Estimator> make_laguerre(const MethodInputs& inputs) {
   return std::make_unique<LaguerreFitter>(inputs.instrument, inputs.bounds, describe_sample(inputs).expected);
 }
 
-/// Measuring a background in each pixel costs precision, so it is done only where the image has one.
+/// Measuring a background in each pixel costs precision, so it is done only where the image has one, and only from
+/// bins before the pulse. Sums over the whole window take a flaw in the IRF for background, and need it asked for.
 Interval background_for(ClosedFormKind kind, const MethodInputs& inputs, const PooledFit& sample) {
   if (inputs.bounds.background.fixed()) return inputs.bounds.background;
-  const double share = sample.decay.background;
-  // Sums over the whole window pay far more for it than those that have bins before the pulse to go by.
+  double share = sample.decay.background;
   const bool is_whole = kind == ClosedFormKind::kPhasor || kind == ClosedFormKind::kBcmm;
-  if (is_whole ? share > 0.05 : share > 0.002 && bins_before_pulse(inputs.instrument).size() > 0) {
-    inputs.log.note(
-        "the background, {:.2g}% of all photons, is cancelled in each pixel; fixing it lessens the noise "
-        "(--background)",
-        100 * share);
+  const bool is_asked_for = inputs.settings.ranges.given[Quantity::kBackground].has_value();
+  if (is_whole ? share > 0.05 && is_asked_for : share > 0.002 && bins_before_pulse(inputs.instrument).size() > 0) {
+    inputs.log.note("the background, {:.2g}% of all photons, is cancelled in each pixel; fixing it lessens the noise (--background)", 100 * share);
     return {0, 1};
+  }
+  // Most of a large background may lie in dark pixels that are not fitted.
+  if (share > 0.05 && inputs.kept_decay) {
+    const PooledFit kept = fit_sample(inputs, inputs.kept_decay(inputs.instrument.window));
+    if (kept.succeeded()) share = kept.decay.background;
   }
   inputs.log.note("the background is taken as {:.2g}% of each pixel's photons, as in the pooled decay (--background)",
                   100 * share);

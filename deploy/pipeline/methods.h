@@ -11,6 +11,9 @@
 
 namespace annflim {
 
+/// Sums the pixels that will be fitted, given the window. It takes a pass over the counts.
+using KeptDecay = std::function<std::vector<double>(IndexRange)>;
+
 /// What a classical estimator is made from.
 struct MethodInputs {
   const Instrument& instrument;
@@ -18,6 +21,7 @@ struct MethodInputs {
   const Settings& settings;
   std::span<const double> decay;  ///< The sum of all pixels.
   Log& log;
+  KeptDecay kept_decay;  ///< Empty where `decay` will do for it.
 };
 
 struct Method {

@@ -23,6 +23,8 @@ class Options {
   void erase(std::string_view name) { values_.erase(std::string(name)); }
   /// Adds the settings of a JSON file that belong to `command` and are not yet set.
   void add_config(const std::filesystem::path& path, unsigned command);
+  /// The same for text that is in no file. `path` names it in messages, and paths in it are relative to that.
+  void add_json(std::string_view text, const std::filesystem::path& path, unsigned command);
 
   bool has(std::string_view name) const { return values_.contains(name); }
   bool is_on(std::string_view name) const;

@@ -77,8 +77,8 @@ std::string with_spread(double value, double spread) {
 
 std::vector<std::vector<std::string>> table_of(const Scene& scene, const Selection& selection, std::span<const size_t> pixels, const PooledFit* fit) {
   const Maps& maps = *scene.maps;
-  std::vector<std::vector<std::string>> rows{{"", selection.pixel ? "in the map ± sigma" : "pixels' mean ± SD"}};
-  if (fit != nullptr) rows[0].emplace_back("max. likelihood ± sigma");
+  std::vector<std::vector<std::string>> rows{{"", selection.pixel ? "map ± σ" : "pixels ± SD"}};
+  if (fit != nullptr) rows[0].emplace_back("max. likelihood ± σ");
   for (size_t index = 0; index < static_cast<size_t>(Quantity::kPhotons); ++index) {
     const auto quantity = static_cast<Quantity>(index);
     const bool is_fitted = fit != nullptr && fit->maps.has(quantity);

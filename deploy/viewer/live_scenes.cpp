@@ -1,6 +1,6 @@
 #include "deploy/viewer/live_scenes.h"
 
-#include <cstring>
+
 
 #include "deploy/viewer/fit_flags.h"
 
@@ -9,13 +9,7 @@ namespace {
 
 constexpr size_t kMostTracePoints = 1800;
 
-std::shared_ptr<Cube> copy_of(Cube& cube) {
-  auto copy = std::make_shared<MemoryCube>(cube.info());
-  cube.for_each_band([&](IndexRange rows, CountsView counts) {
-    std::memcpy(copy->data<std::byte>() + rows.begin * cube.info().row_bytes(), counts.data, counts.bytes().size());
-  });
-  return copy;
-}
+
 
 }  // namespace
 

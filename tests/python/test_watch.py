@@ -22,7 +22,7 @@ def test_a_peer_reads_the_played_scan_as_annflim_does(program):
     with ptufile.PtuFile("scan.ptu") as file:
         theirs = file.decode_image(dtime=256)
     assert theirs.shape[0] == 4
-    assert theirs.sum() == pytest.approx(400_000, rel=0.01)
+    assert int(theirs.sum()) == pytest.approx(400_000, rel=0.01)
     np.testing.assert_array_equal(theirs.sum(axis=0).squeeze(), np.load("ours.npy"))
 
 

@@ -1,7 +1,7 @@
 #include "tests/support/harness.h"
 
 #include <hwy/targets.h>
-#include <sys/wait.h>
+
 
 #include <algorithm>
 #include <cstdlib>
@@ -109,10 +109,14 @@ Loaded load(const std::string& path, size_t channel) {
 
 Outcome run(const Folder& folder, const std::string& arguments) {
   const Folder streams;
-  const std::string command = fmt::format("cd '{}' && '{}' {} >'{}' 2>'{}'", folder / "", ANNFLIM_PROGRAM, arguments,
-                                          streams / "out", streams / "err");
-  const int status = std::system(command.c_str());  // NOLINT(bugprone-command-processor): the tests' own words
-  return {WIFEXITED(status) ? WEXITSTATUS(status) : -1, read_bytes(streams / "out"), read_bytes(streams / "err")};
+  const std::string command = fmt::format(R"("{}" && "{}" {} >"{}" 2>"{}")", folder / "", ANNFLIM_PROGRAM, arguments, streams / "out", streams / "err");
+#ifdef _WIN32
+  const int status = _wsystem(utf8_path("cd /d " + command).c_str());
+#else
+  const int outcome = std::system(("cd " + command).c_str());  // NOLINT(bugprone-command-processor): the tests' own words
+  const int status = WIFEXITED(outcome) ? WEXITSTATUS(outcome) : -1;
+#endif
+  return {status, read_bytes(streams / "out"), read_bytes(streams / "err")};
 }
 
 double number_in(const Outcome& outcome, const std::string& pointer) {

@@ -187,18 +187,22 @@ TEST(RealData, PooledFitsGiveThePublishedLifetimes) {
   if (real_data("").empty()) GTEST_SKIP() << "ANNFLIM_TEST_DATA is not set";
   const Folder folder;
   const auto pooled = [&](const std::string& image, const std::string& irf, const std::string& more) {
-    return run(folder, fmt::format("fit '{}' --irf '{}' {} --method mle --pool --json --force -o out.h5",
+    return run(folder, fmt::format("fit \"{}\" --irf \"{}\" {} --method mle --pool --json --force -o out.h5",
                                    real_data(image), real_data(irf), more));
   };
-  const std::string mask = fmt::format("--mask '{}'", real_data("vf21_roi.tif"));
+  const std::string mask = fmt::format("--mask \"{}\"", real_data("vf21_roi.tif"));
   EXPECT_NEAR(number_in(pooled("vf21_hek_minus80mv.sdt", "vf21_irf.sdt", mask), "/pooled/tau_mean") / 1.675, 1, 0.03);
   EXPECT_NEAR(number_in(pooled("vf21_hek_plus80mv.sdt", "vf21_irf.sdt", mask), "/pooled/tau_mean") / 2.260, 1, 0.03);
-  const Outcome atto = run(folder, fmt::format("fit '{}' --irf '{}' --method lsir --weights none --json -o atto.h5",
+  const Outcome atto = run(folder, fmt::format("fit \"{}\" --irf \"{}\" --method lsir --weights none --json -o atto.h5",
                                                real_data("atto550_dna.txt"), real_data("atto550_irf.txt")));
   EXPECT_NEAR(number_in(atto, "/pixels/tau1/mean") / 1.01, 1, 0.03);
   EXPECT_NEAR(number_in(atto, "/pixels/tau2/mean") / 3.89, 1, 0.03);
   EXPECT_THAT(atto.err, HasSubstr("more than 2 components"));
   const Outcome nadh = pooled("nadh.sdt", "nadh_irf.sdt", "");
+  // The phasor of the published lifetimes 0.33 and 2.6 ns, with 0.86 of the amplitude in the first.
+  const Outcome phasor = run(folder, fmt::format(R"(fit "{}" --irf "{}" --method phasor --bin 2 --min-photons 200 --json -o phasor.h5)", real_data("nadh.sdt"), real_data("nadh_irf.sdt")));
+  EXPECT_NEAR(number_in(phasor, "/pixels/g/mean"), 0.63, 0.03);
+  EXPECT_NEAR(number_in(phasor, "/pixels/s/mean"), 0.34, 0.02);
   EXPECT_NEAR(number_in(nadh, "/pooled/tau1") / 0.330, 1, 0.08);
   EXPECT_NEAR(number_in(nadh, "/pooled/tau2") / 2.567, 1, 0.05);
   EXPECT_NEAR(number_in(pooled("beads_2p1ns.sdt", "beads_irf.csv", "--period 12.5 --components 1"), "/pooled/tau_mean"),

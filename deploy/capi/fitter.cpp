@@ -1,0 +1,142 @@
+#include "deploy/capi/fitter.h"
+
+#include <fmt/ranges.h>
+
+#include "deploy/capi/boundary.h"
+#include "deploy/core/text.h"
+#include "deploy/io/borrowed_array.h"
+#include "deploy/io/result_file.h"
+#include "deploy/network/json_types.h"
+#include "deploy/network/model_file.h"
+#include "deploy/pipeline/program_settings.h"
+
+struct annflim_model {
+  std::shared_ptr<const annflim::Model> shared;
+};
+
+namespace annflim {
+namespace {
+
+bool is_same_recording(const CubeInfo& a, const CubeInfo& b) {
+  return a.height == b.height && a.width == b.width && a.bins == b.bins && a.bin_width_ns == b.bin_width_ns && a.period_ns == b.period_ns;
+}
+
+/// Writes nothing unless it can write all.
+void hand_over(const Maps& maps, const CallersMaps& target) {
+  if (target.pixels != maps.pixels()) bad_call("the maps have room for {} pixels, but the image has {}", target.pixels, maps.pixels());
+  std::vector<StoredMap> stored = stored_maps(maps);
+  stored.pop_back();
+  std::vector<const void*> chosen;
+  for (const std::string_view name : split(given(target.names, "names"), ',')) {
+    const auto map = std::ranges::find(stored, lowercase(name), &StoredMap::name);
+    if (map == stored.end()) {
+      std::vector<std::string> names(stored.size());
+      std::ranges::transform(stored, names.begin(), &StoredMap::name);
+      bad_call("this fit makes no map {:?}, but {}", name, fmt::join(names, ", "));
+    }
+    chosen.push_back(map->values);
+  }
+  float* next = given(target.maps, "maps");
+  for (const void* values : chosen) next = std::copy_n(static_cast<const float*>(values), maps.pixels(), next);
+  if (target.status != nullptr) std::ranges::copy(maps.status(), target.status);
+}
+
+std::optional<double> timing(double value, std::string_view name) {
+  if (!(value >= 0)) bad_call("{} is {}, but must be a time in ns, or 0", name, value);
+  return value > 0 ? std::optional(value) : std::nullopt;
+}
+
+}  // namespace
+
+void SharedFitter::fit(std::shared_ptr<DataFile> counts, const CallersMaps& target) {
+  const std::scoped_lock lock(mutex_);
+  const CubeInfo info = counts->channels().front();
+  fit_.reset();
+  Log log;
+  DataSource data = open_data(std::move(counts), "the image", job_.settings().data, std::nullopt, log);
+  if (image_ && is_same_recording(info, calibrated_)) {
+    image_->data = std::move(data);
+  } else {
+    image_ = std::make_unique<PreparedImage>(job_.prepare(std::move(data), log));
+    calibrated_ = info;
+    log_ = log;
+  }
+  fit_ = std::make_unique<ImageFit>(fit_image(*image_->data.cube, image_->plan, job_.settings(), image_->labels(), job_.pool()));
+  hand_over(fit_->maps, target);
+}
+
+void SharedFitter::recalibrate() {
+  const std::scoped_lock lock(mutex_);
+  calibrated_ = {};
+}
+
+std::string SharedFitter::report() {
+  const std::scoped_lock lock(mutex_);
+  if (!fit_) bad_call("there is no fit to report on");
+  Log log = log_;
+  Json json = Json::parse(to_json(job_.review(*image_, *fit_, log)));
+  json["notes"] = log.notes();
+  return to_text(json);
+}
+
+}  // namespace annflim
+
+using annflim::given;
+using annflim::guarded;
+
+annflim_code annflim_model_load(const char* path, annflim_model** model) {
+  return guarded([&] {
+    *given(model, "model") = nullptr;
+    *model = new annflim_model{std::make_shared<annflim::Model>(annflim::load_model(annflim::utf8_path(given(path, "path"))))};
+  });
+}
+
+annflim_code annflim_model_describe(const annflim_model* model, annflim_model_info* info) {
+  return guarded([&] {
+    const annflim::Model& loaded = *given(model, "model")->shared;
+    const annflim::Instrument& instrument = loaded.instrument;
+    annflim::versioned(info, "info") = {sizeof(*info), static_cast<uint32_t>(instrument.axis.bins), instrument.axis.bin_width_ns,
+                                        instrument.period_ns.value_or(0), loaded.photons.low, loaded.photons.high};
+  });
+}
+
+void annflim_model_free(annflim_model* model) { delete model; }
+
+annflim_code annflim_fitter_create(const annflim_model* model, const char* settings, annflim_fitter** fitter) {
+  return guarded([&] {
+    *given(fitter, "fitter") = nullptr;
+    const std::shared_ptr<const annflim::Model> loaded = model != nullptr ? model->shared : nullptr;
+    const annflim::Options options = annflim::settings_of_program(settings != nullptr && *settings != '\0' ? settings : "{}", loaded.get());
+    annflim::forbid_file_outputs(options);
+    options.forbid({"channel", "frames", "dataset"}, "counts in memory, which are one image");
+    *fitter = new annflim_fitter{std::make_shared<annflim::SharedFitter>(options, loaded)};
+  });
+}
+
+annflim_code annflim_fit(annflim_fitter* fitter, const annflim_shape* shape, const void* counts, const char* names, float* maps, uint8_t* status, size_t pixels) {
+  return guarded([&] {
+    using annflim::NumberType;
+    constexpr std::array kTypes{NumberType{NumberType::Kind::kUnsigned, 2}, NumberType{NumberType::Kind::kUnsigned, 4}, annflim::kFloat32, annflim::kUint8};
+    const annflim_shape& known = annflim::versioned(shape, "shape");
+    if (known.type >= kTypes.size()) annflim::bad_call("shape->type is {}, which is no type of counts", known.type);
+    const annflim::CubeInfo info{.height = known.height, .width = known.width, .bins = known.bins,
+        .bin_width_ns = annflim::timing(known.bin_width_ns, "shape->bin_width_ns"), .period_ns = annflim::timing(known.period_ns, "shape->period_ns")};
+    given(fitter, "fitter")->shared->fit(annflim::borrow_array(given(counts, "counts"), annflim::ArrayLayout::packed(kTypes[known.type], 0, info), info, "the image"), {names, maps, status, pixels});
+  });
+}
+
+annflim_code annflim_fitter_recalibrate(annflim_fitter* fitter) {
+  return guarded([&] { given(fitter, "fitter")->shared->recalibrate(); });
+}
+
+annflim_code annflim_fitter_report(annflim_fitter* fitter, char* text, size_t capacity, size_t* needed) {
+  return guarded([&] {
+    const std::string report = given(fitter, "fitter")->shared->report();
+    if (needed != nullptr) *needed = report.size() + 1;
+    if (text == nullptr) return;
+    if (capacity <= report.size()) annflim::bad_call("the report needs {} bytes, but there is room for {}", report.size() + 1, capacity);
+    std::copy_n(report.c_str(), report.size() + 1, text);
+  });
+}
+
+void annflim_fitter_free(annflim_fitter* fitter) { delete fitter; }

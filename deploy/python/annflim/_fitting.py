@@ -1,0 +1,83 @@
+import json
+import os
+from typing import TYPE_CHECKING, Any, overload
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from . import _core
+from ._errors import warn_of
+from ._image import Image
+from ._lazy import LazyResult, is_lazy
+from ._result import Result
+from ._settings import FilePath
+from ._task import Task
+
+if TYPE_CHECKING:
+    import dask.array
+
+
+def _start(counts: Any, settings: dict[str, Any]) -> Result | LazyResult:
+    def take_array(name: str) -> Any:
+        return None if isinstance(settings.get(name), str | os.PathLike) else settings.pop(name, None)
+
+    image = counts if isinstance(counts, Image) else Image(counts)
+    model, mask, irf = take_array("model"), take_array("mask"), take_array("irf")
+    if "model" in settings:
+        model = Model.load(settings.pop("model"))
+    if model is not None and not isinstance(model, Model):
+        raise TypeError("model must be an annflim.Model, or the path of one")
+    config = settings.pop("config", None)
+    task = Task(settings, config, model, None if irf is None else np.asarray(irf))
+    return LazyResult(task, image, mask) if is_lazy(image.counts) else task.run(image, mask)
+
+
+@overload
+def fit(counts: "dask.array.Array", **settings: Any) -> LazyResult: ...  # type: ignore[overload-overlap]
+@overload
+def fit(counts: Image | ArrayLike, **settings: Any) -> Result: ...
+def fit(counts: Any, **settings: Any) -> Result | LazyResult:
+    """Fits an `Image`, or an array of (y, x, bin), as `annflim fit` would fit its file.
+
+        annflim.fit(image, method="mle", irf="irf.sdt", tau1=(0.2, 0.8), bin=1)
+
+    Arrays of (bin), (x, bin) and (frame, y, x, bin) do too; frames are summed. `irf` and `mask` may be arrays, and an
+    IRF then has the data's bins. The counts are not copied, and other threads run meanwhile. A Dask array gives a
+    `LazyResult`.
+    """
+    result = _start(counts, settings)
+    warn_of(result.warnings if isinstance(result, Result) else ())
+    return result
+
+
+class Model:
+    """A network from `annflim train`."""
+
+    def __init__(self, native: _core.Model) -> None:
+        self.native = native
+        #: What `annflim info --json` prints: its instrument, ranges and held-out figures.
+        self.info: dict[str, Any] = json.loads(native.describe())
+
+    @classmethod
+    def load(cls, path: FilePath) -> "Model":
+        return cls(_core.load_model(path))
+
+    @overload
+    def fit(self, counts: "dask.array.Array", **settings: Any) -> LazyResult: ...  # type: ignore[overload-overlap]
+    @overload
+    def fit(self, counts: Image | ArrayLike, **settings: Any) -> Result: ...
+    def fit(self, counts: Any, **settings: Any) -> Result | LazyResult:
+        """As `annflim.fit`, with this network; `refine=True` goes on by maximum likelihood."""
+        result = _start(counts, settings | {"model": self})
+        warn_of(result.warnings if isinstance(result, Result) else ())
+        return result
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _parse, (self.native.serialise(), self.info["name"])
+
+    def __repr__(self) -> str:
+        return f"<annflim.Model {self.info['name']}: {self.info['shape']}>"
+
+
+def _parse(data: bytes, name: str) -> Model:
+    return Model(_core.parse_model(data, name))

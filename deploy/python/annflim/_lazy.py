@@ -1,0 +1,92 @@
+"""Fits of Dask arrays, block by block."""
+
+import dataclasses
+import re
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._errors import DataError, warn_of
+from ._image import Image
+from ._result import Result
+from ._task import Task, check_counts
+
+
+def is_lazy(counts: Any) -> bool:
+    return hasattr(counts, "__dask_graph__")
+
+
+def needs_whole_image(settings: dict[str, str]) -> bool:
+    """Whether a band needs more of the others than the plain sum of their pixels."""
+    return (
+        settings.get("method", "").lower() in ("global", "phasor", "bcmm")
+        or settings.get("pool") == "true"
+        or not {"mask", "regions", "truth", "frames", "rebin", "dead-time"}.isdisjoint(settings)
+    )
+
+
+def fit_rows(task: Task, image: Image, counts: NDArray[Any], mask: Any, decay: Any, kept: slice) -> Result:
+    result = task.run(dataclasses.replace(image, counts=counts), mask, decay)
+    return Result({name: values[kept] for name, values in result.items()}, result.summary | {"notes": result.notes})
+
+
+class LazyResult:
+    """Maps that are fitted when they are computed, in bands of rows that follow the array's chunks.
+
+    `result["tau_mean"]` is a Dask array. `result.compute()` gives all maps, and issues the bands' warnings. Every band
+    is calibrated on the sum of the whole image.
+    """
+
+    def __init__(self, task: Task, image: Image, mask: Any) -> None:
+        import dask
+
+        counts, settings = image.counts, task.settled()
+        check_counts(counts, image.name)
+        if counts.ndim < 3:
+            raise DataError(f"a Dask array must be (y, x, bin) or (frame, y, x, bin), but this has {counts.ndim} axes")
+        height, width = counts.shape[-3:-1]
+        if mask is not None and np.shape(mask) != (height, width):
+            raise DataError(f"the mask has the shape {np.shape(mask)}, but the image has {height} x {width} pixels")
+        if "threads" not in settings:
+            task = dataclasses.replace(task, settings=task.settings | {"threads": 1})
+
+        is_whole = needs_whole_image(settings)
+        self._heights = (height,) if is_whole else tuple(rows for rows in counts.chunks[-3] if rows > 0)
+        self._width = 1 if settings.get("pool") == "true" else width
+        decay = () if is_whole else dask.delayed(counts.sum(axis=tuple(range(counts.ndim - 1)), dtype=np.float64))
+        radius, empty = int(float(settings.get("bin", 0))), dataclasses.replace(image, counts=None)
+        shared = dask.delayed(task, traverse=False), dask.delayed(empty, traverse=False)
+        self._bands = []
+        for end, rows in zip(np.cumsum(self._heights), self._heights, strict=True):
+            read = slice(max(end - rows - radius, 0), min(end + radius, height))
+            kept = slice(end - rows - read.start, end - read.start)
+            part = None if mask is None else mask[read]
+            self._bands.append(dask.delayed(fit_rows)(*shared, counts[..., read, :, :], part, decay, kept))
+        if settings.get("pool") == "true":
+            self._heights = (1,)
+
+    def __getitem__(self, name: str) -> Any:
+        import dask.array
+
+        kind = np.uint8 if name == "status" else np.float32
+        bands = zip(self._bands, self._heights, strict=True)
+        return dask.array.concatenate([dask.array.from_delayed(band[name], (rows, self._width), kind) for band, rows in bands])
+
+    def __iter__(self) -> Any:
+        raise TypeError("the maps' names are known only once they are computed")
+
+    def compute(self, **options: Any) -> Result:
+        """The options are `dask.compute`'s. With several bands, the summary has only the warnings."""
+        import dask
+
+        bands = dask.compute(*self._bands, **options)
+        result: Result = bands[0]
+        if len(bands) > 1:
+            # Warnings differ in their figures from band to band. An empty band is no cause for one.
+            lit = [band for band in bands if band.summary["pooled"]["pixels"] > 0] or bands
+            texts = {re.split(r"\d", text)[0]: text for band in lit for text in band.warnings}
+            maps = {name: np.concatenate([band[name] for band in bands]) for name in result}
+            result = Result(maps, {"notes": result.notes, "warnings": list(texts.values())})
+        warn_of(result.warnings)
+        return result
