@@ -5,9 +5,13 @@ find_package(nanobind CONFIG REQUIRED)
 nanobind_add_module(_core STABLE_ABI NB_SUPPRESS_WARNINGS core.cpp)
 target_link_libraries(_core PRIVATE annflim_pipeline)
 annflim_hide_dependencies(_core)
+add_dependencies(programs _core)
 
 if(SKBUILD)
   install(TARGETS _core LIBRARY DESTINATION annflim COMPONENT python)
+  if(ANNFLIM_WHEEL_LICENCES) # of the libraries that scripts/package puts into the wheel
+    install(DIRECTORY ${ANNFLIM_WHEEL_LICENCES} DESTINATION ${SKBUILD_METADATA_DIR}/licenses COMPONENT python)
+  endif()
 else()
   # With build/python on PYTHONPATH, the package works from the checkout.
   set(package ${PROJECT_BINARY_DIR}/python/annflim)

@@ -1,0 +1,39 @@
+"""The Windows program under Wine, beside the Linux one. `scripts/run windows` runs these."""
+
+import os
+import subprocess
+
+import h5py
+import numpy as np
+import pytest
+
+PROGRAM = os.environ.get("ANNFLIM_WINDOWS_PROGRAM")
+pytestmark = pytest.mark.skipif(PROGRAM is None, reason="ANNFLIM_WINDOWS_PROGRAM is not set")
+
+
+def on_windows(*arguments):
+    done = subprocess.run(["wine", PROGRAM, *map(str, arguments)], capture_output=True, text=True, check=False)
+    assert done.returncode == 0, done.stderr
+
+
+@pytest.mark.parametrize("flags", [("--model", "模型.safetensors"), ("--method", "mle", "--irf", "célula 細胞.irf.txt")])
+def test_a_fit_with_any_letters_in_its_paths_is_linuxs(program, flags):
+    (program.folder / "模型.safetensors").write_bytes((program.models / "nadh-80mhz.safetensors").read_bytes())
+    program("synth", "--phantom", "bars", "--size", 64, "-o", "célula 細胞.h5")
+    program("fit", "célula 細胞.h5", *flags, "-o", "linux.h5")
+    for _ in ("made", "replaced"):
+        on_windows("fit", "célula 細胞.h5", *flags, "--tiff", "-o", "結果.h5", "--force")
+    with h5py.File("linux.h5") as linux, h5py.File("結果.h5") as windows:
+        for name in ("tau_mean", "tau1", "tau2", "fraction1"):
+            assert np.max(np.abs(windows[name][()] - linux[name][()]) / linux[f"{name}_sigma"][()]) < 0.01, name
+    assert (program.folder / "結果.ome.tif").exists()
+
+
+def test_watch_follows_a_file_that_is_being_written(program):
+    network = ("--model", "model.safetensors")
+    (program.folder / "model.safetensors").write_bytes((program.models / "nadh-80mhz.safetensors").read_bytes())
+    program.start("synth", "--phantom", "bars", "--size", 16, "--live", "--duration", 4, "-o", "scan.ptu")
+    on_windows("watch", "scan.ptu", *network, "--total", "-o", "live.h5")
+    program("fit", "scan.ptu", *network, "-o", "whole.h5")
+    with h5py.File("live.h5") as live, h5py.File("whole.h5") as whole:
+        np.testing.assert_array_equal(live["photons"][-1], whole["photons"])
