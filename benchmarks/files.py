@@ -19,6 +19,10 @@ def run(bench: Bench) -> None:
 
     with one_core():
         seconds = best_seconds(partial(annflim, "convert", scan, "-o", bench.folder / "ours.npy", "--force"))
-        row("PTU to `.npy`", rate(counts.sum() / seconds, "photons"), f"{best_seconds(peer) / seconds:.1f} times ptufile")
+        row(
+            "PTU to `.npy`",
+            rate(counts.sum() / seconds, "photons"),
+            f"{best_seconds(peer) / seconds:.1f} times ptufile",
+        )
         seconds = best_seconds(partial(subprocess.run, command("--version"), capture_output=True, check=True), 20)
         row("Start-up", f"{1e3 * seconds:.0f} ms")

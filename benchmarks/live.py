@@ -45,7 +45,21 @@ def watch(replay: Replay, folder: Path, frames: int, pace: float, *flags: object
     """Returns each image's delay, and the peak of memory after it."""
     scan, result = folder / "scan.ptu", folder / "live.h5"
     scan.unlink(missing_ok=True)
-    line = command("watch", scan, "--model", MODEL, "--min-photons", 1, "--json", "--device", "cpu", "-o", result, "--force", *flags)
+    line = command(
+        "watch",
+        scan,
+        "--model",
+        MODEL,
+        "--min-photons",
+        1,
+        "--json",
+        "--device",
+        "cpu",
+        "-o",
+        result,
+        "--force",
+        *flags,
+    )
     writer = threading.Thread(target=replay.write, args=(scan, frames, pace))
     seen_at, peaks = [], []
     with subprocess.Popen(line, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as process:
@@ -71,4 +85,8 @@ def run(bench: Bench) -> None:
         f"99% within {high:.0f} ms, and all within {most:.0f} ms, over 30 s",
     )
     _, peaks = watch(Replay(bench.folder, 1e6), bench.folder, 10_000, 300, "--outputs", "tau_mean")
-    row("`watch`: 10,000 such frames, with a tenth of the photons", f"{peaks[-2] / 2**20:.1f} MiB", f"{peaks[100] / 2**20:.1f} MiB after 100")
+    row(
+        "`watch`: 10,000 such frames, with a tenth of the photons",
+        f"{peaks[-2] / 2**20:.1f} MiB",
+        f"{peaks[100] / 2**20:.1f} MiB after 100",
+    )

@@ -46,6 +46,7 @@ requirements:
     - libtiff 4.7.*
     - libtorch 2.14.* cpu*
     - libzip 1.*
+    - mkl-devel 2026.*
     - nlohmann_json 3.12.*
     - pugixml 1.15.*
     - utfcpp 4.*

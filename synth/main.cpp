@@ -54,7 +54,6 @@ std::string irf_as_text(const Instrument& instrument) {
 }
 
 std::vector<std::string> write_phantom(std::string_view name, const Options& options, ThreadPool& pool, Log& log) {
-  options.forbid({"points", "repeats"}, "--phantom");
   const std::filesystem::path path = options.output("phantom.h5");
   const CountsWriter write_counts = counts_writer_for(path);
   const size_t side = options.count("size", 1, 8192).value_or(256);
@@ -89,7 +88,6 @@ std::vector<std::string> write_phantom(std::string_view name, const Options& opt
 }
 
 std::vector<std::string> write_scan(std::string_view name, const Options& options, ThreadPool& pool, Console& console) {
-  options.forbid({"points", "repeats"}, "--phantom");
   const std::filesystem::path path = options.output("scan.ptu");
   const bool is_live = options.is_on("live");
   const ScanPlay play{std::string(name), options.count("size", 1, 4096).value_or(256), options.number("frame-rate", {1e-3, 1e4}).value_or(4),

@@ -8,11 +8,11 @@ annflim_library(support USES annflim_live GTest::gmock rapidcheck hwy::hwy libzi
 # The folders mirror the source tree. Those of the trainer's side run its programs.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS deploy/*_test.cpp)
 if(ANNFLIM_TRAINER)
-  file(GLOB_RECURSE trainer_sources CONFIGURE_DEPENDS synth/*_test.cpp train/*_test.cpp)
+  file(GLOB_RECURSE trainer_sources CONFIGURE_DEPENDS synth/*_test.cpp train/*_test.cpp imaging/*_test.cpp)
+  set(trainer_libraries annflim_train annflim_validation annflim_deconvolve annflim_cells annflim_backproject)
 endif()
 add_executable(annflim-tests ${sources} ${trainer_sources})
-target_link_libraries(annflim-tests PRIVATE annflim_support annflim_capi GTest::gtest_main $<TARGET_NAME_IF_EXISTS:annflim_train>
-  $<TARGET_NAME_IF_EXISTS:annflim_validation>)
+target_link_libraries(annflim-tests PRIVATE annflim_support annflim_capi GTest::gtest_main ${trainer_libraries})
 target_compile_definitions(annflim_support PUBLIC
   ANNFLIM_PROGRAM="$<TARGET_FILE:annflim>" ANNFLIM_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 # The tests spend their time in the product, and compile faster like this. At -O1 gcc warns falsely in std::string.

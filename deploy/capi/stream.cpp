@@ -41,6 +41,7 @@ struct annflim_stream {
   annflim::T3Frames frames;
   std::mutex sum_mutex;
   annflim::FrameSum sum;
+  annflim::ThreadPool caller_only{1};  ///< The fitter's threads may be at work for another stream.
 };
 
 using annflim::given;
@@ -74,7 +75,7 @@ annflim_code annflim_stream_take(annflim_stream* stream, const char* names, floa
     std::optional<annflim::Frame> frame = stream->next_frame();
     has_frame = frame.has_value();
     if (!frame) return;
-    stream->sum.add(std::move(*frame));
+    stream->sum.add(std::move(*frame), stream->caller_only);
     if (names != nullptr) stream->fitter->fit(std::make_shared<annflim::BufferFile>(stream->sum.info(), stream->sum.counts()), {names, maps, status, pixels});
   });
   return has_frame ? code : ANNFLIM_NO_FRAME;

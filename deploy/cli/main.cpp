@@ -24,12 +24,17 @@ constexpr std::array kCompanions{
     Companion{"validate", "Compare a network with the classical fitters and the limits"},
     Companion{"synth", "Make a training set, or an image with known truth"},
     Companion{"export", "Write a network as ONNX, for other runtimes"},
+    Companion{"deconvolve", "Sharpen a 3D stack"},
+    Companion{"cells", "Measure the shape of cells in flow"},
+    Companion{"backproject", "Make a photoacoustic image"},
 };
 
 void print_usage(FILE* stream) {
   fmt::print(stream, "annflim: fast fluorescence lifetime imaging analysis\n\nUsage: annflim COMMAND [--help]\n\n");
-  for (const Companion& companion : kCompanions) fmt::print(stream, "  {:<10}{}\n", companion.name, companion.summary);
-  for (const Command* command : kBuiltIn) fmt::print(stream, "  {:<10}{}\n", command->name, command->summary);
+  const auto list = [&](const auto& command) { fmt::print(stream, "  {:<13}{}\n", command.name, command.summary); };
+  for (const Command* command : kBuiltIn) list(*command);
+  fmt::print(stream, "\nWith the whole toolchain:\n");
+  for (const Companion& companion : kCompanions) list(companion);
   fmt::print(stream,
              "\nThe main job:\n  annflim train --like cells.sdt --irf irf.sdt -o scope.safetensors\n"
              "  annflim fit cells.sdt --model scope.safetensors -o result.h5\n");

@@ -64,7 +64,18 @@ HWY_INLINE Lane max(Lane a, Lane b) { return Lane(hn::Max(a.raw, b.raw)); }
 HWY_INLINE Lane abs(Lane a) { return Lane(hn::Abs(a.raw)); }
 HWY_INLINE Lane sqrt(Lane a) { return Lane(hn::Sqrt(a.raw)); }
 HWY_INLINE Lane exp(Lane a) { return Lane(hn::Exp(Floats(), a.raw)); }
-HWY_INLINE Lane log(Lane a) { return Lane(hn::Log(Floats(), a.raw)); }
+/// Of a positive, normal number. A fit takes one in every bin, and Highway's spends as much again on a division and
+/// on other cases. With a = 2^e (1 + x), the polynomial is the best for log(1 + x), to 4e-8 of its value.
+HWY_INLINE Lane log(Lane a) {
+  const hn::RebindToSigned<Floats> whole;
+  constexpr int32_t kBitsOfRootOfHalf = 0x3F3504F3;
+  const auto e = hn::ShiftRight<23>(hn::Sub(hn::BitCast(whole, a.raw), hn::Set(whole, kBitsOfRootOfHalf)));
+  const Lane x = Lane(hn::BitCast(Floats(), hn::Sub(hn::BitCast(whole, a.raw), hn::ShiftLeft<23>(e)))) - 1;
+  const Lane square = x * x;
+  const Lane even = mul_add(mul_add(mul_add(-0.144263476F, square, -0.165518618F), square, -0.250025801F), square, -0.499999832F);
+  const Lane odd = mul_add(mul_add(mul_add(0.0898024551F, square, 0.148832103F), square, 0.199635325F), square, 0.333339316F);
+  return mul_add(Lane(hn::ConvertTo(Floats(), e)), 0.693147181F, mul_add(mul_add(odd, x, even), square, x));
+}
 HWY_INLINE bool any(Mask mask) { return !hn::AllFalse(Floats(), mask.raw); }
 
 /// `index` holds whole numbers.

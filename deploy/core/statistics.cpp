@@ -54,11 +54,10 @@ double quantile(std::vector<double> values, double share) {
   return *rank;
 }
 
-double quantile(std::span<const float> values, double share) {
-  constexpr size_t kEnough = 50'000;
+double quantile(std::span<const float> values, double share, size_t enough) {
   const size_t finite = count_finite(values);
   // An odd step does not lock on to the columns of an image.
-  const size_t step = (finite / kEnough) | 1U;
+  const size_t step = (finite / enough) | 1U;
   std::vector<double> sample;
   for (size_t index = 0; index < values.size(); index += step) sample.push_back(values[index]);
   return quantile(std::move(sample), share);

@@ -126,7 +126,7 @@ void require_array(const ArraySource& source, const ArrayLayout& layout, const C
 std::unique_ptr<Cube> open_array(const ArraySource& source, const ArrayLayout& layout, CubeInfo info,
                                  IndexRange frames) {
   require_array(source, layout, info);
-  info.type = layout.numbers.sample_type(frames.size());
+  info.type = source.options.reads_as_floats ? SampleType::kFloat : layout.numbers.sample_type(frames.size());
   auto cube = std::make_unique<ArrayCube>(source, layout, info, frames);
   const bool is_cheap = source.inflated ? source.inflated->is_held() : rows_lie_together(layout, info);
   if (is_cheap) return cube;

@@ -54,6 +54,7 @@ struct ReadOptions {
   bool allow_negative = false;  ///< An IRF may have had its floor subtracted already.
   /// For counts that cannot be read row by row, such as photon streams. More than this are decoded in bands.
   uint64_t memory_bytes = uint64_t{4} << 30U;
+  bool reads_as_floats = false;  ///< For a plain array of signed values that are no counts.
 };
 
 /// Counts that are read in bands of rows, with the chosen frames summed.

@@ -1,5 +1,6 @@
 #include "deploy/io/t3_frames.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "deploy/core/error.h"
@@ -23,6 +24,7 @@ void T3Frames::add(const ScanLine& line) {
 
   std::vector<std::vector<uint32_t>>& cells = open_->cells;
   cells.resize(std::max<size_t>(cells.size(), detectors_.end));
+  for (size_t detector = 0; line.y == 0 && detector < cells.size(); ++detector) cells[detector].reserve(last_photons_[detector] * 9 / 8);
   line.for_each_photon(scan_, [&, row = line.y * info_.width, bins = info_.bins](size_t x, uint32_t delay, uint32_t detector) {
     if (delay < bins) {
       cells[detector].push_back(static_cast<uint32_t>((row + x) * bins + delay));
@@ -43,6 +45,7 @@ bool T3Frames::drops(const PhotonFrame& frame) {
 }
 
 void T3Frames::end_frame(PhotonFrame frame) {
+  std::ranges::transform(frame.cells, last_photons_.begin(), &std::vector<uint32_t>::size);
   if (auto first = std::exchange(short_first_, std::nullopt); first && !drops(*first)) ready_.push_back(std::move(*first));
   if (ended_frames_++ == 0 && scan_.is_partial(frame.lines, scan_.height)) {
     short_first_ = std::move(frame);

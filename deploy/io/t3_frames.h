@@ -54,6 +54,7 @@ class T3Frames {
   ScanTally tally_;
   DetectorRange detectors_;
   std::array<uint64_t, 64> late_photons_{};
+  std::array<size_t, 64> last_photons_{};  ///< Of the last frame, as room for the next.
 };
 
 }  // namespace annflim

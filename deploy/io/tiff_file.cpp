@@ -183,6 +183,18 @@ void TiffFile::finish() {
   handle_.reset();
 }
 
+std::vector<float> read_grey_image(const std::filesystem::path& path, size_t height, size_t width) {
+  TiffFile file = TiffFile::to_read(path);
+  const size_t pages = file.count_pages();
+  const TiffPage page = file.go_to(0);
+  if (pages * page.samples != 1 || page.height != height || page.width != width) {
+    bad_data("{} has {} images of {} x {} pixels, but must have one of {} x {}", to_utf8(path), pages * page.samples, page.height, page.width, height, width);
+  }
+  const std::vector<double> values = file.read_values(page);
+  if (!std::ranges::all_of(values, [](double value) { return std::abs(value) < 1e30; })) bad_data("{} holds NaN or an infinite value", to_utf8(path));
+  return {values.begin(), values.end()};
+}
+
 LabelImage read_label_image(const std::filesystem::path& path) {
   TiffFile file = TiffFile::to_read(path);
   if (const size_t pages = file.count_pages(); pages != 1) {

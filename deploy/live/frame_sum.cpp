@@ -16,17 +16,29 @@ decltype(auto) with_samples(MemoryCube& cube, Visit visit) {
   return visit(cube.data<float>());
 }
 
-/// Adds a frame's cells from `first` on. Returns the index of the one that would overflow, or their number.
+IndexRange cells_in(const Frame& frame, size_t row) {
+  const auto before = [&](size_t y) {
+    return static_cast<size_t>(std::ranges::partition_point(frame.cells, [&](uint32_t cell) { return cell < y * frame.info.width * frame.info.bins; }) - frame.cells.begin());
+  };
+  return {before(row), before(row + 1)};
+}
+
 template <class Sample>
-size_t add_cells(const Frame& frame, size_t first, Sample* sums) {
+void remove_cells(const Frame& frame, IndexRange range, Sample* sums) {
+  for (size_t index = range.begin; index < range.end; ++index) sums[frame.cells[index]] -= frame.counts.empty() ? Sample{1} : static_cast<Sample>(frame.counts[index]);
+}
+
+/// Returns the cells that are left, from one that would overflow on.
+template <class Sample>
+IndexRange add_cells(const Frame& frame, IndexRange range, Sample* sums) {
   constexpr Sample kMost = std::numeric_limits<Sample>::max();
   const bool are_photons = frame.counts.empty();
-  for (size_t index = first; index < frame.cells.size(); ++index) {
-    Sample& sum = sums[frame.cells[index]];
-    if (are_photons ? sum == kMost : sum + frame.counts[index] > kMost) return index;
-    sum += are_photons ? Sample{1} : static_cast<Sample>(frame.counts[index]);
+  for (; range.begin < range.end; ++range.begin) {
+    Sample& sum = sums[frame.cells[range.begin]];
+    if (are_photons ? sum == kMost : sum + frame.counts[range.begin] > kMost) break;
+    sum += are_photons ? Sample{1} : static_cast<Sample>(frame.counts[range.begin]);
   }
-  return frame.cells.size();
+  return range;
 }
 
 }  // namespace
@@ -60,36 +72,42 @@ void FrameSum::widen(SampleType type) {
   cube_ = std::move(wider);
 }
 
-void FrameSum::remove_oldest() {
-  const Frame oldest = std::move(held_.front());
-  held_.pop_front();
-  info_.frames -= oldest.info.frames;
-  with_samples(*cube_, [&]<class Sample>(Sample* sums) {
-    if constexpr (std::is_integral_v<Sample>) {
-      for (size_t index = 0; index < oldest.cells.size(); ++index)
-        sums[oldest.cells[index]] -= oldest.counts.empty() ? Sample{1} : static_cast<Sample>(oldest.counts[index]);
-    } else {
-      // Subtracting would leave rounding errors behind.
-      std::fill_n(sums, info_.pixels() * info_.bins, 0.0F);
-      for (const Frame& frame : held_) add_cells(frame, 0, sums);
-    }
+void FrameSum::exchange(const Frame& leaving, const Frame& coming, ThreadPool& pool) {
+  const size_t row_cells = info_.width * info_.bins;
+  // Subtracting floats would leave rounding errors behind, and clearing is quicker where nothing stays.
+  const bool starts_anew = !leaving.cells.empty() && (info_.type == SampleType::kFloat || held_.empty());
+  std::vector<IndexRange> left(info_.height);
+  with_samples(*cube_, [&](auto* sums) {
+    pool.parallel_for(info_.height, [&](size_t row, size_t /*worker*/) {
+      if (starts_anew) {
+        std::fill_n(sums + row * row_cells, row_cells, 0);
+        for (const Frame& frame : held_) add_cells(frame, cells_in(frame, row), sums);
+      } else {
+        remove_cells(leaving, cells_in(leaving, row), sums);
+      }
+      left[row] = add_cells(coming, cells_in(coming, row), sums);
+    });
   });
+  for (IndexRange rest : left) {
+    if (rest.size() > 0 && info_.type == SampleType::kUint16) widen(SampleType::kUint32);
+    if (with_samples(*cube_, [&](auto* sums) { return add_cells(coming, rest, sums); }).size() > 0) bad_data("one bin has more photons than the limit of 32 bits");
+  }
 }
 
-void FrameSum::add(Frame frame) {
+void FrameSum::add(Frame frame, ThreadPool& pool) {
   if (!cube_) {
     info_ = frame.info;
     info_.frames = 0;
     widen(SampleType::kUint16);
   }
   if (frame.info.type == SampleType::kFloat && info_.type != SampleType::kFloat) widen(SampleType::kFloat);
-  if (most_frames_ > 0 && held_.size() == most_frames_) remove_oldest();
-
-  size_t added = 0;
-  while ((added = with_samples(*cube_, [&](auto* sums) { return add_cells(frame, added, sums); })) < frame.cells.size()) {
-    if (info_.type != SampleType::kUint16) bad_data("one bin has more photons than the limit of 32 bits");
-    widen(SampleType::kUint32);
+  Frame leaving;
+  if (most_frames_ > 0 && held_.size() == most_frames_) {
+    leaving = std::move(held_.front());
+    held_.pop_front();
+    info_.frames -= leaving.info.frames;
   }
+  exchange(leaving, frame, pool);
   info_.frames += frame.info.frames;
   info_.pulses_per_pixel = frame.info.pulses_per_pixel;
   if (info_.pulses_per_pixel) *info_.pulses_per_pixel *= static_cast<double>(info_.frames) / static_cast<double>(frame.info.frames);

@@ -3,6 +3,7 @@
 #include <deque>
 #include <vector>
 
+#include "deploy/core/thread_pool.h"
 #include "deploy/io/cube.h"
 
 namespace annflim {
@@ -10,7 +11,7 @@ namespace annflim {
 /// Counts that have just come, as the cells of a cube that they fall in. A frame of a scan is nearly empty.
 struct Frame {
   CubeInfo info;
-  std::vector<uint32_t> cells;
+  std::vector<uint32_t> cells;  ///< Row after row, and in any order within one.
   std::vector<double> counts;  ///< Of each cell; empty where each is one photon.
 
   static Frame of(Cube& cube);
@@ -24,13 +25,14 @@ class FrameSum {
   explicit FrameSum(size_t most_frames) : most_frames_(most_frames) {}
 
   /// All frames have one shape.
-  void add(Frame frame);
+  void add(Frame frame, ThreadPool& pool);
   const CubeInfo& info() const { return info_; }
   const void* counts() { return cube_->data<std::byte>(); }
 
  private:
   void widen(SampleType type);
-  void remove_oldest();
+  /// Takes `leaving` out and puts `coming` in, band by band, so that each part of the cube is fetched once.
+  void exchange(const Frame& leaving, const Frame& coming, ThreadPool& pool);
 
   size_t most_frames_;
   CubeInfo info_;

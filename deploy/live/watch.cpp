@@ -57,14 +57,14 @@ DataSource Watch::counts_of(FrameSum& sum) const {
 
 void Watch::calibrate() {
   FrameSum first(0);
-  for (const Frame& frame : waiting_) first.add(frame);
+  for (const Frame& frame : waiting_) first.add(frame, job_->pool());
   log_.note("calibrated on the first {} photons", with_commas(waiting_photons_));
   image_ = std::make_unique<PreparedImage>(job_->prepare(counts_of(first), log_));
   require_pictures(image_->plan, job_->settings().pictures);
 }
 
 void Watch::add(Frame frame, const Listener& listener) {
-  sum_.add(std::move(frame));
+  sum_.add(std::move(frame), job_->pool());
   if (++frames_ % step_ == 0) fit(latest_ ? latest_->index + 1 : 0, false, listener);
 }
 

@@ -68,6 +68,7 @@ PreparedImage FitJob::prepare_with(DataSource data, const Settings& settings, Lo
   PreparedImage image{std::move(data), std::move(known.mask)};
   if (settings.pixels.mask) image.mask = read_labels_for(*settings.pixels.mask, image.data);
   if (settings.pixels.regions) image.regions = read_labels_for(*settings.pixels.regions, image.data);
+  if (settings.pictures.shade) image.shade = read_grey_image(*settings.pictures.shade, image.data.info().height, image.data.info().width);
   // A pass over the counts is spared where nothing is left to infer from them.
   const bool knows_all = model_ && (settings.instrument.shift_ns || !model_->instrument.irf);
   const std::vector<double> decay = knows_all || !known.decay.empty() ? known.decay

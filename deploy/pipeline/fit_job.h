@@ -14,6 +14,7 @@ struct PreparedImage {
   std::optional<LabelImage> mask;
   std::optional<LabelImage> regions;
   AnalysisPlan plan;
+  std::vector<float> shade;  ///< In place of the photons, for the brightness of pictures.
 
   PixelLabels labels() const {
     return {mask ? mask->labels.data() : nullptr, regions ? regions->labels.data() : nullptr};

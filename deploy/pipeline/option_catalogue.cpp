@@ -106,6 +106,7 @@ constexpr auto kOptions = std::to_array<OptionSpec>({
 {"deviance", kSwitch, "", kFitting, "Outputs", "Add a map of the misfit, which averages 1 for a right model"},
   {"tiff", kSwitch, "", kLikeFit, "Outputs", "Also write the maps as float OME-TIFF, for Fiji and napari"},
   {"pictures", kValue, "NAME,NAME", kLikeFit, "Outputs", "More PNGs: any map, as in tau1 or tau_mean=0.5:2 with its range; histogram; phasor; decay"},
+  {"shade", kPath, "TIFF", kFit, "Outputs", "Take the pictures' brightness from this image, such as the deconvolved photons"},
   {"colours", kValue, "NAME", kLikeFit, "Outputs", "Of the maps: spectrum (shaded by the photons; default), meadow, ember or grey"},
 
   {"data", kPath, "DATA", kValidate, "Validation", "Also compare the network with maximum likelihood on a real image"},
@@ -117,13 +118,17 @@ constexpr auto kOptions = std::to_array<OptionSpec>({
 });
 // clang-format on
 
+constinit std::span<const OptionSpec> catalogue = kOptions;
+
 }  // namespace
 
-std::span<const OptionSpec> option_catalogue() { return kOptions; }
+std::span<const OptionSpec> option_catalogue() { return catalogue; }
+
+void replace_option_catalogue(std::span<const OptionSpec> options) { catalogue = options; }
 
 const OptionSpec* find_option(std::string_view name) {
-  const auto* found = std::ranges::find(kOptions, name, &OptionSpec::name);
-  return found != kOptions.end() ? found : nullptr;
+  const auto found = std::ranges::find(catalogue, name, &OptionSpec::name);
+  return found != catalogue.end() ? &*found : nullptr;
 }
 
 }  // namespace annflim

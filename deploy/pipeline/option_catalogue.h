@@ -40,5 +40,7 @@ struct OptionSpec {
 /// Of all commands in one table, so that one config file can serve several of them.
 std::span<const OptionSpec> option_catalogue();
 const OptionSpec* find_option(std::string_view name);
+/// For a program with other settings, before it parses any. They must last as long as it runs.
+void replace_option_catalogue(std::span<const OptionSpec> options);
 
 }  // namespace annflim

@@ -62,8 +62,14 @@ Canvas draw_result(const std::string& name, const PreparedImage& image, const Im
   // A scale that rises in lightness cannot show the photons by brightness too.
   const std::string_view colours = pictures.colours.empty() ? quantity == Quantity::kPhotons ? "grey" : "spectrum"
                                                             : std::string_view(pictures.colours);
-  return draw_map(fit.maps, {quantity, range, std::string(colours), colours == "spectrum", caption,
-                             image.data.info().pixel_size_um});
+  MapStyle style{quantity, range, std::string(colours), colours == "spectrum", caption, image.data.info().pixel_size_um};
+  if (image.shade.empty() || !style.shaded || quantity == Quantity::kPhotons) return draw_map(fit.maps, style);
+
+  const Maps shaded({{quantity}}, fit.maps.height(), fit.maps.width());
+  std::ranges::copy(fit.maps.value(quantity), shaded.view().value[quantity]);
+  std::ranges::copy(image.shade, shaded.view().value[Quantity::kPhotons]);
+  style.caption += ", shaded by " + to_utf8(pictures.shade.value_or("").filename());
+  return draw_map(shaded, style);
 }
 
 }  // namespace annflim

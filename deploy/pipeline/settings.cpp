@@ -102,7 +102,8 @@ void read_method_details(const Options& options, MethodSettings& settings) {
 }
 
 PictureSettings read_pictures(const Options& options) {
-  PictureSettings settings;
+  PictureSettings settings{.shade = options.path("shade")};
+  if (options.is_on("pool")) options.forbid({"shade"}, "--pool");
   if (const auto index = options.choice("colours", ColourMap::kNames)) settings.colours = ColourMap::kNames.at(*index);
   for (const std::string& item : options.list("pictures")) {
     const std::vector<std::string_view> parts = split(item, '=');

@@ -82,6 +82,7 @@ struct PictureSettings {
   std::vector<std::string> names;  ///< Beside the one that every result has.
   PerQuantity<std::optional<Interval>> ranges;
   std::string colours;
+  std::optional<std::filesystem::path> shade;
 };
 
 struct Settings {

@@ -12,6 +12,9 @@
 namespace annflim {
 namespace {
 
+/// Pixels. They give a median to about 1%, and a live image has no time for more.
+constexpr size_t kEnoughForMedian = 4000;
+
 std::string figure(double value, int digits = 4) {
   return std::isfinite(value) ? fmt::format("{:#.{}g}", value, digits) : "-";
 }
@@ -69,7 +72,7 @@ Summary summarise(const std::string& input, const AnalysisPlan& plan, const Imag
     const Moments moments(maps.value(quantity));
     summary.rows.push_back({quantity, is_pooled ? fit.pooled.value(quantity) : kNoValue,
                             is_pooled ? fit.pooled.sigma(quantity) : kNoValue, moments.mean(), moments.deviation(),
-                            quantile(maps.sigma(quantity), 0.5)});
+                            quantile(maps.sigma(quantity), 0.5, kEnoughForMedian)});
   }
 
   if (plan.donor_tau_ns) {
@@ -80,7 +83,7 @@ Summary summarise(const std::string& input, const AnalysisPlan& plan, const Imag
 
   std::array<size_t, 256> by_status{};
   std::vector<float> photons;
-  const size_t step = (fit.pooled_pixels / 20'000) | 1U;
+  const size_t step = (fit.pooled_pixels / kEnoughForMedian) | 1U;
   for (size_t pixel = 0; pixel < maps.pixels(); ++pixel) ++by_status[maps.status()[pixel]];
   for (size_t pixel = 0; pixel < maps.pixels(); pixel += maps.pixels() > 1 ? step : 1) {
     if ((maps.status()[pixel] & status::kNoEstimate) == 0) photons.push_back(maps.value(Quantity::kPhotons)[pixel]);

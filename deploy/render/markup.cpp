@@ -61,7 +61,7 @@ std::string escaped(std::string_view text) {
 std::string css(Rgb colour) { return fmt::format("#{:02x}{:02x}{:02x}", colour.red, colour.green, colour.blue); }
 
 std::string to_svg(const Plot& plot, double width, double height) {
-  std::string markup = fmt::format(R"(<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {} {}" font-family="system-ui,sans-serif" role="img">)", width, height);
+  std::string markup = fmt::format(R"(<svg viewBox="0 0 {} {}" role="img">)", width, height);
   Svg surface(markup);
   draw_plot(plot, {0, 0, width, height}, 13, surface);
   return markup + "</svg>\n";
@@ -70,7 +70,10 @@ std::string to_svg(const Plot& plot, double width, double height) {
 std::string data_url(const Canvas& picture) { return "data:image/png;base64," + base64(picture.to_png()); }
 
 std::string data_url(const Plot& plot, double width, double height) {
-  return "data:image/svg+xml;base64," + base64(to_svg(plot, width, height));
+  // A picture of its own has no page to take these from.
+  std::string svg = to_svg(plot, width, height);
+  svg.insert(svg.find(' '), R"( xmlns="http://www.w3.org/2000/svg" font-family="system-ui,sans-serif")");
+  return "data:image/svg+xml;base64," + base64(svg);
 }
 
 }  // namespace annflim

@@ -11,7 +11,7 @@ namespace annflim {
 std::string escaped(std::string_view text);
 std::string css(Rgb colour);
 
-/// An element for a page, or a file of its own.
+/// An element for a page.
 std::string to_svg(const Plot& plot, double width, double height);
 
 /// What an <img> takes as its source.

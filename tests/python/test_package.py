@@ -81,7 +81,9 @@ before = peak_kib()
 model.fit(counts, shift=0, device="cpu")
 print((peak_kib() - before) * 1024 / counts.nbytes)
 """
-    done = subprocess.run([sys.executable, "-c", script], cwd=Path(annflim.__file__).parents[1], capture_output=True, check=True)
+    done = subprocess.run(
+        [sys.executable, "-c", script], cwd=Path(annflim.__file__).parents[1], capture_output=True, check=True
+    )
     assert float(done.stdout) < 0.5
 
 
@@ -125,7 +127,9 @@ def test_bad_input_raises_the_commands_message(program, image):
         model.fit(image, min_photons=1e9)
 
 
-@pytest.mark.parametrize("settings", [{"model": MODEL, "bin": 2}, {"method": "mle", "tail": True}, {"method": "phasor", "tail": True}])
+@pytest.mark.parametrize(
+    "settings", [{"model": MODEL, "bin": 2}, {"method": "mle", "tail": True}, {"method": "phasor", "tail": True}]
+)
 def test_a_dask_array_is_fitted_lazily_and_alike(image, settings):
     blocks_read = []
 
@@ -152,5 +156,7 @@ def test_the_python_example_draws_a_figure(program, real_data, monkeypatch, caps
 
 
 def test_the_c_example_finds_its_lifetimes():
-    out = subprocess.run([ROOT / "build" / "examples" / "fit-buffer", MODEL], capture_output=True, text=True, check=True).stdout
+    out = subprocess.run(
+        [ROOT / "build" / "examples" / "fit-buffer", MODEL], capture_output=True, text=True, check=True
+    ).stdout
     assert [float(value) for value in re.findall(r"tau_mean (\S+)", out)] == pytest.approx([0.82, 1.45], rel=0.05)

@@ -16,7 +16,9 @@ def on_windows(*arguments):
     assert done.returncode == 0, done.stderr
 
 
-@pytest.mark.parametrize("flags", [("--model", "模型.safetensors"), ("--method", "mle", "--irf", "célula 細胞.irf.txt")])
+@pytest.mark.parametrize(
+    "flags", [("--model", "模型.safetensors"), ("--method", "mle", "--irf", "célula 細胞.irf.txt")]
+)
 def test_a_fit_with_any_letters_in_its_paths_is_linuxs(program, flags):
     (program.folder / "模型.safetensors").write_bytes((program.models / "nadh-80mhz.safetensors").read_bytes())
     program("synth", "--phantom", "bars", "--size", 64, "-o", "célula 細胞.h5")

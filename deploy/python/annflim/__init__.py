@@ -15,5 +15,17 @@ from ._image import Image, read
 from ._lazy import LazyResult
 from ._result import Result
 
-__all__ = ["CallError", "DataError", "Error", "FitWarning", "Image", "LazyResult", "Model", "Result", "fit", "fit_files", "read"]
+__all__ = [
+    "CallError",
+    "DataError",
+    "Error",
+    "FitWarning",
+    "Image",
+    "LazyResult",
+    "Model",
+    "Result",
+    "fit",
+    "fit_files",
+    "read",
+]
 __version__ = _core.version.split()[-1]

@@ -24,7 +24,9 @@ def fit_one(data: Path, result: Path, settings: str, first_result: Path | None) 
         return "", str(fault)
 
 
-def fit_files(files: FilePath | Iterable[FilePath], output: FilePath, client: "distributed.Client", **settings: Any) -> "pandas.DataFrame":
+def fit_files(
+    files: FilePath | Iterable[FilePath], output: FilePath, client: "distributed.Client", **settings: Any
+) -> "pandas.DataFrame":
     """Fits files, folders or sample sheets on a cluster, as `annflim fit FILES -o OUTPUT/` does on one computer.
 
     Returns the table that it also writes to `summary.csv`: a row for each file, in their order, with its `error` if it

@@ -71,7 +71,9 @@ class LazyResult:
 
         kind = np.uint8 if name == "status" else np.float32
         bands = zip(self._bands, self._heights, strict=True)
-        return dask.array.concatenate([dask.array.from_delayed(band[name], (rows, self._width), kind) for band, rows in bands])
+        return dask.array.concatenate(
+            [dask.array.from_delayed(band[name], (rows, self._width), kind) for band, rows in bands]
+        )
 
     def __iter__(self) -> Any:
         raise TypeError("the maps' names are known only once they are computed")

@@ -18,7 +18,9 @@ from ._settings import FilePath, as_json
 
 def check_counts(counts: Any, name: str) -> None:
     if not 1 <= counts.ndim <= 4:
-        raise DataError(f"{name} has {counts.ndim} axes, but counts are (y, x, bin), or have 1, 2 or 4 with the bins last")
+        raise DataError(
+            f"{name} has {counts.ndim} axes, but counts are (y, x, bin), or have 1, 2 or 4 with the bins last"
+        )
     if counts.dtype.kind not in "uif" or counts.dtype.itemsize > 8:
         raise DataError(f"{name} holds {counts.dtype}, but must hold integers or floats")
 
@@ -51,7 +53,9 @@ class Task:
             with tempfile.TemporaryDirectory() as folder:
                 path = Path(folder) / "irf.npy"
                 np.save(path, self.irf)
-                return dataclasses.replace(self, settings=self.settings | {"irf": path}, irf=None).run(image, mask, decay)
+                return dataclasses.replace(self, settings=self.settings | {"irf": path}, irf=None).run(
+                    image, mask, decay
+                )
 
         counts = np.asarray(image.counts)
         check_counts(counts, image.name)
@@ -60,6 +64,10 @@ class Task:
             if mask.ndim > 2:
                 raise DataError(f"the mask has {mask.ndim} axes, but must be (y, x)")
         model = self.model and self.model.native
-        maps, summary = _core.fit(readable(counts), image.recording(), as_json(self.settings), self.config, model, mask, list(decay))
+        maps, summary = _core.fit(
+            readable(counts), image.recording(), as_json(self.settings), self.config, model, mask, list(decay)
+        )
         axes = min(counts.ndim - 1, 2)
-        return Result({name: values.reshape(values.shape[2 - axes :]) for name, values in maps.items()}, json.loads(summary))
+        return Result(
+            {name: values.reshape(values.shape[2 - axes :]) for name, values in maps.items()}, json.loads(summary)
+        )

@@ -175,12 +175,13 @@ TEST(T3Frames, AFrameIsReadyWithItsLastLine) {
 
 TEST(FrameSum, WidensPastSixteenBitsAndForgetsOldFrames) {
   FrameSum sum(2);
+  ThreadPool pool(2);
   const CubeInfo info{.bins = 2};
-  sum.add({info, std::vector<uint32_t>(40'000, 1)});
-  sum.add({info, std::vector<uint32_t>(30'000, 1)});
+  sum.add({info, std::vector<uint32_t>(40'000, 1)}, pool);
+  sum.add({info, std::vector<uint32_t>(30'000, 1)}, pool);
   ASSERT_EQ(sum.info().type, SampleType::kUint32);
   EXPECT_EQ(static_cast<const uint32_t*>(sum.counts())[1], 70'000);
-  sum.add({{.bins = 2, .type = SampleType::kFloat}, {0}, {0.25}});
+  sum.add({{.bins = 2, .type = SampleType::kFloat}, {0}, {0.25}}, pool);
   EXPECT_THAT(std::span(static_cast<const float*>(sum.counts()), 2), ::testing::ElementsAre(0.25, 30'000));
 }
 

@@ -1,0 +1,78 @@
+"""The companion tools beside scikit-image, NumPy and a camera."""
+
+import json
+import subprocess
+from functools import partial
+
+import numpy as np
+import tifffile
+from skimage.restoration import richardson_lucy
+
+from .bench import ROOT, Bench, annflim, best_seconds, one_core, rate, row
+
+
+def compare_deconvolution(bench: Bench, shape: tuple[int, int, int]) -> None:
+    stack = np.random.default_rng(1).poisson(100, shape).astype(np.float32)
+    z, y, x = np.ogrid[-10:11, -6:7, -6:7]
+    psf = np.exp(-(z**2) / 18 - (y**2 + x**2) / 6).astype(np.float32)
+    tifffile.imwrite(bench.folder / "stack.tif", stack)
+    tifffile.imwrite(bench.folder / "psf.tif", psf)
+    flags = ("--psf", bench.folder / "psf.tif", "-o", bench.folder / "sharp.tif", "--force", "--iterations")
+    one, eleven = (
+        best_seconds(partial(annflim, "deconvolve", bench.folder / "stack.tif", *flags, n), 2) for n in (1, 11)
+    )
+    ours = (eleven - one) / 10
+    peer = best_seconds(partial(richardson_lucy, stack, psf / psf.sum(), num_iter=3, clip=False), 2) / 3
+    row(
+        f"`deconvolve`, {' x '.join(map(str, shape[::-1]))}",
+        f"{ours:.2f} s an iteration",
+        f"{peer / ours:.1f} times scikit-image",
+    )
+
+
+def compare_back_projection(bench: Bench) -> None:
+    signals, sensors = bench.folder / "signals.npy", bench.folder / "sensors.csv"
+    geometry = ("--sample-rate", 40e6, "--sound-speed", 1500, "--extent", 0.03, "--size", 1024)
+    line = ("backproject", signals, "--sensors", sensors, *geometry, "-o", bench.folder / "image.tif", "--force")
+    annflim(*line, "--phantom")
+
+    def peer() -> None:
+        per_m = np.float32(40e6 / 1500)
+        axis = (np.arange(1024, dtype=np.float32) - 511.5) * np.float32(0.03 / 1024) * per_m
+        image = np.zeros((1024, 1024), np.float32)
+        places = np.loadtxt(sensors, np.float32, delimiter=",", skiprows=1) * per_m
+        for signal, (x, y) in zip(np.load(signals)[0], places, strict=True):
+            way = np.sqrt((axis - x) ** 2 + ((axis - y) ** 2)[:, None])
+            whole = np.floor(way)
+            index = whole.astype(np.intp)
+            image += signal[index] + (way - whole) * np.diff(signal)[index]
+
+    peer_s = best_seconds(peer, 2)
+    for driven in ("pixel", "sensor"):
+        ours = best_seconds(partial(annflim, *line, "--driven", driven))
+        row(
+            f"The whole `backproject`, 1024 x 1024, 512 sensors, {driven}-driven",
+            f"{ours:.2f} s",
+            f"{peer_s / ours:.0f} times NumPy in float32",
+        )
+
+
+def run(bench: Bench) -> None:
+    with one_core():
+        compare_deconvolution(bench, (103, 271, 256))
+        compare_deconvolution(bench, (45, 512, 512))
+        compare_back_projection(bench)
+    lines = subprocess.run(
+        ROOT / "build" / "benchmarks" / "annflim-cell-stream", capture_output=True, check=True
+    ).stdout
+    unpaced, paced = map(json.loads, lines.splitlines())
+    row(
+        f"`cells` in memory on all cores, {unpaced['rows_per_frame']:.2g} cells a frame",
+        rate(unpaced["frames_per_s"], "frames"),
+        f"{unpaced['frames_per_s'] / 140_000:.1f} times the camera",
+    )
+    row(
+        "The same at the camera's 140,000 frames/s",
+        f"{1e3 * paced['median_s']:.1f} ms from frame to row",
+        f"All within {1e3 * paced['most_s']:.1f} ms, over 5 s",
+    )

@@ -1,0 +1,28 @@
+# Three companion tools. Nothing else depends on them.
+find_path(MKL_INCLUDE_DIR mkl_dfti.h REQUIRED)
+add_library(mkl_fft INTERFACE)
+target_include_directories(mkl_fft SYSTEM INTERFACE ${MKL_INCLUDE_DIR})
+# Without its threads, since the pool shares out the planes.
+foreach(part intel_lp64 sequential core)
+  find_library(MKL_${part} mkl_${part} REQUIRED)
+  target_link_libraries(mkl_fft INTERFACE -Wl,--push-state,--no-as-needed ${MKL_${part}} -Wl,--pop-state)
+endforeach()
+
+if(CMAKE_CUDA_COMPILER_LOADED)
+  find_package(CUDAToolkit REQUIRED)
+  file(GLOB sources CONFIGURE_DEPENDS gpu/*.cu)
+  add_library(annflim_gpu STATIC ${sources})
+  target_link_libraries(annflim_gpu PUBLIC annflim_cuda PRIVATE CUDA::cufft)
+  annflim_compile_as_cuda(annflim_gpu)
+else()
+  annflim_library(gpu USES annflim_cuda)
+endif()
+
+annflim_library(common USES annflim_cli annflim_gpu PRIVATE pugixml::pugixml)
+annflim_library(deconvolve USES annflim_common PRIVATE hwy::hwy mkl_fft)
+annflim_library(cells USES annflim_common PRIVATE hwy::hwy)
+annflim_library(backproject USES annflim_common PRIVATE hwy::hwy)
+foreach(tool deconvolve cells backproject)
+  annflim_program(annflim-${tool} ${tool}/main.cpp annflim_${tool})
+  install(TARGETS annflim-${tool} COMPONENT imaging)
+endforeach()

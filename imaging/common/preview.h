@@ -1,0 +1,16 @@
+#pragma once
+
+#include "deploy/render/canvas.h"
+#include "imaging/common/volume.h"
+
+namespace annflim::imaging {
+
+struct Panel {
+  std::string title;
+  const Volume* volume;
+};
+
+/// Side by side, in grey, each with its range. A volume shows as its maximum along z.
+Canvas draw_preview(std::span<const Panel> panels);
+
+}  // namespace annflim::imaging
