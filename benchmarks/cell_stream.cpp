@@ -29,14 +29,17 @@ void stream(const char* name, const FlowPhantom& phantom, double frames_per_s) {
   const auto now_s = [&] { return std::chrono::duration<double>(std::chrono::steady_clock::now() - started).count(); };
   for (size_t first = 0; first < kFrames; first += kBatch) {
     while (now_s() < static_cast<double>(first + kBatch) / frames_per_s) std::this_thread::yield();
-    std::vector<Cell> cells = finder.find(std::span(phantom.frames.values).subspan(first % kRingFrames * plane, kBatch * plane));
+    std::vector<Cell> cells =
+        finder.find(std::span(phantom.frames.values).subspan(first % kRingFrames * plane, kBatch * plane));
     tracker.assign(cells);
     rows += std::ranges::count(CellTable().rows(cells), '\n');
     // Of the batch's first frame, which has waited longest.
     delays_s.push_back(now_s() - static_cast<double>(first) / frames_per_s);
   }
-  fmt::print(R"({{"name": "{}", "frames_per_s": {}, "rows_per_frame": {}, "median_s": {}, "most_s": {}}})" "\n", name, kFrames / now_s(),
-             static_cast<double>(rows) / kFrames, quantile(delays_s, 0.5), quantile(delays_s, 1));
+  fmt::print(R"({{"name": "{}", "frames_per_s": {}, "rows_per_frame": {}, "median_s": {}, "most_s": {}}})"
+             "\n",
+             name, kFrames / now_s(), static_cast<double>(rows) / kFrames, quantile(delays_s, 0.5),
+             quantile(delays_s, 1));
 }
 
 }  // namespace

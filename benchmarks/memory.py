@@ -41,7 +41,7 @@ def run(bench: Bench) -> None:
     timing = ("--bin-width", PERIOD_NS / 1024, "--period", PERIOD_NS, "--irf", "gaussian:1.5:0.2")
     annflim("synth", "--phantom", "ramp", "--bins", 1024, *timing, "--photons", 1000, "--size", 64, "-o", tile)
     write_repeated(large, tile, 32, 32)
-    for label, flags in (("", ()), (" and `--bin 2`", ("--bin", 2))):
+    for label, flags in (("", ()), (" and `--bin 2`", ("--bin", "2"))):
         peak = peak_of("fit", large, "--method", "mle", *timing, *flags, *result)
         row(f"2048 x 2048 x 1024 counts by `mle`{label}", f"{peak / MIB:.0f} MiB", "The file has 8,192 MiB")
 

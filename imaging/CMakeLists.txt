@@ -1,11 +1,11 @@
 # Three companion tools. Nothing else depends on them.
-find_path(MKL_INCLUDE_DIR mkl_dfti.h REQUIRED)
+find_path(ANNFLIM_MKL_INCLUDE_DIR mkl_dfti.h REQUIRED)
 add_library(mkl_fft INTERFACE)
-target_include_directories(mkl_fft SYSTEM INTERFACE ${MKL_INCLUDE_DIR})
+target_include_directories(mkl_fft SYSTEM INTERFACE ${ANNFLIM_MKL_INCLUDE_DIR})
 # Without its threads, since the pool shares out the planes.
 foreach(part intel_lp64 sequential core)
-  find_library(MKL_${part} mkl_${part} REQUIRED)
-  target_link_libraries(mkl_fft INTERFACE -Wl,--push-state,--no-as-needed ${MKL_${part}} -Wl,--pop-state)
+  find_library(ANNFLIM_MKL_${part} mkl_${part} REQUIRED)
+  target_link_libraries(mkl_fft INTERFACE -Wl,--push-state,--no-as-needed ${ANNFLIM_MKL_${part}} -Wl,--pop-state)
 endforeach()
 
 if(CMAKE_CUDA_COMPILER_LOADED)

@@ -46,7 +46,8 @@ requirements:
     - libtiff 4.7.*
     - libtorch 2.14.* cpu*
     - libzip 1.*
-    - mkl-devel 2026.*
+    - mkl 2026.*
+    - mkl-include 2025.3.*
     - nlohmann_json 3.12.*
     - pugixml 1.15.*
     - utfcpp 4.*

@@ -1,6 +1,7 @@
 #include <fmt/ranges.h>
 
 #include "deploy/cli/console.h"
+#include "deploy/cli/interrupt.h"
 #include "deploy/cli/program.h"
 #include "deploy/core/error.h"
 #include "deploy/core/text.h"
@@ -12,7 +13,6 @@
 #include "deploy/pipeline/settings.h"
 #include "deploy/render/map_picture.h"
 #include "synth/experiment_design.h"
-#include "deploy/cli/interrupt.h"
 #include "synth/live_scan.h"
 #include "synth/phantom.h"
 #include "synth/training_set.h"
@@ -90,8 +90,13 @@ std::vector<std::string> write_phantom(std::string_view name, const Options& opt
 std::vector<std::string> write_scan(std::string_view name, const Options& options, ThreadPool& pool, Console& console) {
   const std::filesystem::path path = options.output("scan.ptu");
   const bool is_live = options.is_on("live");
-  const ScanPlay play{std::string(name), options.count("size", 1, 4096).value_or(256), options.number("frame-rate", {1e-3, 1e4}).value_or(4),
-                      options.number("photon-rate", {1, 1e8}).value_or(8e5), options.number("duration", {1e-3, 1e6}).value_or(is_live ? 60 : 10), is_live, seed_of(options)};
+  const ScanPlay play{std::string(name),
+                      options.count("size", 1, 4096).value_or(256),
+                      options.number("frame-rate", {1e-3, 1e4}).value_or(4),
+                      options.number("photon-rate", {1, 1e8}).value_or(8e5),
+                      options.number("duration", {1e-3, 1e6}).value_or(is_live ? 60 : 10),
+                      is_live,
+                      seed_of(options)};
   const bool replace = options.is_on("force");
   const OutputFile is_free(path, replace);
   OutputFile irf(std::filesystem::path(path).replace_extension(".irf.txt"), replace);
@@ -103,8 +108,10 @@ std::vector<std::string> write_scan(std::string_view name, const Options& option
     irf.commit();
     written.push_back(to_utf8(irf.path()));
   }
-  console.log().note("{:g} s (--duration) of {:g} frames and {} photons a second (--frame-rate, --photon-rate); the lifetime falls and rises every {:g} s",
-                     play.duration_s, play.frames_per_s, with_commas(play.photons_per_s), kSwingPeriodS);
+  console.log().note(
+      "{:g} s (--duration) of {:g} frames and {} photons a second (--frame-rate, --photon-rate); the lifetime falls "
+      "and rises every {:g} s",
+      play.duration_s, play.frames_per_s, with_commas(play.photons_per_s), kSwingPeriodS);
   console.release();
   catch_interrupt();
   play_scan(play, experiment, path, replace, is_interrupted);
@@ -133,9 +140,12 @@ int synth(const Call& call) {
   Console console;
   const auto phantom = options.choice("phantom", kPhantomNames);
   const bool is_scan = phantom && lowercase(to_utf8(options.output("").extension())) == ".ptu";
-  if (!is_scan) options.forbid({"live", "frame-rate", "photon-rate", "duration"}, "anything but --phantom NAME -o FILE.ptu");
-  const std::vector<std::string> files = is_scan ? write_scan(kPhantomNames[*phantom], options, pool, console) : phantom ? write_phantom(kPhantomNames[*phantom], options, pool, console.log())
-                                                 : write_set(options, pool, console);
+  if (!is_scan)
+    options.forbid({"live", "frame-rate", "photon-rate", "duration"}, "anything but --phantom NAME -o FILE.ptu");
+  const std::vector<std::string> files = is_scan ? write_scan(kPhantomNames[*phantom], options, pool, console)
+                                         : phantom
+                                             ? write_phantom(kPhantomNames[*phantom], options, pool, console.log())
+                                             : write_set(options, pool, console);
   console.release();
   fmt::print("{}\n",
              options.is_on("json") ? to_text(Json{{"files", files}}) : fmt::format("Wrote {}", fmt::join(files, ", ")));

@@ -43,10 +43,11 @@ void print_usage(FILE* stream) {
 /// Becomes `annflim-NAME`, from beside this program or else from PATH. Returns only by throwing.
 void run_companion(const std::string& name, [[maybe_unused]] char** argv) {
   const std::string program = "annflim-" + name;
-  #ifndef _WIN32
+#ifndef _WIN32
   if (name.find_first_of("/.") == std::string::npos) {
     std::error_code unknown;
-    const std::filesystem::path beside = std::filesystem::read_symlink("/proc/self/exe", unknown).parent_path() / program;
+    const std::filesystem::path beside =
+        std::filesystem::read_symlink("/proc/self/exe", unknown).parent_path() / program;
     if (!unknown) execv(beside.c_str(), argv + 1);
     execvp(program.c_str(), argv + 1);
   }

@@ -72,8 +72,10 @@ HWY_INLINE Lane log(Lane a) {
   const auto e = hn::ShiftRight<23>(hn::Sub(hn::BitCast(whole, a.raw), hn::Set(whole, kBitsOfRootOfHalf)));
   const Lane x = Lane(hn::BitCast(Floats(), hn::Sub(hn::BitCast(whole, a.raw), hn::ShiftLeft<23>(e)))) - 1;
   const Lane square = x * x;
-  const Lane even = mul_add(mul_add(mul_add(-0.144263476F, square, -0.165518618F), square, -0.250025801F), square, -0.499999832F);
-  const Lane odd = mul_add(mul_add(mul_add(0.0898024551F, square, 0.148832103F), square, 0.199635325F), square, 0.333339316F);
+  const Lane even =
+      mul_add(mul_add(mul_add(-0.144263476F, square, -0.165518618F), square, -0.250025801F), square, -0.499999832F);
+  const Lane odd =
+      mul_add(mul_add(mul_add(0.0898024551F, square, 0.148832103F), square, 0.199635325F), square, 0.333339316F);
   return mul_add(Lane(hn::ConvertTo(Floats(), e)), 0.693147181F, mul_add(mul_add(odd, x, even), square, x));
 }
 HWY_INLINE bool any(Mask mask) { return !hn::AllFalse(Floats(), mask.raw); }

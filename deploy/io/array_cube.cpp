@@ -98,8 +98,7 @@ class ArrayCube : public Cube {
       for (size_t x = 0; x < cube.width; ++x, counts += cube.bins * sample_bytes(cube.type)) {
         const std::byte* first = stored + (row * layout_.row_stride + x * layout_.pixel_stride) * layout_.numbers.bytes;
         decode_numbers(first, layout_.numbers, layout_.bin_stride, bins.size(), numbers_.data());
-        add_to_counts(numbers_.data(), bins.size(), cube.type, counts, source_.options.allow_negative,
-                      source_.name);
+        add_to_counts(numbers_.data(), bins.size(), cube.type, counts, source_.options.allow_negative, source_.name);
       }
     }
   }

@@ -32,7 +32,7 @@ void GrowingResult::write(size_t image, const Maps& maps, const SeriesValues& va
   const std::vector<StoredMap> stored = stored_maps(maps);
   // HDF5 records the file's new end before it makes the file that long, and would call one that is shorter truncated.
   if (image % chunk_images_ == 0) {
-    const uint64_t room = chunk_images_ * (stored.size() * maps.pixels() * 4 + values.size() * 8) + (1U << 20U);
+    const uint64_t room = chunk_images_ * (stored.size() * maps.pixels() * 4 + values.size() * 8) + (1U << 17U);
     std::filesystem::resize_file(path(), std::filesystem::file_size(path()) + room);
   }
   for (const auto& [name, value] : values) file.write_growing("series/" + name, image, kFloat64, &value);

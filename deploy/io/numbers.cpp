@@ -50,7 +50,8 @@ void add(const double* numbers, size_t count, Sample* counts, bool allow_negativ
   for (size_t index = 0; index < count; ++index) {
     const double sum = counts[index] + numbers[index];
     if (!(numbers[index] >= lowest && sum <= kHighest)) {
-      bad_data("{} holds the value {}, but {} to the limit of {:.0f}", file_name, numbers[index] < lowest ? numbers[index] : sum,
+      bad_data("{} holds the value {}, but {} to the limit of {:.0f}", file_name,
+               numbers[index] < lowest ? numbers[index] : sum,
                allow_negative ? "must hold numbers, of a size up" : "photon counts lie from 0", kHighest);
     }
     counts[index] = static_cast<Sample>(std::is_integral_v<Sample> ? std::max(sum, 0.0) : sum);

@@ -18,8 +18,9 @@ std::string ome_xml(const OmeImage& image) {
       R"(<?xml version="1.0" encoding="UTF-8"?><OME xmlns="http://www.openmicroscopy.org/Schemas/OME/2016-06" Creator="{}">)"
       R"(<Image ID="Image:0"><Pixels ID="Pixels:0" DimensionOrder="XYCZT" Type="{}" SizeX="{}" SizeY="{}" SizeC="{}")"
       R"( SizeZ="{}" SizeT="{}"{}>{}<TiffData IFD="0" PlaneCount="{}"/></Pixels>{}</Image>{}</OME>)",
-      program_version(), type, shape.width, shape.height, image.channel_count, image.depth, image.times, size, image.channels,
-      image.channel_count * image.depth * image.times, is_annotated ? R"(<AnnotationRef ID="Annotation:0"/>)" : "",
+      program_version(), type, shape.width, shape.height, image.channel_count, image.depth, image.times, size,
+      image.channels, image.channel_count * image.depth * image.times,
+      is_annotated ? R"(<AnnotationRef ID="Annotation:0"/>)" : "",
       is_annotated ? "<StructuredAnnotations>" + image.annotation + "</StructuredAnnotations>" : "");
 }
 

@@ -9,7 +9,8 @@ namespace annflim {
 
 T3Frames::T3Frames(const T3Header& header, uint64_t memory_bytes, std::string_view name)
     : scan_(header.scan), info_(header.cube_info(name)), scanner_(scan_, [this](const ScanLine& line) { add(line); }) {
-  if (scan_.line_start == 0) bad_data("{} is a point measurement, which has no frames; fit it when it is finished", name);
+  if (scan_.line_start == 0)
+    bad_data("{} is a point measurement, which has no frames; fit it when it is finished", name);
   require_frame_fits(info_, memory_bytes, name);
 }
 
@@ -24,14 +25,16 @@ void T3Frames::add(const ScanLine& line) {
 
   std::vector<std::vector<uint32_t>>& cells = open_->cells;
   cells.resize(std::max<size_t>(cells.size(), detectors_.end));
-  for (size_t detector = 0; line.y == 0 && detector < cells.size(); ++detector) cells[detector].reserve(last_photons_[detector] * 9 / 8);
-  line.for_each_photon(scan_, [&, row = line.y * info_.width, bins = info_.bins](size_t x, uint32_t delay, uint32_t detector) {
-    if (delay < bins) {
-      cells[detector].push_back(static_cast<uint32_t>((row + x) * bins + delay));
-    } else {
-      ++late_photons_[detector];
-    }
-  });
+  for (size_t detector = 0; line.y == 0 && detector < cells.size(); ++detector)
+    cells[detector].reserve(last_photons_[detector] * 9 / 8);
+  line.for_each_photon(scan_,
+                       [&, row = line.y * info_.width, bins = info_.bins](size_t x, uint32_t delay, uint32_t detector) {
+                         if (delay < bins) {
+                           cells[detector].push_back(static_cast<uint32_t>((row + x) * bins + delay));
+                         } else {
+                           ++late_photons_[detector];
+                         }
+                       });
   open_->lines = line.y + 1;
   if (open_->lines < scan_.height) return;
   end_frame(std::move(*open_));
@@ -46,7 +49,8 @@ bool T3Frames::drops(const PhotonFrame& frame) {
 
 void T3Frames::end_frame(PhotonFrame frame) {
   std::ranges::transform(frame.cells, last_photons_.begin(), &std::vector<uint32_t>::size);
-  if (auto first = std::exchange(short_first_, std::nullopt); first && !drops(*first)) ready_.push_back(std::move(*first));
+  if (auto first = std::exchange(short_first_, std::nullopt); first && !drops(*first))
+    ready_.push_back(std::move(*first));
   if (ended_frames_++ == 0 && scan_.is_partial(frame.lines, scan_.height)) {
     short_first_ = std::move(frame);
   } else {

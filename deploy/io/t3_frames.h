@@ -13,7 +13,9 @@ struct PhotonFrame {
   std::vector<std::vector<uint32_t>> cells;
   size_t lines = 0;
 
-  std::vector<uint32_t> take(size_t detector) { return detector < cells.size() ? std::move(cells[detector]) : std::vector<uint32_t>(); }
+  std::vector<uint32_t> take(size_t detector) {
+    return detector < cells.size() ? std::move(cells[detector]) : std::vector<uint32_t>();
+  }
 };
 
 /// Turns T3 records, in pieces of any size, into the frames that a file of them has. A frame is ready with the end of

@@ -188,10 +188,12 @@ std::vector<float> read_grey_image(const std::filesystem::path& path, size_t hei
   const size_t pages = file.count_pages();
   const TiffPage page = file.go_to(0);
   if (pages * page.samples != 1 || page.height != height || page.width != width) {
-    bad_data("{} has {} images of {} x {} pixels, but must have one of {} x {}", to_utf8(path), pages * page.samples, page.height, page.width, height, width);
+    bad_data("{} has {} images of {} x {} pixels, but must have one of {} x {}", to_utf8(path), pages * page.samples,
+             page.height, page.width, height, width);
   }
   const std::vector<double> values = file.read_values(page);
-  if (!std::ranges::all_of(values, [](double value) { return std::abs(value) < 1e30; })) bad_data("{} holds NaN or an infinite value", to_utf8(path));
+  if (!std::ranges::all_of(values, [](double value) { return std::abs(value) < 1e30; }))
+    bad_data("{} holds NaN or an infinite value", to_utf8(path));
   return {values.begin(), values.end()};
 }
 

@@ -18,14 +18,18 @@ decltype(auto) with_samples(MemoryCube& cube, Visit visit) {
 
 IndexRange cells_in(const Frame& frame, size_t row) {
   const auto before = [&](size_t y) {
-    return static_cast<size_t>(std::ranges::partition_point(frame.cells, [&](uint32_t cell) { return cell < y * frame.info.width * frame.info.bins; }) - frame.cells.begin());
+    return static_cast<size_t>(
+        std::ranges::partition_point(frame.cells,
+                                     [&](uint32_t cell) { return cell < y * frame.info.width * frame.info.bins; }) -
+        frame.cells.begin());
   };
   return {before(row), before(row + 1)};
 }
 
 template <class Sample>
 void remove_cells(const Frame& frame, IndexRange range, Sample* sums) {
-  for (size_t index = range.begin; index < range.end; ++index) sums[frame.cells[index]] -= frame.counts.empty() ? Sample{1} : static_cast<Sample>(frame.counts[index]);
+  for (size_t index = range.begin; index < range.end; ++index)
+    sums[frame.cells[index]] -= frame.counts.empty() ? Sample{1} : static_cast<Sample>(frame.counts[index]);
 }
 
 /// Returns the cells that are left, from one that would overflow on.
@@ -90,7 +94,8 @@ void FrameSum::exchange(const Frame& leaving, const Frame& coming, ThreadPool& p
   });
   for (IndexRange rest : left) {
     if (rest.size() > 0 && info_.type == SampleType::kUint16) widen(SampleType::kUint32);
-    if (with_samples(*cube_, [&](auto* sums) { return add_cells(coming, rest, sums); }).size() > 0) bad_data("one bin has more photons than the limit of 32 bits");
+    if (with_samples(*cube_, [&](auto* sums) { return add_cells(coming, rest, sums); }).size() > 0)
+      bad_data("one bin has more photons than the limit of 32 bits");
   }
 }
 
@@ -110,7 +115,8 @@ void FrameSum::add(Frame frame, ThreadPool& pool) {
   exchange(leaving, frame, pool);
   info_.frames += frame.info.frames;
   info_.pulses_per_pixel = frame.info.pulses_per_pixel;
-  if (info_.pulses_per_pixel) *info_.pulses_per_pixel *= static_cast<double>(info_.frames) / static_cast<double>(frame.info.frames);
+  if (info_.pulses_per_pixel)
+    *info_.pulses_per_pixel *= static_cast<double>(info_.frames) / static_cast<double>(frame.info.frames);
   if (most_frames_ > 0) held_.push_back(std::move(frame));
 }
 

@@ -12,7 +12,7 @@ namespace annflim {
 struct Frame {
   CubeInfo info;
   std::vector<uint32_t> cells;  ///< Row after row, and in any order within one.
-  std::vector<double> counts;  ///< Of each cell; empty where each is one photon.
+  std::vector<double> counts;   ///< Of each cell; empty where each is one photon.
 
   static Frame of(Cube& cube);
   double photons() const;

@@ -1,7 +1,5 @@
 #include "deploy/pipeline/fit_job.h"
 
-
-
 #include "deploy/analysis/band_reader.h"
 #include "deploy/core/error.h"
 #include "deploy/core/statistics.h"
@@ -13,9 +11,9 @@
 #include "deploy/pipeline/cautions.h"
 #include "deploy/pipeline/methods.h"
 #include "deploy/pipeline/misfit.h"
-#include "deploy/pipeline/side_files.h"
 #include "deploy/pipeline/result_picture.h"
 #include "deploy/pipeline/result_record.h"
+#include "deploy/pipeline/side_files.h"
 
 namespace annflim {
 namespace {
@@ -25,7 +23,7 @@ void write_series(const PreparedImage& image, const Settings& settings, ThreadPo
                   Log& log, const Progress& progress) {
   const size_t step = settings.data.frames_per_image;
   const IndexRange frames = image.data.frames;
-  
+
   for (size_t first = frames.begin; first + step <= frames.end; first += step) {
     Log repeated;
     const ImageFit fit = fit_image(*image.data.open_frames({first, first + step}, settings.data, repeated), image.plan,
@@ -33,7 +31,7 @@ void write_series(const PreparedImage& image, const Settings& settings, ThreadPo
     writer.append(fit.maps, series_values({first, first + step}, fit));
     if (progress) progress(static_cast<double>(first + step - frames.begin) / static_cast<double>(frames.size()));
   }
-  
+
   log.note("the result has {} images; the summary and the picture are of all frames summed", frames.size() / step);
   if (frames.size() % step > 0)
     log.note("the last {} frames fill no image, and are left out of the series", frames.size() % step);
@@ -68,11 +66,14 @@ PreparedImage FitJob::prepare_with(DataSource data, const Settings& settings, Lo
   PreparedImage image{std::move(data), std::move(known.mask)};
   if (settings.pixels.mask) image.mask = read_labels_for(*settings.pixels.mask, image.data);
   if (settings.pixels.regions) image.regions = read_labels_for(*settings.pixels.regions, image.data);
-  if (settings.pictures.shade) image.shade = read_grey_image(*settings.pictures.shade, image.data.info().height, image.data.info().width);
+  if (settings.pictures.shade)
+    image.shade = read_grey_image(*settings.pictures.shade, image.data.info().height, image.data.info().width);
   // A pass over the counts is spared where nothing is left to infer from them.
   const bool knows_all = model_ && (settings.instrument.shift_ns || !model_->instrument.irf);
-  const std::vector<double> decay = knows_all || !known.decay.empty() ? known.decay
-                : (model_ && !settings.pixels.pool ? sampled_decay : pooled_decay)(*image.data.cube, pool_);
+  const std::vector<double> decay =
+      knows_all || !known.decay.empty()
+          ? known.decay
+          : (model_ && !settings.pixels.pool ? sampled_decay : pooled_decay)(*image.data.cube, pool_);
   image.plan = plan_analysis(image.data, decay, settings, model_.get(), log, [&](IndexRange window) {
     return keep_pixels(*image.data.cube, window, settings.pixels, image.labels().mask, pool_).decay;
   });
@@ -125,7 +126,8 @@ Summary FitJob::review(const PreparedImage& image, const ImageFit& fit, Log& log
   if (const auto path = options_.path("truth")) {
     const Maps truth = ResultReader(*path).read();
     if (truth.height() != fit.maps.height() || truth.width() != fit.maps.width()) {
-      bad_data("--truth has {} x {} pixels, but the result has {} x {}", truth.height(), truth.width(), fit.maps.height(), fit.maps.width());
+      bad_data("--truth has {} x {} pixels, but the result has {} x {}", truth.height(), truth.width(),
+               fit.maps.height(), fit.maps.width());
     }
     add_errors(fit.maps, truth, summary);
   }

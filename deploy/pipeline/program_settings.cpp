@@ -20,7 +20,8 @@ Options settings_of_program(std::string_view json, const Model* model) {
 }
 
 void forbid_file_outputs(const Options& options) {
-  options.forbid({"output", "force", "tiff", "pictures", "colours", "shade", "frames-per-image"}, "counts in memory, whose maps are not written to files");
+  options.forbid({"output", "force", "tiff", "pictures", "colours", "shade", "frames-per-image"},
+                 "counts in memory, whose maps are not written to files");
 }
 
 }  // namespace annflim

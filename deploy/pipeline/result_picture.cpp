@@ -62,7 +62,8 @@ Canvas draw_result(const std::string& name, const PreparedImage& image, const Im
   // A scale that rises in lightness cannot show the photons by brightness too.
   const std::string_view colours = pictures.colours.empty() ? quantity == Quantity::kPhotons ? "grey" : "spectrum"
                                                             : std::string_view(pictures.colours);
-  MapStyle style{quantity, range, std::string(colours), colours == "spectrum", caption, image.data.info().pixel_size_um};
+  MapStyle style{
+      quantity, range, std::string(colours), colours == "spectrum", caption, image.data.info().pixel_size_um};
   if (image.shade.empty() || !style.shaded || quantity == Quantity::kPhotons) return draw_map(fit.maps, style);
 
   const Maps shaded({{quantity}}, fit.maps.height(), fit.maps.width());

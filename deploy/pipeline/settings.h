@@ -6,10 +6,10 @@
 
 #include "deploy/analysis/device.h"
 #include "deploy/core/interval.h"
+#include "deploy/core/log.h"
 #include "deploy/core/quantity.h"
 #include "deploy/decay/parameters.h"
 #include "deploy/fit/decay_fitter.h"
-#include "deploy/core/log.h"
 #include "deploy/pipeline/options.h"
 
 // What the user has asked for, checked and typed. What is absent is taken from the data, or inferred.

@@ -131,7 +131,8 @@ std::string to_text(const Summary& summary) {
 
 std::string pixels_in_words(const Summary& summary) {
   if (summary.pooled_pixels == 0) return "No pixel is fitted";
-  return fmt::format("{} pixels fitted, with {} photons (median)", with_commas(static_cast<double>(summary.pooled_pixels)), with_commas(summary.median_photons));
+  return fmt::format("{} pixels fitted, with {} photons (median)",
+                     with_commas(static_cast<double>(summary.pooled_pixels)), with_commas(summary.median_photons));
 }
 
 std::string to_json(const Summary& summary) {

@@ -24,7 +24,9 @@ constexpr size_t kTileColumns = 8;
 constexpr size_t kTilePixels = 4 * kLanes;
 
 /// Of the samples that a tile needs, from its centre's.
-float tile_reach(const BackProjection& job) { return job.pixel_step * std::hypot(kTileColumns - 1.0F, kTileRows - 1.0F) / 2 + 0.01F; }
+float tile_reach(const BackProjection& job) {
+  return job.pixel_step * std::hypot(kTileColumns - 1.0F, kTileRows - 1.0F) / 2 + 0.01F;
+}
 
 /// `Tables` is the number of vectors that hold a tile's samples; 0 gathers them.
 template <int Tables>
@@ -33,7 +35,8 @@ HWY_INLINE Lane sample_at(Lane way, const float* values, const float* slopes) {
   const auto pick = [&](const float* table) HWY_ATTR {
     if constexpr (Tables == 0) return Lane(hn::GatherIndex(Floats(), table, index));
     if constexpr (Tables == 1) return Lane(hn::TableLookupLanes(load(table).raw, hn::IndicesFromVec(Floats(), index)));
-    return Lane(hn::TwoTablesLookupLanes(Floats(), load(table).raw, load(table + kLanes).raw, hn::IndicesFromVec(Floats(), index)));
+    return Lane(hn::TwoTablesLookupLanes(Floats(), load(table).raw, load(table + kLanes).raw,
+                                         hn::IndicesFromVec(Floats(), index)));
   };
   return mul_add(way - Lane(hn::ConvertTo(Floats(), index)), pick(slopes), pick(values));
 }
@@ -41,7 +44,8 @@ HWY_INLINE Lane sample_at(Lane way, const float* values, const float* slopes) {
 template <int Tables>
 class Strip {
  public:
-  Strip(const BackProjection& job, size_t z, size_t top) : job_(job), z_(z * job.pixel_step), top_(top * job.pixel_step), reach_(tile_reach(job)) {
+  Strip(const BackProjection& job, size_t z, size_t top)
+      : job_(job), z_(z * job.pixel_step), top_(top * job.pixel_step), reach_(tile_reach(job)) {
     const auto lane = hn::Iota(hn::RebindToSigned<Floats>(), 0);
     across_ = Lane(hn::ConvertTo(Floats(), hn::And(lane, hn::Set(hn::RebindToSigned<Floats>(), 3)))) * job.pixel_step;
     down_ = Lane(hn::ConvertTo(Floats(), hn::ShiftRight<2>(lane))) * job.pixel_step;
@@ -52,7 +56,8 @@ class Strip {
     const auto& [x, y, z] = job_.sensors[sensor];
     const float dx = (tile * kTileColumns + (kTileColumns - 1) / 2.0F) * job_.pixel_step - x;
     const float dy = top_ + (kTileRows - 1) / 2.0F * job_.pixel_step - y;
-    return std::min(std::max(std::sqrt(dx * dx + dy * dy + (z_ - z) * (z_ - z)) - reach_, 0.0F), static_cast<float>(job_.samples));
+    return std::min(std::max(std::sqrt(dx * dx + dy * dy + (z_ - z) * (z_ - z)) - reach_, 0.0F),
+                    static_cast<float>(job_.samples));
   }
 
   HWY_INLINE void add(size_t tile, size_t sensor, int32_t first, Lane (&sums)[4]) const {
@@ -79,7 +84,8 @@ class Strip {
 };
 
 template <int Tables>
-void project_strip(const BackProjection& job, imaging::Driven driven, size_t z, size_t top, Scratch scratch, imaging::Volume& image) {
+void project_strip(const BackProjection& job, imaging::Driven driven, size_t z, size_t top, Scratch scratch,
+                   imaging::Volume& image) {
   const Strip<Tables> strip(job, z, top);
   const size_t tiles = divide_up(job.image.width, kTileColumns);
   const size_t sensors = job.sensors.size();
@@ -99,7 +105,8 @@ void project_strip(const BackProjection& job, imaging::Driven driven, size_t z, 
     for (size_t first = 0; first < sensors; first += kSensors) {
       const size_t count = std::min(kSensors, sensors - first);
       for (size_t tile = 0; tile < tiles; ++tile) {
-        for (size_t index = 0; index < count; ++index) firsts[index] = static_cast<int32_t>(strip.first_sample(tile, first + index));
+        for (size_t index = 0; index < count; ++index)
+          firsts[index] = static_cast<int32_t>(strip.first_sample(tile, first + index));
         add_to_tile(tile, first, count, firsts);
       }
     }
@@ -112,24 +119,28 @@ void project_strip(const BackProjection& job, imaging::Driven driven, size_t z, 
 
   for (size_t y = 0; y < std::min(kTileRows, job.image.height - top); ++y) {
     for (size_t x = 0; x < job.image.width; ++x)
-      image.at(z, top + y, x) = held[(x / kTileColumns * 4 + y / kPatchRows * 2 + x / 4 % 2) * kLanes + y % kPatchRows * 4 + x % 4];
+      image.at(z, top + y, x) =
+          held[(x / kTileColumns * 4 + y / kPatchRows * 2 + x / 4 % 2) * kLanes + y % kPatchRows * 4 + x % 4];
   }
 }
 
 }  // namespace
 
-void back_project_simd(const BackProjection& job, imaging::Driven driven, ThreadPool& pool, const Progress& progress, imaging::Volume& image) {
+void back_project_simd(const BackProjection& job, imaging::Driven driven, ThreadPool& pool, const Progress& progress,
+                       imaging::Volume& image) {
   // From the whole sample below the nearest pixel's way to the one below the farthest's.
   const float needed = 2 * tile_reach(job) + 1;
   const auto project = needed < kLanes ? project_strip<1> : needed < 2 * kLanes ? project_strip<2> : project_strip<0>;
   const size_t strips = divide_up(job.image.height, kTileRows);
   const size_t tasks = strips * job.image.depth;
-  const size_t bytes = Scratch::bytes_for<float>(round_up(job.image.width, kTileColumns) * kTileRows) + Scratch::bytes_for<int32_t>(job.image.width + job.sensors.size());
+  const size_t bytes = Scratch::bytes_for<float>(round_up(job.image.width, kTileColumns) * kTileRows) +
+                       Scratch::bytes_for<int32_t>(job.image.width + job.sensors.size());
   std::vector<Buffer> memory(pool.threads());
   const size_t batch = std::max(tasks / 50, 8 * pool.threads());
   for (size_t first = 0; first < tasks; first += batch) {
     pool.parallel_for(std::min(batch, tasks - first), [&](size_t task, size_t worker) {
-      project(job, driven, (first + task) / strips, (first + task) % strips * kTileRows, Scratch(memory[worker], bytes), image);
+      project(job, driven, (first + task) / strips, (first + task) % strips * kTileRows, Scratch(memory[worker], bytes),
+              image);
     });
     if (progress) progress(static_cast<double>(std::min(first + batch, tasks)) / static_cast<double>(tasks));
   }
@@ -143,7 +154,8 @@ namespace annflim {
 
 HWY_EXPORT(back_project_simd);
 
-imaging::Volume imaging::back_project(const BackProjection& job, Driven driven, ThreadPool& pool, const Progress& progress) {
+imaging::Volume imaging::back_project(const BackProjection& job, Driven driven, ThreadPool& pool,
+                                      const Progress& progress) {
   Volume image{job.image};
   HWY_DYNAMIC_DISPATCH(back_project_simd)(job, driven, pool, progress, image);
   return image;

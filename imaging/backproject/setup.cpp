@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "deploy/core/error.h"
 #include "deploy/core/text.h"
@@ -15,13 +16,15 @@ namespace {
 /// "Sensor X (mm)" has the words sensor, x and mm.
 std::vector<std::string> words_of(const std::string& heading) {
   std::string text = lowercase(heading);
-  std::ranges::replace_if(text, [](char letter) { return std::string_view("#_()[]/-.").find(letter) != std::string_view::npos; }, ' ');
+  std::ranges::replace_if(
+      text, [](char letter) { return std::string_view("#_()[]/-.").find(letter) != std::string_view::npos; }, ' ');
   return split_cells(trim(text), ' ');
 }
 
 double metres_in(const std::vector<std::string>& words) {
   for (const std::string& word : words) {
-    if (word == "cm" || word == "mm" || word == "um" || word == "µm") return word == "cm" ? 1e-2 : word == "mm" ? 1e-3 : 1e-6;
+    if (word == "cm" || word == "mm" || word == "um" || word == "µm")
+      return word == "cm" ? 1e-2 : word == "mm" ? 1e-3 : 1e-6;
   }
   return 1;
 }
@@ -42,7 +45,8 @@ Sensors read_sensors(const std::filesystem::path& path) {
   if (!found[0] || !found[1]) {
     const bool is_numbered = is_even_axis(table.columns[0]) && table.columns[0][1] - table.columns[0][0] == 1;
     if (columns < 2 || columns > 3 || is_numbered || found != decltype(found){} || !table.headings[0].empty())
-      bad_data("{} must have the columns x and y, and z for a volume, but has {} that are not headed so", file.name(), columns);
+      bad_data("{} must have the columns x and y, and z for a volume, but has {} that are not headed so", file.name(),
+               columns);
     for (size_t axis = 0; axis < columns; ++axis) found[axis] = axis;
   }
 
@@ -53,7 +57,8 @@ Sensors read_sensors(const std::filesystem::path& path) {
     const double metres = metres_in(words_of(table.headings[*column]));
     for (size_t row = 0; row < sensors.places_m.size(); ++row) {
       sensors.places_m[row][axis] = metres * table.columns[*column][row];
-      if (std::abs(sensors.places_m[row][axis]) > 1e4) bad_data("{} has a sensor {:g} m away; its places must be in metres", file.name(), sensors.places_m[row][axis]);
+      if (std::abs(sensors.places_m[row][axis]) > 1e4)
+        bad_data("{} has a sensor {:g} m away; its places must be in metres", file.name(), sensors.places_m[row][axis]);
     }
   }
   return sensors;
@@ -62,9 +67,13 @@ Sensors read_sensors(const std::filesystem::path& path) {
 BackProjection pose_projection(const Volume& signals, const Sensors& sensors, const Geometry& geometry, bool filters) {
   const double per_m = geometry.sample_rate_hz / geometry.sound_speed_m_per_s;
   const size_t samples = signals.extent.width;
-  BackProjection job{{sensors.has_z ? geometry.size : 1, geometry.size, geometry.size}, static_cast<float>(geometry.pixel_m() * per_m), {}, samples};
+  BackProjection job{{sensors.has_z ? geometry.size : 1, geometry.size, geometry.size},
+                     static_cast<float>(geometry.pixel_m() * per_m),
+                     {},
+                     samples};
   const auto from_first = [&](double place_m) { return static_cast<float>((place_m - geometry.place_m(0)) * per_m); };
-  for (const auto& [x, y, z] : sensors.places_m) job.sensors.push_back({from_first(x), from_first(y), sensors.has_z ? from_first(z) : 0});
+  for (const auto& [x, y, z] : sensors.places_m)
+    job.sensors.push_back({from_first(x), from_first(y), sensors.has_z ? from_first(z) : 0});
 
   job.values.resize(job.sensors.size() * job.stride());
   job.slopes.resize(job.values.size());
@@ -77,14 +86,16 @@ BackProjection pose_projection(const Volume& signals, const Sensors& sensors, co
       const float slope = (pressure[after] - pressure[before]) / static_cast<float>(after - before);
       values[index] = filters ? 2 * pressure[index] - 2 * static_cast<float>(index) * slope : pressure[index];
     }
-    for (size_t index = 0; index < samples; ++index) job.slopes[sensor * job.stride() + index] = values[index + 1] - values[index];
+    for (size_t index = 0; index < samples; ++index)
+      job.slopes[sensor * job.stride() + index] = values[index + 1] - values[index];
   }
   return job;
 }
 
 double share_in_reach(const Sensors& sensors, const Geometry& geometry, size_t samples) {
   const double reach_m = static_cast<double>(samples) * geometry.sound_speed_m_per_s / geometry.sample_rate_hz;
-  const auto count = std::ranges::count_if(sensors.places_m, [&](const auto& place) { return std::hypot(place[0], place[1], place[2]) < reach_m; });
+  const auto count = std::ranges::count_if(
+      sensors.places_m, [&](const auto& place) { return std::hypot(place[0], place[1], place[2]) < reach_m; });
   return static_cast<double>(count) / static_cast<double>(sensors.places_m.size());
 }
 

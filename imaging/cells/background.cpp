@@ -22,10 +22,12 @@ Volume median_frame(const Volume& frames) {
 
 float usual_threshold(const Volume& frames, const Volume& background) {
   std::vector<float> gaps(frames.values.size());
-  for (size_t index = 0; index < gaps.size(); ++index) gaps[index] = std::abs(frames.values[index] - background.values[index % background.values.size()]);
+  for (size_t index = 0; index < gaps.size(); ++index)
+    gaps[index] = std::abs(frames.values[index] - background.values[index % background.values.size()]);
   // Cells cover few pixels. A high quantile is less coarse than the median where the values are whole numbers.
   const double sigma = quantile(std::span<const float>(gaps), 0.8) / 1.2816;
-  return static_cast<float>(std::max(2.5 * sigma, 0.015 * std::abs(quantile(std::span<const float>(background.values), 0.5))));
+  return static_cast<float>(
+      std::max(2.5 * sigma, 0.015 * std::abs(quantile(std::span<const float>(background.values), 0.5))));
 }
 
 }  // namespace annflim::imaging

@@ -1,6 +1,7 @@
 #include "imaging/cells/blobs.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace annflim::imaging {
 namespace {
@@ -25,7 +26,8 @@ bool erode(BitWord* bits, size_t rows, size_t words) {
 
 void dilate(BitWord* bits, size_t rows, size_t words) {
   for (size_t index = rows * words; index-- > words;) bits[index] |= bits[index - words];
-  for (size_t index = rows * words; index-- > 0;) bits[index] |= bits[index] << 1U | (index > 0 ? bits[index - 1] >> 63U : 0);
+  for (size_t index = rows * words; index-- > 0;)
+    bits[index] |= bits[index] << 1U | (index > 0 ? bits[index - 1] >> 63U : 0);
 }
 
 /// Visits the runs of `range` where `is_set`, with small gaps closed.
@@ -58,7 +60,8 @@ void cut(const BitWord* bits, size_t words, Blob box, std::vector<Blob>& blobs) 
       }
       return false;
     };
-    for_each_run(box.y, has_row, [&](IndexRange y) { y == box.y ? blobs.push_back({x, y}) : cut(bits, words, {x, y}, blobs); });
+    for_each_run(box.y, has_row,
+                 [&](IndexRange y) { y == box.y ? blobs.push_back({x, y}) : cut(bits, words, {x, y}, blobs); });
   });
 }
 

@@ -27,7 +27,8 @@ bool measure(Cell& cell) {
   // Means of ten rays, since steps between single ones would lengthen the outline.
   std::array<double, kSectors> radii{};
   for (int ray = 0; ray < kRays; ++ray) radii[ray / kSectorRays] += ray_radius(cell.wall[ray]) / kSectorRays;
-  const auto off_wall = std::ranges::count_if(cell.wall, [](uint8_t sample) { return sample == 0 || sample == kRaySamples - 1; });
+  const auto off_wall =
+      std::ranges::count_if(cell.wall, [](uint8_t sample) { return sample == 0 || sample == kRaySamples - 1; });
   if (off_wall > kRays / 8) return false;
 
   // The moments of the area within the wall, sector by sector.
@@ -69,7 +70,8 @@ CellFinder::CellFinder(Volume background, float threshold, ThreadPool& pool, boo
 bool CellFinder::crop(const float* frame, const Blob& blob, Cell& cell, Patch& patch) {
   const Extent extent = background_.extent;
   if (std::min(blob.x.size(), blob.y.size()) < 5) return false;
-  const bool is_at_edge = blob.x.begin == 0 || blob.y.begin == 0 || blob.x.end == extent.width || blob.y.end == extent.height;
+  const bool is_at_edge =
+      blob.x.begin == 0 || blob.y.begin == 0 || blob.x.end == extent.width || blob.y.end == extent.height;
   if (is_at_edge || std::max(blob.x.size(), blob.y.size()) > kPatchSide) {
     ++(is_at_edge ? passed_over_.at_edge : passed_over_.too_large);
     return false;
@@ -77,17 +79,21 @@ bool CellFinder::crop(const float* frame, const Blob& blob, Cell& cell, Patch& p
 
   cell.ray_x = static_cast<double>(blob.x.begin + blob.x.end - 1) / 2;
   cell.ray_y = static_cast<double>(blob.y.begin + blob.y.end - 1) / 2;
-  patch = {{}, static_cast<float>(cell.ray_x - std::floor(cell.ray_x)), static_cast<float>(cell.ray_y - std::floor(cell.ray_y))};
+  patch = {{},
+           static_cast<float>(cell.ray_x - std::floor(cell.ray_x)),
+           static_cast<float>(cell.ray_y - std::floor(cell.ray_y))};
   const ptrdiff_t left = static_cast<ptrdiff_t>(cell.ray_x) - (kCropPixels / 2 + 1);
   const ptrdiff_t top = static_cast<ptrdiff_t>(cell.ray_y) - (kCropPixels / 2 + 1);
   // Only what lies by the blob, so that a neighbour's wall is not taken for this one's.
   const auto near = [](IndexRange range, ptrdiff_t first, size_t size) {
-    return IndexRange{static_cast<size_t>(std::max({static_cast<ptrdiff_t>(range.begin) - 2, first, ptrdiff_t{0}})), std::min({range.end + 2, static_cast<size_t>(first + kPatchSide), size})};
+    return IndexRange{static_cast<size_t>(std::max({static_cast<ptrdiff_t>(range.begin) - 2, first, ptrdiff_t{0}})),
+                      std::min({range.end + 2, static_cast<size_t>(first + kPatchSide), size})};
   };
   const IndexRange columns = near(blob.x, left, extent.width);
   const IndexRange rows = near(blob.y, top, extent.height);
   for (size_t y = rows.begin; y < rows.end; ++y) {
-    for (size_t x = columns.begin; x < columns.end; ++x) patch.values[y - top][x - left] = frame[y * extent.width + x] - background_.values[y * extent.width + x];
+    for (size_t x = columns.begin; x < columns.end; ++x)
+      patch.values[y - top][x - left] = frame[y * extent.width + x] - background_.values[y * extent.width + x];
   }
   return true;
 }
@@ -109,7 +115,9 @@ std::vector<Cell> CellFinder::find(std::span<const float> frames) {
   patches_.clear();
   for (size_t frame = 0; frame < count; ++frame) {
     for (const Blob& blob : blobs_[frame]) {
-      if (crop(&frames[frame * extent.plane()], blob, cells.emplace_back(Cell{frames_ + frame}), patches_.emplace_back())) continue;
+      if (crop(&frames[frame * extent.plane()], blob, cells.emplace_back(Cell{frames_ + frame}),
+               patches_.emplace_back()))
+        continue;
       cells.pop_back();
       patches_.pop_back();
     }

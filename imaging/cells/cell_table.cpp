@@ -18,9 +18,11 @@ std::string CellTable::rows(std::span<const Cell> cells) const {
   std::string text;
   const auto end = std::back_inserter(text);
   for (const Cell& cell : cells) {
-    fmt::format_to(end, "{},{:.2f},{:.2f},{:.5g},{:.4f},{:.4f},{}", cell.frame, cell.x, cell.y, pixel_size * cell.diameter, cell.circularity, cell.deformability, cell.track);
+    fmt::format_to(end, "{},{:.2f},{:.2f},{:.5g},{:.4f},{:.4f},{}", cell.frame, cell.x, cell.y,
+                   pixel_size * cell.diameter, cell.circularity, cell.deformability, cell.track);
     if (has_radii) fmt::format_to(end, ",{},{}", cell.ray_x, cell.ray_y);
-    for (int ray = 0; has_radii && ray < kRays; ++ray) fmt::format_to(end, ",{:.4g}", pixel_size * ray_radius(cell.wall[ray]));
+    for (int ray = 0; has_radii && ray < kRays; ++ray)
+      fmt::format_to(end, ",{:.4g}", pixel_size * ray_radius(cell.wall[ray]));
     text += '\n';
   }
   return text;
@@ -30,7 +32,10 @@ Canvas draw_cell_scatter(std::vector<Point> points, bool is_in_pixels) {
   const std::string title = fmt::format("{} detections", with_commas(static_cast<double>(points.size())));
   const double radius = points.size() > 5000 ? 1 : 2.5;
   const bool is_empty = points.empty();
-  Plot plot{title, {is_in_pixels ? "Diameter (pixels)" : "Diameter (µm)"}, {"Deformability (long axis over short)"}, {{"", std::move(points), {kSeriesColours[2]}, false, radius}}};
+  Plot plot{title,
+            {is_in_pixels ? "Diameter (pixels)" : "Diameter (µm)"},
+            {"Deformability (long axis over short)"},
+            {{"", std::move(points), {kSeriesColours[2]}, false, radius}}};
   if (is_empty) plot.x.range = plot.y.range = Interval{1, 2};
   Canvas canvas(900, 700);
   draw_plot(plot, {10, 10, 880, 680}, 20, canvas);

@@ -70,7 +70,8 @@ void find_wall_simd(const imaging::Patch& patch, Buffer& memory, imaging::Wall& 
     Lane darkest = std::numeric_limits<float>::infinity();
     Lane at = 0;
     for (int sample = 0; sample < imaging::kRaySamples; ++sample) {
-      const Lane value(hn::GatherIndex(Floats(), fine, hn::LoadU(hn::RebindToSigned<Floats>(), dots + sample * kRays + ray)));
+      const Lane value(
+          hn::GatherIndex(Floats(), fine, hn::LoadU(hn::RebindToSigned<Floats>(), dots + sample * kRays + ray)));
       at = choose(value < darkest, static_cast<float>(sample), at);
       darkest = min(value, darkest);
     }
@@ -94,7 +95,8 @@ const std::vector<int32_t>& imaging::ray_dots() {
     for (int index = 0; index < kRaySamples * kRays; ++index) {
       const double radius = kZoom * ray_radius(index / kRays);
       const double angle = 2 * std::numbers::pi * (index % kRays) / kRays;
-      table[index] = static_cast<int32_t>((kFineSide / 2 + std::lround(radius * std::sin(angle))) * kFineSide + kFineSide / 2 + std::lround(radius * std::cos(angle)));
+      table[index] = static_cast<int32_t>((kFineSide / 2 + std::lround(radius * std::sin(angle))) * kFineSide +
+                                          kFineSide / 2 + std::lround(radius * std::cos(angle)));
     }
     return table;
   }();

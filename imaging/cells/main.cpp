@@ -16,9 +16,11 @@ namespace {
 using enum OptionSpec::Kind;
 constexpr auto kOptions = std::to_array<OptionSpec>({
     {"background", kPath, "FILE", kTool, "Cells", "One or more frames without cells. Default: the median frame"},
-    {"threshold", kValue, "LEVEL", kTool, "Cells", "How far below the background a wall lies at least. Default: 2.5 sigmas of the noise"},
+    {"threshold", kValue, "LEVEL", kTool, "Cells",
+     "How far below the background a wall lies at least. Default: 2.5 sigmas of the noise"},
     {"pixel-size", kValue, "MICRONS", kTool, "Cells", "For the diameter and the radii. Default: they are in pixels"},
-    {"max-step", kValue, "PIXELS", kTool, "Cells", "That a cell moves from one frame to the next. Default: a third of the width"},
+    {"max-step", kValue, "PIXELS", kTool, "Cells",
+     "That a cell moves from one frame to the next. Default: a third of the width"},
     {"radii", kSwitch, "", kTool, "Cells", "Add the wall's distance along each of the 360 rays"},
 });
 
@@ -27,8 +29,10 @@ Volume sample_of(const StackFile& file) {
   const Extent extent = file.extent();
   if (file.channels() > 1) bad_data("{} has {} channels, but must have grey frames", file.name(), file.channels());
   if (std::min(extent.height, extent.width) < 12 || extent.plane() > size_t{1} << 22U)
-    bad_data("{} has frames of {} x {} pixels, but they need 12 x 12, and may have 4 million in all", file.name(), extent.width, extent.height);
-  Volume sample{{std::min({extent.depth, size_t{501}, (size_t{1} << 26U) / extent.plane()}), extent.height, extent.width}};
+    bad_data("{} has frames of {} x {} pixels, but they need 12 x 12, and may have 4 million in all", file.name(),
+             extent.width, extent.height);
+  Volume sample{
+      {std::min({extent.depth, size_t{501}, (size_t{1} << 26U) / extent.plane()}), extent.height, extent.width}};
   // At uneven steps, so as not to keep time with the cells.
   for (size_t index = 0; index < sample.extent.depth; ++index) {
     const size_t first = index * extent.depth / sample.extent.depth;
@@ -43,7 +47,8 @@ Volume background_for(const StackFile& file, const Volume& sample, const Options
   if (!path && sample.extent.depth < 3) bad_call("{} has too few frames for a median; give --background", file.name());
   Volume background = path ? median_frame(sample_of(StackFile(*path))) : median_frame(sample);
   if (background.extent.height != sample.extent.height || background.extent.width != sample.extent.width) {
-    bad_data("the background has {} x {} pixels, but {} has {} x {}", background.extent.width, background.extent.height, file.name(), sample.extent.width, sample.extent.height);
+    bad_data("the background has {} x {} pixels, but {} has {} x {}", background.extent.width, background.extent.height,
+             file.name(), sample.extent.width, sample.extent.height);
   }
   return background;
 }
@@ -88,22 +93,33 @@ int find_cells(const Call& call) {
   });
   Tracker tracker(most_step.value_or(static_cast<double>(extent.width) / 3));
   tracker.assign(cells);
-  if (cells.empty()) run.log().warn("no cell was found; a cell must be a dark ring, 8 to 18 pixels across (--threshold)");
-  if (10 * (passed_over.too_large + passed_over.no_ring) > cells.size()) run.log().warn("many dark spots are too large or are no ring, so the cells that are measured may not be typical");
+  if (cells.empty())
+    run.log().warn("no cell was found; a cell must be a dark ring, 8 to 18 pixels across (--threshold)");
+  if (10 * (passed_over.too_large + passed_over.no_ring) > cells.size())
+    run.log().warn("many dark spots are too large or are no ring, so the cells that are measured may not be typical");
 
   run.output().write(table.header() + table.rows(cells));
   std::vector<Point> points(cells.size());
-  std::ranges::transform(cells, points.begin(), [&](const Cell& cell) { return Point{table.pixel_size * cell.diameter, cell.deformability}; });
+  std::ranges::transform(cells, points.begin(),
+                         [&](const Cell& cell) { return Point{table.pixel_size * cell.diameter, cell.deformability}; });
   run.preview().write(draw_cell_scatter(std::move(points), !options.has("pixel-size")).to_png());
 
-  std::string text = fmt::format("{} detections of {} cells in {} frames. Passed over: {} at an edge, {} too large or touching, {} without a ring\n",
-                                 cells.size(), tracker.tracks(), extent.depth, passed_over.at_edge, passed_over.too_large, passed_over.no_ring);
-  Json json{{"frames", extent.depth}, {"detections", cells.size()}, {"tracks", tracker.tracks()}, {"threshold", threshold},
-            {"at_edge", passed_over.at_edge}, {"too_large", passed_over.too_large}, {"no_ring", passed_over.no_ring}};
+  std::string text = fmt::format(
+      "{} detections of {} cells in {} frames. Passed over: {} at an edge, {} too large or touching, {} without a "
+      "ring\n",
+      cells.size(), tracker.tracks(), extent.depth, passed_over.at_edge, passed_over.too_large, passed_over.no_ring);
+  Json json{{"frames", extent.depth},        {"detections", cells.size()},     {"tracks", tracker.tracks()},
+            {"threshold", threshold},        {"at_edge", passed_over.at_edge}, {"too_large", passed_over.too_large},
+            {"no_ring", passed_over.no_ring}};
   if (!truth.empty()) {
     const CellErrors errors = errors_against(truth, cells);
-    json["truth"] = {{"detections", truth.size()}, {"found", errors.matched}, {"diameter_error", errors.most_in_diameter}, {"deformability_error", errors.most_in_deformability}};
-    text += fmt::format("{} of {} true ones found; largest error {:.1f}% in diameter and {:.1f}% in deformability\n", errors.matched, truth.size(), 100 * errors.most_in_diameter, 100 * errors.most_in_deformability);
+    json["truth"] = {{"detections", truth.size()},
+                     {"found", errors.matched},
+                     {"diameter_error", errors.most_in_diameter},
+                     {"deformability_error", errors.most_in_deformability}};
+    text +=
+        fmt::format("{} of {} true ones found; largest error {:.1f}% in diameter and {:.1f}% in deformability\n",
+                    errors.matched, truth.size(), 100 * errors.most_in_diameter, 100 * errors.most_in_deformability);
   }
   return run.finish(text, json.dump());
 }
@@ -113,6 +129,7 @@ int find_cells(const Call& call) {
 
 int main(int argc, char** argv) {
   namespace imaging = annflim::imaging;
-  return imaging::run_tool({"cells", imaging::kTool, "Measure the size and deformability of cells in flow", "FRAMES", false,
-                            "annflim cells frames.tif --pixel-size 1.1 -o cells.csv", imaging::find_cells}, imaging::kOptions, argc, argv);
+  return imaging::run_tool({"cells", imaging::kTool, "Measure the size and deformability of cells in flow", "FRAMES",
+                            false, "annflim cells frames.tif --pixel-size 1.1 -o cells.csv", imaging::find_cells},
+                           imaging::kOptions, argc, argv);
 }

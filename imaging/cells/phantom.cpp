@@ -36,10 +36,15 @@ FlowPhantom flow_phantom(size_t frames) {
   double angle = 0;
   for (size_t frame = 0; frame < frames; ++frame) {
     const std::span<float> values = phantom.frames.plane(frame);
-    for (size_t pixel = 0; pixel < values.size(); ++pixel) values[pixel] = 150 + 0.1F * static_cast<float>(pixel % extent.width) + noise(random);
+    for (size_t pixel = 0; pixel < values.size(); ++pixel)
+      values[pixel] = 150 + 0.1F * static_cast<float>(pixel % extent.width) + noise(random);
     if (frame % 25 == 0) {
       const double deformability = 1 + 0.6 * uniform(random) * uniform(random);
-      cell = {.x = -20 + 10 * uniform(random), .y = 14 + 3 * uniform(random), .diameter = std::lerp(8, 18 / std::sqrt(deformability), uniform(random)), .deformability = deformability, .track = frame / 25};
+      cell = {.x = -20 + 10 * uniform(random),
+              .y = 14 + 3 * uniform(random),
+              .diameter = std::lerp(8, 18 / std::sqrt(deformability), uniform(random)),
+              .deformability = deformability,
+              .track = frame / 25};
       angle = 0.6 * uniform(random) - 0.3;
     }
     if (frame % 25 < 5) {
@@ -56,10 +61,12 @@ CellErrors errors_against(std::span<const Cell> truth, std::span<const Cell> cel
   CellErrors errors;
   for (const Cell& cell : cells) {
     const auto known = std::ranges::lower_bound(truth, cell.frame, {}, &Cell::frame);
-    if (known == truth.end() || known->frame != cell.frame || std::hypot(known->x - cell.x, known->y - cell.y) > 0.5) continue;
+    if (known == truth.end() || known->frame != cell.frame || std::hypot(known->x - cell.x, known->y - cell.y) > 0.5)
+      continue;
     ++errors.matched;
     errors.most_in_diameter = std::max(errors.most_in_diameter, std::abs(cell.diameter / known->diameter - 1));
-    errors.most_in_deformability = std::max(errors.most_in_deformability, std::abs(cell.deformability / known->deformability - 1));
+    errors.most_in_deformability =
+        std::max(errors.most_in_deformability, std::abs(cell.deformability / known->deformability - 1));
   }
   return errors;
 }

@@ -7,7 +7,8 @@ namespace annflim::imaging {
 
 void Tracker::assign(std::span<Cell> cells) {
   while (!cells.empty()) {
-    const auto count = std::ranges::find_if(cells, [&](const Cell& cell) { return cell.frame != cells[0].frame; }) - cells.begin();
+    const auto count =
+        std::ranges::find_if(cells, [&](const Cell& cell) { return cell.frame != cells[0].frame; }) - cells.begin();
     assign_frame(cells.first(count));
     cells = cells.subspan(count);
   }
@@ -26,7 +27,8 @@ void Tracker::assign_frame(std::span<Cell> cells) {
       const double moved = (cell.x - last.x) / static_cast<double>(frame - last.frame);
       const double off_course = std::abs(moved - step.value_or(flow_step_.value_or(0)));
       const double unlikeness = std::abs(cell.y - last.y) + std::abs(cell.diameter - last.diameter);
-      if (unlikeness < 4 && (step ? off_course < 3 + 0.3 * std::abs(*step) : std::abs(moved) <= most_step_)) pairs.emplace_back(off_course + 10 * unlikeness, track, index);
+      if (unlikeness < 4 && (step ? off_course < 3 + 0.3 * std::abs(*step) : std::abs(moved) <= most_step_))
+        pairs.emplace_back(off_course + 10 * unlikeness, track, index);
     }
   }
   std::ranges::sort(pairs);

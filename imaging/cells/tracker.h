@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "imaging/cells/cell_finder.h"
 
 namespace annflim::imaging {

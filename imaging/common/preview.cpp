@@ -11,13 +11,15 @@ Canvas draw_preview(std::span<const Panel> panels) {
   constexpr size_t kMargin = 16;
   constexpr size_t kColumns = 2;
   constexpr size_t kRowHeight = kSide + 4 * kMargin;
-  Canvas canvas(std::min(panels.size(), kColumns) * (kSide + kMargin) + kMargin, (panels.size() + 1) / kColumns * kRowHeight + kMargin);
+  Canvas canvas(std::min(panels.size(), kColumns) * (kSide + kMargin) + kMargin,
+                (panels.size() + 1) / kColumns * kRowHeight + kMargin);
   const ColourMap grey("grey");
   for (size_t index = 0; index < panels.size(); ++index) {
     const Volume& volume = *panels[index].volume;
     const Extent extent = volume.extent;
     std::vector<float> brightest(volume.plane(0).begin(), volume.plane(0).end());
-    for (size_t z = 1; z < extent.depth; ++z) std::ranges::transform(brightest, volume.plane(z), brightest.begin(), std::ranges::max);
+    for (size_t z = 1; z < extent.depth; ++z)
+      std::ranges::transform(brightest, volume.plane(z), brightest.begin(), std::ranges::max);
     const auto [low, high] = std::ranges::minmax(brightest);
 
     const size_t left = kMargin + index % kColumns * (kSide + kMargin);
@@ -29,13 +31,16 @@ Canvas draw_preview(std::span<const Panel> panels) {
         float value = low;
         for (size_t row = y * side / kSide; row < std::max((y + 1) * side / kSide, y * side / kSide + 1); ++row) {
           const float* line = &brightest[row * extent.width];
-          value = std::max(value, *std::max_element(line + x * side / kSide, line + std::max((x + 1) * side / kSide, x * side / kSide + 1)));
+          value = std::max(value, *std::max_element(line + x * side / kSide,
+                                                    line + std::max((x + 1) * side / kSide, x * side / kSide + 1)));
         }
         canvas.at(left + x, top + y) = grey.at(high > low ? (value - low) / (high - low) : 0);
       }
     }
     canvas.text({static_cast<double>(left), static_cast<double>(top - kMargin)},
-                fmt::format("{}{}: {:.3g} to {:.3g}", panels[index].title, extent.depth > 1 ? ", maximum along z" : "", low, high), {18});
+                fmt::format("{}{}: {:.3g} to {:.3g}", panels[index].title, extent.depth > 1 ? ", maximum along z" : "",
+                            low, high),
+                {18});
   }
   return canvas;
 }

@@ -41,19 +41,25 @@ PageOrder page_order(const TiffPage& first, const std::string& name) {
     const pugi::xml_node pixels = xml.select_node("//*[local-name()='Pixels']").node();
     const auto size = [&](const char* key) { return whole(pixels.attribute(key).as_double(1)); };
     const std::string_view order = pixels.attribute("DimensionOrder").as_string("XYCZT");
-    return {std::max<size_t>(size("SizeC") / first.samples, 1), order.find('C') < order.find(size("SizeZ") > 1 ? 'Z' : 'T'),
+    return {std::max<size_t>(size("SizeC") / first.samples, 1),
+            order.find('C') < order.find(size("SizeZ") > 1 ? 'Z' : 'T'),
             size("SizeZ") > 1 && size("SizeT") > 1 ? 2U : 1U};
   }
   const Json json = Json::parse(text, nullptr, false);
   if (!json.is_object() || !json.contains("shape") || !json["shape"].is_array()) return {};
   const Json& shape = json["shape"];
   const std::string axes = json.contains("axes") && json["axes"].is_string() ? json["axes"].get<std::string>() : "";
-  const auto long_axes = std::ranges::count_if(shape, [](const Json& size) { return size != 1; }) - (first.samples > 1 ? 3 : 2);
+  const auto long_axes =
+      std::ranges::count_if(shape, [](const Json& size) { return size != 1; }) - (first.samples > 1 ? 3 : 2);
   const size_t at = axes.find('C');
   if (first.samples == 1 && at < shape.size() && shape[at].is_number() && shape[at] != 1) {
     return {whole(shape[at].get<double>()), at > 0, static_cast<size_t>(std::max<ptrdiff_t>(long_axes - 1, 1))};
   }
-  if (long_axes > 1) bad_data("{} has the shape {}, and does not say which axis has the channels; save it as an ImageJ hyperstack or OME-TIFF", name, shape.dump());
+  if (long_axes > 1)
+    bad_data(
+        "{} has the shape {}, and does not say which axis has the channels; save it as an ImageJ hyperstack or "
+        "OME-TIFF",
+        name, shape.dump());
   return {};
 }
 
@@ -75,13 +81,15 @@ void StackFile::open_tiff(const std::filesystem::path& path) {
   const TiffPage first = file->go_to(0);
   const PageOrder order = page_order(first, name_);
   if (order.long_axes > 1) bad_data("{} has both planes and times; save each time as a file of its own", name_);
-  if (pages % order.channels != 0) bad_data("{} has {} pages, which its {} channels do not divide", name_, pages, order.channels);
+  if (pages % order.channels != 0)
+    bad_data("{} has {} pages, which its {} channels do not divide", name_, pages, order.channels);
   channels_ = order.channels * first.samples;
   extent_ = {pages / order.channels, first.height, first.width};
   read_ = [=, name = name_, depth = extent_.depth](size_t channel, size_t z, std::span<float> plane) {
     const size_t paged = channel / first.samples;
     const TiffPage page = file->go_to(order.channels_alternate ? z * order.channels + paged : paged * depth + z);
-    if (page.height != first.height || page.width != first.width || page.samples != first.samples) bad_data("{} has pages of different sizes", name);
+    if (page.height != first.height || page.width != first.width || page.samples != first.samples)
+      bad_data("{} has pages of different sizes", name);
     std::copy_n(&file->read_values(page)[channel % first.samples * plane.size()], plane.size(), plane.begin());
   };
 }
@@ -97,7 +105,9 @@ void StackFile::open_npy(const std::filesystem::path& path) {
     Log unused;
     std::unique_ptr<Cube>& cube = cubes->at(channel);
     if (!cube) cube = file->open(0, {channel, channel + 1}, unused);
-    cube->rows({z, z + 1}, *buffer).visit([&](const auto* values) { std::copy_n(values, plane.size(), plane.begin()); });
+    cube->rows({z, z + 1}, *buffer).visit([&](const auto* values) {
+      std::copy_n(values, plane.size(), plane.begin());
+    });
   };
 }
 
@@ -113,7 +123,8 @@ void StackFile::open_result(const std::filesystem::path& path) {
 
 void StackFile::read(size_t channel, size_t z, std::span<float> plane) const {
   read_(channel, z, plane);
-  if (count_finite(plane) < plane.size()) bad_data("{} holds NaN or an infinite value in image {}, but must hold numbers throughout", name_, z);
+  if (count_finite(plane) < plane.size())
+    bad_data("{} holds NaN or an infinite value in image {}, but must hold numbers throughout", name_, z);
 }
 
 Volume StackFile::read(size_t channel) const {
@@ -126,12 +137,17 @@ Volume StackFile::read(size_t channel) const {
 
 void write_stack(std::span<const Volume> channels, OutputFile& output, double pixel_size_um) {
   const Extent extent = channels[0].extent;
-  OmeImage image{.shape = {.height = extent.height, .width = extent.width, .type = SampleType::kFloat}, .channel_count = channels.size(), .depth = extent.depth};
+  OmeImage image{.shape = {.height = extent.height, .width = extent.width, .type = SampleType::kFloat},
+                 .channel_count = channels.size(),
+                 .depth = extent.depth};
   if (pixel_size_um > 0) image.shape.pixel_size_um = pixel_size_um;
-  for (size_t channel = 0; channel < channels.size(); ++channel) image.channels += fmt::format(R"(<Channel ID="Channel:0:{}" SamplesPerPixel="1"/>)", channel);
-  TiffFile file = TiffFile::to_write(output.draft(), to_utf8(output.path()), 4.0 * static_cast<double>(channels.size() * extent.voxels()));
+  for (size_t channel = 0; channel < channels.size(); ++channel)
+    image.channels += fmt::format(R"(<Channel ID="Channel:0:{}" SamplesPerPixel="1"/>)", channel);
+  TiffFile file = TiffFile::to_write(output.draft(), to_utf8(output.path()),
+                                     4.0 * static_cast<double>(channels.size() * extent.voxels()));
   for (size_t page = 0; page < extent.depth * channels.size(); ++page) {
-    file.append_page(channels[page % channels.size()].plane(page / channels.size()).data(), SampleType::kFloat, extent.height, extent.width, page == 0 ? ome_xml(image) : "", pixel_size_um);
+    file.append_page(channels[page % channels.size()].plane(page / channels.size()).data(), SampleType::kFloat,
+                     extent.height, extent.width, page == 0 ? ome_xml(image) : "", pixel_size_um);
   }
   file.finish();
 }

@@ -15,8 +15,10 @@ namespace annflim::imaging {
 int run_tool(const Command& command, std::span<const OptionSpec> own_options, int argc, char** argv) {
   std::vector<OptionSpec> options;
   for (const char* name : {"output", "force", "config", "json", "threads"}) options.push_back(*find_option(name));
-  options.push_back({"device", OptionSpec::Kind::kValue, "cpu|cuda|auto", kTool, "General", "Where to compute. Default: cpu"});
-  options.push_back({"phantom", OptionSpec::Kind::kSwitch, "", kTool, "General", "First write the input, with known truth, and print the errors against that"});
+  options.push_back(
+      {"device", OptionSpec::Kind::kValue, "cpu|cuda|auto", kTool, "General", "Where to compute. Default: cpu"});
+  options.push_back({"phantom", OptionSpec::Kind::kSwitch, "", kTool, "General",
+                     "First write the input, with known truth, and print the errors against that"});
   options.insert(options.end(), own_options.begin(), own_options.end());
   for (OptionSpec& option : options) option.commands = kTool;
   replace_option_catalogue(options);
@@ -24,11 +26,14 @@ int run_tool(const Command& command, std::span<const OptionSpec> own_options, in
 }
 
 ToolRun::ToolRun(const Call& call, std::initializer_list<std::string_view> endings)
-    : call_(call), pool_(call.options.count("threads", 1, 128).value_or(0)),
-      device_(static_cast<Device>(call.options.choice("device", kDeviceNames).value_or(static_cast<size_t>(Device::kCpu)))) {
+    : call_(call),
+      pool_(call.options.count("threads", 1, 128).value_or(0)),
+      device_(static_cast<Device>(
+          call.options.choice("device", kDeviceNames).value_or(static_cast<size_t>(Device::kCpu)))) {
   const std::filesystem::path path = call.options.output(fmt::format("out{}", *endings.begin()));
   const std::string ending = to_utf8(path.extension());
-  if (std::ranges::count(endings, lowercase(ending)) == 0) bad_call("-o is {}, but must end in {}", to_utf8(path), *endings.begin());
+  if (std::ranges::count(endings, lowercase(ending)) == 0)
+    bad_call("-o is {}, but must end in {}", to_utf8(path), *endings.begin());
   beside(ending);
   beside(".png");
 }
@@ -37,7 +42,8 @@ OutputFile& ToolRun::beside(std::string_view ending) {
   const std::filesystem::path path = call_.options.output("").replace_extension(ending);
   std::vector<std::filesystem::path> inputs = call_.inputs;
   for (const OptionSpec& option : option_catalogue()) {
-    if (option.kind == OptionSpec::Kind::kPath && option.name != "output") std::ranges::copy(call_.options.paths(option.name), std::back_inserter(inputs));
+    if (option.kind == OptionSpec::Kind::kPath && option.name != "output")
+      std::ranges::copy(call_.options.paths(option.name), std::back_inserter(inputs));
   }
   require_not_input(path, inputs);
   return *outputs_.emplace_back(std::make_unique<OutputFile>(path, call_.options.is_on("force")));
@@ -64,7 +70,8 @@ int ToolRun::finish(const std::string& text, const std::string& json) {
   Json outcome = Json::parse(json);
   outcome["warnings"] = log().warnings();
   outcome["files"] = names;
-  fmt::print("{}\n", call_.options.is_on("json") ? to_text(outcome) : fmt::format("{}Wrote {}", text, fmt::join(names, ", ")));
+  fmt::print("{}\n",
+             call_.options.is_on("json") ? to_text(outcome) : fmt::format("{}Wrote {}", text, fmt::join(names, ", ")));
   return 0;
 }
 

@@ -16,12 +16,17 @@ using Complex = std::complex<float>;
 class CpuStepper : public Stepper {
  public:
   CpuStepper(const Deconvolution& problem, ThreadPool& pool)
-      : problem_(problem), extent_(problem.recorded.extent), pool_(pool),
+      : problem_(problem),
+        extent_(problem.recorded.extent),
+        pool_(pool),
         plane_stride_(round_up(problem.y.padded * (problem.x.padded / 2 + 1), kColumns)),
         to_spectrum_(Fft::of_plane(problem.y.padded, problem.x.padded, true)),
         to_plane_(Fft::of_plane(problem.y.padded, problem.x.padded, false)),
         along_z_(Fft::of_columns(problem.z.padded, kColumns)),
-        estimate_(problem.recorded.values), change_(estimate_.size()), sums_(extent_.depth), memory_(pool.threads()) {
+        estimate_(problem.recorded.values),
+        change_(estimate_.size()),
+        sums_(extent_.depth),
+        memory_(pool.threads()) {
     for (float& value : estimate_) value = std::max(value, problem.floor);
     last_ = estimate_;
     transform_psf();
@@ -31,15 +36,23 @@ class CpuStepper : public Stepper {
   StepSums step(float leap) override {
     const size_t width = extent_.width;
     std::ranges::fill(sums_, StepSums());
-    for_each_row(false, true, [&](size_t first, float* padded, StepSums&) { leap_row(&estimate_[first], &last_[first], leap, width, padded); });
+    for_each_row(false, true, [&](size_t first, float* padded, StepSums&) {
+      leap_row(&estimate_[first], &last_[first], leap, width, padded);
+    });
     filter_along_z(false);
-    for_each_row(true, true, [&](size_t first, float* padded, StepSums& sums) { ratio_row(&problem_.recorded.values[first], problem_, width, padded, sums); });
+    for_each_row(true, true, [&](size_t first, float* padded, StepSums& sums) {
+      ratio_row(&problem_.recorded.values[first], problem_, width, padded, sums);
+    });
     filter_along_z(true);
-    for_each_row(true, false, [&](size_t first, float* padded, StepSums& sums) { correct_row(padded, width, &last_[first], &change_[first], sums); });
+    for_each_row(true, false, [&](size_t first, float* padded, StepSums& sums) {
+      correct_row(padded, width, &last_[first], &change_[first], sums);
+    });
     estimate_.swap(last_);
 
     StepSums total;
-    for (const StepSums& plane : sums_) total = {total.divergence + plane.divergence, total.g_times_last + plane.g_times_last, total.g_squared + plane.g_squared};
+    for (const StepSums& plane : sums_)
+      total = {total.divergence + plane.divergence, total.g_times_last + plane.g_times_last,
+               total.g_squared + plane.g_squared};
     return total;
   }
 
@@ -48,7 +61,9 @@ class CpuStepper : public Stepper {
  private:
   static constexpr size_t kColumns = 32;
 
-  static Complex* cleared(Buffer& memory, size_t count) { return std::fill_n(memory.reserve<Complex>(count), count, Complex()) - count; }
+  static Complex* cleared(Buffer& memory, size_t count) {
+    return std::fill_n(memory.reserve<Complex>(count), count, Complex()) - count;
+  }
 
   /// It is kept in blocks of columns, as it is used.
   void transform_psf() {
@@ -59,18 +74,23 @@ class CpuStepper : public Stepper {
       if (std::ranges::max(plane) == 0) return;
       Complex* spectrum = cleared(memory_[worker], plane_stride_);
       to_spectrum_.forward(plane.data(), spectrum);
-      for (size_t first = 0; first < plane_stride_; first += kColumns) std::copy_n(spectrum + first, kColumns, transfer_ + first * depth + z * kColumns);
+      for (size_t first = 0; first < plane_stride_; first += kColumns)
+        std::copy_n(spectrum + first, kColumns, transfer_ + first * depth + z * kColumns);
     });
-    pool_.parallel_for(plane_stride_ / kColumns, [&](size_t block, size_t /*worker*/) { along_z_.forward(transfer_ + block * kColumns * depth); });
+    pool_.parallel_for(plane_stride_ / kColumns, [&](size_t block, size_t /*worker*/) {
+      along_z_.forward(transfer_ + block * kColumns * depth);
+    });
   }
 
   void mirror_edges(float* plane) const {
     const PaddedAxis x = problem_.x;
     const PaddedAxis y = problem_.y;
     for (size_t column = x.size; column < x.padded; ++column) {
-      for (size_t row = 0, source = x.source(column); row < y.size; ++row) plane[row * x.padded + column] = plane[row * x.padded + source];
+      for (size_t row = 0, source = x.source(column); row < y.size; ++row)
+        plane[row * x.padded + column] = plane[row * x.padded + source];
     }
-    for (size_t row = y.size; row < y.padded; ++row) std::copy_n(plane + y.source(row) * x.padded, x.padded, plane + row * x.padded);
+    for (size_t row = y.size; row < y.padded; ++row)
+      std::copy_n(plane + y.source(row) * x.padded, x.padded, plane + row * x.padded);
   }
 
   /// Works on each plane between its way back from the spectra and its way there.
@@ -79,7 +99,8 @@ class CpuStepper : public Stepper {
     pool_.parallel_for(extent_.depth, [&](size_t z, size_t worker) {
       auto* plane = memory_[worker].reserve<float>(problem_.psf.extent.plane());
       if (from_spectra) to_plane_.backward(spectra_ + z * plane_stride_, plane);
-      for (size_t y = 0; y < extent_.height; ++y) work((z * extent_.height + y) * extent_.width, plane + y * problem_.x.padded, sums_[z]);
+      for (size_t y = 0; y < extent_.height; ++y)
+        work((z * extent_.height + y) * extent_.width, plane + y * problem_.x.padded, sums_[z]);
       if (!to_spectra) return;
       mirror_edges(plane);
       to_spectrum_.forward(plane, spectra_ + z * plane_stride_);
@@ -91,7 +112,8 @@ class CpuStepper : public Stepper {
     pool_.parallel_for(plane_stride_ / kColumns, [&](size_t block, size_t worker) {
       auto* columns = memory_[worker].reserve<Complex>(axis.padded * kColumns);
       Complex* first = spectra_ + block * kColumns;
-      for (size_t z = 0; z < axis.padded; ++z) std::copy_n(first + (z < axis.size ? z : axis.source(z)) * plane_stride_, kColumns, columns + z * kColumns);
+      for (size_t z = 0; z < axis.padded; ++z)
+        std::copy_n(first + (z < axis.size ? z : axis.source(z)) * plane_stride_, kColumns, columns + z * kColumns);
       along_z_.forward(columns);
       multiply_spectra(transfer_ + block * kColumns * axis.padded, with_mirrored_psf, axis.padded * kColumns, columns);
       along_z_.backward(columns);
@@ -114,6 +136,8 @@ class CpuStepper : public Stepper {
 
 }  // namespace
 
-std::unique_ptr<Stepper> cpu_stepper(const Deconvolution& problem, ThreadPool& pool) { return std::make_unique<CpuStepper>(problem, pool); }
+std::unique_ptr<Stepper> cpu_stepper(const Deconvolution& problem, ThreadPool& pool) {
+  return std::make_unique<CpuStepper>(problem, pool);
+}
 
 }  // namespace annflim::imaging

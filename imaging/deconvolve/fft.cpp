@@ -10,7 +10,8 @@ namespace annflim::imaging {
 namespace {
 
 void check(MKL_LONG status) {
-  if (status != DFTI_NO_ERROR) throw std::runtime_error(std::string("a Fourier transform failed: ") + DftiErrorMessage(status));
+  if (status != DFTI_NO_ERROR)
+    throw std::runtime_error(std::string("a Fourier transform failed: ") + DftiErrorMessage(status));
 }
 
 }  // namespace
@@ -25,7 +26,8 @@ size_t smooth_size(size_t size) {
   }
 }
 
-Fft::Fft(DFTI_DESCRIPTOR* descriptor) : descriptor_(descriptor, [](DFTI_DESCRIPTOR* owned) { DftiFreeDescriptor(&owned); }) {}
+Fft::Fft(DFTI_DESCRIPTOR* descriptor)
+    : descriptor_(descriptor, [](DFTI_DESCRIPTOR* owned) { DftiFreeDescriptor(&owned); }) {}
 
 Fft Fft::of_plane(size_t height, size_t width, bool is_forward) {
   std::array sizes{static_cast<MKL_LONG>(height), static_cast<MKL_LONG>(width)};
@@ -48,14 +50,20 @@ Fft Fft::of_columns(size_t rows, size_t columns) {
   check(DftiCreateDescriptor(&made, DFTI_SINGLE, DFTI_COMPLEX, 1, static_cast<MKL_LONG>(rows)));
   Fft fft(made);
   check(DftiSetValue(made, DFTI_NUMBER_OF_TRANSFORMS, strides[1]));
-  for (const auto setting : {DFTI_INPUT_STRIDES, DFTI_OUTPUT_STRIDES}) check(DftiSetValue(made, setting, strides.data()));
-  for (const auto setting : {DFTI_INPUT_DISTANCE, DFTI_OUTPUT_DISTANCE}) check(DftiSetValue(made, setting, MKL_LONG{1}));
+  for (const auto setting : {DFTI_INPUT_STRIDES, DFTI_OUTPUT_STRIDES})
+    check(DftiSetValue(made, setting, strides.data()));
+  for (const auto setting : {DFTI_INPUT_DISTANCE, DFTI_OUTPUT_DISTANCE})
+    check(DftiSetValue(made, setting, static_cast<MKL_LONG>(1)));
   check(DftiCommitDescriptor(made));
   return fft;
 }
 
-void Fft::forward(float* values, std::complex<float>* spectrum) const { check(DftiComputeForward(descriptor_.get(), values, spectrum)); }
-void Fft::backward(std::complex<float>* spectrum, float* values) const { check(DftiComputeBackward(descriptor_.get(), spectrum, values)); }
+void Fft::forward(float* values, std::complex<float>* spectrum) const {
+  check(DftiComputeForward(descriptor_.get(), values, spectrum));
+}
+void Fft::backward(std::complex<float>* spectrum, float* values) const {
+  check(DftiComputeBackward(descriptor_.get(), spectrum, values));
+}
 void Fft::forward(std::complex<float>* values) const { check(DftiComputeForward(descriptor_.get(), values)); }
 void Fft::backward(std::complex<float>* values) const { check(DftiComputeBackward(descriptor_.get(), values)); }
 

@@ -18,9 +18,12 @@ namespace {
 
 using enum OptionSpec::Kind;
 constexpr auto kOptions = std::to_array<OptionSpec>({
-    {"psf", kPath, "FILE", kTool, "Deconvolution", "The image of a point, on the stack's voxels: one channel, or as many as the stack has"},
-    {"fwhm", kValue, "XY[,Z]", kTool, "Deconvolution", "In place of that, a Gaussian of these full widths at half maximum, in voxels"},
-    {"iterations", kValue, "N", kTool, "Deconvolution", "Default: until the I-divergence falls by less than 0.5% a step"},
+    {"psf", kPath, "FILE", kTool, "Deconvolution",
+     "The image of a point, on the stack's voxels: one channel, or as many as the stack has"},
+    {"fwhm", kValue, "XY[,Z]", kTool, "Deconvolution",
+     "In place of that, a Gaussian of these full widths at half maximum, in voxels"},
+    {"iterations", kValue, "N", kTool, "Deconvolution",
+     "Default: until the I-divergence falls by less than 0.5% a step"},
     {"background", kValue, "LEVEL", kTool, "Deconvolution", "What a voxel without light records. Default: 0"},
     {"plain", kSwitch, "", kTool, "Deconvolution", "Without acceleration"},
 });
@@ -41,16 +44,20 @@ std::vector<Psf> psfs_for(const StackFile& stack, const Options& options, Log& l
   if (!path) return {gaussian_psf(widths_of(options, stack.extent().depth == 1))};
   const StackFile file(*path);
   if (file.channels() != 1 && file.channels() != stack.channels())
-    bad_data("{} has {} channels, but {} has {}; give one PSF for all, or one for each", file.name(), file.channels(), stack.name(), stack.channels());
+    bad_data("{} has {} channels, but {} has {}; give one PSF for all, or one for each", file.name(), file.channels(),
+             stack.name(), stack.channels());
   const Extent psf = file.extent();
   const Extent extent = stack.extent();
   if (psf.depth > 2 * extent.depth || psf.height > 2 * extent.height || psf.width > 2 * extent.width) {
-    bad_data("{} has {} x {} x {} voxels, which is over twice the {} x {} x {} of {}; crop it", file.name(), psf.depth, psf.height, psf.width, extent.depth, extent.height, extent.width, stack.name());
+    bad_data("{} has {} x {} x {} voxels, which is over twice the {} x {} x {} of {}; crop it", file.name(), psf.depth,
+             psf.height, psf.width, extent.depth, extent.height, extent.width, stack.name());
   }
-  if (psf.depth == 1 && extent.depth > 1) log.note("{} has one plane, so planes do not blur into each other", file.name());
+  if (psf.depth == 1 && extent.depth > 1)
+    log.note("{} has one plane, so planes do not blur into each other", file.name());
   std::vector<Psf> psfs;
   psfs.reserve(file.channels());
-  for (size_t channel = 0; channel < file.channels(); ++channel) psfs.push_back(measured_psf(file.read(channel), file.name(), log));
+  for (size_t channel = 0; channel < file.channels(); ++channel)
+    psfs.push_back(measured_psf(file.read(channel), file.name(), log));
   return psfs;
 }
 
@@ -68,11 +75,13 @@ double sum_of(const Volume& volume) { return std::accumulate(volume.values.begin
 int deconvolve(const Call& call) {
   const Options& options = call.options;
   if (options.has("psf")) options.forbid({"fwhm"}, "--psf");
-  if (!options.has("psf") && !options.has("fwhm") && !options.is_on("phantom")) bad_call("give the point spread function: --psf FILE, or --fwhm XY,Z for a Gaussian");
+  if (!options.has("psf") && !options.has("fwhm") && !options.is_on("phantom"))
+    bad_call("give the point spread function: --psf FILE, or --fwhm XY,Z for a Gaussian");
   const Iterating how{options.count("iterations", 1, 10'000), !options.is_on("plain")};
   const double background = options.number("background", {0, 1e12}).value_or(0);
   ToolRun run(call, {".tif", ".tiff"});
-  const std::optional<Volume> truth = options.is_on("phantom") ? std::optional(write_phantom(call, background)) : std::nullopt;
+  const std::optional<Volume> truth =
+      options.is_on("phantom") ? std::optional(write_phantom(call, background)) : std::nullopt;
 
   const StackFile stack(call.inputs[0]);
   const std::vector<Psf> psfs = psfs_for(stack, options, run.log());
@@ -89,7 +98,8 @@ int deconvolve(const Call& call) {
   std::string text;
   Json json{{"channels", Json::array()}};
   for (size_t channel = 0; channel < recorded.size(); ++channel) {
-    const Deconvolution problem = pose_problem(recorded[channel], psfs[channel % psfs.size()], static_cast<float>(background));
+    const Deconvolution problem =
+        pose_problem(recorded[channel], psfs[channel % psfs.size()], static_cast<float>(background));
     std::vector<double> divergences;
     run.on_device([&](bool on_gpu) {
       const std::unique_ptr<Stepper> stepper = on_gpu ? gpu_stepper(problem) : cpu_stepper(problem, run.pool());
@@ -99,15 +109,21 @@ int deconvolve(const Call& call) {
     const double light = sum_of(recorded[channel]) - background * static_cast<double>(stack.extent().voxels());
     const double kept = light > 0 ? sum_of(sharpened[channel]) / light : 1;
     if (light <= 0) run.log().warn("channel {} has no light above the background", channel);
-    if (std::abs(kept - 1) > 0.01) run.log().warn("channel {} has {:.1f}% of the light that was recorded above the background; check --background and the PSF", channel, 100 * kept);
-    text += fmt::format("Channel {}: {} iterations, {:.2f}% of the light kept\n", channel, divergences.size(), 100 * kept);
-    for (size_t step = 0; step < divergences.size(); ++step) text += fmt::format("  I-divergence before step {}: {:.6g}\n", step + 1, divergences[step]);
+    if (std::abs(kept - 1) > 0.01)
+      run.log().warn(
+          "channel {} has {:.1f}% of the light that was recorded above the background; check --background and the PSF",
+          channel, 100 * kept);
+    text +=
+        fmt::format("Channel {}: {} iterations, {:.2f}% of the light kept\n", channel, divergences.size(), 100 * kept);
+    for (size_t step = 0; step < divergences.size(); ++step)
+      text += fmt::format("  I-divergence before step {}: {:.6g}\n", step + 1, divergences[step]);
     json["channels"].push_back({{"iterations", divergences.size()}, {"divergence", divergences}, {"flux_kept", kept}});
   }
   if (truth) {
     json["error_before"] = relative_error(recorded[0].values, *truth);
     json["error"] = relative_error(sharpened[0].values, *truth);
-    text += fmt::format("Error against the truth: {:.3f} before, {:.3f} after\n", json["error_before"].get<double>(), json["error"].get<double>());
+    text += fmt::format("Error against the truth: {:.3f} before, {:.3f} after\n", json["error_before"].get<double>(),
+                        json["error"].get<double>());
   }
 
   write_stack(sharpened, run.output());
@@ -125,6 +141,7 @@ int deconvolve(const Call& call) {
 
 int main(int argc, char** argv) {
   namespace imaging = annflim::imaging;
-  return imaging::run_tool({"deconvolve", imaging::kTool, "Sharpen a 3D stack by accelerated Richardson-Lucy", "STACK", false,
-                            "annflim deconvolve stack.tif --psf psf.tif -o sharp.tif", imaging::deconvolve}, imaging::kOptions, argc, argv);
+  return imaging::run_tool({"deconvolve", imaging::kTool, "Sharpen a 3D stack by accelerated Richardson-Lucy", "STACK",
+                            false, "annflim deconvolve stack.tif --psf psf.tif -o sharp.tif", imaging::deconvolve},
+                           imaging::kOptions, argc, argv);
 }

@@ -31,19 +31,27 @@ BlurredPhantom blurred_phantom(Extent extent, const Triple& fwhm, double backgro
   BlurredPhantom phantom{{extent}, {extent}};
   std::mt19937_64 random(1);
   std::uniform_real_distribution<double> within(0.2, 0.8);
-  const auto somewhere = [&] { return Triple{within(random) * extent.depth, within(random) * extent.height, within(random) * extent.width}; };
+  const auto somewhere = [&] {
+    return Triple{within(random) * extent.depth, within(random) * extent.height, within(random) * extent.width};
+  };
   const auto add = [&](const Triple& centre, double sigma, double photons) {
     add_blob(centre, {sigma, sigma, sigma}, photons, phantom.truth);
-    add_blob(centre, {std::hypot(sigma, fwhm[0] / 2.35482), std::hypot(sigma, fwhm[1] / 2.35482), std::hypot(sigma, fwhm[2] / 2.35482)}, photons, phantom.recorded);
+    add_blob(centre,
+             {std::hypot(sigma, fwhm[0] / 2.35482), std::hypot(sigma, fwhm[1] / 2.35482),
+              std::hypot(sigma, fwhm[2] / 2.35482)},
+             photons, phantom.recorded);
   };
   for (int bead = 0; bead < 30; ++bead) add(somewhere(), 0.8 + 0.03 * bead, 1e5);
   for (int thread = 0; thread < 5; ++thread) {
     const Triple from = somewhere();
     const Triple to = somewhere();
     for (int step = 0; step < 200; ++step)
-      add({std::lerp(from[0], to[0], step / 200.0), std::lerp(from[1], to[1], step / 200.0), std::lerp(from[2], to[2], step / 200.0)}, 0.9, 6e3);
+      add({std::lerp(from[0], to[0], step / 200.0), std::lerp(from[1], to[1], step / 200.0),
+           std::lerp(from[2], to[2], step / 200.0)},
+          0.9, 6e3);
   }
-  for (float& value : phantom.recorded.values) value = static_cast<float>(std::poisson_distribution<int>(value + background + 1e-9)(random));
+  for (float& value : phantom.recorded.values)
+    value = static_cast<float>(std::poisson_distribution<int>(value + background + 1e-9)(random));
   return phantom;
 }
 

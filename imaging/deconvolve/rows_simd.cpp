@@ -20,11 +20,14 @@ void leap_row_simd(const float* estimate, float* last, float leap, size_t width,
   }
 }
 
-void ratio_row_simd(const float* recorded, const imaging::Deconvolution& problem, size_t width, float* padded, imaging::StepSums& sums) {
+void ratio_row_simd(const float* recorded, const imaging::Deconvolution& problem, size_t width, float* padded,
+                    imaging::StepSums& sums) {
   Lane total = 0;
   for (size_t x = 0; x < width; x += kLanes) {
     Lane divergence = 0;
-    store_first(ratio_of(load_first(recorded + x, width - x), load_first(padded + x, width - x), problem.background, problem.floor, divergence), padded + x, width - x);
+    store_first(ratio_of(load_first(recorded + x, width - x), load_first(padded + x, width - x), problem.background,
+                         problem.floor, divergence),
+                padded + x, width - x);
     total += choose(Mask(hn::FirstN(Floats(), std::min(width - x, kLanes))), divergence, 0);
   }
   sums.divergence += hn::ReduceSum(Floats(), total.raw);
@@ -35,7 +38,8 @@ void correct_row_simd(const float* factors, size_t width, float* start, float* c
   Lane squared = 0;
   for (size_t x = 0; x < width; x += kLanes) {
     Lane g = load_first(change + x, width - x);
-    store_first(corrected(load_first(start + x, width - x), load_first(factors + x, width - x), g, times_last, squared), start + x, width - x);
+    store_first(corrected(load_first(start + x, width - x), load_first(factors + x, width - x), g, times_last, squared),
+                start + x, width - x);
     store_first(g, change + x, width - x);
   }
   sums.g_times_last += hn::ReduceSum(Floats(), times_last.raw);
@@ -46,7 +50,8 @@ void multiply_spectra_simd(const float* factors, bool conjugated, size_t floats,
   for (size_t index = 0; index < floats; index += kLanes) {
     const Vector factor = load_first(factors + index, floats - index).raw;
     const Vector value = load_first(values + index, floats - index).raw;
-    store_first(Lane(conjugated ? hn::MulComplexConj(value, factor) : hn::MulComplex(value, factor)), values + index, floats - index);
+    store_first(Lane(conjugated ? hn::MulComplexConj(value, factor) : hn::MulComplex(value, factor)), values + index,
+                floats - index);
   }
 }
 
@@ -65,7 +70,8 @@ void imaging::leap_row(const float* estimate, float* last, float leap, size_t wi
   HWY_DYNAMIC_DISPATCH(leap_row_simd)(estimate, last, leap, width, padded);
 }
 
-void imaging::ratio_row(const float* recorded, const Deconvolution& problem, size_t width, float* padded, StepSums& sums) {
+void imaging::ratio_row(const float* recorded, const Deconvolution& problem, size_t width, float* padded,
+                        StepSums& sums) {
   HWY_DYNAMIC_DISPATCH(ratio_row_simd)(recorded, problem, width, padded, sums);
 }
 
@@ -73,8 +79,10 @@ void imaging::correct_row(const float* factors, size_t width, float* start, floa
   HWY_DYNAMIC_DISPATCH(correct_row_simd)(factors, width, start, change, sums);
 }
 
-void imaging::multiply_spectra(const std::complex<float>* factors, bool conjugated, size_t count, std::complex<float>* values) {
-  HWY_DYNAMIC_DISPATCH(multiply_spectra_simd)(reinterpret_cast<const float*>(factors), conjugated, 2 * count, reinterpret_cast<float*>(values));
+void imaging::multiply_spectra(const std::complex<float>* factors, bool conjugated, size_t count,
+                               std::complex<float>* values) {
+  HWY_DYNAMIC_DISPATCH(multiply_spectra_simd)(reinterpret_cast<const float*>(factors), conjugated, 2 * count,
+                                              reinterpret_cast<float*>(values));
 }
 
 }  // namespace annflim

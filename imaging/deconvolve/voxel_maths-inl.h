@@ -1,6 +1,8 @@
 // One voxel's part in a step, for any lane type. Included inside a back end's namespace, as deploy/maths is.
 
-ANNFLIM_MATHS Lane leapt(Lane estimate, Lane last, Lane leap) { return max(mul_add(leap, estimate - last, estimate), Lane(0)); }
+ANNFLIM_MATHS Lane leapt(Lane estimate, Lane last, Lane leap) {
+  return max(mul_add(leap, estimate - last, estimate), Lane(0));
+}
 
 /// Returns the recorded over the expected value, and adds the voxel's I-divergence.
 ANNFLIM_MATHS Lane ratio_of(Lane recorded, Lane blurred, Lane background, Lane floor, Lane& divergence) {

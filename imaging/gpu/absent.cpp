@@ -11,7 +11,10 @@ namespace {
 
 std::unique_ptr<Stepper> gpu_stepper(const Deconvolution& /*problem*/) { refuse(); }
 
-Volume back_project_on_gpu(const BackProjection& /*job*/, Driven /*driven*/, const std::function<void(double)>& /*progress*/) { refuse(); }
+Volume back_project_on_gpu(const BackProjection& /*job*/, Driven /*driven*/,
+                           const std::function<void(double)>& /*progress*/) {
+  refuse();
+}
 
 std::unique_ptr<CellKernels> gpu_cell_kernels(std::span<const float> /*limits*/, Extent /*frame*/) { refuse(); }
 

@@ -30,7 +30,8 @@ __global__ void project_kernel(const PlaneJob job) {
   float sum = job.starts || pixel >= job.pixels ? 0 : job.plane[pixel];
   for (size_t first = job.first_sensor; first < job.end_sensor; first += kThreads) {
     const size_t count = std::min(job.end_sensor - first, size_t{kThreads});
-    for (int axis = 0; axis < 3 && threadIdx.x < count; ++axis) places[threadIdx.x][axis] = job.sensors[3 * (first + threadIdx.x) + axis];
+    for (int axis = 0; axis < 3 && threadIdx.x < count; ++axis)
+      places[threadIdx.x][axis] = job.sensors[3 * (first + threadIdx.x) + axis];
     __syncthreads();
     for (size_t index = 0; index < count; ++index) {
       const float dx = x - places[index][0];
@@ -54,8 +55,19 @@ Volume back_project_on_gpu(const BackProjection& job, Driven driven, const std::
   const cuda::Stream stream;
   const size_t sensors = job.sensors.size();
   const size_t pixels = job.image.plane();
-  PlaneJob part{tables.upload(job.sensors[0].data(), 3 * sensors), tables.upload(job.values), tables.upload(job.slopes), job.samples, job.stride(),
-                0, 0, job.image.width, pixels, job.pixel_step, 0, true, plane.reserve<float>(pixels)};
+  PlaneJob part{tables.upload(job.sensors[0].data(), 3 * sensors),
+                tables.upload(job.values),
+                tables.upload(job.slopes),
+                job.samples,
+                job.stride(),
+                0,
+                0,
+                job.image.width,
+                pixels,
+                job.pixel_step,
+                0,
+                true,
+                plane.reserve<float>(pixels)};
   const size_t at_once = driven == Driven::kByPixel ? sensors : 1;
   for (size_t z = 0; z < job.image.depth; ++z) {
     part.z = static_cast<float>(z) * job.pixel_step;

@@ -19,7 +19,9 @@ __global__ void mark_kernel(const MarkJob job) {
   const size_t word = (size_t{blockIdx.x} * kThreads + threadIdx.x) / 64;
   const size_t row = word / words_in_row(job.frame.width);
   const size_t x = word % words_in_row(job.frame.width) * 64 + threadIdx.x % 64;
-  is_dark[threadIdx.x] = word < job.words && x < job.frame.width && job.frames[row * job.frame.width + x] < job.limits[row % job.frame.height * job.frame.width + x];
+  is_dark[threadIdx.x] =
+      word < job.words && x < job.frame.width &&
+      job.frames[row * job.frame.width + x] < job.limits[row % job.frame.height * job.frame.width + x];
   __syncthreads();
   if (threadIdx.x % 64 != 0 || word >= job.words) return;
   BitWord bits = 0;
@@ -37,7 +39,8 @@ struct WallJob {
 __global__ void wall_kernel(const WallJob job) {
   __shared__ float values[kPatchSide][kPatchSide];
   const Patch& patch = job.patches[blockIdx.x];
-  for (unsigned index = threadIdx.x; index < kPatchSide * kPatchSide; index += kThreads) values[index / kPatchSide][index % kPatchSide] = patch.values[index / kPatchSide][index % kPatchSide];
+  for (unsigned index = threadIdx.x; index < kPatchSide * kPatchSide; index += kThreads)
+    values[index / kPatchSide][index % kPatchSide] = patch.values[index / kPatchSide][index % kPatchSide];
   __syncthreads();
   for (unsigned ray = threadIdx.x; ray < kRays; ray += kThreads) {
     float darkest = 0;
@@ -47,7 +50,8 @@ __global__ void wall_kernel(const WallJob job) {
       const Taps across(dot % kFineSide, patch.x_phase);
       const Taps down(dot / kFineSide, patch.y_phase);
       float value = 0;
-      for (int tap = 0; tap < 16; ++tap) value += down.weight[tap / 4] * across.weight[tap % 4] * values[down.first + tap / 4][across.first + tap % 4];
+      for (int tap = 0; tap < 16; ++tap)
+        value += down.weight[tap / 4] * across.weight[tap % 4] * values[down.first + tap / 4][across.first + tap % 4];
       if (sample > 0 && value >= darkest) continue;
       darkest = value;
       at = sample;
@@ -94,6 +98,8 @@ class GpuCellKernels : public CellKernels {
 
 }  // namespace
 
-std::unique_ptr<CellKernels> gpu_cell_kernels(std::span<const float> limits, Extent frame) { return std::make_unique<GpuCellKernels>(limits, frame); }
+std::unique_ptr<CellKernels> gpu_cell_kernels(std::span<const float> limits, Extent frame) {
+  return std::make_unique<GpuCellKernels>(limits, frame);
+}
 
 }  // namespace annflim::imaging

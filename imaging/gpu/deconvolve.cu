@@ -29,7 +29,9 @@ struct StepJob {
 
   constexpr size_t voxels() const { return z.size * y.size * x.size; }
   constexpr size_t padded_voxels() const { return z.padded * y.padded * x.padded; }
-  constexpr size_t padded_index(size_t voxel) const { return (voxel / x.size / y.size * y.padded + voxel / x.size % y.size) * x.padded + voxel % x.size; }
+  constexpr size_t padded_index(size_t voxel) const {
+    return (voxel / x.size / y.size * y.padded + voxel / x.size % y.size) * x.padded + voxel % x.size;
+  }
 };
 
 struct FilterJob {
@@ -55,14 +57,17 @@ __device__ void sum_block(float value, const StepJob& job, size_t kind) {
 
 __global__ void leap_kernel(const StepJob job) {
   const size_t voxel = own_index();
-  if (voxel < job.voxels()) job.padded[job.padded_index(voxel)] = job.last[voxel] = leapt(job.estimate[voxel], job.last[voxel], job.leap);
+  if (voxel < job.voxels())
+    job.padded[job.padded_index(voxel)] = job.last[voxel] = leapt(job.estimate[voxel], job.last[voxel], job.leap);
 }
 
 __global__ void mirror_kernel(const StepJob job) {
   const size_t index = own_index();
   if (index >= job.padded_voxels()) return;
   const size_t row = index / job.x.padded;
-  const size_t source = (job.z.source(row / job.y.padded) * job.y.padded + job.y.source(row % job.y.padded)) * job.x.padded + job.x.source(index % job.x.padded);
+  const size_t source =
+      (job.z.source(row / job.y.padded) * job.y.padded + job.y.source(row % job.y.padded)) * job.x.padded +
+      job.x.source(index % job.x.padded);
   if (source != index) job.padded[index] = job.padded[source];
 }
 
@@ -89,14 +94,17 @@ __global__ void correct_kernel(const StepJob job) {
   const size_t voxel = own_index();
   float times_last = 0;
   float squared = 0;
-  if (voxel < job.voxels()) job.last[voxel] = corrected(job.last[voxel], job.padded[job.padded_index(voxel)], job.change[voxel], times_last, squared);
+  if (voxel < job.voxels())
+    job.last[voxel] =
+        corrected(job.last[voxel], job.padded[job.padded_index(voxel)], job.change[voxel], times_last, squared);
   sum_block(times_last, job, 1);
   sum_block(squared, job, 2);
 }
 
 class GpuStepper : public Stepper {
  public:
-  explicit GpuStepper(const Deconvolution& problem) : job_{problem.z, problem.y, problem.x, 0, problem.background, problem.floor}, fft_(problem.psf.extent, stream_) {
+  explicit GpuStepper(const Deconvolution& problem)
+      : job_{problem.z, problem.y, problem.x, 0, problem.background, problem.floor}, fft_(problem.psf.extent, stream_) {
     const auto copy_of = [&](const std::vector<float>& values) { return const_cast<float*>(memory_.upload(values)); };
     std::vector<float> start = problem.recorded.values;
     job_.recorded = copy_of(start);
@@ -125,7 +133,9 @@ class GpuStepper : public Stepper {
     stream_.copy(sums_.data(), job_.block_sums, sums_.size() * sizeof(float));
     stream_.wait();
     std::swap(job_.estimate, job_.last);
-    const auto total = [&](size_t kind) { return std::accumulate(sums_.data() + kind * blocks, sums_.data() + (kind + 1) * blocks, 0.0); };
+    const auto total = [&](size_t kind) {
+      return std::accumulate(sums_.data() + kind * blocks, sums_.data() + (kind + 1) * blocks, 0.0);
+    };
     return {total(0), total(1), total(2)};
   }
 

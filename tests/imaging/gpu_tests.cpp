@@ -26,11 +26,15 @@ struct VolumeFft::Plans {
   void for_each_term(Visit visit) const {
     stream.wait();
     const size_t half = extent.width / 2 + 1;
-    const auto turns = [](size_t a, size_t b, size_t size) { return static_cast<double>(a * b % size) / static_cast<double>(size); };
+    const auto turns = [](size_t a, size_t b, size_t size) {
+      return static_cast<double>(a * b % size) / static_cast<double>(size);
+    };
     for (size_t k = 0; k < extent.depth * extent.height * half; ++k) {
       for (size_t v = 0; v < extent.voxels(); ++v) {
-        const double angle = turns(k % half, v, extent.width) + turns(k / half, v / extent.width, extent.height) + turns(k / half / extent.height, v / extent.plane(), extent.depth);
-        visit(v, k, std::polar(1.0F, static_cast<float>(-2 * std::numbers::pi * angle)), 2 * (k % half) % extent.width == 0 ? 1.0F : 2.0F);
+        const double angle = turns(k % half, v, extent.width) + turns(k / half, v / extent.width, extent.height) +
+                             turns(k / half / extent.height, v / extent.plane(), extent.depth);
+        visit(v, k, std::polar(1.0F, static_cast<float>(-2 * std::numbers::pi * angle)),
+              2 * (k % half) % extent.width == 0 ? 1.0F : 2.0F);
       }
     }
   }
@@ -41,12 +45,16 @@ VolumeFft::~VolumeFft() = default;
 
 void VolumeFft::forward(float* values, float* spectrum) const {
   auto* sums = reinterpret_cast<std::complex<float>*>(spectrum);
-  plans_->for_each_term([&](size_t voxel, size_t k, std::complex<float> factor, float) { sums[k] = (voxel == 0 ? 0 : sums[k]) + values[voxel] * factor; });
+  plans_->for_each_term([&](size_t voxel, size_t k, std::complex<float> factor, float) {
+    sums[k] = (voxel == 0 ? 0 : sums[k]) + values[voxel] * factor;
+  });
 }
 
 void VolumeFft::backward(float* spectrum, float* values) const {
   const auto* terms = reinterpret_cast<std::complex<float>*>(spectrum);
-  plans_->for_each_term([&](size_t voxel, size_t k, std::complex<float> factor, float copies) { values[voxel] = (k == 0 ? 0 : values[voxel]) + copies * (terms[k] * std::conj(factor)).real(); });
+  plans_->for_each_term([&](size_t voxel, size_t k, std::complex<float> factor, float copies) {
+    values[voxel] = (k == 0 ? 0 : values[voxel]) + copies * (terms[k] * std::conj(factor)).real();
+  });
 }
 
 namespace {
@@ -76,11 +84,15 @@ TEST(ImagingOnGpu, DeconvolvesAsTheCpuDoes) {
 TEST(ImagingOnGpu, BackProjectsAsTheCpuDoes) {
   emulation::card = {};
   ThreadPool pool(1);
-  for (const auto& [count, size, driven] : {std::tuple{131, 13, Driven::kByPixel}, std::tuple{3, 5, Driven::kBySensor}}) {
+  for (const auto& [count, size, driven] :
+       {std::tuple{131, 13, Driven::kByPixel}, std::tuple{3, 5, Driven::kBySensor}}) {
     Sensors sensors{{}, driven == Driven::kBySensor};
-    for (int sensor = 0; sensor < count; ++sensor) sensors.places_m.push_back({0.02 * std::cos(sensor), 0.03 * std::sin(sensor), sensors.has_z ? 0.01 : 0});
-    const BackProjection job = pose_projection(noise({1, sensors.places_m.size(), 30}), sensors, {1.5e6, 1500, 0.013, static_cast<size_t>(size)}, false);
-    EXPECT_THAT(back_project_on_gpu(job, driven).values, Pointwise(FloatNear(0.05), back_project(job, driven, pool).values));
+    for (int sensor = 0; sensor < count; ++sensor)
+      sensors.places_m.push_back({0.02 * std::cos(sensor), 0.03 * std::sin(sensor), sensors.has_z ? 0.01 : 0});
+    const BackProjection job = pose_projection(noise({1, sensors.places_m.size(), 30}), sensors,
+                                               {1.5e6, 1500, 0.013, static_cast<size_t>(size)}, false);
+    EXPECT_THAT(back_project_on_gpu(job, driven).values,
+                Pointwise(FloatNear(0.05), back_project(job, driven, pool).values));
   }
 }
 

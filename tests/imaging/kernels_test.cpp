@@ -66,7 +66,8 @@ TEST(Cells, EveryCellIsMeasuredAndTracked) {
   const Volume background = median_frame(phantom.frames);
   ThreadPool pool(2);
   on_every_target([&] {
-    std::vector<Cell> cells = CellFinder(background, usual_threshold(phantom.frames, background), pool).find(phantom.frames.values);
+    std::vector<Cell> cells =
+        CellFinder(background, usual_threshold(phantom.frames, background), pool).find(phantom.frames.values);
     Tracker(70).assign(cells);
     const CellErrors errors = errors_against(phantom.truth, cells);
     ASSERT_EQ(cells.size(), 100);

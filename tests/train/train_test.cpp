@@ -190,7 +190,8 @@ TEST_F(Train, ARealImageDrawsNoWarningFromItsOwnModel) {
                 .status,
             0);
   // Of the cells. The dark pixels between them rightly draw the warning that they are too dim.
-  const Outcome outcome = run(folder, fmt::format("fit '{}' --model m.safetensors --bin 2 --min-photons 400 -o r.h5", image));
+  const Outcome outcome =
+      run(folder, fmt::format("fit '{}' --model m.safetensors --bin 2 --min-photons 400 -o r.h5", image));
   EXPECT_EQ(outcome.status, 0);
   EXPECT_THAT(outcome.err, Not(HasSubstr("warning")));
 }

@@ -33,7 +33,7 @@ def _start(counts: Any, settings: dict[str, Any]) -> Result | LazyResult:
 
 
 @overload
-def fit(counts: "dask.array.Array", **settings: Any) -> LazyResult: ...  # type: ignore[overload-overlap]
+def fit(counts: "dask.array.Array", **settings: Any) -> LazyResult: ...
 @overload
 def fit(counts: Image | ArrayLike, **settings: Any) -> Result: ...
 def fit(counts: Any, **settings: Any) -> Result | LazyResult:
@@ -63,7 +63,7 @@ class Model:
         return cls(_core.load_model(path))
 
     @overload
-    def fit(self, counts: "dask.array.Array", **settings: Any) -> LazyResult: ...  # type: ignore[overload-overlap]
+    def fit(self, counts: "dask.array.Array", **settings: Any) -> LazyResult: ...
     @overload
     def fit(self, counts: Image | ArrayLike, **settings: Any) -> Result: ...
     def fit(self, counts: Any, **settings: Any) -> Result | LazyResult:

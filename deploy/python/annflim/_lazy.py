@@ -39,7 +39,7 @@ class LazyResult:
     """
 
     def __init__(self, task: Task, image: Image, mask: Any) -> None:
-        import dask
+        from dask.delayed import delayed
 
         counts, settings = image.counts, task.settled()
         check_counts(counts, image.name)
@@ -54,15 +54,15 @@ class LazyResult:
         is_whole = needs_whole_image(settings)
         self._heights = (height,) if is_whole else tuple(rows for rows in counts.chunks[-3] if rows > 0)
         self._width = 1 if settings.get("pool") == "true" else width
-        decay = () if is_whole else dask.delayed(counts.sum(axis=tuple(range(counts.ndim - 1)), dtype=np.float64))
+        decay = () if is_whole else delayed(counts.sum(axis=tuple(range(counts.ndim - 1)), dtype=np.float64))
         radius, empty = int(float(settings.get("bin", 0))), dataclasses.replace(image, counts=None)
-        shared = dask.delayed(task, traverse=False), dask.delayed(empty, traverse=False)
+        shared = delayed(task, traverse=False), delayed(empty, traverse=False)
         self._bands = []
         for end, rows in zip(np.cumsum(self._heights), self._heights, strict=True):
             read = slice(max(end - rows - radius, 0), min(end + radius, height))
             kept = slice(end - rows - read.start, end - read.start)
             part = None if mask is None else mask[read]
-            self._bands.append(dask.delayed(fit_rows)(*shared, counts[..., read, :, :], part, decay, kept))
+            self._bands.append(delayed(fit_rows)(*shared, counts[..., read, :, :], part, decay, kept))
         if settings.get("pool") == "true":
             self._heights = (1,)
 
@@ -80,9 +80,9 @@ class LazyResult:
 
     def compute(self, **options: Any) -> Result:
         """The options are `dask.compute`'s. With several bands, the summary has only the warnings."""
-        import dask
+        from dask.base import compute
 
-        bands = dask.compute(*self._bands, **options)
+        bands = compute(*self._bands, **options)
         result: Result = bands[0]
         if len(bands) > 1:
             # Warnings differ in their figures from band to band. An empty band is no cause for one.

@@ -47,7 +47,9 @@ TEST(Fixtures, ResultsOfEveryVersionOpenWhole) {
 TEST(Fixtures, ModelsOfEveryVersionGiveTheirNumbers) {
   for_each_version([](const std::filesystem::path& version, const nlohmann::json& expected) {
     const Folder folder;
-    const Outcome outcome = run(folder, fmt::format(R"(fit "{}" --model "{}" --shift 0 -o a.h5)", to_utf8(version / "counts.npy"), to_utf8(version / "model.safetensors")));
+    const Outcome outcome =
+        run(folder, fmt::format(R"(fit "{}" --model "{}" --shift 0 -o a.h5)", to_utf8(version / "counts.npy"),
+                                to_utf8(version / "model.safetensors")));
     ASSERT_EQ(outcome.status, 0) << outcome.err;
     expect_maps(utf8_path(folder / "a.h5"), expected.at("model.safetensors"), 1e-3);
   });
