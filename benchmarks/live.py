@@ -84,7 +84,7 @@ def run(bench: Bench) -> None:
         f"{median:.0f} ms from a frame's last record to its stored maps",
         f"99% within {high:.0f} ms, and all within {most:.0f} ms, over 30 s",
     )
-    _, peaks = watch(Replay(bench.folder, 1e6), bench.folder, 10_000, 300, "--outputs", "tau_mean")
+    _, peaks = watch(Replay(bench.folder, 1e6), bench.folder, 10_000, 100, "--outputs", "tau_mean")
     row(
         "`watch`: 10,000 such frames, with a tenth of the photons",
         f"{peaks[-2] / 2**20:.1f} MiB",

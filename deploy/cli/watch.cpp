@@ -41,7 +41,7 @@ int watch(const Call& call) {
   const auto on_image = [&](const LiveImage& image) {
     if (server) scenes.record(image);
     if (is_json) {
-      fmt::print("{}\n", to_json(image, watch.is_behind()));
+      fmt::print("{}\n", to_json(image));
     } else if (Clock::now() - printed > std::chrono::milliseconds(500)) {
       print_line(image);
       printed = Clock::now();

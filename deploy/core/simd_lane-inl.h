@@ -64,8 +64,8 @@ HWY_INLINE Lane max(Lane a, Lane b) { return Lane(hn::Max(a.raw, b.raw)); }
 HWY_INLINE Lane abs(Lane a) { return Lane(hn::Abs(a.raw)); }
 HWY_INLINE Lane sqrt(Lane a) { return Lane(hn::Sqrt(a.raw)); }
 HWY_INLINE Lane exp(Lane a) { return Lane(hn::Exp(Floats(), a.raw)); }
-/// Of a positive, normal number. A fit takes one in every bin, and Highway's spends as much again on a division and
-/// on other cases. With a = 2^e (1 + x), the polynomial is the best for log(1 + x), to 4e-8 of its value.
+/// Of a positive, normal number. A fit takes one in every bin, and need not pay as Highway's does for a division and
+/// for other cases. With a = 2^e (1 + x), the polynomial is the best for log(1 + x), to 4e-8 of its value.
 HWY_INLINE Lane log(Lane a) {
   const hn::RebindToSigned<Floats> whole;
   constexpr int32_t kBitsOfRootOfHalf = 0x3F3504F3;

@@ -85,14 +85,20 @@ void Watch::fit(size_t index, bool is_final, const Listener& listener) {
                 {offset + frames_ - count, offset + frames_},
                 fit,
                 is_reviewed ? job_->review(image, *fit, log_) : summarise(name_, image.plan, *fit),
+                is_behind_,
                 is_final});
-  if (result_) {
-    const SeriesValues values = series_values(latest_->frames, *fit);
-    if (!result_->has_begun())
-      result_->begin(fit->maps, values, record_of(image, job_->options(), settings, latest_->summary, log_));
-    result_->write(index, fit->maps, values);
-  }
-  listener.on_image(*latest_);
+  await_storing();
+  const SeriesValues values = series_values(latest_->frames, *fit);
+  if (result_ && !result_->has_begun())
+    result_->begin(fit->maps, values, record_of(image, job_->options(), settings, latest_->summary, log_));
+  storing_ = std::async(std::launch::async, [this, values, stored = *latest_, &listener] {
+    if (result_) result_->write(stored.index, stored.fit->maps, values);
+    listener.on_image(stored);
+  });
+}
+
+void Watch::await_storing() {
+  if (storing_.valid()) storing_.get();
 }
 
 void Watch::follow(const Listener& listener) {
@@ -148,6 +154,7 @@ Summary Watch::finish(const Listener& listener) {
     log_.note("the last {} frames fill no image, and are left out", frames_ % step_);
   }
 
+  await_storing();
   Summary summary = latest_->summary;
   if (summed_frames_ > 0) {
     Log again;
@@ -176,14 +183,20 @@ Summary Watch::finish(const Listener& listener) {
 }
 
 Summary Watch::run(const Listener& listener) {
-  follow(listener);
-  return finish(listener);
+  try {
+    follow(listener);
+    return finish(listener);
+  } catch (...) {
+    // The listener must outlive its last call.
+    storing_ = {};
+    throw;
+  }
 }
 
-std::string to_json(const LiveImage& image, bool is_behind) {
+std::string to_json(const LiveImage& image) {
   Json json{{"image", image.index},
             {"frames", {image.frames.begin, image.frames.end}},
-            {"behind", is_behind},
+            {"behind", image.is_behind},
             {"final", image.is_final}};
   json.update(Json::parse(to_json(image.summary)));
   return to_text(json);

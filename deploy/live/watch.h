@@ -1,5 +1,7 @@
 #pragma once
 
+#include <future>
+
 #include "deploy/io/growing_result.h"
 #include "deploy/live/frame_source.h"
 #include "deploy/pipeline/side_files.h"
@@ -12,6 +14,7 @@ struct LiveImage {
   IndexRange frames;  ///< Of the scan; in a folder, the files.
   std::shared_ptr<const ImageFit> fit;
   Summary summary;
+  bool is_behind = false;
   bool is_final = false;  ///< The total once more, calibrated on all of its photons.
 };
 
@@ -19,6 +22,7 @@ struct LiveImage {
 class Watch {
  public:
   struct Listener {
+    /// For each image in turn, once it is stored, on a thread that works beside the next fit.
     std::function<void(const LiveImage&)> on_image;
     /// There is time to display the latest image.
     std::function<void(const LiveImage&)> on_pause;
@@ -34,7 +38,7 @@ class Watch {
   /// These two are for a listener: the latest image's counts, and how they were fitted.
   const PreparedImage& image() const { return *image_; }
   const FitJob& job() const { return *job_; }
-  bool is_behind() const { return is_behind_; }
+
   bool has_ended() const { return has_ended_; }
 
  private:
@@ -43,14 +47,16 @@ class Watch {
   void calibrate();
   void add(Frame frame, const Listener& listener);
   void fit(size_t index, bool is_final, const Listener& listener);
+  /// Passes on a fault of the last image's storing.
+  void await_storing();
   Summary finish(const Listener& listener);
 
   std::string name_;
   Log& log_;
   std::unique_ptr<FitJob> job_;
   std::unique_ptr<FitJob> total_job_;  ///< A job keeps the IRF that it has estimated, so the total gets a new one.
-  size_t step_;           ///< Frames from one image to the next.
-  size_t summed_frames_;  ///< 0 for all.
+  size_t step_;                        ///< Frames from one image to the next.
+  size_t summed_frames_;               ///< 0 for all.
   std::optional<double> idle_s_;
   std::unique_ptr<FrameSource> source_;
   std::unique_ptr<GrowingResult> result_;
@@ -64,9 +70,10 @@ class Watch {
   std::unique_ptr<LiveImage> latest_;
   bool is_behind_ = false;
   bool has_ended_ = false;
+  std::future<void> storing_;
 };
 
 /// One line.
-std::string to_json(const LiveImage& image, bool is_behind);
+std::string to_json(const LiveImage& image);
 
 }  // namespace annflim

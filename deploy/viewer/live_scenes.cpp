@@ -1,15 +1,11 @@
 #include "deploy/viewer/live_scenes.h"
 
-
-
 #include "deploy/viewer/fit_flags.h"
 
 namespace annflim {
 namespace {
 
 constexpr size_t kMostTracePoints = 1800;
-
-
 
 }  // namespace
 
@@ -34,14 +30,25 @@ void LiveScenes::offer(const LiveImage& image, const Watch& watch, const Log& lo
   offered_ = image.fit;
   offered_at_ = Clock::now();
   const PreparedImage& source = watch.image();
-  const char* state = watch.has_ended() ? "Ended" : watch.is_behind() ? "Behind the instrument: displays are skipped, but no photon" : "Live";
-  auto scene = std::make_shared<Scene>(Scene{.input = input_, .title = image.summary.title,
-      .status = fmt::format("{}. Image {}, of frames {}:{}; {}", state, image.index, image.frames.begin, image.frames.end, pixels_in_words(image.summary)),
-      .maps = {image.fit, &image.fit->maps}, .pixel_size_um = source.data.info().pixel_size_um, .warnings = log.warnings(), .notes = log.notes(),
-      .counts = SceneCounts(copy_of(*source.data.cube), source, watch.job().settings(), image.fit->decay), .is_stored = true});
+  const char* state = watch.has_ended() ? "Ended"
+                      : image.is_behind ? "Behind the instrument: displays are skipped, but no photon"
+                                        : "Live";
+  auto scene = std::make_shared<Scene>(
+      Scene{.input = input_,
+            .title = image.summary.title,
+            .status = fmt::format("{}. Image {}, of frames {}:{}; {}", state, image.index, image.frames.begin,
+                                  image.frames.end, pixels_in_words(image.summary)),
+            .maps = {image.fit, &image.fit->maps},
+            .pixel_size_um = source.data.info().pixel_size_um,
+            .warnings = log.warnings(),
+            .notes = log.notes(),
+            .counts = SceneCounts(copy_of(*source.data.cube), source, watch.job().settings(), image.fit->decay),
+            .is_stored = true});
   const AnalysisPlan& plan = source.plan;
   if (!std::filesystem::is_directory(input_)) {
-    scene->fit_flags = for_one_image(watch.job().options(), image.frames, {source.data.channel, plan.drift_ns, plan.instrument.shift_ns, plan.instrument.window_ns()});
+    scene->fit_flags =
+        for_one_image(watch.job().options(), image.frames,
+                      {source.data.channel, plan.drift_ns, plan.instrument.shift_ns, plan.instrument.window_ns()});
   }
 
   const std::scoped_lock lock(mutex_);

@@ -13,7 +13,7 @@ class LiveScenes : public Scenes {
  public:
   explicit LiveScenes(std::filesystem::path input) : input_(std::move(input)) {}
 
-  /// For the watch's thread: every image goes into the traces, and the latest is offered whenever there is time.
+  /// For the watch's threads: every image goes into the traces, and the latest is offered whenever there is time.
   void record(const LiveImage& image);
   void offer(const LiveImage& image, const Watch& watch, const Log& log);
 

@@ -64,7 +64,12 @@ class Strip {
     if (static_cast<size_t>(first) >= job_.samples) return;
     const auto& [x, y, z] = job_.sensors[sensor];
     const size_t offset = sensor * job_.stride() + first;
-    const Lane left = across_ + (tile * kTileColumns * job_.pixel_step - x);
+    const float past_sensor = tile * kTileColumns * job_.pixel_step - x;
+    // The processor cannot follow so many signals at once to where the next tiles will read them.
+    const size_t ahead = past_sensor > 0 ? offset + 32 : offset - std::min<size_t>(offset, 24);
+    __builtin_prefetch(&job_.values[ahead]);
+    __builtin_prefetch(&job_.slopes[ahead]);
+    const Lane left = across_ + past_sensor;
     const Lane upper = down_ + (top_ - y);
     const Lane lower = upper + kPatchRows * job_.pixel_step;
     const Lane dx[2]{left, left + 4 * job_.pixel_step};

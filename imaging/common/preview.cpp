@@ -38,7 +38,7 @@ Canvas draw_preview(std::span<const Panel> panels) {
       }
     }
     canvas.text({static_cast<double>(left), static_cast<double>(top - kMargin)},
-                fmt::format("{}{}: {:.3g} to {:.3g}", panels[index].title, extent.depth > 1 ? ", maximum along z" : "",
+                fmt::format("{}{}: {:.5g} to {:.5g}", panels[index].title, extent.depth > 1 ? ", maximum along z" : "",
                             low, high),
                 {18});
   }

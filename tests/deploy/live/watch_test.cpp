@@ -134,15 +134,17 @@ TEST_F(Watching, TakesAFoldersWholeFilesAndNamesTheOthers) {
   const std::string late = read_bytes(write("in/b.npy", 2, 2));
   folder.write("in/b.npy", late.substr(0, 300));
   std::vector<double> found;
+  std::atomic<bool> has_both = false;
   const auto on_image = [&](const LiveImage& image) {
     found.push_back(mean_of(image.fit->maps, Quantity::kTauMean));
-    if (image.index > 0) return;
+    has_both = image.index > 0;
+    if (has_both) return;
     folder.write("in/b.npy", late);
     write("in/c.npy", 3, 5);
     folder.write("in/d.npy", late.substr(0, 300));
   };
   Watch(folder / "in", flags({{"bin-width", "0.048828125"}, {"period", "12.5"}, {"shift", "0"}}), log)
-      .run({on_image, [](const LiveImage&) {}, [&] { return found.size() == 2; }});
+      .run({on_image, [](const LiveImage&) {}, [&] { return has_both.load(); }});
   EXPECT_THAT(found, ::testing::Pointwise(::testing::DoubleNear(0.05), {1, 2}));
   EXPECT_THAT(log.warnings(),
               ::testing::IsSupersetOf({HasSubstr("c.npy has another size"), HasSubstr("d.npy is truncated")}));
