@@ -105,5 +105,9 @@ def run(bench: Bench) -> None:
         compare_network(bench)
         compare_fitters(bench)
     for label, side, flags in (("Network", 1024, NETWORK), ("`mle`", 256, method("mle"))):
-        one, two = (measure(bench.image(side), *flags, threads=count)["pixels_per_second"] for count in (1, 2))
+        runs = [
+            [measure(bench.image(side), *flags, threads=count)["pixels_per_second"] for count in (1, 2)]
+            for _ in range(4)
+        ]
+        one, two = np.max(runs, axis=0)
         row(f"{label} on two threads", rate(two), f"{two / one:.2f} times one thread")

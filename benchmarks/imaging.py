@@ -47,13 +47,20 @@ def compare_back_projection(bench: Bench) -> None:
             index = whole.astype(np.intp)
             image += signal[index] + (way - whole) * np.diff(signal)[index]
 
-    peer_s = best_seconds(peer, 2)
+    def plain_peer() -> None:
+        axis = (np.arange(1024) - 511.5) * 0.03 / 1024
+        image = np.zeros((1024, 1024))
+        for signal, (x, y) in zip(np.load(signals)[0], np.loadtxt(sensors, delimiter=",", skiprows=1), strict=True):
+            way = np.sqrt((axis - x) ** 2 + ((axis - y) ** 2)[:, None]) * (40e6 / 1500)
+            image += np.interp(way, np.arange(len(signal)), signal)
+
+    peer_s, plain_s = best_seconds(peer, 2), best_seconds(plain_peer, 2)
     for driven in ("pixel", "sensor"):
         ours = best_seconds(partial(annflim, *line, "--driven", driven))
         row(
             f"The whole `backproject`, 1024 x 1024, 512 sensors, {driven}-driven",
             f"{ours:.2f} s",
-            f"{peer_s / ours:.0f} times NumPy in float32",
+            f"{plain_s / ours:.0f} times `numpy.interp`; {peer_s / ours:.0f} times NumPy tuned in float32",
         )
 
 

@@ -88,5 +88,5 @@ def run(bench: Bench) -> None:
     row(
         "`watch`: 10,000 such frames, with a tenth of the photons",
         f"{peaks[-2] / 2**20:.1f} MiB",
-        f"{peaks[100] / 2**20:.1f} MiB after 100",
+        f"{peaks[100] / 2**20:.1f} MiB after 100, and {peaks[2000] / 2**20:.1f} after 2,000",
     )

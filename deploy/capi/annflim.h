@@ -44,7 +44,7 @@ typedef struct annflim_model_info {
   uint32_t size;
   uint32_t bins;
   double bin_width_ns;
-  double period_ns; /* 0 if it ignores earlier pulses */
+  double period_ns;                   /* 0 if it ignores earlier pulses */
   double least_photons, most_photons; /* that it was trained for */
 } annflim_model_info;
 
@@ -66,12 +66,14 @@ typedef struct annflim_shape {
 } annflim_shape;
 
 /* `model` is NULL for a classical method. `settings` is NULL, or JSON as in a config file: {"bin": 1}. */
-ANNFLIM_API annflim_code annflim_fitter_create(const annflim_model* model, const char* settings, annflim_fitter** fitter);
+ANNFLIM_API annflim_code annflim_fitter_create(const annflim_model* model, const char* settings,
+                                               annflim_fitter** fitter);
 
-/* Fits an image. The first call calibrates, as `annflim fit` does; later ones with the same shape keep that.
- * `names` is a list such as "tau_mean,tau_mean_sigma,photons". `maps` gets those maps one after another, and `status`,
- * unless it is NULL, each pixel's status. `pixels` is the room for each of them, and must be the image's. */
-ANNFLIM_API annflim_code annflim_fit(annflim_fitter* fitter, const annflim_shape* shape, const void* counts, const char* names, float* maps, uint8_t* status, size_t pixels);
+/* Fits an image. It calibrates as `annflim fit` does; once an image has had 20,000 photons, those of its shape keep
+ * that. `names` is a list such as "tau_mean,tau_mean_sigma,photons". `maps` gets those maps one after another, and
+ * `status`, unless it is NULL, each pixel's status. `pixels` is the room for each of them, and must be the image's. */
+ANNFLIM_API annflim_code annflim_fit(annflim_fitter* fitter, const annflim_shape* shape, const void* counts,
+                                     const char* names, float* maps, uint8_t* status, size_t pixels);
 
 /* The next image is calibrated anew. */
 ANNFLIM_API annflim_code annflim_fitter_recalibrate(annflim_fitter* fitter);
@@ -90,20 +92,22 @@ typedef struct annflim_scan {
   uint32_t height, width;
   uint32_t line_start, line_stop, frame; /* markers, numbered from 1; `frame` is 0 if there is none */
   uint32_t is_bidirectional;
-  uint32_t detector; /* from 0 */
+  uint32_t detector;      /* from 0 */
   uint32_t summed_frames; /* an image is the sum of this many of the latest frames; 0 for all so far */
   double bin_width_ns, period_ns;
   double sine_share; /* of the mirror's swing that a line covers; 0 for a linear scan */
 } annflim_scan;
 
-ANNFLIM_API annflim_code annflim_stream_create(annflim_fitter* fitter, const annflim_scan* scan, annflim_stream** stream);
+ANNFLIM_API annflim_code annflim_stream_create(annflim_fitter* fitter, const annflim_scan* scan,
+                                               annflim_stream** stream);
 /* Takes any number of records, and does not wait for a fit. Frames are kept until they are taken. */
 ANNFLIM_API annflim_code annflim_stream_push(annflim_stream* stream, const uint32_t* records, size_t count);
 /* Says that no more records come, so that a last frame that lacks only its last line can be taken. */
 ANNFLIM_API annflim_code annflim_stream_finish(annflim_stream* stream);
 /* Fits the image of the next frame, as annflim_fit does, or returns ANNFLIM_NO_FRAME at once. With `names` NULL it
  * only adds that frame to the sum, to catch up. A frame whose fit fails is in the sum all the same. */
-ANNFLIM_API annflim_code annflim_stream_take(annflim_stream* stream, const char* names, float* maps, uint8_t* status, size_t pixels);
+ANNFLIM_API annflim_code annflim_stream_take(annflim_stream* stream, const char* names, float* maps, uint8_t* status,
+                                             size_t pixels);
 ANNFLIM_API void annflim_stream_free(annflim_stream* stream);
 
 #ifdef __cplusplus

@@ -2,10 +2,12 @@
 
 #include <fmt/ranges.h>
 
+#include "deploy/analysis/band_reader.h"
 #include "deploy/capi/boundary.h"
 #include "deploy/core/text.h"
 #include "deploy/io/borrowed_array.h"
 #include "deploy/io/result_file.h"
+#include "deploy/live/frame_sum.h"
 #include "deploy/network/json_types.h"
 #include "deploy/network/model_file.h"
 #include "deploy/pipeline/program_settings.h"
@@ -18,12 +20,14 @@ namespace annflim {
 namespace {
 
 bool is_same_recording(const CubeInfo& a, const CubeInfo& b) {
-  return a.height == b.height && a.width == b.width && a.bins == b.bins && a.bin_width_ns == b.bin_width_ns && a.period_ns == b.period_ns;
+  return a.height == b.height && a.width == b.width && a.bins == b.bins && a.bin_width_ns == b.bin_width_ns &&
+         a.period_ns == b.period_ns;
 }
 
 /// Writes nothing unless it can write all.
 void hand_over(const Maps& maps, const CallersMaps& target) {
-  if (target.pixels != maps.pixels()) bad_call("the maps have room for {} pixels, but the image has {}", target.pixels, maps.pixels());
+  if (target.pixels != maps.pixels())
+    bad_call("the maps have room for {} pixels, but the image has {}", target.pixels, maps.pixels());
   std::vector<StoredMap> stored = stored_maps(maps);
   stored.pop_back();
   std::vector<const void*> chosen;
@@ -53,15 +57,20 @@ void SharedFitter::fit(std::shared_ptr<DataFile> counts, const CallersMaps& targ
   const CubeInfo info = counts->channels().front();
   fit_.reset();
   Log log;
-  DataSource data = open_data(std::move(counts), "the image", job_.settings().data, std::nullopt, log);
+  DataSource data = open_data(std::move(counts), "the image", job_->settings().data, std::nullopt, log);
   if (image_ && is_same_recording(info, calibrated_)) {
     image_->data = std::move(data);
   } else {
-    image_ = std::make_unique<PreparedImage>(job_.prepare(std::move(data), log));
-    calibrated_ = info;
+    image_.reset();
+    // A job keeps the IRF that it has estimated.
+    if (job_->settings().instrument.estimated_irf && !job_->options().has("model"))
+      job_ = std::make_unique<FitJob>(job_->options());
+    calibrated_ = can_calibrate_on(pooled_decay(*data.cube, job_->pool())) ? info : CubeInfo();
+    image_ = std::make_unique<PreparedImage>(job_->prepare(std::move(data), log));
     log_ = log;
   }
-  fit_ = std::make_unique<ImageFit>(fit_image(*image_->data.cube, image_->plan, job_.settings(), image_->labels(), job_.pool()));
+  fit_ = std::make_unique<ImageFit>(
+      fit_image(*image_->data.cube, image_->plan, job_->settings(), image_->labels(), job_->pool()));
   hand_over(fit_->maps, target);
 }
 
@@ -74,7 +83,7 @@ std::string SharedFitter::report() {
   const std::scoped_lock lock(mutex_);
   if (!fit_) bad_call("there is no fit to report on");
   Log log = log_;
-  Json json = Json::parse(to_json(job_.review(*image_, *fit_, log)));
+  Json json = Json::parse(to_json(job_->review(*image_, *fit_, log)));
   json["notes"] = log.notes();
   return to_text(json);
 }
@@ -87,7 +96,8 @@ using annflim::guarded;
 annflim_code annflim_model_load(const char* path, annflim_model** model) {
   return guarded([&] {
     *given(model, "model") = nullptr;
-    *model = new annflim_model{std::make_shared<annflim::Model>(annflim::load_model(annflim::utf8_path(given(path, "path"))))};
+    *model = new annflim_model{
+        std::make_shared<annflim::Model>(annflim::load_model(annflim::utf8_path(given(path, "path"))))};
   });
 }
 
@@ -95,8 +105,12 @@ annflim_code annflim_model_describe(const annflim_model* model, annflim_model_in
   return guarded([&] {
     const annflim::Model& loaded = *given(model, "model")->shared;
     const annflim::Instrument& instrument = loaded.instrument;
-    annflim::versioned(info, "info") = {sizeof(*info), static_cast<uint32_t>(instrument.axis.bins), instrument.axis.bin_width_ns,
-                                        instrument.period_ns.value_or(0), loaded.photons.low, loaded.photons.high};
+    annflim::versioned(info, "info") = {sizeof(*info),
+                                        static_cast<uint32_t>(instrument.axis.bins),
+                                        instrument.axis.bin_width_ns,
+                                        instrument.period_ns.value_or(0),
+                                        loaded.photons.low,
+                                        loaded.photons.high};
   });
 }
 
@@ -106,22 +120,32 @@ annflim_code annflim_fitter_create(const annflim_model* model, const char* setti
   return guarded([&] {
     *given(fitter, "fitter") = nullptr;
     const std::shared_ptr<const annflim::Model> loaded = model != nullptr ? model->shared : nullptr;
-    const annflim::Options options = annflim::settings_of_program(settings != nullptr && *settings != '\0' ? settings : "{}", loaded.get());
+    const annflim::Options options =
+        annflim::settings_of_program(settings != nullptr && *settings != '\0' ? settings : "{}", loaded.get());
     annflim::forbid_file_outputs(options);
     options.forbid({"channel", "frames", "dataset"}, "counts in memory, which are one image");
     *fitter = new annflim_fitter{std::make_shared<annflim::SharedFitter>(options, loaded)};
   });
 }
 
-annflim_code annflim_fit(annflim_fitter* fitter, const annflim_shape* shape, const void* counts, const char* names, float* maps, uint8_t* status, size_t pixels) {
+annflim_code annflim_fit(annflim_fitter* fitter, const annflim_shape* shape, const void* counts, const char* names,
+                         float* maps, uint8_t* status, size_t pixels) {
   return guarded([&] {
     using annflim::NumberType;
-    constexpr std::array kTypes{NumberType{NumberType::Kind::kUnsigned, 2}, NumberType{NumberType::Kind::kUnsigned, 4}, annflim::kFloat32, annflim::kUint8};
+    constexpr std::array kTypes{NumberType{NumberType::Kind::kUnsigned, 2}, NumberType{NumberType::Kind::kUnsigned, 4},
+                                annflim::kFloat32, annflim::kUint8};
     const annflim_shape& known = annflim::versioned(shape, "shape");
     if (known.type >= kTypes.size()) annflim::bad_call("shape->type is {}, which is no type of counts", known.type);
-    const annflim::CubeInfo info{.height = known.height, .width = known.width, .bins = known.bins,
-        .bin_width_ns = annflim::timing(known.bin_width_ns, "shape->bin_width_ns"), .period_ns = annflim::timing(known.period_ns, "shape->period_ns")};
-    given(fitter, "fitter")->shared->fit(annflim::borrow_array(given(counts, "counts"), annflim::ArrayLayout::packed(kTypes[known.type], 0, info), info, "the image"), {names, maps, status, pixels});
+    const annflim::CubeInfo info{.height = known.height,
+                                 .width = known.width,
+                                 .bins = known.bins,
+                                 .bin_width_ns = annflim::timing(known.bin_width_ns, "shape->bin_width_ns"),
+                                 .period_ns = annflim::timing(known.period_ns, "shape->period_ns")};
+    given(fitter, "fitter")
+        ->shared->fit(
+            annflim::borrow_array(given(counts, "counts"), annflim::ArrayLayout::packed(kTypes[known.type], 0, info),
+                                  info, "the image"),
+            {names, maps, status, pixels});
   });
 }
 
@@ -134,7 +158,8 @@ annflim_code annflim_fitter_report(annflim_fitter* fitter, char* text, size_t ca
     const std::string report = given(fitter, "fitter")->shared->report();
     if (needed != nullptr) *needed = report.size() + 1;
     if (text == nullptr) return;
-    if (capacity <= report.size()) annflim::bad_call("the report needs {} bytes, but there is room for {}", report.size() + 1, capacity);
+    if (capacity <= report.size())
+      annflim::bad_call("the report needs {} bytes, but there is room for {}", report.size() + 1, capacity);
     std::copy_n(report.c_str(), report.size() + 1, text);
   });
 }

@@ -18,9 +18,11 @@ struct CallersMaps {
 /// Fits one image after another with one calibration. One call runs at a time.
 class SharedFitter {
  public:
-  SharedFitter(const Options& options, std::shared_ptr<const Model> model) : job_(options, std::move(model)) {}
+  SharedFitter(const Options& options, std::shared_ptr<const Model> model)
+      : job_(std::make_unique<FitJob>(options, std::move(model))),
+        memory_bytes_(read_options(job_->settings().data).memory_bytes) {}
 
-  const Settings& settings() const { return job_.settings(); }
+  uint64_t memory_bytes() const { return memory_bytes_; }
   /// The counts are needed only during the call.
   void fit(std::shared_ptr<DataFile> counts, const CallersMaps& target);
   void recalibrate();
@@ -28,7 +30,8 @@ class SharedFitter {
 
  private:
   std::mutex mutex_;
-  FitJob job_;
+  std::unique_ptr<FitJob> job_;
+  uint64_t memory_bytes_;
   Log log_;
   CubeInfo calibrated_;
   std::unique_ptr<PreparedImage> image_;

@@ -37,7 +37,7 @@ struct annflim_stream {
   annflim_stream(std::shared_ptr<annflim::SharedFitter> shared, const annflim_scan& scan)
       : fitter(std::move(shared)),
         detector(scan.detector),
-        frames(annflim::header_of(scan), annflim::read_options(fitter->settings().data).memory_bytes, annflim::kName),
+        frames(annflim::header_of(scan), fitter->memory_bytes(), annflim::kName),
         sum(scan.summed_frames) {}
 
   std::optional<annflim::Frame> next_frame() {

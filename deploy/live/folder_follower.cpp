@@ -21,8 +21,28 @@ bool is_open_ptu(const fs::path& path) {
   InputFile file(path);
   if (!file.head(6).starts_with("PQTTTR")) return false;
   const T3Header header = read_ptu_header(file);
-  return header.claimed_records <= 0 || header.claimed_records * 4 > static_cast<double>(file.size() - header.records_at);
+  return header.claimed_records <= 0 ||
+         header.claimed_records * 4 > static_cast<double>(file.size() - header.records_at);
 }
+
+/// By name, with scan_2 before scan_10.
+struct ByNumbers {
+  static std::string padded(const fs::path& path) {
+    constexpr size_t kDigits = 20;
+    std::string key;
+    size_t digits = 0;
+    for (const char letter : to_utf8(path.filename()) + '/') {
+      const bool is_digit = letter >= '0' && letter <= '9';
+      if (!is_digit && digits > 0) key.insert(key.size() - digits, kDigits - std::min(digits, kDigits), '0');
+      digits = is_digit ? digits + 1 : 0;
+      key += letter;
+    }
+    return key;
+  }
+  bool operator()(const fs::path& a, const fs::path& b) const {
+    return std::pair(padded(a), a) < std::pair(padded(b), b);
+  }
+};
 
 class FolderFollower : public FrameSource {
  public:
@@ -85,18 +105,24 @@ class FolderFollower : public FrameSource {
 
   Frame read(const fs::path& path) {
     const DataSettings& given = job_.settings().data;
-    const DataSettings raw{.channel = first_ ? channel_ : given.channel, .dataset = given.dataset, .frames = given.frames, .memory_bytes = given.memory_bytes};
+    const DataSettings raw{.channel = first_ ? channel_ : given.channel,
+                           .dataset = given.dataset,
+                           .frames = given.frames,
+                           .memory_bytes = given.memory_bytes};
     Log own;
     const DataSource data = open_data(path, raw, job_.usual_channel(), own);
     const CubeInfo& info = data.info();
     require_frame_fits(info, read_options(given).memory_bytes, data.name);
-    const auto differ = [](std::optional<double> a, std::optional<double> b) { return a && b && std::abs(*a / *b - 1) > 0.01; };
+    const auto differ = [](std::optional<double> a, std::optional<double> b) {
+      return a && b && std::abs(*a / *b - 1) > 0.01;
+    };
     if (first_ && (info.height != first_->height || info.width != first_->width || info.bins != first_->bins ||
                    differ(info.bin_width_ns, first_->bin_width_ns) || differ(info.period_ns, first_->period_ns))) {
       bad_data("{} has another size or timing than the first file", data.name);
     }
     Frame frame = Frame::of(*data.cube);
     frame.info.frames = data.frames.size();
+    frame.file = data.name;
 
     for (const std::string& warning : own.warnings()) log_.warn("{}", warning);
     if (!first_) {
@@ -111,7 +137,7 @@ class FolderFollower : public FrameSource {
   fs::path folder_;
   const FitJob& job_;
   Log& log_;
-  std::map<fs::path, Entry> entries_;
+  std::map<fs::path, Entry, ByNumbers> entries_;
   std::optional<CubeInfo> first_;
   fs::file_time_type newest_ = fs::file_time_type::min();
   Clock::time_point listed_;

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "deploy/core/error.h"
+#include "deploy/core/statistics.h"
 
 namespace annflim {
 namespace {
@@ -61,8 +62,21 @@ Frame Frame::of(Cube& cube) {
   return frame;
 }
 
-double Frame::photons() const {
-  return counts.empty() ? static_cast<double>(cells.size()) : std::reduce(counts.begin(), counts.end());
+void Frame::add_to(std::vector<double>& decay) const {
+  decay.resize(info.bins);
+  for (size_t index = 0; index < cells.size(); ++index)
+    decay[cells[index] % info.bins] += counts.empty() ? 1 : counts[index];
+}
+
+bool can_calibrate_on(std::span<const double> decay) {
+  std::vector<double> parts(std::min<size_t>(decay.size(), 16));
+  const size_t part_bins = decay.size() / std::max<size_t>(parts.size(), 1);
+  for (size_t bin = 0; bin < parts.size() * part_bins; ++bin) parts[bin / part_bins] += decay[bin];
+  const double flat = quantile(parts, 0.5);
+  double above_flat = 0;
+  for (const double part : parts) above_flat += std::max(part - flat, 0.0);
+  const double photons = std::reduce(decay.begin(), decay.end());
+  return photons >= kCalibrationPhotons && above_flat >= std::max(kCalibrationPhotons / 4, photons / 20);
 }
 
 void FrameSum::widen(SampleType type) {

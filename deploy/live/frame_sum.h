@@ -14,9 +14,18 @@ struct Frame {
   std::vector<uint32_t> cells;  ///< Row after row, and in any order within one.
   std::vector<double> counts;   ///< Of each cell; empty where each is one photon.
 
+  std::string file;  ///< In a folder.
+
   static Frame of(Cube& cube);
-  double photons() const;
+  /// Adds the sum of its pixels.
+  void add_to(std::vector<double>& decay) const;
 };
+
+/// These place a pulse to about 2 ps.
+constexpr double kCalibrationPhotons = 20'000;
+
+/// Whether a calibration on this sum of pixels is good enough to keep. One on dark counts is not.
+bool can_calibrate_on(std::span<const double> decay);
 
 /// The sum of the latest frames, in the narrowest type that holds it.
 class FrameSum {

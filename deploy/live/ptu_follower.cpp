@@ -1,4 +1,6 @@
 #include <algorithm>
+#include <numeric>
+#include <utility>
 
 #include "deploy/core/error.h"
 #include "deploy/core/text.h"
@@ -20,19 +22,29 @@ class PtuFollower : public FrameSource {
   std::optional<Frame> next() override {
     if (!frames_ && (is_stopped_ || !open())) return std::nullopt;
     while (index_ < wanted_.end) {
-      // Until the first photon, nobody knows the channel.
+      // Frames are held until their photons show the channels.
       if (detector_ && !held_.empty()) {
         PhotonFrame photons = std::move(held_.front());
         held_.pop_front();
-        
+
         if (index_++ >= wanted_.begin) return Frame{frames_->info(), photons.take(*detector_)};
       } else if (std::optional<PhotonFrame> photons = frames_->take()) {
-        if (!detector_) choose_detector(*photons);
+        if (!detector_ && count_photons(*photons) >= kCalibrationPhotons) choose_detector();
+        if (detector_ && frames_->detectors().lowest < lowest_detector_) {
+          lowest_detector_ = frames_->detectors().lowest;
+          log_.warn("a lower detector has begun to count, so fit will know this channel as number {}",
+                    *detector_ - lowest_detector_);
+        }
         held_.push_back(std::move(*photons));
-      } else if (!read_some()) {
-        if (!is_stopped_ || std::exchange(is_finished_, true)) break;
+      } else if (read_some()) {
+        continue;
+      } else if (is_stopped_ && !std::exchange(is_finished_, true)) {
         frames_->finish();
         note_left_out();
+      } else if (is_finished_ && !detector_ && count_photons({}) > 0) {
+        choose_detector();
+      } else {
+        break;
       }
     }
     return std::nullopt;
@@ -44,6 +56,14 @@ class PtuFollower : public FrameSource {
     const Clock::time_point now = Clock::now();
     if (!frames_ || now - std::max(last_change_.value_or(now), header_read_) < std::chrono::seconds(1)) return false;
     header_read_ = now;
+    // The open file outlives its name. What has that name now is another if only it has changed in size.
+    const uint64_t named_bytes = std::filesystem::exists(path_) ? InputFile(path_).measure_again() : 0;
+    const uint64_t bytes = file_->size();
+    measure();
+    if (named_bytes != bytes && file_->size() == bytes) {
+      log_.warn("{} has been moved or replaced, and is followed no further", file_->name());
+      return true;
+    }
     const double claimed = read_ptu_header(*file_).claimed_records;
     return claimed > 0 && claimed <= static_cast<double>(records_read_);
   }
@@ -91,12 +111,17 @@ class PtuFollower : public FrameSource {
     return true;
   }
 
-  void choose_detector(const PhotonFrame& frame) {
-    if (std::ranges::all_of(frame.cells, &std::vector<uint32_t>::empty)) return;
-    const size_t lowest = frames_->detectors().lowest;
-    std::vector<double> photons(frames_->detectors().end - lowest);
-    for (size_t detector = lowest; detector < frame.cells.size(); ++detector)
-      photons[detector - lowest] = static_cast<double>(frame.cells[detector].size());
+  /// Returns all that have been counted.
+  double count_photons(const PhotonFrame& frame) {
+    for (size_t detector = 0; detector < frame.cells.size(); ++detector)
+      first_photons_.at(detector) += static_cast<double>(frame.cells[detector].size());
+    return std::reduce(first_photons_.begin(), first_photons_.end());
+  }
+
+  void choose_detector() {
+    const size_t lowest = lowest_detector_ = frames_->detectors().lowest;
+    const std::vector<double> photons(first_photons_.begin() + lowest,
+                                      first_photons_.begin() + frames_->detectors().end);
     BufferFile so_far(frames_->info(), nullptr, photons);
     channel_ = choose_channel(so_far, file_->name(), job_.settings().data, job_.usual_channel(), log_);
     channels_ = photons.size();
@@ -117,6 +142,8 @@ class PtuFollower : public FrameSource {
   std::deque<PhotonFrame> held_;
   std::vector<uint32_t> records_;
   std::optional<size_t> detector_;
+  size_t lowest_detector_ = 0;
+  std::array<double, 64> first_photons_{};
   uint64_t records_at_ = 0;
   uint64_t records_read_ = 0;
   size_t index_ = 0;

@@ -1,11 +1,13 @@
 #include "deploy/live/watch.h"
 
 #include <algorithm>
+#include <numeric>
 #include <thread>
 
 #include "deploy/core/error.h"
 #include "deploy/core/text.h"
 #include "deploy/io/buffer_file.h"
+#include "deploy/io/input_file.h"
 #include "deploy/io/writers.h"
 #include "deploy/network/json_types.h"
 #include "deploy/pipeline/result_picture.h"
@@ -14,8 +16,18 @@
 namespace annflim {
 namespace {
 
-/// These place the pulse to about 2 ps.
-constexpr double kCalibrationPhotons = 20'000;
+/// So that frames without any decay cannot pile up.
+constexpr double kMostWaitingPhotons = 2e7;
+
+double sum_of(std::span<const double> decay) { return std::reduce(decay.begin(), decay.end()); }
+
+/// A mistyped name must not cost the start of a recording.
+void require_inputs(const Options& options) {
+  for (const char* flag : {"irf", "reference", "mask", "regions", "donor", "truth"}) {
+    const std::string name = lowercase(options.text(flag).value_or("auto"));
+    if (name != "auto" && !name.starts_with("gaussian:")) const InputFile readable(options.path(flag).value_or(""));
+  }
+}
 
 size_t summed_frames_of(const Options& options, size_t step) {
   if (!options.is_on("total")) return options.count("rolling", 1, 100'000).value_or(step);
@@ -34,6 +46,7 @@ Watch::Watch(const std::filesystem::path& path, const Options& options, Log& log
       idle_s_(options.number("idle", {0.1, 1e6})),
       source_((std::filesystem::is_directory(path) ? follow_folder : follow_ptu)(path, *job_, log)),
       sum_(summed_frames_) {
+  require_inputs(options);
   if (const auto output = options.path("output")) {
     if (!is_hdf5_name(*output)) bad_call("-o is {}, but must be an .h5 file", to_utf8(*output));
     result_ = std::make_unique<GrowingResult>(*output, options.is_on("force"));
@@ -58,12 +71,22 @@ DataSource Watch::counts_of(FrameSum& sum) const {
 void Watch::calibrate() {
   FrameSum first(0);
   for (const Frame& frame : waiting_) first.add(frame, job_->pool());
-  log_.note("calibrated on the first {} photons", with_commas(waiting_photons_));
+  log_.note("calibrated on the first {} photons", with_commas(sum_of(first_decay_)));
   image_ = std::make_unique<PreparedImage>(job_->prepare(counts_of(first), log_));
   require_pictures(image_->plan, job_->settings().pictures);
 }
 
+Summary Watch::review(size_t index, const ImageFit& fit) {
+  Log own;
+  const Summary summary = job_->review(*image_, fit, own);
+  for (const std::string& note : reviewed_ ? std::vector<std::string>() : own.notes()) log_.note("{}", note);
+  for (const std::string& warning : own.warnings()) log_.warn("image {}: {}", index, warning);
+  reviewed_ = index;
+  return summary;
+}
+
 void Watch::add(Frame frame, const Listener& listener) {
+  latest_file_ = frame.file;
   sum_.add(std::move(frame), job_->pool());
   if (++frames_ % step_ == 0) fit(latest_ ? latest_->index + 1 : 0, false, listener);
 }
@@ -80,13 +103,14 @@ void Watch::fit(size_t index, bool is_final, const Listener& listener) {
   const size_t offset =
       std::filesystem::is_directory(utf8_path(name_)) ? 0 : settings.data.frames.value_or(IndexRange()).begin;
   const size_t count = summed_frames_ == 0 ? frames_ : std::min(frames_, summed_frames_);
-  latest_ = std::make_unique<LiveImage>(
-      LiveImage{index,
-                {offset + frames_ - count, offset + frames_},
-                fit,
-                is_reviewed ? job_->review(image, *fit, log_) : summarise(name_, image.plan, *fit),
-                is_behind_,
-                is_final});
+  latest_ =
+      std::make_unique<LiveImage>(LiveImage{index,
+                                            {offset + frames_ - count, offset + frames_},
+                                            fit,
+                                            is_reviewed ? review(index, *fit) : summarise(name_, image.plan, *fit),
+                                            is_behind_,
+                                            is_final});
+  if (!latest_file_.empty()) latest_->summary.input = latest_file_;
   await_storing();
   const SeriesValues values = series_values(latest_->frames, *fit);
   if (result_ && !result_->has_begun())
@@ -117,9 +141,14 @@ void Watch::follow(const Listener& listener) {
     std::optional<Frame> frame = source_->next();
     const Clock::time_point now = Clock::now();
     if (frame) {
-      waiting_photons_ += frame->photons();
+      if (!image_) frame->add_to(first_decay_);
       waiting_.push_back(std::move(*frame));
-      if (waiting_photons_ >= kCalibrationPhotons) catch_up();
+      if (image_ || can_calibrate_on(first_decay_) || sum_of(first_decay_) > kMostWaitingPhotons) {
+        catch_up();
+      } else if (waiting_.size() == 1) {
+        log_.note("frames are held until they have a decay of {} photons to calibrate on",
+                  with_commas(kCalibrationPhotons));
+      }
       if (now - paused < kLongestRush) continue;
       if (!std::exchange(has_said_so, true))
         log_.note("the analysis is behind the instrument: it skips displays, but no photon");
@@ -137,7 +166,7 @@ void Watch::follow(const Listener& listener) {
     std::this_thread::sleep_for(std::chrono::milliseconds(1));
   }
   is_behind_ = false;
-  if (waiting_photons_ == 0) bad_data("{} gave no frame with photons", name_);
+  if (sum_of(first_decay_) == 0) bad_data("{} gave no frame with photons", name_);
   catch_up();
 }
 
@@ -155,18 +184,7 @@ Summary Watch::finish(const Listener& listener) {
   }
 
   await_storing();
-  Summary summary = latest_->summary;
-  if (summed_frames_ > 0) {
-    Log again;
-    summary = job_->review(*image_, *latest_->fit, again);
-    // Warnings differ in their figures from image to image, but not in how they start.
-    for (const std::string& warning : again.warnings()) {
-      const auto is_alike = [&](const std::string& known) {
-        return known.starts_with(warning.substr(0, warning.find_first_of("0123456789")));
-      };
-      if (std::ranges::none_of(log_.warnings(), is_alike)) log_.warn("{}", warning);
-    }
-  }
+  Summary summary = reviewed_ == latest_->index ? latest_->summary : review(latest_->index, *latest_->fit);
   summary.warnings = log_.warnings();
   if (image_->plan.gpu) image_->plan.gpu->report(log_);
   if (result_) {

@@ -45,6 +45,8 @@ class Watch {
   DataSource counts_of(FrameSum& sum) const;
   void follow(const Listener& listener);
   void calibrate();
+  /// Its warnings name their image, since they may not hold for the others.
+  Summary review(size_t index, const ImageFit& fit);
   void add(Frame frame, const Listener& listener);
   void fit(size_t index, bool is_final, const Listener& listener);
   /// Passes on a fault of the last image's storing.
@@ -63,7 +65,9 @@ class Watch {
   std::unique_ptr<SideFiles> side_files_;
 
   std::vector<Frame> waiting_;  ///< For photons enough to calibrate on.
-  double waiting_photons_ = 0;
+  std::vector<double> first_decay_;
+  std::string latest_file_;
+  std::optional<size_t> reviewed_;
   std::unique_ptr<PreparedImage> image_;
   FrameSum sum_;
   size_t frames_ = 0;

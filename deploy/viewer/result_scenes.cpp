@@ -30,6 +30,15 @@ Options stored_flags(const Attributes& attributes) {
   return flags;
 }
 
+/// To what another processor or device would find.
+bool has_same_means(const Maps& a, const Maps& b) {
+  return std::ranges::none_of(b.outputs(), [&](Output output) {
+    const double stored = mean_in(b, output.quantity, std::nullopt);
+    return output.quantity == Quantity::kTauMean &&
+           std::abs(mean_in(a, output.quantity, std::nullopt) / stored - 1) > 0.002;
+  });
+}
+
 bool has_same_photons(const Maps& a, const Maps& b) {
   return a.width() == b.width() && std::ranges::equal(a.value(Quantity::kPhotons), b.value(Quantity::kPhotons));
 }
@@ -65,6 +74,8 @@ void ResultScenes::attach_counts(Scene& scene, size_t image) {
     const std::shared_ptr<Scene> refitted = data->scene({});
     if (!has_same_photons(*refitted->maps, *scene.maps))
       bad_data("{} no longer has the photons that were fitted", *input);
+    if (!has_same_means(*refitted->maps, *scene.maps))
+      bad_data("a fit of {} no longer gives these maps; has its IRF or its model changed?", *input);
     scene.input = refitted->input;
     scene.counts = refitted->counts;
     scene.fit_flags = refitted->fit_flags;

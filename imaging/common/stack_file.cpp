@@ -21,6 +21,7 @@ struct PageOrder {
   size_t channels = 1;
   bool channels_alternate = true;
   size_t long_axes = 1;  ///< Beside channels: planes and times.
+  bool is_series = false;
 };
 
 size_t whole(double value) { return static_cast<size_t>(std::clamp(value, 1.0, 1e9)); }
@@ -35,7 +36,7 @@ PageOrder page_order(const TiffPage& first, const std::string& name) {
       }
       return size_t{1};
     };
-    return {size("channels="), true, size("slices=") > 1 && size("frames=") > 1 ? 2U : 1U};
+    return {size("channels="), true, size("slices=") > 1 && size("frames=") > 1 ? 2U : 1U, size("frames=") > 1};
   }
   if (pugi::xml_document xml; text.find("<OME") != std::string::npos && xml.load_string(text.c_str())) {
     const pugi::xml_node pixels = xml.select_node("//*[local-name()='Pixels']").node();
@@ -43,7 +44,7 @@ PageOrder page_order(const TiffPage& first, const std::string& name) {
     const std::string_view order = pixels.attribute("DimensionOrder").as_string("XYCZT");
     return {std::max<size_t>(size("SizeC") / first.samples, 1),
             order.find('C') < order.find(size("SizeZ") > 1 ? 'Z' : 'T'),
-            size("SizeZ") > 1 && size("SizeT") > 1 ? 2U : 1U};
+            size("SizeZ") > 1 && size("SizeT") > 1 ? 2U : 1U, size("SizeT") > 1};
   }
   const Json json = Json::parse(text, nullptr, false);
   if (!json.is_object() || !json.contains("shape") || !json["shape"].is_array()) return {};
@@ -53,14 +54,15 @@ PageOrder page_order(const TiffPage& first, const std::string& name) {
       std::ranges::count_if(shape, [](const Json& size) { return size != 1; }) - (first.samples > 1 ? 3 : 2);
   const size_t at = axes.find('C');
   if (first.samples == 1 && at < shape.size() && shape[at].is_number() && shape[at] != 1) {
-    return {whole(shape[at].get<double>()), at > 0, static_cast<size_t>(std::max<ptrdiff_t>(long_axes - 1, 1))};
+    return {whole(shape[at].get<double>()), at > 0, static_cast<size_t>(std::max<ptrdiff_t>(long_axes - 1, 1)),
+            axes.find('T') != std::string::npos};
   }
   if (long_axes > 1)
     bad_data(
         "{} has the shape {}, and does not say which axis has the channels; save it as an ImageJ hyperstack or "
         "OME-TIFF",
         name, shape.dump());
-  return {};
+  return {.is_series = axes.find('T') != std::string::npos};
 }
 
 }  // namespace
@@ -84,6 +86,7 @@ void StackFile::open_tiff(const std::filesystem::path& path) {
   if (pages % order.channels != 0)
     bad_data("{} has {} pages, which its {} channels do not divide", name_, pages, order.channels);
   channels_ = order.channels * first.samples;
+  is_series_ = order.is_series;
   extent_ = {pages / order.channels, first.height, first.width};
   read_ = [=, name = name_, depth = extent_.depth](size_t channel, size_t z, std::span<float> plane) {
     const size_t paged = channel / first.samples;
@@ -114,6 +117,7 @@ void StackFile::open_npy(const std::filesystem::path& path) {
 void StackFile::open_result(const std::filesystem::path& path) {
   const auto result = std::make_shared<ResultReader>(path);
   const Maps first = result->read(0, Quantity::kPhotons);
+  is_series_ = true;
   extent_ = {result->images(), first.height(), first.width()};
   read_ = [result](size_t /*channel*/, size_t z, std::span<float> plane) {
     const Maps maps = result->read(z, Quantity::kPhotons);

@@ -19,6 +19,9 @@ class StackFile {
   /// Of one channel.
   Extent extent() const { return extent_; }
 
+  /// Whether the file says that its images are times, and not planes.
+  bool is_series() const { return is_series_; }
+
   /// Quickest in ascending order. Throws on a value that is not finite.
   void read(size_t channel, size_t z, std::span<float> plane) const;
   /// Throws on one past the limit.
@@ -31,6 +34,7 @@ class StackFile {
 
   std::string name_;
   size_t channels_ = 1;
+  bool is_series_ = false;
   Extent extent_;
   std::function<void(size_t, size_t, std::span<float>)> read_;
 };

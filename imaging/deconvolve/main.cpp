@@ -41,7 +41,10 @@ std::array<double, 3> widths_of(const Options& options, bool is_flat) {
 
 std::vector<Psf> psfs_for(const StackFile& stack, const Options& options, Log& log) {
   const auto path = options.path("psf");
-  if (!path) return {gaussian_psf(widths_of(options, stack.extent().depth == 1))};
+  const bool is_flat = stack.is_series() || stack.extent().depth == 1;
+  if (stack.is_series() && stack.extent().depth > 1)
+    log.note("the images of {} are times, so they do not blur into each other", stack.name());
+  if (!path) return {gaussian_psf(widths_of(options, is_flat))};
   const StackFile file(*path);
   if (file.channels() != 1 && file.channels() != stack.channels())
     bad_data("{} has {} channels, but {} has {}; give one PSF for all, or one for each", file.name(), file.channels(),
@@ -52,8 +55,10 @@ std::vector<Psf> psfs_for(const StackFile& stack, const Options& options, Log& l
     bad_data("{} has {} x {} x {} voxels, which is over twice the {} x {} x {} of {}; crop it", file.name(), psf.depth,
              psf.height, psf.width, extent.depth, extent.height, extent.width, stack.name());
   }
-  if (psf.depth == 1 && extent.depth > 1)
-    log.note("{} has one plane, so planes do not blur into each other", file.name());
+  if (stack.is_series() && psf.depth > 1)
+    bad_data("{} has {} planes, but the images of {} are times, which need a PSF of one", file.name(), psf.depth,
+             stack.name());
+  if (psf.depth == 1 && !is_flat) log.note("{} has one plane, so planes do not blur into each other", file.name());
   std::vector<Psf> psfs;
   psfs.reserve(file.channels());
   for (size_t channel = 0; channel < file.channels(); ++channel)

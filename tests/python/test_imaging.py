@@ -46,6 +46,13 @@ def test_each_channel_is_deconvolved_as_the_formulas_say(program, kind):
         )
 
 
+def test_times_do_not_blur_into_each_other(program):
+    levels = np.array([100, 5000, 100], np.float32)[:, None, None] * np.ones((8, 8), np.float32)
+    tifffile.imwrite("series.tif", levels, imagej=True, metadata={"axes": "TYX"})
+    program("deconvolve", "series.tif", "--fwhm", "2,3", "-o", "out.tif")
+    np.testing.assert_allclose(tifffile.imread("out.tif"), levels, rtol=1e-3)
+
+
 def test_deconvolution_stops_by_itself_and_can_shade_a_fit(program):
     outcome = program("deconvolve", "phantom.tif", "--phantom", "-o", "out.tif")
     assert 5 < outcome["channels"][0]["iterations"] < 60
@@ -60,20 +67,23 @@ def test_deconvolution_stops_by_itself_and_can_shade_a_fit(program):
     assert "48 x 48" in program.error(*fit, "--shade", "out.tif", "-o", "other.h5")
 
 
+@pytest.mark.parametrize("reach_m", [0.01, 0.4])
 @pytest.mark.parametrize(("axes", "flags"), [(2, ()), (2, ("--no-filter", "--driven", "sensor")), (3, ())])
-def test_a_pixel_sums_the_signals_at_its_times_of_flight(program, axes, flags):
+def test_a_pixel_sums_the_signals_at_its_times_of_flight(program, axes, flags, reach_m):
     random = np.random.default_rng(1)
-    signals, sensors = random.integers(-100, 100, (9, 90), np.int16), random.uniform(-0.01, 0.01, (9, axes))
+    signals, sensors = random.integers(-100, 100, (9, 2000), np.int16), random.uniform(-reach_m, reach_m, (9, axes))
     np.save("signals.npy", signals)
     np.savetxt("sensors.csv", sensors, delimiter=",")
     program("backproject", "signals.npy", "--sensors", "sensors.csv", *GEOMETRY, *flags)
 
-    times = np.arange(90) / 4e6
+    times = np.arange(2000) / 4e6
     filtered = signals if flags else 2 * signals - 2 * times * np.gradient(signals.astype(float), times, axis=1)
     places = np.stack(np.meshgrid(*[(np.arange(21) - 10) * 0.01 / 21] * axes, indexing="ij")[::-1], axis=-1)
     flights = np.linalg.norm(places[..., None, :] - sensors, axis=-1) / 1500
     expected = sum(np.interp(flights[..., sensor], times, filtered[sensor]) for sensor in range(9))
-    np.testing.assert_allclose(tifffile.imread("image.tif"), expected, atol=1e-4 * np.abs(expected).max())
+    np.testing.assert_allclose(
+        tifffile.imread("image.tif"), expected, atol=max(1e-4, reach_m / 1000) * np.abs(expected).max()
+    )
 
 
 def test_sensors_may_be_saved_as_a_spreadsheet_would(program):

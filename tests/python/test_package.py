@@ -69,6 +69,7 @@ def test_an_irf_and_a_mask_may_be_arrays(image):
     result = annflim.fit(image, method="mle", irf=np.loadtxt("cells.irf.txt", skiprows=1)[:, 1], mask=mask)
     whole = annflim.fit(image, method="mle", irf="cells.irf.txt")
     assert (result["status"][:, :20] == 1).all()
+    assert_same_maps(annflim.fit(image, method="mle", irf=annflim.read("cells.irf.txt")), whole)
     assert np.nanmedian(np.abs(result["tau_mean"] - whole["tau_mean"])) < 1e-3
 
 
@@ -121,6 +122,8 @@ def test_bad_input_raises_the_commands_message(program, image):
         expected = on_command_line("a.npy", "--model", MODEL)
         assert message(annflim.DataError, lambda bad=bad: model.fit(annflim.Image(bad, name="a.npy"))) == expected
     assert "integers or floats" in message(annflim.DataError, lambda: model.fit(np.ones(256, complex)))
+    assert "annflim.read" in message(annflim.CallError, lambda: model.fit("cells.h5"))
+    assert "annflim.read" in message(annflim.CallError, lambda: model.fit(image, pulses_per_pixel=100))
     assert "unknown setting" in message(annflim.CallError, lambda: model.fit(image, bining=1))
     assert "the mask has 2 x 2" in message(annflim.DataError, lambda: model.fit(image, mask=np.ones((2, 2))))
     with pytest.warns(annflim.FitWarning, match="no pixel has an estimate"):
@@ -128,7 +131,7 @@ def test_bad_input_raises_the_commands_message(program, image):
 
 
 @pytest.mark.parametrize(
-    "settings", [{"model": MODEL, "bin": 2}, {"method": "mle", "tail": True}, {"method": "phasor", "tail": True}]
+    "settings", [{"model": MODEL, "bin": 2}, {"method": "mle", "tail": True}, {"method": "cmm", "tail": True}]
 )
 def test_a_dask_array_is_fitted_lazily_and_alike(image, settings):
     blocks_read = []

@@ -134,6 +134,13 @@ def test_a_result_shows_decays_only_while_its_data_are_the_same(program, page, b
     expect(page.locator("#map-image")).to_be_visible()
 
 
+def test_a_result_whose_irf_has_changed_shows_no_decays(program, page, bars):
+    program("fit", "bars.h5", "--method", "mle", "--irf", "bars.irf.txt", "--shift", 0, "-o", "result.h5")
+    np.savetxt("bars.irf.txt", np.exp(-(((np.arange(256) - 28) / 3) ** 2)))
+    page.goto(serve(program, "view", "result.h5"))
+    expect(page.locator("#warnings")).to_contain_text("no longer gives these maps")
+
+
 def test_live_frames_arrive_with_a_trace(program, page):
     page.goto(serve(program, "watch", "scan.ptu", "--view", "-o", "live.h5"))
     expect(page.locator("#status")).to_contain_text("Waiting")

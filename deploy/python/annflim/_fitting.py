@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _core
-from ._errors import warn_of
+from ._errors import CallError, warn_of
 from ._image import Image
 from ._lazy import LazyResult, is_lazy
 from ._result import Result
@@ -21,12 +21,19 @@ def _start(counts: Any, settings: dict[str, Any]) -> Result | LazyResult:
     def take_array(name: str) -> Any:
         return None if isinstance(settings.get(name), str | os.PathLike) else settings.pop(name, None)
 
+    if isinstance(counts, str | os.PathLike):
+        raise CallError(f"fit takes counts, not the name of a file; give it annflim.read({os.fspath(counts)!r})")
     image = counts if isinstance(counts, Image) else Image(counts)
+    if image is counts and image.counts.ndim < 4 and (names := {"frames", "pulses_per_pixel"} & set(settings)):
+        raise CallError(f"the image's frames are summed already; give {names.pop()} to annflim.read")
     model, mask, irf = take_array("model"), take_array("mask"), take_array("irf")
     if "model" in settings:
         model = Model.load(settings.pop("model"))
     if model is not None and not isinstance(model, Model):
         raise TypeError("model must be an annflim.Model, or the path of one")
+    if isinstance(irf, Image):
+        settings.setdefault("irf_bin_width", irf.bin_width_ns)
+        irf = irf.counts
     config = settings.pop("config", None)
     task = Task(settings, config, model, None if irf is None else np.asarray(irf))
     return LazyResult(task, image, mask) if is_lazy(image.counts) else task.run(image, mask)

@@ -20,7 +20,7 @@ def is_lazy(counts: Any) -> bool:
 def needs_whole_image(settings: dict[str, str]) -> bool:
     """Whether a band needs more of the others than the plain sum of their pixels."""
     return (
-        settings.get("method", "").lower() in ("global", "phasor", "bcmm")
+        settings.get("method", "").lower() in ("global", "phasor", "bcmm", "cmm", "iem")
         or settings.get("pool") == "true"
         or not {"mask", "regions", "truth", "frames", "rebin", "dead-time"}.isdisjoint(settings)
     )

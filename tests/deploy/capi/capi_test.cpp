@@ -28,7 +28,8 @@ class CInterface : public ::testing::Test {
 
   annflim_fitter* fitter = nullptr;
   annflim_shape shape{.size = sizeof(annflim_shape), .type = ANNFLIM_FLOAT32, .height = 2, .width = 3, .bins = 256};
-  std::vector<float> counts = Microscope{.irf_sigma_ns = 0.085, .irf_tail_ns = 0}.draw_many(two_lifetimes(0.7, 0.4, 2.5), 500, 6);
+  std::vector<float> counts =
+      Microscope{.irf_sigma_ns = 0.085, .irf_tail_ns = 0}.draw_many(two_lifetimes(0.7, 0.4, 2.5), 500, 6);
 };
 
 TEST_F(CInterface, GivesTheCommandsNumbersOnManyThreadsAtOnce) {
@@ -62,10 +63,12 @@ TEST_F(CInterface, TurnsEachFaultIntoACodeAndAMessage) {
   expect_fault(annflim_model_load("absent.safetensors", &model), ANNFLIM_BAD_DATA, "absent.safetensors does not exist");
   expect_fault(annflim_model_load(nullptr, &model), ANNFLIM_BAD_CALL, "path is NULL");
   expect_fault(annflim_fitter_create(nullptr, "{", &other), ANNFLIM_BAD_CALL, "not JSON");
-  expect_fault(annflim_fitter_create(nullptr, R"({"method": "mle", "bin": -1})", &other), ANNFLIM_BAD_CALL, "--bin is \"-1\"");
+  expect_fault(annflim_fitter_create(nullptr, R"({"method": "mle", "bin": -1})", &other), ANNFLIM_BAD_CALL,
+               "--bin is \"-1\"");
   expect_fault(annflim_fitter_report(fitter, nullptr, 0, nullptr), ANNFLIM_BAD_CALL, "no fit");
   expect_fault(fit("tau_mean,tau9", maps), ANNFLIM_BAD_CALL, "no map \"tau9\"");
-  expect_fault(annflim_fit(fitter, &shape, counts.data(), "tau1", maps.data(), nullptr, 5), ANNFLIM_BAD_CALL, "room for 5");
+  expect_fault(annflim_fit(fitter, &shape, counts.data(), "tau1", maps.data(), nullptr, 5), ANNFLIM_BAD_CALL,
+               "room for 5");
   counts[7] = std::nanf("");
   expect_fault(fit("tau1", maps), ANNFLIM_BAD_DATA, "holds the value nan");
   counts[7] = 0;
@@ -74,6 +77,21 @@ TEST_F(CInterface, TurnsEachFaultIntoACodeAndAMessage) {
   shape.size = 0;
   expect_fault(fit("tau1", maps), ANNFLIM_BAD_CALL, "sizeof");
   EXPECT_THAT(maps, ::testing::Each(-1));
+}
+
+TEST_F(CInterface, KeepsNoCalibrationOfADimImage) {
+  std::vector<float> maps(6);
+  ASSERT_EQ(fit("tau_mean", maps), ANNFLIM_OK);
+  counts = Microscope{.irf_sigma_ns = 0.085, .irf_tail_ns = 0, .delay_ns = 0.06}.draw_many(two_lifetimes(0.7, 0.4, 2.5),
+                                                                                           5000, 6);
+  annflim_fitter* fresh = nullptr;
+  std::vector<float> expected(6);
+  ASSERT_EQ(annflim_fitter_create(nullptr, fmt::format(R"({{"bin": 1, "model": "{}"}})", kModel).c_str(), &fresh),
+            ANNFLIM_OK);
+  ASSERT_EQ(annflim_fit(fresh, &shape, counts.data(), "tau_mean", expected.data(), nullptr, 6), ANNFLIM_OK);
+  annflim_fitter_free(fresh);
+  ASSERT_EQ(fit("tau_mean", maps), ANNFLIM_OK);
+  EXPECT_EQ(maps, expected);
 }
 
 TEST_F(CInterface, ReportsWarnings) {
@@ -91,9 +109,19 @@ TEST_F(CInterface, ReportsWarnings) {
 
 TEST(CStream, TurnsRecordsIntoRollingSums) {
   annflim_fitter* fitter = nullptr;
-  ASSERT_EQ(annflim_fitter_create(nullptr, R"({"method": "mle", "tail": true, "components": 1, "window": "0:12.5"})", &fitter), ANNFLIM_OK);
-  annflim_scan setup{.size = sizeof(annflim_scan), .record_type = 0x00010303, .height = 2, .width = 3, .line_start = 1, .line_stop = 1,
-                     .frame = 3, .summed_frames = 2, .bin_width_ns = 3.125, .period_ns = 12.5};
+  ASSERT_EQ(annflim_fitter_create(nullptr, R"({"method": "mle", "tail": true, "components": 1, "window": "0:12.5"})",
+                                  &fitter),
+            ANNFLIM_OK);
+  annflim_scan setup{.size = sizeof(annflim_scan),
+                     .record_type = 0x00010303,
+                     .height = 2,
+                     .width = 3,
+                     .line_start = 1,
+                     .line_stop = 1,
+                     .frame = 3,
+                     .summed_frames = 2,
+                     .bin_width_ns = 3.125,
+                     .period_ns = 12.5};
   annflim_stream* stream = nullptr;
   EXPECT_EQ(annflim_stream_create(fitter, &setup, &stream), ANNFLIM_BAD_CALL);
   setup.line_stop = 2;

@@ -150,7 +150,24 @@ TEST_F(Watching, TakesAFoldersWholeFilesAndNamesTheOthers) {
               ::testing::IsSupersetOf({HasSubstr("c.npy has another size"), HasSubstr("d.npy is truncated")}));
 }
 
+TEST_F(Watching, WaitsForADecayAndTakesAFoldersFilesByTheirNumbers) {
+  std::filesystem::create_directory(folder / "in");
+  folder.write_counts("in/scan_1.npy", {.bins = 256}, std::vector<float>(256, 100));
+  for (const int tau_ns : {2, 3})
+    folder.write_counts(tau_ns == 2 ? "in/scan_2.npy" : "in/scan_10.npy", {.bins = 256},
+                        Microscope().draw_many(DecayParameters::single(tau_ns), 50'000, 1));
+  std::vector<LiveImage> images;
+  Watch(folder / "in", flags({{"bin-width", "0.048828125"}, {"period", "12.5"}}), log)
+      .run({[&](const LiveImage& image) { images.push_back(image); }, [](const LiveImage&) {}, [] { return true; }});
+  ASSERT_EQ(images.size(), 3);
+  EXPECT_NEAR(mean_of(images[1].fit->maps, Quantity::kTauMean), 2, 0.05);
+  EXPECT_NEAR(mean_of(images[2].fit->maps, Quantity::kTauMean), 3, 0.1);
+  EXPECT_THAT(images[2].summary.input, HasSubstr("scan_10"));
+  EXPECT_NEAR(images[2].summary.shift_ns, 0, 0.01);
+}
+
 TEST_F(Watching, RefusesWhatItCannotFollowAndWritesNothing) {
+  EXPECT_THAT(run(folder, "watch a.ptu --irf typo.sdt").err, HasSubstr("typo.sdt does not exist"));
   EXPECT_THAT(run(folder, "watch cells.sdt").err, HasSubstr("neither a .ptu file nor a folder"));
   EXPECT_THAT(run(folder, "watch a.ptu --total --rolling 3").err, HasSubstr("--rolling does not go with --total"));
   folder.write("point.ptu", ptu({0}, {{"Measurement_SubMode", 1}}));
