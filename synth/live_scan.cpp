@@ -25,7 +25,9 @@ class Delays {
   explicit Delays(const Experiment& experiment) : experiment_(experiment), model_(experiment.instrument) {}
 
   uint32_t draw(const Tissue& tissue, Random& random) {
-    const auto step = [](double share, double steps) { return static_cast<int>(share * steps + 0.5); };  // NOLINT(bugprone-incorrect-roundings): shares are not negative
+    const auto step = [](double share, double steps) {
+      return static_cast<int>(share * steps + 0.5);
+    };  // NOLINT(bugprone-incorrect-roundings): shares are not negative
     const std::array grid{step(tissue.fast_share, 200), step(tissue.lifetime, 40), step(tissue.background, 10)};
     std::vector<double>& sums = cumulative_[(grid[0] * 64 + grid[1]) * 16 + grid[2]];
     if (sums.empty()) {
@@ -48,7 +50,8 @@ struct Pace {
 
   // The mirror takes a tenth of a line's time to fly back.
   Pace(const ScanPlay& play, double period_ns)
-      : line_s(1 / (play.frames_per_s * static_cast<double>(play.side))), line_pulses(1e9 * line_s / period_ns),
+      : line_s(1 / (play.frames_per_s * static_cast<double>(play.side))),
+        line_pulses(1e9 * line_s / period_ns),
         pixel_pulses(static_cast<uint64_t>(0.9 * line_pulses / static_cast<double>(play.side))) {}
 };
 
@@ -64,7 +67,8 @@ std::vector<Tissue> specimen_for(const ScanPlay& play, const Experiment& experim
   return tissue;
 }
 
-void scan_line(std::span<const Tissue> row, double swing, uint64_t start, uint64_t pixel_pulses, Delays& delays, Random random, PtuEncoder& encoder) {
+void scan_line(std::span<const Tissue> row, double swing, uint64_t start, uint64_t pixel_pulses, Delays& delays,
+               Random random, PtuEncoder& encoder) {
   const auto gap = [&] { return -std::log(1 - random.uniform()); };
   encoder.marker(start, PtuEncoder::Marker::kLineStart);
   // A Poisson process, on an axis along which one photon is expected in each unit.
@@ -72,7 +76,8 @@ void scan_line(std::span<const Tissue> row, double swing, uint64_t start, uint64
   for (Tissue tissue : row) {
     tissue.fast_share = std::clamp(tissue.fast_share + swing, 0.0, 1.0);
     for (; next < tissue.photons; next += gap())  // NOLINT(bugprone-float-loop-counter)
-      encoder.photon(start + static_cast<uint64_t>(next / tissue.photons * static_cast<double>(pixel_pulses)), delays.draw(tissue, random));
+      encoder.photon(start + static_cast<uint64_t>(next / tissue.photons * static_cast<double>(pixel_pulses)),
+                     delays.draw(tissue, random));
     next -= tissue.photons;
     start += pixel_pulses;
   }
@@ -83,23 +88,28 @@ void scan_line(std::span<const Tissue> row, double swing, uint64_t start, uint64
 
 void require_playable(const ScanPlay& play, const Experiment& experiment) {
   const Instrument& instrument = experiment.instrument;
-  if (!instrument.period_ns || instrument.axis.bins > PtuEncoder::kDelayBins) bad_call("a PTU file needs a --period, and at most {} --bins", PtuEncoder::kDelayBins);
-  if (Pace(play, *instrument.period_ns).pixel_pulses == 0) bad_call("at --frame-rate {:g}, a pixel of --size {} would get no laser pulse", play.frames_per_s, play.side);
+  if (!instrument.period_ns || instrument.axis.bins > PtuEncoder::kDelayBins)
+    bad_call("a PTU file needs a --period, and at most {} --bins", PtuEncoder::kDelayBins);
+  if (Pace(play, *instrument.period_ns).pixel_pulses == 0)
+    bad_call("at --frame-rate {:g}, a pixel of --size {} would get no laser pulse", play.frames_per_s, play.side);
 }
 
-void play_scan(const ScanPlay& play, const Experiment& experiment, const std::filesystem::path& path, bool replace, const std::function<bool()>& should_stop) {
+void play_scan(const ScanPlay& play, const Experiment& experiment, const std::filesystem::path& path, bool replace,
+               const std::function<bool()>& should_stop) {
   const Instrument& instrument = experiment.instrument;
   const double period_ns = instrument.period_ns.value_or(0);
   const auto [line_s, line_pulses, pixel_pulses] = Pace(play, period_ns);
 
   const std::vector<Tissue> tissue = specimen_for(play, experiment);
-  const CubeInfo image{.height = play.side, .width = play.side, .bin_width_ns = instrument.axis.bin_width_ns, .period_ns = period_ns};
+  const CubeInfo image{
+      .height = play.side, .width = play.side, .bin_width_ns = instrument.axis.bin_width_ns, .period_ns = period_ns};
   OutputFile output(path, replace);
   output.write(ptu_header(image, pixel_pulses, 0));
   output.commit();
   std::fstream file(path, std::ios::binary | std::ios::in | std::ios::out | std::ios::ate);
   const auto write = [&](const void* bytes, size_t count) {
-    if (!file.write(static_cast<const char*>(bytes), static_cast<std::streamsize>(count)).flush()) bad_data("cannot write {}", to_utf8(path));
+    if (!file.write(static_cast<const char*>(bytes), static_cast<std::streamsize>(count)).flush())
+      bad_data("cannot write {}", to_utf8(path));
   };
 
   Delays delays(experiment);
@@ -111,7 +121,9 @@ void play_scan(const ScanPlay& play, const Experiment& experiment, const std::fi
     const size_t y = line % play.side;
     const double time_s = static_cast<double>(line) * line_s;
     const auto start = static_cast<uint64_t>(static_cast<double>(line) * line_pulses);
-    scan_line(std::span(tissue).subspan(y * play.side, play.side), kSwingShare * std::sin(2 * std::numbers::pi * time_s / kSwingPeriodS), start, pixel_pulses, delays, Random(play.seed, line), encoder);
+    scan_line(std::span(tissue).subspan(y * play.side, play.side),
+              kSwingShare * std::sin(2 * std::numbers::pi * time_s / kSwingPeriodS), start, pixel_pulses, delays,
+              Random(play.seed, line), encoder);
     if (y + 1 == play.side) encoder.marker(start + play.side * pixel_pulses, PtuEncoder::Marker::kFrame);
     if (play.is_paced) std::this_thread::sleep_until(started + std::chrono::duration<double>(time_s + line_s));
     write(encoder.records().data(), encoder.records().size() * sizeof(uint32_t));

@@ -7,8 +7,6 @@
 namespace annflim {
 namespace {
 
-
-
 /// Smooth noise from 0 to 1, with features of about unit size.
 double texture(double x, double y, uint64_t seed) {
   const auto corner = [&](int right, int down) {

@@ -60,7 +60,10 @@ struct Group {
 
 class GlobalFit {
  public:
-  GlobalFit(const DecayFitter& fitter, std::span<const uint32_t> labels, const MapsView& maps, ThreadPool& pool, const SharedPass& elsewhere) : fitter_(fitter), elsewhere_(elsewhere),
+  GlobalFit(const DecayFitter& fitter, std::span<const uint32_t> labels, const MapsView& maps, ThreadPool& pool,
+            const SharedPass& elsewhere)
+      : fitter_(fitter),
+        elsewhere_(elsewhere),
         outputs_(fitter.outputs()),
         labels_(labels),
         maps_(maps),
@@ -121,9 +124,11 @@ class GlobalFit {
       if (labels_[pixel] != 0 && (is_last || !group_of(pixel).is_done)) pixels_.push_back(pixel);
     }
     profiles_.resize(pixels_.size());
-    const bool is_done = elsewhere_ && !pixels_.empty() && run_tile({0, pixels_.size()}, first, counts, is_last, memory_[0], elsewhere_);
+    const bool is_done =
+        elsewhere_ && !pixels_.empty() && run_tile({0, pixels_.size()}, first, counts, is_last, memory_[0], elsewhere_);
     pool_.parallel_for(is_done ? 0 : divide_up(pixels_.size(), kTilePixels), [&](size_t tile, size_t worker) {
-      run_tile({tile * kTilePixels, std::min((tile + 1) * kTilePixels, pixels_.size())}, first, counts, is_last, memory_[worker], {});
+      run_tile({tile * kTilePixels, std::min((tile + 1) * kTilePixels, pixels_.size())}, first, counts, is_last,
+               memory_[worker], {});
     });
     // In order, so that threads do not change the sums.
     for (size_t index = 0; index < pixels_.size() && !is_last; ++index) {
@@ -134,7 +139,8 @@ class GlobalFit {
     }
   }
 
-  bool run_tile(IndexRange range, size_t first, CountsView band, bool is_last, Buffer& memory, const SharedPass& elsewhere) {
+  bool run_tile(IndexRange range, size_t first, CountsView band, bool is_last, Buffer& memory,
+                const SharedPass& elsewhere) {
     const size_t count = range.size();
     constexpr size_t kColumns = 1 + 2 * kMaxComponents + kLifetimePairs;
     Scratch scratch(memory, fitter_.scratch_bytes() + MapsView::scratch_bytes(outputs_, count) +
@@ -177,9 +183,13 @@ class GlobalFit {
       LifetimeProfile<float>& own = profiles_[range.begin + index];
       own.cost = profile.cost[index];
       for (size_t k = 0; k < kMaxComponents; ++k) own.descent[k] = profile.descent[k][index];
-      for (size_t k = 0; k < kLifetimePairs; ++k) own.curvature[k] = profile.curvature[k][index]; } return true; }
+      for (size_t k = 0; k < kLifetimePairs; ++k) own.curvature[k] = profile.curvature[k][index];
+    }
+    return true;
+  }
 
-  const DecayFitter& fitter_; const SharedPass& elsewhere_;
+  const DecayFitter& fitter_;
+  const SharedPass& elsewhere_;
   std::vector<Output> outputs_;
   std::span<const uint32_t> labels_;
   const MapsView& maps_;
@@ -193,7 +203,9 @@ class GlobalFit {
 }  // namespace
 
 void fit_globally(const DecayFitter& fitter, const BandWalk& walk, std::span<const uint32_t> groups, double overlap,
-                  const MapsView& maps, ThreadPool& pool, const SharedPass& elsewhere) { if (std::ranges::max(groups) == 0) return; GlobalFit fit(fitter, groups, maps, pool, elsewhere);
+                  const MapsView& maps, ThreadPool& pool, const SharedPass& elsewhere) {
+  if (std::ranges::max(groups) == 0) return;
+  GlobalFit fit(fitter, groups, maps, pool, elsewhere);
   fit.start(walk);
   fit.iterate(walk, overlap);
 }

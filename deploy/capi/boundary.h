@@ -32,7 +32,8 @@ Value* given(Value* pointer, std::string_view name) {
 template <class Struct>
 Struct& versioned(Struct* pointer, std::string_view name) {
   if (given(pointer, name)->size != sizeof(Struct))
-    bad_call("{}->size is {}, but this annflim knows {}; set it to the struct's sizeof", name, pointer->size, sizeof(Struct));
+    bad_call("{}->size is {}, but this annflim knows {}; set it to the struct's sizeof", name, pointer->size,
+             sizeof(Struct));
   return *pointer;
 }
 

@@ -41,6 +41,8 @@ int run_command(const Command& command, std::vector<std::string> arguments) {
     Call call;
     std::vector<std::string> inputs;
     CLI::App app(std::string(command.summary), fmt::format("annflim {}", command.name));
+    // Else Windows takes a path that starts with a slash for a flag.
+    app.allow_windows_style_options(false);
     app.footer(fmt::format("Example: {}", command.example));
     app.get_formatter()->column_width(34);
     app.get_formatter()->right_column_width(84);

@@ -50,7 +50,8 @@ std::string with_commas(double count) {
 }
 
 std::string message_of(const std::exception& fault) {
-  std::string message = dynamic_cast<const std::bad_alloc*>(&fault) != nullptr ? "there is not enough memory" : fault.what();
+  std::string message =
+      dynamic_cast<const std::bad_alloc*>(&fault) != nullptr ? "there is not enough memory" : fault.what();
   std::ranges::replace_if(message, [](char letter) { return static_cast<unsigned char>(letter) < ' '; }, ' ');
   return message;
 }

@@ -22,7 +22,8 @@ class BorrowedBytes : public Inflated {
 
 class BorrowedArray : public DataFile {
  public:
-  BorrowedArray(ArraySource source, const ArrayLayout& layout, const CubeInfo& info, size_t channels) : source_(std::move(source)), layout_(layout) {
+  BorrowedArray(ArraySource source, const ArrayLayout& layout, const CubeInfo& info, size_t channels)
+      : source_(std::move(source)), layout_(layout) {
     format_ = "an array in memory";
     channels_.assign(channels, info);
   }
@@ -38,11 +39,13 @@ class BorrowedArray : public DataFile {
 
 }  // namespace
 
-std::unique_ptr<DataFile> borrow_array(const void* data, const ArrayLayout& layout, CubeInfo info, const std::string& name, size_t channels) {
+std::unique_ptr<DataFile> borrow_array(const void* data, const ArrayLayout& layout, CubeInfo info,
+                                       const std::string& name, size_t channels) {
   if (!layout.numbers.is_supported()) bad_data("{} must hold integers or floats", name);
   info.type = layout.numbers.sample_type();
   info.check(name);
-  return std::make_unique<BorrowedArray>(ArraySource{nullptr, {}, name, std::make_shared<BorrowedBytes>(data)}, layout, info, channels);
+  return std::make_unique<BorrowedArray>(ArraySource{nullptr, {}, name, std::make_shared<BorrowedBytes>(data)}, layout,
+                                         info, channels);
 }
 
 }  // namespace annflim

@@ -5,7 +5,8 @@ namespace {
 
 class BufferCube : public Cube {
  public:
-  BufferCube(const CubeInfo& info, const void* counts) : Cube(info), whole_{counts, info.type, info.pixels(), info.bins} {}
+  BufferCube(const CubeInfo& info, const void* counts)
+      : Cube(info), whole_{counts, info.type, info.pixels(), info.bins} {}
 
   CountsView rows(IndexRange range, Buffer& /*buffer*/) override {
     return whole_.slice(range.begin * info().width, range.size() * info().width);

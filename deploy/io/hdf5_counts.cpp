@@ -64,7 +64,7 @@ Hdf5File::Dataset choose_dataset(const Hdf5File& file, std::string_view wanted, 
   if (wanted.starts_with('/')) wanted.remove_prefix(1);
   const auto named = std::ranges::find(datasets, wanted.empty() ? "counts" : wanted, &Hdf5File::Dataset::path);
   if (named != datasets.end()) return *named;
-  if (wanted.empty() && file.attributes("/").text("format") == "annflim result")
+  if (wanted.empty() && file.attributes("/", {"format"}).text("format") == "annflim result")
     bad_data("{} is a result, and holds no histograms", name);
   const auto is_image = [](const auto& dataset) { return dataset.shape.size() >= 3; };
   if (wanted.empty() && std::ranges::any_of(datasets, is_image)) std::erase_if(datasets, std::not_fn(is_image));
@@ -85,7 +85,8 @@ class Hdf5CountsFile : public DataFile {
     format_ = "HDF5, dataset " + dataset_.path;
     Hdf5File::Shape shape = dataset_.shape;
     shape.insert(shape.begin(), 4 - shape.size(), 1);
-    const Attributes attributes = file_.attributes(dataset_.path);
+    const Attributes attributes =
+        file_.attributes(dataset_.path, {"bin_width_ns", "period_ns", "pixel_size_um", "pulses_per_pixel"});
     CubeInfo info{.height = shape[1],
                   .width = shape[2],
                   .bins = shape[3],

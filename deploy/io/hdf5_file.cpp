@@ -63,9 +63,10 @@ void list_datasets(const HighFive::Group& group, const std::string& prefix, int 
 }
 
 template <class Object>
-Attributes read_attributes(const Object& object) {
+Attributes read_attributes(const Object& object, std::initializer_list<std::string_view> only) {
   Attributes attributes;
   for (const std::string& name : object.listAttributeNames()) {
+    if (only.size() > 0 && std::ranges::count(only, name) == 0) continue;
     const HighFive::Attribute attribute = object.getAttribute(name);
     if (attribute.getSpace().getElementCount() != 1) continue;
     const HighFive::DataTypeClass type = attribute.getDataType().getClass();
@@ -129,7 +130,8 @@ auto Hdf5File::guarded(Work work) const {
   }
 }
 
-Hdf5File::Hdf5File(const std::filesystem::path& path, Access access) : name_(InputFile(path).name()), is_writing_(access == Access::kUpdate) {
+Hdf5File::Hdf5File(const std::filesystem::path& path, Access access)
+    : name_(InputFile(path).name()), is_writing_(access == Access::kUpdate) {
   guarded([&] {
     HighFive::FileAccessProps properties;
     if (is_writing_) {
@@ -138,13 +140,15 @@ Hdf5File::Hdf5File(const std::filesystem::path& path, Access access) : name_(Inp
       // Without a cache of chunks, a part of one goes straight to the file.
       properties.add(Property{[](hid_t list) { return H5Pset_cache(list, 0, 1, 0, 1); }});
     }
-    handle_ = std::make_unique<Handle>(Handle{HighFive::File(name_, is_writing_ ? HighFive::File::ReadWrite : HighFive::File::ReadOnly, properties)});
+    handle_ = std::make_unique<Handle>(
+        Handle{HighFive::File(name_, is_writing_ ? HighFive::File::ReadWrite : HighFive::File::ReadOnly, properties)});
   });
 }
 
 Hdf5File::Hdf5File(const OutputFile& output) : name_(to_utf8(output.path())), is_writing_(true) {
   guarded([&] {
-    handle_ = std::make_unique<Handle>(Handle{HighFive::File(to_utf8(output.draft()), HighFive::File::Truncate, writing_access())});
+    handle_ = std::make_unique<Handle>(
+        Handle{HighFive::File(to_utf8(output.draft()), HighFive::File::Truncate, writing_access())});
   });
 }
 
@@ -160,10 +164,10 @@ std::vector<Hdf5File::Dataset> Hdf5File::datasets() const {
   return found;
 }
 
-Attributes Hdf5File::attributes(const std::string& path) const {
+Attributes Hdf5File::attributes(const std::string& path, std::initializer_list<std::string_view> only) const {
   return guarded([&] {
-    return path == "/" ? read_attributes(handle_->file.getGroup(path))
-                       : read_attributes(handle_->file.getDataSet(path));
+    return path == "/" ? read_attributes(handle_->file.getGroup(path), only)
+                       : read_attributes(handle_->file.getDataSet(path), only);
   });
 }
 

@@ -26,7 +26,8 @@ uint64_t InputFile::measure_again() {
 
 void InputFile::require(uint64_t offset, uint64_t bytes, std::string_view what) const {
   if (offset > size_ || bytes > size_ - offset) {
-    throw Truncated(fmt::format("{} is truncated: it has {} bytes, but {} should end at byte {}", name_, size_, what, offset + bytes));
+    throw Truncated(fmt::format("{} is truncated: it has {} bytes, but {} should end at byte {}", name_, size_, what,
+                                offset + bytes));
   }
 }
 

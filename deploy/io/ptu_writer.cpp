@@ -10,7 +10,10 @@
 namespace annflim {
 
 std::string ptu_header(const CubeInfo& image, uint64_t pulses_per_pixel, uint64_t records) {
-  std::string header("PQTTTR\0\0" "1.0.00\0\0", 16);
+  std::string header(
+      "PQTTTR\0\0"
+      "1.0.00\0\0",
+      16);
   const auto tag = [&](std::string name, uint32_t type, uint64_t value) {
     name.resize(32);
     const std::array<uint64_t, 2> fields{uint64_t{type} << 32U | 0xFFFFFFFFU, value};

@@ -6,8 +6,8 @@
 #include "deploy/core/status.h"
 #include "deploy/core/text.h"
 #include "deploy/core/version.h"
-#include "deploy/io/input_file.h"
 #include "deploy/io/cube.h"
+#include "deploy/io/input_file.h"
 
 namespace annflim {
 namespace {
@@ -23,8 +23,10 @@ std::vector<StoredMap> stored_maps(const Maps& maps) {
   for (size_t index = 0; index < kQuantityCount; ++index) {
     const auto quantity = static_cast<Quantity>(index);
     const QuantityInfo& about = describe(quantity);
-    if (maps.has(quantity)) stored.push_back({std::string(about.name), about.units, kFloat32, maps.value(quantity).data()});
-    if (!maps.sigma(quantity).empty()) stored.push_back({sigma_name(quantity), about.units, kFloat32, maps.sigma(quantity).data()});
+    if (maps.has(quantity))
+      stored.push_back({std::string(about.name), about.units, kFloat32, maps.value(quantity).data()});
+    if (!maps.sigma(quantity).empty())
+      stored.push_back({sigma_name(quantity), about.units, kFloat32, maps.sigma(quantity).data()});
   }
   stored.push_back({"status", "bits", kUint8, maps.status().data()});
   return stored;
@@ -47,7 +49,7 @@ void describe_result(Hdf5File& file, Attributes attributes) {
 }
 
 bool is_result(const std::filesystem::path& path) {
-  return InputFile(path).head(4) == "\x89HDF" && Hdf5File(path).attributes("/").text("format") == kFormat;
+  return InputFile(path).head(4) == "\x89HDF" && Hdf5File(path).attributes("/", {"format"}).text("format") == kFormat;
 }
 
 ResultWriter::ResultWriter(const OutputFile& output, std::optional<size_t> series_length)

@@ -43,8 +43,6 @@ class ResultWriter {
   void finish(const Attributes& attributes);
 
  private:
-  
-
   Hdf5File file_;
   std::optional<size_t> series_length_;
   size_t images_ = 0;

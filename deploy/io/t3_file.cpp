@@ -26,7 +26,8 @@ class T3File : public DataFile {
     const DetectorRange detectors = find_frames_and_detectors();
     info.frames = frames_.size();
     if (scan.line_start != 0)
-      info.pulses_per_pixel = tally_.mean_line_ticks / static_cast<double>(scan.width) * static_cast<double>(info.frames);
+      info.pulses_per_pixel =
+          tally_.mean_line_ticks / static_cast<double>(scan.width) * static_cast<double>(info.frames);
     info.check(file_.name());
     first_detector_ = detectors.lowest;
     channels_.assign(detectors.end - detectors.lowest, info);
@@ -132,13 +133,13 @@ class T3File : public DataFile {
 
   DetectorRange find_frames_and_detectors() {
     DetectorRange detectors;
-    
+
     scan_from(0, false, false, [&](const ScanLine& line) {
       if (line.frame >= frames_.size()) frames_.push_back({line.first_record});
       if (frames_.size() > limit::kFrames)
         bad_data("{} has more frames than the limit of {}", file_.name(), limit::kFrames);
       frames_.back().lines = line.y + 1;
-tally_.add(line);
+      tally_.add(line);
       detectors.add(line.detectors);
     });
     if (detectors.end == 0)
@@ -172,8 +173,6 @@ tally_.add(line);
     return tally;
   }
 
-  
-
   InputFile file_;
   T3Header header_;
   uint64_t memory_bytes_;
@@ -205,11 +204,14 @@ CubeInfo T3Header::cube_info(std::string_view file_name) const {
 }
 
 void note_partial_frames(size_t frames, std::string_view file_name, Log& log) {
-  if (frames > 0) log.note("{}: {} partial frame{} at its start or end left out", file_name, frames, frames > 1 ? "s" : "");
+  if (frames > 0)
+    log.note("{}: {} partial frame{} at its start or end left out", file_name, frames, frames > 1 ? "s" : "");
 }
 
 void note_late_photons(uint64_t photons, size_t bins, std::string_view file_name, Log& log) {
-  if (photons > 0) log.note("{}: {} photons lie past the period's {} whole bins, and are left out", file_name, with_commas(static_cast<double>(photons)), bins);
+  if (photons > 0)
+    log.note("{}: {} photons lie past the period's {} whole bins, and are left out", file_name,
+             with_commas(static_cast<double>(photons)), bins);
 }
 
 std::unique_ptr<DataFile> open_t3_records(InputFile file, T3Header header, const ReadOptions& options) {

@@ -89,7 +89,8 @@ struct ScanTally {
 
   void add(const ScanLine& line) {
     most_lines = std::max(most_lines, line.y + 1);
-    if (line.stop_tick > line.start_tick) mean_line_ticks += (static_cast<double>(line.stop_tick - line.start_tick) - mean_line_ticks) / ++whole_lines;
+    if (line.stop_tick > line.start_tick)
+      mean_line_ticks += (static_cast<double>(line.stop_tick - line.start_tick) - mean_line_ticks) / ++whole_lines;
   }
 };
 

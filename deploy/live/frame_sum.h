@@ -21,7 +21,7 @@ struct Frame {
   void add_to(std::vector<double>& decay) const;
 };
 
-/// These place a pulse to about 2 ps.
+/// These place a pulse to a fraction of a bin.
 constexpr double kCalibrationPhotons = 20'000;
 
 /// Whether a calibration on this sum of pixels is good enough to keep. One on dark counts is not.

@@ -27,7 +27,9 @@ Instrument instrument_for(const Method& method, const DataSource& data, std::spa
   return instrument;
 }
 
-AnalysisPlan plan_classical(const DataSource& data, std::span<const double> decay, const Settings& settings, Log& log, const KeptDecay& kept_decay) { const Method& method = find_method(settings.method.name);
+AnalysisPlan plan_classical(const DataSource& data, std::span<const double> decay, const Settings& settings, Log& log,
+                            const KeptDecay& kept_decay) {
+  const Method& method = find_method(settings.method.name);
   AnalysisPlan plan{.method = std::string(method.name),
                     .title = std::string(method.title),
                     .instrument = instrument_for(method, data, decay, settings, log)};
@@ -86,8 +88,8 @@ AnalysisPlan plan_network(const DataSource& data, std::span<const double> decay,
 
 AnalysisPlan plan_analysis(const DataSource& data, std::span<const double> decay, const Settings& settings,
                            const Model* model, Log& log, const KeptDecay& kept_decay) {
-  AnalysisPlan plan =
-      model != nullptr ? plan_network(data, decay, settings, *model, log) : plan_classical(data, decay, settings, log, kept_decay);
+  AnalysisPlan plan = model != nullptr ? plan_network(data, decay, settings, *model, log)
+                                       : plan_classical(data, decay, settings, log, kept_decay);
   plan.donor_tau_ns = settings.method.donor_tau_ns;
   plan.pooled_donor_tau_ns = plan.donor_tau_ns.value_or(0);
   plan.maps_deviance = settings.method.deviance;

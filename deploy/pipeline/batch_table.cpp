@@ -4,9 +4,9 @@
 
 #include "deploy/core/text.h"
 #include "deploy/io/csv_writer.h"
+#include "deploy/io/input_file.h"
 #include "deploy/io/result_file.h"
 #include "deploy/network/json_types.h"
-#include "deploy/io/input_file.h"
 #include "deploy/pipeline/output_names.h"
 #include "deploy/pipeline/result_record.h"
 
@@ -29,10 +29,12 @@ std::optional<std::string> summary_if_done(const BatchItem& item, const std::fil
   return attributes.text("summary");
 }
 
-std::unique_ptr<OutputFile> open_batch_table(const std::filesystem::path& folder, std::span<const std::filesystem::path> inputs, bool replace) {
+std::unique_ptr<OutputFile> open_batch_table(const std::filesystem::path& folder,
+                                             std::span<const std::filesystem::path> inputs, bool replace) {
   const std::filesystem::path path = folder / "summary.csv";
   require_not_input(path, inputs);
-  const bool is_ours = std::filesystem::exists(path) && InputFile(path).head(30).starts_with(R"("file","condition","shift_ns")");
+  const bool is_ours =
+      std::filesystem::exists(path) && InputFile(path).head(30).starts_with(R"("file","condition","shift_ns")");
   return std::make_unique<OutputFile>(path, is_ours || replace);
 }
 

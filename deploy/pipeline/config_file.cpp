@@ -33,8 +33,7 @@ Json parse_config(std::string_view text, const std::string& name) {
   };
   try {
     Json json = Json::parse(text, check, true, true);
-    if (!json.is_object())
-      bad_call(R"({} must hold one object of settings, such as {{"tau1": "0.2:0.8"}})", name);
+    if (!json.is_object()) bad_call(R"({} must hold one object of settings, such as {{"tau1": "0.2:0.8"}})", name);
     return json;
   } catch (const Json::exception& fault) {
     const std::string_view message = fault.what();

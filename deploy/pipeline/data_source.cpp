@@ -28,21 +28,25 @@ ReadOptions read_options(const DataSettings& settings) {
   return {.dataset = settings.dataset, .memory_bytes = settings.memory_bytes.value_or(ReadOptions().memory_bytes)};
 }
 
-size_t choose_channel(DataFile& file, const std::string& name, const DataSettings& settings, std::optional<size_t> usual_channel, Log& log) {
+size_t choose_channel(DataFile& file, const std::string& name, const DataSettings& settings,
+                      std::optional<size_t> usual_channel, Log& log) {
   if (settings.channel) {
     require_channel(file, *settings.channel, name, "--channel");
     return *settings.channel;
   }
-  if (!usual_channel || *usual_channel >= file.channels().size()) return brightest_channel(file, name, "--channel", log);
+  if (!usual_channel || *usual_channel >= file.channels().size())
+    return brightest_channel(file, name, "--channel", log);
   if (file.channels().size() > 1) log.note("{}: channel {}, the model's (--channel)", name, *usual_channel);
   return *usual_channel;
 }
 
-DataSource open_data(const std::filesystem::path& path, const DataSettings& settings, std::optional<size_t> usual_channel, Log& log) {
+DataSource open_data(const std::filesystem::path& path, const DataSettings& settings,
+                     std::optional<size_t> usual_channel, Log& log) {
   return open_data(open_data_file(path, read_options(settings)), to_utf8(path), settings, usual_channel, log);
 }
 
-DataSource open_data(std::shared_ptr<DataFile> file, std::string name, const DataSettings& settings, std::optional<size_t> usual_channel, Log& log) {
+DataSource open_data(std::shared_ptr<DataFile> file, std::string name, const DataSettings& settings,
+                     std::optional<size_t> usual_channel, Log& log) {
   DataSource data{std::move(name), std::move(file)};
   data.channel = choose_channel(*data.file, data.name, settings, usual_channel, log);
 

@@ -31,11 +31,14 @@ struct DataSource {
 ReadOptions read_options(const DataSettings& settings);
 
 /// Without a channel in the settings, takes `usual_channel` if the file has it, and else the brightest.
-size_t choose_channel(DataFile& file, const std::string& name, const DataSettings& settings, std::optional<size_t> usual_channel, Log& log);
+size_t choose_channel(DataFile& file, const std::string& name, const DataSettings& settings,
+                      std::optional<size_t> usual_channel, Log& log);
 
 /// The cube's timing is the settings' where they give any.
-DataSource open_data(const std::filesystem::path& path, const DataSettings& settings, std::optional<size_t> usual_channel, Log& log);
-DataSource open_data(std::shared_ptr<DataFile> file, std::string name, const DataSettings& settings, std::optional<size_t> usual_channel, Log& log);
+DataSource open_data(const std::filesystem::path& path, const DataSettings& settings,
+                     std::optional<size_t> usual_channel, Log& log);
+DataSource open_data(std::shared_ptr<DataFile> file, std::string name, const DataSettings& settings,
+                     std::optional<size_t> usual_channel, Log& log);
 
 /// Says which it takes, and that `flag` chooses another.
 size_t brightest_channel(DataFile& file, const std::string& name, std::string_view flag, Log& log);

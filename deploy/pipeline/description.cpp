@@ -134,12 +134,11 @@ Description describe_model(const Model& model) {
 }
 
 Description describe_file(const std::filesystem::path& path, const std::string& dataset) {
-  
   if (is_model(path)) return describe_model(load_model(path));
   if (is_result(path)) return describe_result(path);
-if (InputFile(path).head(4) == "\x89HDF") {
+  if (InputFile(path).head(4) == "\x89HDF") {
     const Attributes attributes = Hdf5File(path).attributes("/");
-    
+
     if (attributes.text("format") == "annflim training set") return describe_set(path, attributes);
   }
   return describe_data(path, dataset);

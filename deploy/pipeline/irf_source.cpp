@@ -62,7 +62,8 @@ Irf read_recording(const std::string& name, const InstrumentSettings& settings, 
 Irf irf_of_model(const std::string& name, Log& log) {
   const Instrument instrument = load_model(utf8_path(name)).instrument;
   if (!instrument.irf) bad_call("{} is a tail model, and has no IRF; use --tail", name);
-  if (instrument.irf_is_estimated) log.warn("the IRF of {} was estimated, not measured, so lifetimes may be off by 10%", name);
+  if (instrument.irf_is_estimated)
+    log.warn("the IRF of {} was estimated, not measured, so lifetimes may be off by 10%", name);
   return *instrument.irf;
 }
 

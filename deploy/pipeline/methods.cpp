@@ -56,7 +56,10 @@ Interval background_for(ClosedFormKind kind, const MethodInputs& inputs, const P
   const bool is_whole = kind == ClosedFormKind::kPhasor || kind == ClosedFormKind::kBcmm;
   const bool is_asked_for = inputs.settings.ranges.given[Quantity::kBackground].has_value();
   if (is_whole ? share > 0.05 && is_asked_for : share > 0.002 && bins_before_pulse(inputs.instrument).size() > 0) {
-    inputs.log.note("the background, {:.2g}% of all photons, is cancelled in each pixel; fixing it lessens the noise (--background)", 100 * share);
+    inputs.log.note(
+        "the background, {:.2g}% of all photons, is cancelled in each pixel; fixing it lessens the noise "
+        "(--background)",
+        100 * share);
     return {0, 1};
   }
   // Most of a large background may lie in dark pixels that are not fitted.

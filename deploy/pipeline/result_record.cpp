@@ -12,13 +12,17 @@ namespace annflim {
 std::string settings_json(const Options& options) {
   Json given = Json::object();
   for (const auto& [name, values] : options.all()) given[name] = values.size() == 1 ? Json(values[0]) : Json(values);
-  for (const char* incidental : {"output", "force", "json", "threads", "memory", "config", "view", "port", "idle"}) given.erase(incidental);
+  for (const char* incidental : {"output", "force", "json", "threads", "memory", "config", "view", "port", "idle"})
+    given.erase(incidental);
   return to_text(given);
 }
 
 SeriesValues series_values(IndexRange frames, const ImageFit& fit) {
-  return {{"first_frame", frames.begin}, {"frames", frames.size()}, {"pooled_photons", fit.pooled.photons()},
-          {"pooled_tau_mean", fit.pooled.value(Quantity::kTauMean)}, {"pooled_tau_mean_sigma", fit.pooled.sigma(Quantity::kTauMean)}};
+  return {{"first_frame", frames.begin},
+          {"frames", frames.size()},
+          {"pooled_photons", fit.pooled.photons()},
+          {"pooled_tau_mean", fit.pooled.value(Quantity::kTauMean)},
+          {"pooled_tau_mean_sigma", fit.pooled.sigma(Quantity::kTauMean)}};
 }
 
 Attributes record_of(const PreparedImage& image, const Options& options, const Settings& settings,

@@ -21,7 +21,8 @@ SideFiles::SideFiles(const std::filesystem::path& input, const std::filesystem::
   if (settings.pixels.regions) plan(".regions.csv");
 }
 
-std::vector<std::string> SideFiles::write(const PreparedImage& image, const ImageFit& fit, const std::filesystem::path& stored) {
+std::vector<std::string> SideFiles::write(const PreparedImage& image, const ImageFit& fit,
+                                          const std::filesystem::path& stored) {
   const Settings& settings = job_.settings();
   by_ending_.at(".png").write(draw_result("", image, fit, settings).to_png());
   for (const std::string& name : settings.pictures.names)

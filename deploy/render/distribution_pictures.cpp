@@ -64,7 +64,8 @@ Canvas draw_histogram(const Maps& maps, Quantity quantity, Interval range, const
 
 Point PhasorLayout::phasor_at(Point share) const {
   const PhasorFrame frame(*this);
-  return {kG.at((share.x * frame.width() - frame.area.left) / frame.area.width), kS.at((frame.area.bottom() - share.y * frame.height()) / frame.area.height)};
+  return {kG.at((share.x * frame.width() - frame.area.left) / frame.area.width),
+          kS.at((frame.area.bottom() - share.y * frame.height()) / frame.area.height)};
 }
 
 Canvas draw_phasor(const Maps& maps, double omega_per_ns, const std::string& title, PhasorLayout layout) {

@@ -73,8 +73,7 @@ void HtmlPage::plots(std::span<const Plot> plots) {
 
 void HtmlPage::pictures(std::span<const Canvas> pictures) {
   html_ += R"(<div class="row">)";
-  for (const Canvas& picture : pictures)
-    html_ += fmt::format(R"(<img alt="a map" src="{}">)", data_url(picture));
+  for (const Canvas& picture : pictures) html_ += fmt::format(R"(<img alt="a map" src="{}">)", data_url(picture));
   html_ += "</div>";
 }
 

@@ -83,7 +83,9 @@ void draw_pixels(const Maps& maps, const MapStyle& style, const Palette& palette
   for (size_t y = 0; y < maps.height(); y += zoom.thin, top += zoom.enlarge) {
     Rgb* row = &canvas.at(left, top);
     for (size_t pixel = y * maps.width(); pixel < (y + 1) * maps.width(); pixel += zoom.thin) {
-      row = std::fill_n(row, zoom.enlarge, style.lit.empty() ? palette.at(values[pixel], photons[pixel]) : palette.at(values[pixel], photons[pixel], style.lit[pixel] != 0));
+      row = std::fill_n(row, zoom.enlarge,
+                        style.lit.empty() ? palette.at(values[pixel], photons[pixel])
+                                          : palette.at(values[pixel], photons[pixel], style.lit[pixel] != 0));
     }
     for (size_t copy = 1; copy < zoom.enlarge; ++copy)
       std::copy(&canvas.at(left, top), row, &canvas.at(left, top + copy));

@@ -17,7 +17,7 @@ struct MapStyle {
   bool shaded = true;  ///< By the photons.
   std::string caption;
   std::optional<double> pixel_size_um;  ///< For a scale bar.
-  std::span<const uint8_t> lit;  ///< For each pixel, if some are to stand out from the others.
+  std::span<const uint8_t> lit;         ///< For each pixel, if some are to stand out from the others.
 };
 
 /// Such as "Mean lifetime (ns)".

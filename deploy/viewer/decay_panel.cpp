@@ -16,13 +16,17 @@ namespace {
 std::vector<size_t> pixels_of(const Maps& maps, const Selection& selection) {
   std::vector<size_t> pixels;
   for (size_t pixel = 0; pixel < maps.pixels(); ++pixel) {
-    if ((selection.is_chosen.empty() || selection.is_chosen[pixel] != 0) && (maps.status()[pixel] & status::kNoEstimate) == 0) pixels.push_back(pixel);
+    if ((selection.is_chosen.empty() || selection.is_chosen[pixel] != 0) &&
+        (maps.status()[pixel] & status::kNoEstimate) == 0)
+      pixels.push_back(pixel);
   }
   return pixels;
 }
 
 std::vector<size_t> neighbourhood(size_t pixel, size_t radius, const CubeInfo& info) {
-  const auto around = [&](size_t at, size_t size) { return IndexRange{at - std::min(at, radius), std::min(at + radius + 1, size)}; };
+  const auto around = [&](size_t at, size_t size) {
+    return IndexRange{at - std::min(at, radius), std::min(at + radius + 1, size)};
+  };
   const Region region{around(pixel % info.width, info.width), around(pixel / info.width, info.height)};
   std::vector<size_t> pixels;
   for (size_t y = region.y.begin; y < region.y.end; ++y) {
@@ -40,7 +44,8 @@ std::vector<double> sum_of(Cube& cube, std::span<const size_t> pixels) {
     const size_t y = pixels[next] / info.width;
     cube.rows({y, y + 1}, buffer).visit([&](const auto* row) {
       for (; next < pixels.size() && pixels[next] / info.width == y; ++next)
-        std::transform(decay.begin(), decay.end(), row + pixels[next] % info.width * info.bins, decay.begin(), std::plus<double>());
+        std::transform(decay.begin(), decay.end(), row + pixels[next] % info.width * info.bins, decay.begin(),
+                       std::plus<double>());
     });
   }
   return decay;
@@ -48,7 +53,8 @@ std::vector<double> sum_of(Cube& cube, std::span<const size_t> pixels) {
 
 /// The sum of the decays that the pixels' own estimates describe, with this many photons. Empty for a method that
 /// leaves a parameter open.
-std::vector<double> curve_of(const Maps& maps, const SceneCounts& counts, std::span<const size_t> pixels, double photons) {
+std::vector<double> curve_of(const Maps& maps, const SceneCounts& counts, std::span<const size_t> pixels,
+                             double photons) {
   const std::vector<Quantity> parameters = counts.bounds.parameters();
   const auto is_known = [&](Quantity quantity) { return maps.has(quantity) || counts.bounds.of(quantity).fixed(); };
   if (pixels.empty() || !std::ranges::all_of(parameters, is_known)) return {};
@@ -75,7 +81,8 @@ std::string with_spread(double value, double spread) {
   return std::isfinite(spread) ? fmt::format("{:#.4g} ± {:#.2g}", value, spread) : fmt::format("{:#.4g}", value);
 }
 
-std::vector<std::vector<std::string>> table_of(const Scene& scene, const Selection& selection, std::span<const size_t> pixels, const PooledFit* fit) {
+std::vector<std::vector<std::string>> table_of(const Scene& scene, const Selection& selection,
+                                               std::span<const size_t> pixels, const PooledFit* fit) {
   const Maps& maps = *scene.maps;
   std::vector<std::vector<std::string>> rows{{"", selection.pixel ? "map ± σ" : "pixels ± SD"}};
   if (fit != nullptr) rows[0].emplace_back("max. likelihood ± σ");
@@ -84,14 +91,17 @@ std::vector<std::vector<std::string>> table_of(const Scene& scene, const Selecti
     const bool is_fitted = fit != nullptr && fit->maps.has(quantity);
     if ((!maps.has(quantity) && !is_fitted) || quantity == Quantity::kAmplitude) continue;
     // A method's one lifetime is not the first of the fit's several.
-    const bool is_mapped = maps.has(quantity) && (quantity != Quantity::kTau1 || maps.has(Quantity::kTau2) || !is_fitted || !fit->maps.has(Quantity::kTau2));
+    const bool is_mapped = maps.has(quantity) && (quantity != Quantity::kTau1 || maps.has(Quantity::kTau2) ||
+                                                  !is_fitted || !fit->maps.has(Quantity::kTau2));
     Moments moments;
     for (const size_t pixel : is_mapped ? pixels : std::span<const size_t>()) moments.add(maps.value(quantity)[pixel]);
-    const double sigma = selection.pixel && !maps.sigma(quantity).empty() ? maps.sigma(quantity)[*selection.pixel] : kNoValue;
+    const double sigma =
+        selection.pixel && !maps.sigma(quantity).empty() ? maps.sigma(quantity)[*selection.pixel] : kNoValue;
     const QuantityInfo& about = describe(quantity);
     rows.push_back({about.units == "1" ? std::string(about.name) : fmt::format("{} ({})", about.name, about.units),
                     with_spread(moments.mean(), selection.pixel ? sigma : moments.deviation())});
-    if (fit != nullptr) rows.back().push_back(is_fitted ? with_spread(fit->value(quantity), fit->sigma(quantity)) : "-");
+    if (fit != nullptr)
+      rows.back().push_back(is_fitted ? with_spread(fit->value(quantity), fit->sigma(quantity)) : "-");
   }
   return rows;
 }
@@ -108,7 +118,9 @@ DecayPanel decay_panel(const Scene& scene, const Selection& selection) {
   const Maps& maps = *scene.maps;
   const std::vector<size_t> pixels = pixels_of(maps, selection);
   const std::string flags = selection.pixel ? flags_of(maps.status()[*selection.pixel]) : "";
-  DecayPanel panel{selection.pixel ? selection.name : fmt::format("{}, {} fitted pixels", selection.name, with_commas(static_cast<double>(pixels.size())))};
+  DecayPanel panel{selection.pixel ? selection.name
+                                   : fmt::format("{}, {} fitted pixels", selection.name,
+                                                 with_commas(static_cast<double>(pixels.size())))};
   if (!scene.counts) {
     panel.heading += flags;
     panel.table = table_of(scene, selection, pixels, nullptr);
@@ -118,9 +130,11 @@ DecayPanel decay_panel(const Scene& scene, const Selection& selection) {
   const SceneCounts& counts = *scene.counts;
   const Instrument& instrument = counts.instrument;
   const size_t radius = counts.settings.pixels.bin_radius;
-  const std::vector<double> decay = selection.is_chosen.empty() || counts.settings.pixels.pool
-      ? counts.decay
-      : sum_of(*counts.cube, selection.pixel ? neighbourhood(*selection.pixel, radius, counts.cube->info()) : pixels);
+  const std::vector<double> decay =
+      selection.is_chosen.empty() || counts.settings.pixels.pool
+          ? counts.decay
+          : sum_of(*counts.cube,
+                   selection.pixel ? neighbourhood(*selection.pixel, radius, counts.cube->info()) : pixels);
   const std::span<const double> fitted = in_window(decay, instrument);
   const double photons = std::reduce(fitted.begin(), fitted.end());
   if (selection.pixel && radius > 0) panel.heading += fmt::format(" in its {0} × {0}", 2 * radius + 1);

@@ -8,7 +8,10 @@
 namespace annflim {
 
 DataScenes::DataScenes(std::filesystem::path path, const Options& options)
-    : path_(std::move(path)), flags_(only_fit_flags(options)), data_(read_settings(flags_).data), file_(open_data_file(path_, read_options(data_))) {}
+    : path_(std::move(path)),
+      flags_(only_fit_flags(options)),
+      data_(read_settings(flags_).data),
+      file_(open_data_file(path_, read_options(data_))) {}
 
 std::shared_ptr<Scene> DataScenes::scene(const Changes& changes) {
   if (scene_ && changes == changes_) return scene_;
@@ -22,7 +25,8 @@ std::shared_ptr<Scene> DataScenes::scene(const Changes& changes) {
   for (const char* name : {"bin", "min-photons", "channel"}) {
     if (changes.contains(name)) flags.set(name, changes.at(name));
   }
-  if ((controls.image = image_in(changes, controls.images))) {
+  controls.image = image_in(changes, controls.images);
+  if (controls.image) {
     const size_t first = frames.begin + *controls.image * step;
     flags.set("frames", fmt::format("{}:{}", first, first + step));
   }
@@ -30,8 +34,10 @@ std::shared_ptr<Scene> DataScenes::scene(const Changes& changes) {
   FitJob job(flags);
   Log log;
   const Settings& settings = job.settings();
-  const auto image = std::make_shared<PreparedImage>(job.prepare(open_data(file_, to_utf8(path_), settings.data, job.usual_channel(), log), log));
-  const auto fit = std::make_shared<ImageFit>(fit_image(*image->data.cube, image->plan, settings, image->labels(), job.pool()));
+  const auto image = std::make_shared<PreparedImage>(
+      job.prepare(open_data(file_, to_utf8(path_), settings.data, job.usual_channel(), log), log));
+  const auto fit =
+      std::make_shared<ImageFit>(fit_image(*image->data.cube, image->plan, settings, image->labels(), job.pool()));
   const Summary summary = job.review(*image, *fit, log);
   controls.method = method_of(flags);
   controls.bin_radius = settings.pixels.bin_radius;
@@ -39,8 +45,16 @@ std::shared_ptr<Scene> DataScenes::scene(const Changes& changes) {
   controls.channels = image->data.channels();
   controls.channel = image->data.channel;
 
-  scene_ = std::make_shared<Scene>(Scene{path_, summary.title, pixels_in_words(summary), {fit, &fit->maps}, image->data.info().pixel_size_um,
-      log.warnings(), log.notes(), controls, SceneCounts({image, image->data.cube.get()}, *image, settings, fit->decay), flags});
+  scene_ = std::make_shared<Scene>(Scene{path_,
+                                         summary.title,
+                                         pixels_in_words(summary),
+                                         {fit, &fit->maps},
+                                         image->data.info().pixel_size_um,
+                                         log.warnings(),
+                                         log.notes(),
+                                         controls,
+                                         SceneCounts({image, image->data.cube.get()}, *image, settings, fit->decay),
+                                         flags});
   // The scene needs only the counts, and the plan points into the job.
   image->plan = {};
   changes_ = changes;

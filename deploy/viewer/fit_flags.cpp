@@ -26,7 +26,7 @@ void take_instrument_of_model(Options& flags, const CubeInfo& data) {
   const std::string path = flags.text("model").value_or("");
   const Model model = load_model(utf8_path(path));
   const Instrument& instrument = model.instrument;
-  const auto set = [&](const char* name, auto value) {
+  const auto set = [&](const char* name, const auto& value) {
     if (!flags.has(name)) flags.set(name, fmt::to_string(value));
   };
   // With a model it is the drift since training.

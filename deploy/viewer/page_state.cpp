@@ -128,7 +128,7 @@ PageState::Look PageState::look_at(std::string_view request) {
 std::filesystem::path PageState::free_name(const Scene& scene) const {
   namespace fs = std::filesystem;
   const fs::path input = scene.input.has_filename() ? scene.input : scene.input.parent_path();
-  const fs::path wanted = options_.path("output").value_or(input.stem().concat(".h5"));
+  fs::path wanted = options_.path("output").value_or(input.stem().concat(".h5"));
   if (options_.has("output") && options_.is_on("force") && !scene.is_stored) return wanted;
   for (size_t number = 1;; ++number) {
     fs::path name = wanted.parent_path() / wanted.stem().concat(number == 1 ? ".h5" : fmt::format("-{}.h5", number));

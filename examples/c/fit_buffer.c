@@ -18,7 +18,9 @@ static float expected_count(double time_ns, double fraction1) {
   double count = 0.2;
   for (int k = 0; k < 2; ++k) {
     const double since_ns = time_ns - 1.5 - sigma_ns * sigma_ns / tau_ns[k];
-    count += 100 * share[k] * (exp(-since_ns / tau_ns[k]) * erfc(-since_ns / sigma_ns / sqrt(2)) / 2 + exp(-(since_ns + 12.5) / tau_ns[k]));
+    count +=
+        100 * share[k] *
+        (exp(-since_ns / tau_ns[k]) * erfc(-since_ns / sigma_ns / sqrt(2)) / 2 + exp(-(since_ns + 12.5) / tau_ns[k]));
   }
   return (float)count;
 }
@@ -37,12 +39,14 @@ int main(int argc, char** argv) {
   }
 
   annflim_fitter* fitter = NULL;
-  const annflim_shape shape = {.size = sizeof(shape), .type = ANNFLIM_FLOAT32, .height = 1, .width = 2, .bins = info.bins};
+  const annflim_shape shape = {
+      .size = sizeof(shape), .type = ANNFLIM_FLOAT32, .height = 1, .width = 2, .bins = info.bins};
   float maps[2][2];
   uint8_t status[2];
   check(annflim_fitter_create(model, "{\"min-photons\": 50}", &fitter));
   check(annflim_fit(fitter, &shape, counts, "tau_mean,tau_mean_sigma", &maps[0][0], status, 2));
-  for (int pixel = 0; pixel < 2; ++pixel) printf("tau_mean %.3f +- %.3f ns, status %d\n", maps[0][pixel], maps[1][pixel], status[pixel]);
+  for (int pixel = 0; pixel < 2; ++pixel)
+    printf("tau_mean %.3f +- %.3f ns, status %d\n", maps[0][pixel], maps[1][pixel], status[pixel]);
 
   annflim_fitter_free(fitter);
   annflim_model_free(model);

@@ -2,7 +2,6 @@
 
 #include <hwy/targets.h>
 
-
 #include <algorithm>
 #include <cstdlib>
 #include <fstream>
@@ -109,11 +108,13 @@ Loaded load(const std::string& path, size_t channel) {
 
 Outcome run(const Folder& folder, const std::string& arguments) {
   const Folder streams;
-  const std::string command = fmt::format(R"("{}" && "{}" {} >"{}" 2>"{}")", folder / "", ANNFLIM_PROGRAM, arguments, streams / "out", streams / "err");
+  const std::string command = fmt::format(R"("{}" && "{}" {} >"{}" 2>"{}")", folder / "", ANNFLIM_PROGRAM, arguments,
+                                          streams / "out", streams / "err");
 #ifdef _WIN32
   const int status = _wsystem(utf8_path("cd /d " + command).c_str());
 #else
-  const int outcome = std::system(("cd " + command).c_str());  // NOLINT(bugprone-command-processor): the tests' own words
+  const int outcome =
+      std::system(("cd " + command).c_str());  // NOLINT(bugprone-command-processor): the tests' own words
   const int status = WIFEXITED(outcome) ? WEXITSTATUS(outcome) : -1;
 #endif
   return {status, read_bytes(streams / "out"), read_bytes(streams / "err")};

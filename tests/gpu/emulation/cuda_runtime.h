@@ -24,8 +24,8 @@ inline float __uint_as_float(unsigned bits) { return std::bit_cast<float>(bits);
 // NOLINTEND(bugprone-reserved-identifier)
 
 struct dim3 {
-  constexpr dim3(unsigned width = 1, unsigned height = 1)
-      : x(width), y(height) {}  // NOLINT(google-explicit-constructor)
+  // NOLINTNEXTLINE(google-explicit-constructor): as CUDA's is.
+  constexpr dim3(unsigned width = 1, unsigned height = 1) : x(width), y(height) {}
   unsigned x, y;
 };
 struct alignas(16) uint4 {
