@@ -1,5 +1,6 @@
 #include <map>
 #include <numeric>
+#include <random>
 
 #include "deploy/io/data_file.h"
 #include "deploy/io/t3_scanner.h"
