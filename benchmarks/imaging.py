@@ -55,10 +55,15 @@ def compare_back_projection(bench: Bench) -> None:
             image += np.interp(way, np.arange(len(signal)), signal)
 
     peer_s, plain_s = best_seconds(peer, 2), best_seconds(plain_peer, 2)
+    signal, sensor = bench.folder / "signal.npy", bench.folder / "sensor.csv"
+    np.save(signal, np.load(signals)[0, :1])
+    sensor.write_text("\n".join(sensors.read_text().splitlines()[:2]))
+    around = best_seconds(partial(annflim, "backproject", signal, "--sensors", sensor, *line[4:]))
     for driven in ("pixel", "sensor"):
-        ours = best_seconds(partial(annflim, *line, "--driven", driven))
+        # The peers neither start a program nor write files. With one sensor, the command does little else.
+        ours = best_seconds(partial(annflim, *line, "--driven", driven)) - around
         row(
-            f"The whole `backproject`, 1024 x 1024, 512 sensors, {driven}-driven",
+            f"`backproject`, 1024 x 1024, 512 sensors, {driven}-driven",
             f"{ours:.2f} s",
             f"{plain_s / ours:.0f} times `numpy.interp`; {peer_s / ours:.0f} times NumPy tuned in float32",
         )

@@ -76,14 +76,15 @@ def watch(replay: Replay, folder: Path, frames: int, pace: float, *flags: object
 
 
 def run(bench: Bench) -> None:
-    delays, _ = watch(Replay(bench.folder, 1e7), bench.folder, 30 * FRAMES_PER_S, FRAMES_PER_S)
-    # The first second includes the calibration.
-    median, high, most = 1e3 * np.quantile(delays[FRAMES_PER_S:], [0.5, 0.99, 1])
-    row(
-        "`watch`: 256 x 256 x 256 at 30 frames and 10 million photons a second",
-        f"{median:.0f} ms from a frame's last record to its stored maps",
-        f"99% within {high:.0f} ms, and all within {most:.0f} ms, over 30 s",
-    )
+    for label, flags in (("all maps", ()), ("`--outputs tau_mean`", ("--outputs", "tau_mean"))):
+        delays, _ = watch(Replay(bench.folder, 1e7), bench.folder, 30 * FRAMES_PER_S, FRAMES_PER_S, *flags)
+        # The first second includes the calibration.
+        median, high, most = 1e3 * np.quantile(delays[FRAMES_PER_S:], [0.5, 0.99, 1])
+        row(
+            f"`watch`: 256 x 256 x 256 at 30 frames and 10 million photons a second, {label}",
+            f"{median:.0f} ms from a frame's last record to its stored maps",
+            f"99% within {high:.0f} ms, and all within {most:.0f} ms, over 30 s",
+        )
     _, peaks = watch(Replay(bench.folder, 1e6), bench.folder, 10_000, 100, "--outputs", "tau_mean")
     row(
         "`watch`: 10,000 such frames, with a tenth of the photons",

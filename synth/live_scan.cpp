@@ -25,9 +25,7 @@ class Delays {
   explicit Delays(const Experiment& experiment) : experiment_(experiment), model_(experiment.instrument) {}
 
   uint32_t draw(const Tissue& tissue, Random& random) {
-    const auto step = [](double share, double steps) {
-      return static_cast<int>(share * steps + 0.5);
-    };  // NOLINT(bugprone-incorrect-roundings): shares are not negative
+    const auto step = [](double share, double steps) { return static_cast<int>(std::lrint(share * steps)); };
     const std::array grid{step(tissue.fast_share, 200), step(tissue.lifetime, 40), step(tissue.background, 10)};
     std::vector<double>& sums = cumulative_[(grid[0] * 64 + grid[1]) * 16 + grid[2]];
     if (sums.empty()) {
