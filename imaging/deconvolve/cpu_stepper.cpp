@@ -70,10 +70,14 @@ class CpuStepper : public Stepper {
     const size_t depth = problem_.z.padded;
     transfer_ = cleared(transfer_memory_, depth * plane_stride_);
     pool_.parallel_for(depth, [&](size_t z, size_t worker) {
-      std::vector<float> plane(problem_.psf.plane(z).begin(), problem_.psf.plane(z).end());
-      if (std::ranges::max(plane) == 0) return;
+      const std::span<const float> values = problem_.psf.plane(z);
+      if (std::ranges::max(values) == 0) return;
+      // MKL's rounding can depend on where its input lies.
+      Buffer aligned;
+      auto* plane = aligned.reserve<float>(values.size());
+      std::ranges::copy(values, plane);
       Complex* spectrum = cleared(memory_[worker], plane_stride_);
-      to_spectrum_.forward(plane.data(), spectrum);
+      to_spectrum_.forward(plane, spectrum);
       for (size_t first = 0; first < plane_stride_; first += kColumns)
         std::copy_n(spectrum + first, kColumns, transfer_ + first * depth + z * kColumns);
     });
