@@ -124,6 +124,44 @@ TEST_F(Watching, FitsEachFrameARollingSumOrEachFewFrames) {
   EXPECT_EQ(watch(bytes, {}, {{"frames", "1:3"}}).back().frames, (IndexRange{2, 3}));
 }
 
+TEST_F(Watching, StaysWithItsDetectorWhenALowerOneBeginsToCount) {
+  std::string bytes = recording({2, 2, 2, 2, 2, 2});
+  // All photons move to the second detector, but for those of the last 4,000 records.
+  const size_t late = bytes.size() - 4 * size_t{4000};
+  InputFile whole(folder.write("whole.ptu", bytes));
+  for (size_t top = read_ptu_header(whole).records_at + 3; top < late; top += 4) {
+    if (static_cast<uint8_t>(bytes[top]) < 2) bytes[top] += 2;
+  }
+  const std::vector<LiveImage> images = watch(bytes, {late}, {{"window", "0:12.5"}});
+  ASSERT_EQ(images.size(), 6);
+  EXPECT_EQ(mean_of(images[4].fit->maps, Quantity::kPhotons), kPixelPhotons);
+  EXPECT_LT(mean_of(images[5].fit->maps, Quantity::kPhotons), 0.8 * kPixelPhotons);
+  EXPECT_THAT(log.warnings(), ::testing::Contains(HasSubstr("this channel as number 1")));
+}
+
+TEST_F(Watching, EndsWhenAnotherRecordingTakesTheFilesPlace) {
+  const auto frames_until = [&](const std::function<void()>& replace) {
+    size_t images = 0;
+    bool is_replaced = false;
+    const auto on_pause = [&](const LiveImage&) {
+      if (!std::exchange(is_replaced, true)) replace();
+    };
+    Watch(folder.write("scan.ptu", recording({1, 2, 3, 1})), flags({{"idle", "60"}}), log)
+        .run({[&](const LiveImage&) { ++images; }, on_pause, [] { return false; }});
+    return images;
+  };
+  EXPECT_EQ(frames_until([&] { folder.write("scan.ptu", recording({3})); }), 4);
+  EXPECT_THAT(log.warnings(), ::testing::Contains(HasSubstr("has become shorter")));
+#ifndef _WIN32  // There, a file that is being read cannot be renamed.
+  EXPECT_EQ(frames_until([&] {
+              std::filesystem::rename(folder / "scan.ptu", folder / "old.ptu");
+              folder.write("scan.ptu", recording({3, 3, 3, 3, 3, 3}));
+            }),
+            4);
+  EXPECT_THAT(log.warnings(), ::testing::Contains(HasSubstr("moved or replaced")));
+#endif
+}
+
 TEST_F(Watching, TakesAFoldersWholeFilesAndNamesTheOthers) {
   std::filesystem::create_directory(folder / "in");
   const auto write = [&](const std::string& name, double tau_ns, size_t width) {
