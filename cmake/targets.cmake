@@ -3,7 +3,7 @@
 add_library(annflim_options INTERFACE)
 target_include_directories(annflim_options INTERFACE ${PROJECT_SOURCE_DIR})
 target_compile_options(annflim_options INTERFACE $<$<COMPILE_LANGUAGE:CXX>:
-  -Wall -Wextra -Wshadow -Wno-missing-field-initializers -Wno-psabi -Wno-dangling-reference -fno-math-errno
+  -Wall -Wextra -Wshadow -Wno-missing-field-initializers -Wno-psabi $<$<CXX_COMPILER_ID:GNU>:-Wno-dangling-reference> -fno-math-errno
   $<$<BOOL:${ANNFLIM_WARNINGS_ARE_ERRORS}>:-Werror>>)
 
 # SSE2, AVX2, AVX-512 and AVX-512 with integer dot products: the others would only lengthen the build.

@@ -2,9 +2,11 @@
 // A parser may refuse an input with an Error; anything else is a fault.
 #include <cstdlib>
 #include <fstream>
+#include <ranges>
 
 #include "deploy/core/error.h"
 #include "deploy/io/data_file.h"
+#include "deploy/io/t3_frames.h"
 #include "deploy/io/tiff_file.h"
 #include "deploy/network/model_file.h"
 #include "deploy/pipeline/batch_list.h"
@@ -26,6 +28,24 @@ void read_counts(const std::filesystem::path& path) {
   });
 }
 
+/// The way of `watch` and of the C library's streams.
+void read_live_frames(const std::filesystem::path& path) {
+  InputFile file(path);
+  const T3Header header = read_ptu_header(file);
+  T3Frames frames(header, ReadOptions().memory_bytes, file.name());
+  std::vector<uint32_t> records((file.size() - header.records_at) / sizeof(uint32_t));
+  file.read(header.records_at, records.data(), records.size() * sizeof(uint32_t), "the records");
+  frames.push(std::span(records).first(records.size() / 2));
+  frames.push(std::span(records).subspan(records.size() / 2));
+  frames.finish();
+  const size_t cells = frames.info().pixels() * frames.info().bins;
+  while (const std::optional<PhotonFrame> frame = frames.take()) {
+    for (const uint32_t cell : frame->cells | std::views::join) {
+      if (cell >= cells) std::abort();
+    }
+  }
+}
+
 void parse(const std::filesystem::path& path) {
   if (path.extension() == ".safetensors") {
     load_model(path);
@@ -37,6 +57,7 @@ void parse(const std::filesystem::path& path) {
     read_label_image(path);
   } else {
     read_counts(path);
+    if (path.extension() == ".ptu") read_live_frames(path);
   }
 }
 
