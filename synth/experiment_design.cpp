@@ -10,6 +10,7 @@
 #include "deploy/core/statistics.h"
 #include "deploy/core/text.h"
 #include "deploy/pipeline/calibration.h"
+#include "deploy/pipeline/cautions.h"
 #include "deploy/pipeline/image_fit.h"
 
 namespace annflim {
@@ -88,6 +89,8 @@ Experiment like_images(const std::vector<std::filesystem::path>& paths, const Se
       log.warn("{} has hardly any pixel of {:g} photons; train and fit with a larger --bin", data.name,
                settings.pixels.min_photons);
       kept.decay = pooled_decay(*data.cube, pool);
+    } else {
+      caution_on_threshold(kept.maps, settings.pixels, log);
     }
     const PooledFit fit = fit_pooled(instrument, kept.decay, widest);
     if (!fit.succeeded()) bad_data("the pooled decay of {} cannot be fitted, so it gives no ranges", data.name);

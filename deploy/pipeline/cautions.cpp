@@ -38,6 +38,30 @@ void caution_on_pile_up(const CubeInfo& data, const Settings& settings, const Im
   }
 }
 
+void caution_on_threshold(const Maps& maps, const PixelSettings& pixels, Log& log) {
+  if (pixels.min_photons > PixelSettings::kUsualMinPhotons) return;
+  const std::span<const float> photons = maps.value(Quantity::kPhotons);
+  const std::span<const uint8_t> flags = maps.status();
+  double skipped_photons = 0;
+  double kept_photons = 0;
+  double kept_pixels = 0;
+  for (size_t pixel = 0; pixel < photons.size(); ++pixel) {
+    if ((flags[pixel] & status::kMasked) != 0) continue;
+    if ((flags[pixel] & status::kTooDim) != 0) {
+      skipped_photons += photons[pixel];
+    } else {
+      kept_photons += photons[pixel];
+      ++kept_pixels;
+    }
+  }
+  if (skipped_photons <= kept_photons || kept_photons >= 2 * pixels.min_photons * kept_pixels) return;
+  log.warn(
+      "{:.0f}% of the photons are in pixels below --min-photons {:g}, so even the pooled fit is of the brightest "
+      "specks "
+      "alone; sum neighbours with --bin {}",
+      std::floor(100 * skipped_photons / (skipped_photons + kept_photons)), pixels.min_photons, pixels.bin_radius + 2);
+}
+
 void caution_on_photons(const AnalysisPlan& plan, const PixelSettings& pixels, const Summary& summary, Log& log) {
   if (summary.pooled_pixels == 0) {
     log.warn("no pixel has an estimate; sum neighbours with --bin {}, or lower --min-photons from {:g}",

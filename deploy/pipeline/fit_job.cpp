@@ -131,6 +131,7 @@ Summary FitJob::review(const PreparedImage& image, const ImageFit& fit, Log& log
     }
     add_errors(fit.maps, truth, summary);
   }
+  caution_on_threshold(fit.maps, settings_.pixels, log);
   caution_on_photons(image.plan, settings_.pixels, summary, log);
   caution_on_pile_up(image.data.info(), settings_, fit, log);
   caution_on_misfit(image.plan, fit, log);

@@ -78,6 +78,7 @@ RealImage compare_on(const std::filesystem::path& data, const Model& model, cons
                  fit_image(cube, mle, settings, image.labels(), job.pool())};
   if (real.network.pooled_pixels < 2 || !real.network.pooled.succeeded())
     bad_data("{} has too few pixels to compare (--bin, --min-photons)", real.name);
+  caution_on_threshold(real.network.maps, settings.pixels, log);
   caution_on_photons(image.plan, settings.pixels, summarise(real.name, image.plan, real.network), log);
   caution_on_misfit(image.plan, real.network, log);
   real.warnings = log.warnings();

@@ -151,6 +151,27 @@ TEST(Trust, PileUpIsWarnedOfAndCorrected) {
   EXPECT_NEAR(number_in(run(folder, command + " --dead-time 30"), "/pooled/tau_mean"), 2, 0.015);
 }
 
+TEST(Trust, AThresholdThatLeavesOnlySpecksIsWarnedOf) {
+  const Folder folder;
+  const Microscope microscope;
+  folder.write_irf("irf.txt", microscope.instrument());
+  // 900 pixels of 10 photons, and 100 brighter ones: at 30 photons, those have a quarter of the light.
+  const auto warnings = [&](size_t bright_photons, const std::string& more) {
+    std::vector<float> counts = microscope.draw_many(DecayParameters::single(1), 10, 900);
+    std::ranges::copy(microscope.draw_many(DecayParameters::single(1), bright_photons, 100),
+                      std::back_inserter(counts));
+    folder.write_counts(
+        "a.h5", {.height = 10, .width = 100, .bins = 256, .bin_width_ns = 12.5 / 256, .period_ns = 12.5}, counts);
+    const Outcome outcome = run(folder, "fit a.h5 --irf irf.txt --method mle --window 0:12.5 -o r.h5 --force " + more);
+    EXPECT_EQ(outcome.status, 0);
+    return outcome.err;
+  };
+  EXPECT_THAT(warnings(30, ""), ::testing::AnyOf(HasSubstr("74% of the photons"), HasSubstr("75% of the photons")));
+  EXPECT_THAT(warnings(30, "--bin 2"), Not(HasSubstr("specks")));
+  EXPECT_THAT(warnings(30, "--min-photons 25"), Not(HasSubstr("specks")));
+  EXPECT_THAT(warnings(80, ""), Not(HasSubstr("specks")));
+}
+
 TEST(Trust, ScatteredLightIsWarnedOfUnlessItIsFitted) {
   const Folder folder;
   folder.write_irf("irf.txt", Microscope().instrument());
