@@ -164,7 +164,7 @@ void print_speed(const Pair& pair, std::string_view name, size_t side, double ph
   const auto seconds = [&](const Estimator& estimator) {
     return best_seconds(
         [&] { fit_all(estimator, pair.model.instrument.window, CountsView::of(counts, histograms.bins), one_thread); },
-        1);
+        1, processor_seconds);
   };
   const double network = seconds(pair.network);
   fmt::print("| {0}, {1} x {1} | {2} | {3:.3f} s, {4:.1f} times |\n", name, side, published, network,

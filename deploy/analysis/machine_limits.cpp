@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <ctime>
 
 #include "deploy/analysis/count_sums.h"
 
@@ -57,13 +58,18 @@ std::string_view simd_target() { return HWY_DYNAMIC_DISPATCH(target_name)(); }
 // Better targets have lower bits.
 void limit_simd_to_avx2() { hwy::DisableTargets(HWY_AVX2 - 1); }
 
-double best_seconds(const std::function<void()>& work, double budget_seconds) {
+double wall_seconds() {
+  return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();
+}
+
+double processor_seconds() { return static_cast<double>(std::clock()) / CLOCKS_PER_SEC; }
+
+double best_seconds(const std::function<void()>& work, double budget_seconds, double (*now_seconds)()) {
   double best = 1e30;
   for (double spent = 0; spent < budget_seconds;) {
-    const auto start = std::chrono::steady_clock::now();
+    const double start = now_seconds();
     work();
-    const double seconds =
-        std::max(std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count(), 1e-9);
+    const double seconds = std::max(now_seconds() - start, 1e-9);
     best = std::min(best, seconds);
     spent += seconds;
   }

@@ -201,7 +201,7 @@ class StudyRun {
     for (const Contender& contender : contenders_) {
       const Maps maps(contender.estimator->outputs(), 1, kPixels);
       PixelFitter fitter(*contender.estimator, contender.window, one_thread);
-      rates.push_back(kPixels / best_seconds([&] { fitter.fit(counts, {}, maps.view()); }, 0.15));
+      rates.push_back(kPixels / best_seconds([&] { fitter.fit(counts, {}, maps.view()); }, 0.15, processor_seconds));
     }
     return rates;
   }

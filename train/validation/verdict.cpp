@@ -86,7 +86,7 @@ WorstBias worst_bias(const Study& study) {
       const double bias = relative_bias(trial, kNetwork, kMean);
       if (std::abs(bias) <= worst.size) continue;
       worst = {std::abs(bias),
-               fmt::format("{:+.0f}%, at {} {:.3g}, where mle's is {:+.0f}%", 100 * bias, name_of(sweep.varied),
+               fmt::format("{:+.0f}%, at {} = {:.3g}, where mle's is {:+.0f}%", 100 * bias, name_of(sweep.varied),
                            trial.at, 100 * relative_bias(trial, Study::kMle, kMean))};
     }
   }
