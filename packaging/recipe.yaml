@@ -38,6 +38,7 @@ requirements:
     - hdf5 2.*
     - highfive 3.3.*
     - indicators 2.3.*
+    - libabseil
     - libdeflate 1.*
     - libhwy 1.4.*
     - libonnx 1.22.*
@@ -56,6 +57,7 @@ requirements:
   run:
     - libtorch 2.14.* cpu*
     - libonnx 1.22.*
+    - mkl 2026.*
 
 tests:
   - script:
