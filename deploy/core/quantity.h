@@ -30,8 +30,8 @@ enum class Quantity : uint8_t {
 };
 constexpr size_t kQuantityCount = static_cast<size_t>(Quantity::kPhotons) + 1;
 
-constexpr std::array kLifetimes{Quantity::kTau1, Quantity::kTau2, Quantity::kTau3};
-constexpr std::array kFractions{Quantity::kFraction1, Quantity::kFraction2};
+inline constexpr std::array kLifetimes{Quantity::kTau1, Quantity::kTau2, Quantity::kTau3};
+inline constexpr std::array kFractions{Quantity::kFraction1, Quantity::kFraction2};
 
 /// The same, for device code, which cannot index those arrays.
 constexpr Quantity lifetime_of(int component) {
