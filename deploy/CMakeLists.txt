@@ -6,6 +6,8 @@ annflim_library(io USES annflim_core PRIVATE HighFive::HighFive TIFF::TIFF libzi
   nlohmann_json::nlohmann_json pugixml::pugixml hwy::hwy ZLIB::ZLIB)
 annflim_library(decay USES annflim_core)
 annflim_library(fit USES annflim_decay PRIVATE hwy::hwy Eigen3::Eigen)
+# Each compiler would fuse other products and sums, and a search that rounds otherwise can end at another optimum.
+target_compile_options(annflim_fit PRIVATE -ffp-contract=off)
 annflim_library(network USES annflim_decay annflim_io nlohmann_json::nlohmann_json PRIVATE hwy::hwy Eigen3::Eigen xxhash)
 if(CMAKE_CUDA_COMPILER_LOADED)
   annflim_cuda_library(annflim_cuda)

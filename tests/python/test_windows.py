@@ -16,12 +16,16 @@ def on_windows(*arguments):
     assert done.returncode == 0, done.stderr
 
 
-# Another compiler rounds otherwise, so a few pixels' iterations end elsewhere.
 @pytest.mark.parametrize(
-    ("flags", "share"),
-    [(("--model", "模型.safetensors"), 1), (("--method", "mle", "--irf", "célula 細胞.irf.txt"), 0.98)],
+    "flags",
+    [
+        ("--model", "模型.safetensors"),
+        ("--model", "模型.safetensors", "--refine"),
+        ("--method", "mle", "--irf", "célula 細胞.irf.txt"),
+        ("--method", "lsm", "--irf", "célula 細胞.irf.txt"),
+    ],
 )
-def test_a_fit_with_any_letters_in_its_paths_is_linuxs(program, flags, share):
+def test_a_fit_with_any_letters_in_its_paths_is_linuxs(program, flags):
     (program.folder / "模型.safetensors").write_bytes((program.models / "nadh-80mhz.safetensors").read_bytes())
     program("synth", "--phantom", "bars", "--size", 64, "-o", "célula 細胞.h5")
     program("fit", "célula 細胞.h5", *flags, "-o", "linux.h5")
@@ -30,7 +34,7 @@ def test_a_fit_with_any_letters_in_its_paths_is_linuxs(program, flags, share):
     with h5py.File("linux.h5") as linux, h5py.File("結果.h5") as windows:
         for name in ("tau_mean", "tau1", "tau2", "fraction1"):
             gaps = np.abs(windows[name][()] - linux[name][()]) / linux[f"{name}_sigma"][()]
-            assert np.mean(gaps < 0.01) >= share, name
+            assert gaps.max() < 0.01, name
     assert (program.folder / "結果.ome.tif").exists()
 
 
