@@ -1,16 +1,16 @@
 // Reruns the published ANN-FLIM experiments, and prints the tables of docs/published.md. Run from the checkout's root.
 #include <cmath>
 
-#include "deploy/analysis/band_reader.h"
-#include "deploy/analysis/live_bins.h"
-#include "deploy/analysis/machine_limits.h"
+#include "deploy/calibrate/live_bins.h"
 #include "deploy/cli/program.h"
 #include "deploy/core/statistics.h"
 #include "deploy/core/text.h"
+#include "deploy/engine/machine_limits.h"
 #include "deploy/network/model_file.h"
 #include "deploy/network/network_estimator.h"
 #include "deploy/pipeline/image_fit.h"
 #include "deploy/pipeline/methods.h"
+#include "deploy/spatial/band_reader.h"
 #include "synth/phantom.h"
 #include "train/validation/limits.h"
 

@@ -14,13 +14,17 @@ if(hwy_VERSION VERSION_LESS 1.3)
   target_compile_definitions(annflim_options INTERFACE HWY_AVX10_2=0)
 endif()
 
-# annflim_library(NAME [USES layers and public packages] [PRIVATE packages]): the folder NAME as a static library.
+# annflim_library(NAME [RECURSE] [USES layers and public packages] [PRIVATE packages]): the folder NAME as a static
+# library, with its subfolders if RECURSE is given.
 function(annflim_library folder)
-  cmake_parse_arguments(arg "" "" "USES;PRIVATE" ${ARGN})
+  cmake_parse_arguments(arg "RECURSE" "" "USES;PRIVATE" ${ARGN})
   cmake_path(ABSOLUTE_PATH folder NORMALIZE OUTPUT_VARIABLE path)
   string(REGEX REPLACE "/$" "" path ${path})
   cmake_path(GET path FILENAME name)
   file(GLOB sources CONFIGURE_DEPENDS ${path}/*.cpp)
+  if(arg_RECURSE)
+    file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${path}/*.cpp)
+  endif()
   list(FILTER sources EXCLUDE REGEX "main\\.cpp$")
   add_library(annflim_${name} STATIC ${sources})
   target_link_libraries(annflim_${name} PUBLIC annflim_options ${arg_USES} PRIVATE ${arg_PRIVATE})

@@ -1,23 +1,25 @@
 # The runtime, a library for each folder. Each names the layers that it may use.
-annflim_library(core USES fmt::fmt PRIVATE  FastFloat::fast_float Threads::Threads)
+annflim_library(core USES fmt::fmt nlohmann_json::nlohmann_json PRIVATE FastFloat::fast_float hwy::hwy Threads::Threads)
 set_source_files_properties(core/version.cpp PROPERTIES COMPILE_DEFINITIONS ANNFLIM_VERSION="${PROJECT_VERSION}")
 
-annflim_library(io USES annflim_core PRIVATE HighFive::HighFive TIFF::TIFF libzip::zip deflate
-  nlohmann_json::nlohmann_json pugixml::pugixml hwy::hwy ZLIB::ZLIB)
+annflim_library(io RECURSE USES annflim_core PRIVATE HighFive::HighFive TIFF::TIFF libzip::zip deflate
+  pugixml::pugixml hwy::hwy xxhash ZLIB::ZLIB)
 annflim_library(decay USES annflim_core)
 annflim_library(fit USES annflim_decay PRIVATE hwy::hwy Eigen3::Eigen)
 # Each compiler would fuse other products and sums, and a search that rounds otherwise can end at another optimum.
 target_compile_options(annflim_fit PRIVATE -ffp-contract=off)
-annflim_library(network USES annflim_decay annflim_io nlohmann_json::nlohmann_json PRIVATE hwy::hwy Eigen3::Eigen xxhash)
+annflim_library(network USES annflim_decay annflim_io PRIVATE hwy::hwy Eigen3::Eigen xxhash)
 if(CMAKE_CUDA_COMPILER_LOADED)
   annflim_cuda_library(annflim_cuda)
 else()
   annflim_library(cuda)
 endif()
-annflim_library(analysis USES annflim_fit annflim_network annflim_cuda PRIVATE hwy::hwy)
+annflim_library(spatial USES annflim_io)
+annflim_library(calibrate USES annflim_fit)
+annflim_library(engine RECURSE USES annflim_calibrate annflim_spatial annflim_network annflim_cuda PRIVATE hwy::hwy)
 annflim_library(render USES annflim_core PRIVATE Freetype::Freetype PNG::PNG ZLIB::ZLIB utfcpp)
 annflim_embed(annflim_render font ${ANNFLIM_FONT})
-annflim_library(pipeline USES annflim_analysis annflim_render)
+annflim_library(pipeline USES annflim_engine annflim_render)
 # gcc takes the empty members of a Settings for uninitialised.
 set_source_files_properties(pipeline/fit_job.cpp viewer/scene.cpp PROPERTIES COMPILE_OPTIONS -Wno-maybe-uninitialized)
 annflim_library(live USES annflim_pipeline)

@@ -4,14 +4,14 @@
 #include <cmath>
 #include <numeric>
 
-#include "deploy/analysis/band_reader.h"
-#include "deploy/analysis/likely_ranges.h"
+#include "deploy/calibrate/likely_ranges.h"
 #include "deploy/core/error.h"
 #include "deploy/core/statistics.h"
 #include "deploy/core/text.h"
 #include "deploy/pipeline/calibration.h"
 #include "deploy/pipeline/cautions.h"
 #include "deploy/pipeline/image_fit.h"
+#include "deploy/spatial/band_reader.h"
 
 namespace annflim {
 namespace {

@@ -12,7 +12,7 @@
 #include "deploy/core/error.h"
 #include "deploy/core/text.h"
 #include "deploy/io/output_file.h"
-#include "deploy/io/ptu_writer.h"
+#include "deploy/io/picoquant/ptu_writer.h"
 #include "synth/phantom.h"
 #include "synth/random.h"
 

@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <utility>
 
-#include "deploy/analysis/gpu_estimator.h"
 #include "deploy/core/error.h"
 #include "deploy/core/status.h"
 #include "deploy/core/text.h"
 #include "deploy/core/version.h"
+#include "deploy/engine/gpu_estimator.h"
 #include "deploy/fit/decay_fitter.h"
 #include "deploy/io/hdf5_file.h"
 

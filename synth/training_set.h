@@ -3,7 +3,7 @@
 #include <filesystem>
 #include <memory>
 
-#include "deploy/analysis/device.h"
+#include "deploy/engine/gpu_choice.h"
 #include "deploy/io/output_file.h"
 #include "synth/simulator.h"
 

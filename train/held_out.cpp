@@ -2,8 +2,8 @@
 
 #include <cmath>
 
-#include "deploy/analysis/pixel_fitter.h"
 #include "deploy/core/statistics.h"
+#include "deploy/fit/pixel_fitter.h"
 #include "deploy/network/network_estimator.h"
 #include "synth/simulator.h"
 

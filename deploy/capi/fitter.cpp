@@ -2,15 +2,15 @@
 
 #include <fmt/ranges.h>
 
-#include "deploy/analysis/band_reader.h"
 #include "deploy/capi/boundary.h"
+#include "deploy/core/json.h"
 #include "deploy/core/text.h"
-#include "deploy/io/borrowed_array.h"
-#include "deploy/io/result_file.h"
+#include "deploy/io/arrays/borrowed_array.h"
+#include "deploy/io/results/result_file.h"
 #include "deploy/live/frame_sum.h"
-#include "deploy/network/json_types.h"
 #include "deploy/network/model_file.h"
 #include "deploy/pipeline/program_settings.h"
+#include "deploy/spatial/band_reader.h"
 
 struct annflim_model {
   std::shared_ptr<const annflim::Model> shared;

@@ -1,15 +1,15 @@
 #include <cstring>
 
-#include "deploy/analysis/band_reader.h"
-#include "deploy/analysis/machine_limits.h"
-#include "deploy/analysis/pixel_fitter.h"
 #include "deploy/cli/commands.h"
 #include "deploy/cli/console.h"
+#include "deploy/core/json.h"
 #include "deploy/core/text.h"
-#include "deploy/network/json_types.h"
+#include "deploy/engine/machine_limits.h"
+#include "deploy/fit/pixel_fitter.h"
 #include "deploy/network/network_estimator.h"
 #include "deploy/pipeline/fit_job.h"
 #include "deploy/pipeline/option_catalogue.h"
+#include "deploy/spatial/band_reader.h"
 
 namespace annflim {
 namespace {

@@ -3,7 +3,7 @@
 #include "deploy/cli/commands.h"
 #include "deploy/cli/console.h"
 #include "deploy/cli/interrupt.h"
-#include "deploy/network/json_types.h"
+#include "deploy/core/json.h"
 #include "deploy/pipeline/option_catalogue.h"
 #include "deploy/viewer/file_scenes.h"
 #include "deploy/viewer/server.h"

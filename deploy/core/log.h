@@ -27,6 +27,12 @@ class Log {
     add(Level::kWarning, fmt::format(format, std::forward<Args>(args)...));
   }
 
+  /// Repeats what another log has collected.
+  void add(const std::vector<std::string>& notes, const std::vector<std::string>& warnings) {
+    for (const std::string& text : notes) add(Level::kNote, text);
+    for (const std::string& text : warnings) add(Level::kWarning, text);
+  }
+
   const std::vector<std::string>& notes() const { return notes_; }
   const std::vector<std::string>& warnings() const { return warnings_; }
 

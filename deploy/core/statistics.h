@@ -20,6 +20,12 @@ class Moments {
     squares_ += value * value;
   }
 
+  void add(const Moments& other) {
+    count_ += other.count_;
+    sum_ += other.sum_;
+    squares_ += other.squares_;
+  }
+
   size_t count() const { return count_; }
   double mean() const { return sum_ / static_cast<double>(count_); }
   double rms() const { return std::sqrt(squares_ / static_cast<double>(count_)); }

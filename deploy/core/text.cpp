@@ -3,6 +3,7 @@
 #include <fast_float/fast_float.h>
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cmath>
 #include <cstdint>
 
@@ -47,6 +48,22 @@ std::optional<double> parse_number(std::string_view text, char decimal_mark) {
 
 std::string with_commas(double count) {
   return fmt::format("{}", fmt::group_digits(static_cast<uint64_t>(std::round(count))));
+}
+
+bool is_naturally_before(std::string_view a, std::string_view b) {
+  const auto padded = [](std::string_view text) {
+    constexpr size_t kDigits = 20;
+    std::string key;
+    size_t digits = 0;
+    for (const char letter : lowercase(text) + '\0') {
+      const bool is_digit = letter >= '0' && letter <= '9';
+      if (!is_digit && digits > 0) key.insert(key.size() - digits, kDigits - std::min(digits, kDigits), '0');
+      digits = is_digit ? digits + 1 : 0;
+      key += letter;
+    }
+    return key;
+  };
+  return std::pair(padded(a), a) < std::pair(padded(b), b);
 }
 
 std::string message_of(const std::exception& fault) {

@@ -18,6 +18,9 @@ std::optional<double> parse_number(std::string_view text, char decimal_mark = '.
 /// 1234567 as "1,234,567".
 std::string with_commas(double count);
 
+/// Natural order: scan_2 comes before scan_10, whatever their letter case.
+bool is_naturally_before(std::string_view a, std::string_view b);
+
 /// What the user is told of a fault: one line.
 std::string message_of(const std::exception& fault);
 

@@ -10,7 +10,8 @@ namespace {
 /// While one tile computes, one arrives and one leaves.
 constexpr size_t kSlots = 3;
 
-/// An array of the host's with a value for each pixel, and where its twin lies in a slot: after `before` bytes a pixel.
+/// An array of the host's with a value for each pixel, and where its device copy lies in a slot: after `before` bytes a
+/// pixel.
 struct Plane {
   std::byte* host;
   size_t value_bytes;
@@ -22,7 +23,7 @@ struct Transfer {
   std::vector<Plane> planes;
   size_t pixel_bytes = 0;
 
-  /// Adds a plane, and leads its pointer to the twin in a tile at `base`. Null stays null.
+  /// Adds a plane, and leads its pointer to the device copy in a tile at `base`. Null stays null.
   template <class Value>
   void add(Value*& pointer, std::byte* base, size_t stride) {
     if (pointer == nullptr) return;

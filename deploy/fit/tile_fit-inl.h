@@ -78,66 +78,66 @@ class TileFitter {
   }
 
   /// What the lanes are working on, as arrays, so that one lane can change.
-  struct Seats {
+  struct LaneState {
     uint32_t pixel[kLanes];
     Real parameters[kSize][kLanes];
     Real photons[kLanes], finished[kLanes], cost[kLanes], converged[kLanes];
   };
 
-  void seat(uint32_t pixel, size_t lane, Seats& seats) {
+  void assign(uint32_t pixel, size_t lane, LaneState& lanes) {
     if (tile_.type == SampleType::kUint16) {
       put_in_lane(static_cast<const uint16_t*>(tile_.data), pixel, lane);
     } else {
       put_in_lane(static_cast<const float*>(tile_.data), pixel, lane);
     }
-    seats.pixel[lane] = pixel;
-    seats.photons[lane] = maps_.value[Quantity::kPhotons][pixel];
-    for (int k = 0; k < kSize; ++k) seats.parameters[k][lane] = start_[k][pixel];
+    lanes.pixel[lane] = pixel;
+    lanes.photons[lane] = maps_.value[Quantity::kPhotons][pixel];
+    for (int k = 0; k < kSize; ++k) lanes.parameters[k][lane] = start_[k][pixel];
   }
 
-  void keep_if_better(size_t lane, const Seats& seats) {
-    const uint32_t pixel = seats.pixel[lane];
-    if (!is_better_optimum(tables_, seats.cost[lane], cost_[pixel], converged_[pixel] > 0)) return;
-    cost_[pixel] = seats.cost[lane];
-    converged_[pixel] = seats.converged[lane];
-    for (int k = 0; k < kSize; ++k) solution_[k][pixel] = seats.parameters[k][lane];
+  void keep_if_better(size_t lane, const LaneState& lanes) {
+    const uint32_t pixel = lanes.pixel[lane];
+    if (!is_better_optimum(tables_, lanes.cost[lane], cost_[pixel], converged_[pixel] > 0)) return;
+    cost_[pixel] = lanes.cost[lane];
+    converged_[pixel] = lanes.converged[lane];
+    for (int k = 0; k < kSize; ++k) solution_[k][pixel] = lanes.parameters[k][lane];
   }
 
   /// Runs the first `queued` pixels of the queue from their starts. A lane that finishes takes the next pixel at
   /// once, so that one slow pixel does not hold up the others.
   void search(size_t queued) {
-    Seats seats;
+    LaneState lanes;
     size_t next = 0;
     for (size_t lane = 0; lane < kLanes; ++lane) {
-      seat(queue_[std::min(lane, queued - 1)], lane, seats);
+      assign(queue_[std::min(lane, queued - 1)], lane, lanes);
       if (lane < queued) {
         ++next;
       } else {
-        seats.pixel[lane] = kIdle;
+        lanes.pixel[lane] = kIdle;
       }
     }
     BoundedSearch<L> state{};
     Mask fresh(true);
     for (size_t busy = next; busy > 0;) {
       Lane start[kSize];
-      for (int k = 0; k < kSize; ++k) start[k] = load(seats.parameters[k]);
+      for (int k = 0; k < kSize; ++k) start[k] = load(lanes.parameters[k]);
       state.restart(fresh, start);
       const Mixture<L> mixture(tables_, state.trial);
-      const auto equations = cost_equations(tables_, mixture, LaneCounts{counts_}, load(seats.photons));
+      const auto equations = cost_equations(tables_, mixture, LaneCounts{counts_}, load(lanes.photons));
       fresh = state.advance(tables_, equations);
       if (!any(fresh)) continue;
 
-      for (int k = 0; k < kSize; ++k) store(state.best[k], seats.parameters[k]);
-      store(choose(fresh, 1, 0), seats.finished);
-      store(choose(state.converged, 1, 0), seats.converged);
-      store(state.at_best.cost, seats.cost);
+      for (int k = 0; k < kSize; ++k) store(state.best[k], lanes.parameters[k]);
+      store(choose(fresh, 1, 0), lanes.finished);
+      store(choose(state.converged, 1, 0), lanes.converged);
+      store(state.at_best.cost, lanes.cost);
       for (size_t lane = 0; lane < kLanes; ++lane) {
-        if (seats.finished[lane] == 0 || seats.pixel[lane] == kIdle) continue;
-        keep_if_better(lane, seats);
+        if (lanes.finished[lane] == 0 || lanes.pixel[lane] == kIdle) continue;
+        keep_if_better(lane, lanes);
         if (next < queued) {
-          seat(queue_[next++], lane, seats);
+          assign(queue_[next++], lane, lanes);
         } else {
-          seats.pixel[lane] = kIdle;
+          lanes.pixel[lane] = kIdle;
           --busy;
         }
       }

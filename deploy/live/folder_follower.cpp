@@ -3,7 +3,7 @@
 #include <map>
 
 #include "deploy/core/text.h"
-#include "deploy/io/t3_file.h"
+#include "deploy/io/picoquant/t3_file.h"
 #include "deploy/live/frame_source.h"
 #include "deploy/pipeline/batch_list.h"
 
@@ -25,23 +25,8 @@ bool is_open_ptu(const fs::path& path) {
          header.claimed_records * 4 > static_cast<double>(file.size() - header.records_at);
 }
 
-/// By name, with scan_2 before scan_10.
-struct ByNumbers {
-  static std::string padded(const fs::path& path) {
-    constexpr size_t kDigits = 20;
-    std::string key;
-    size_t digits = 0;
-    for (const char letter : to_utf8(path.filename()) + '/') {
-      const bool is_digit = letter >= '0' && letter <= '9';
-      if (!is_digit && digits > 0) key.insert(key.size() - digits, kDigits - std::min(digits, kDigits), '0');
-      digits = is_digit ? digits + 1 : 0;
-      key += letter;
-    }
-    return key;
-  }
-  bool operator()(const fs::path& a, const fs::path& b) const {
-    return std::pair(padded(a), a) < std::pair(padded(b), b);
-  }
+struct NaturalOrder {
+  bool operator()(const fs::path& a, const fs::path& b) const { return is_naturally_before(to_utf8(a), to_utf8(b)); }
 };
 
 class FolderFollower : public FrameSource {
@@ -137,7 +122,7 @@ class FolderFollower : public FrameSource {
   fs::path folder_;
   const FitJob& job_;
   Log& log_;
-  std::map<fs::path, Entry, ByNumbers> entries_;
+  std::map<fs::path, Entry, NaturalOrder> entries_;
   std::optional<CubeInfo> first_;
   fs::file_time_type newest_ = fs::file_time_type::min();
   Clock::time_point listed_;

@@ -5,7 +5,7 @@
 #include "deploy/core/error.h"
 #include "deploy/core/text.h"
 #include "deploy/io/buffer_file.h"
-#include "deploy/io/t3_frames.h"
+#include "deploy/io/picoquant/t3_frames.h"
 #include "deploy/live/frame_source.h"
 
 namespace annflim {

@@ -5,11 +5,11 @@
 #include <thread>
 
 #include "deploy/core/error.h"
+#include "deploy/core/json.h"
 #include "deploy/core/text.h"
 #include "deploy/io/buffer_file.h"
 #include "deploy/io/input_file.h"
 #include "deploy/io/writers.h"
-#include "deploy/network/json_types.h"
 #include "deploy/pipeline/result_picture.h"
 #include "deploy/pipeline/result_record.h"
 

@@ -2,7 +2,7 @@
 
 #include <future>
 
-#include "deploy/io/growing_result.h"
+#include "deploy/io/results/growing_result.h"
 #include "deploy/live/frame_source.h"
 #include "deploy/pipeline/side_files.h"
 

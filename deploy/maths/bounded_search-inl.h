@@ -21,17 +21,17 @@ ANNFLIM_MATHS void pinned_step(const NormalEquations<Size>& equations, const Lan
   solve(matrix, step);
 }
 
-ANNFLIM_HOT Mask is_pressed(Lane parameter, Lane descent, Real low, Real high) {
+ANNFLIM_HOT Mask is_bound_active(Lane parameter, Lane descent, Real low, Real high) {
   return (parameter <= low && descent <= 0) || (parameter >= high && descent >= 0);
 }
 
-/// Leaves in the lifetimes' rows the equations that hold while the other parameters follow them to their best.
+/// Eliminates the linear parameters (Schur complement): S = H_tt - H_ta H_aa^-1 H_at.
 template <class L>
 ANNFLIM_MATHS void eliminate_shares(const FitTables<Real>& tables, const Lane (&parameters)[L::kSize],
                                     NormalEquations<L::kSize>& equations) {
   for (int last = L::kSize - 1; last >= L::kSplit; --last) {
-    const Mask is_held = is_pressed(parameters[last], equations.descent[last], tables.low[L::slot_of(last)],
-                                    tables.high[L::slot_of(last)]);
+    const Mask is_held = is_bound_active(parameters[last], equations.descent[last], tables.low[L::slot_of(last)],
+                                         tables.high[L::slot_of(last)]);
     const Lane inverse = choose(is_held, 0, 1 / (max(equations.curvature.at(last, last), 0) + Real(1e-2)));
     equations.cost -= Real(0.5) * equations.descent[last] * equations.descent[last] *
                       choose(equations.curvature.at(last, last) > 1, inverse, 0);
@@ -77,7 +77,7 @@ class BoundedSearch {
     evaluations_ += 1;
     small_gains_ = choose(2 * abs(gain) < tables.tolerance, small_gains_ + 1, 0);
 
-    // A curved valley can keep the promise of the quadratic high while the steps gain nothing.
+    // A curved valley can keep the predicted reduction high while the steps gain nothing.
     converged = propose(tables) < tables.tolerance || small_gains_ >= 3 || damping_ > Real(1e4);
     return converged || evaluations_ >= Real(tables.max_iterations) || !has_solution();
   }
@@ -100,14 +100,14 @@ class BoundedSearch {
       const Real reach = k < L::kSplit ? kLongestLogStep : highest - lowest;
       low[k] = max(lowest, best[k] - reach);
       high[k] = min(highest, best[k] + reach);
-      pinned[k] =
-          is_pressed(best[k], at_best.descent[k], lowest, highest) || Mask(tables.holds_lifetimes && k < L::kSplit);
+      pinned[k] = is_bound_active(best[k], at_best.descent[k], lowest, highest) ||
+                  Mask(tables.holds_lifetimes && k < L::kSplit);
       // A component without photons says nothing about its lifetime; this keeps the matrix regular.
       ridge[k] = Real(1e-2);
       step[k] = 0;
     }
     pinned_step(at_best, ridge, pinned, step);
-    const Lane promise = dot(step, at_best.descent);
+    const Lane predicted_reduction = dot(step, at_best.descent);
 
     for (int k = 0; k < kSize; ++k) ridge[k] = mul_add(damping_, at_best.curvature.at(k, k) + 1, ridge[k]);
     pinned_step(at_best, ridge, pinned, step);
@@ -122,7 +122,7 @@ class BoundedSearch {
     }
     for (int k = 0; k < kSize; ++k) trial[k] = clamp(best[k] + step[k], low[k], high[k]);
     if constexpr (L::kHasScatter) trial[L::kBackground] = min(trial[L::kBackground], 1 - trial[L::kScatter]);
-    return promise;
+    return predicted_reduction;
   }
 
   Lane damping_, evaluations_, small_gains_;

@@ -4,8 +4,8 @@
 #include <cmath>
 
 #include "deploy/core/error.h"
+#include "deploy/core/json.h"
 #include "deploy/io/cube.h"
-#include "deploy/network/json_types.h"
 
 namespace annflim {
 namespace {
@@ -17,6 +17,9 @@ Instrument read_instrument(const Json& json) {
   instrument.period_ns = optional_in<double>(json, "period_ns");
   instrument.channel = optional_in<size_t>(json, "channel");
   instrument.shift_ns = json.at("shift_ns");
+  // Older files lack these.
+  if (json.contains("detector")) instrument.detector = json.at("detector").get<size_t>();
+  if (json.contains("rise_ns")) instrument.rise_ns = json.at("rise_ns").get<double>();
   if (const Json& irf = json.at("irf"); !irf.is_null()) {
     instrument.irf = Irf{irf.at("start_ns"), irf.at("bin_width_ns"), irf.at("counts").get<std::vector<double>>()};
     instrument.irf_is_estimated = irf.at("estimated");
@@ -38,8 +41,7 @@ bool is_possible(const Instrument& instrument) {
 
 }  // namespace
 
-std::string to_json(const Experiment& experiment) {
-  const Instrument& instrument = experiment.instrument;
+Json instrument_json(const Instrument& instrument) {
   Json irf;
   if (instrument.irf) {
     irf = {{"start_ns", instrument.irf->start_ns},
@@ -47,19 +49,29 @@ std::string to_json(const Experiment& experiment) {
            {"estimated", instrument.irf_is_estimated},
            {"counts", instrument.irf->counts}};
   }
+  Json json{{"bins", instrument.axis.bins},
+            {"bin_width_ns", instrument.axis.bin_width_ns},
+            {"window_bins", {instrument.window.begin, instrument.window.end}},
+            {"period_ns", or_null(instrument.period_ns)},
+            {"channel", or_null(instrument.channel)},
+            {"shift_ns", instrument.shift_ns}};
+  if (instrument.detector) json["detector"] = *instrument.detector;
+  if (instrument.rise_ns) json["rise_ns"] = *instrument.rise_ns;
+  json["irf"] = irf;
+  return json;
+}
+
+Instrument instrument_from_json(const Json& json, std::string_view file_name) {
+  Instrument instrument = read_instrument(json);
+  if (!is_possible(instrument)) bad_data("{} is broken: it describes an impossible instrument", file_name);
+  return instrument;
+}
+
+std::string to_json(const Experiment& experiment) {
   Json ranges{{"components", experiment.ranges.components}, {"photons", experiment.photons}};
   for (const Quantity quantity : experiment.ranges.parameters())
     ranges[name_of(quantity)] = experiment.ranges.of(quantity);
-  return Json{{"ranges", ranges},
-              {"instrument",
-               {{"bins", instrument.axis.bins},
-                {"bin_width_ns", instrument.axis.bin_width_ns},
-                {"window_bins", {instrument.window.begin, instrument.window.end}},
-                {"period_ns", or_null(instrument.period_ns)},
-                {"channel", or_null(instrument.channel)},
-                {"shift_ns", instrument.shift_ns},
-                {"irf", irf}}}}
-      .dump();
+  return Json{{"ranges", ranges}, {"instrument", instrument_json(experiment.instrument)}}.dump();
 }
 
 Experiment experiment_from_json(std::string_view text, std::string_view file_name) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <nlohmann/json_fwd.hpp>
 #include <string>
 #include <string_view>
 
@@ -14,6 +15,10 @@ struct Experiment {
   Ranges ranges;
   Interval photons;
 };
+
+nlohmann::ordered_json instrument_json(const Instrument& instrument);
+/// Throws, naming the file, on an impossible one; a missing key is the JSON library's fault to throw.
+Instrument instrument_from_json(const nlohmann::ordered_json& json, std::string_view file_name);
 
 /// The form in which models and training sets store it.
 std::string to_json(const Experiment& experiment);

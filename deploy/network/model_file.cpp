@@ -7,11 +7,11 @@
 #include <stdexcept>
 
 #include "deploy/core/error.h"
+#include "deploy/core/json.h"
 #include "deploy/core/text.h"
 #include "deploy/io/input_file.h"
 #include "deploy/io/safetensors.h"
 #include "deploy/network/experiment_json.h"
-#include "deploy/network/json_types.h"
 
 namespace annflim {
 namespace {

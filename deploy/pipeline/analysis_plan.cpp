@@ -1,10 +1,10 @@
 #include "deploy/pipeline/analysis_plan.h"
 
-#include "deploy/analysis/live_bins.h"
-#include "deploy/analysis/pooled_fit.h"
-#include "deploy/analysis/refined_network.h"
+#include "deploy/calibrate/live_bins.h"
 #include "deploy/core/error.h"
 #include "deploy/core/text.h"
+#include "deploy/engine/refined_network.h"
+#include "deploy/fit/pooled_fit.h"
 #include "deploy/pipeline/calibration.h"
 #include "deploy/pipeline/methods.h"
 

@@ -4,8 +4,8 @@
 #include <span>
 #include <string>
 
-#include "deploy/analysis/gpu_estimator.h"
 #include "deploy/core/log.h"
+#include "deploy/engine/gpu_estimator.h"
 #include "deploy/network/model.h"
 #include "deploy/pipeline/data_source.h"
 #include "deploy/pipeline/methods.h"
@@ -23,7 +23,7 @@ struct AnalysisPlan {
   Ranges bounds;
   Ranges pooled_bounds;  ///< A network's ranges do not bind the pooled fit, which is there to check it.
   std::unique_ptr<Estimator> estimator;
-  std::unique_ptr<GpuEstimator> gpu;  ///< The estimator's twin; null on the CPU.
+  std::unique_ptr<GpuEstimator> gpu;  ///< The estimator's device_copy; null on the CPU.
   std::optional<double> donor_tau_ns;
   double pooled_donor_tau_ns = 0;  ///< Pooled fits are compared with pooled fits.
 

@@ -9,7 +9,7 @@
 #include "deploy/core/text.h"
 #include "deploy/io/cube.h"
 #include "deploy/io/input_file.h"
-#include "deploy/io/text_table.h"
+#include "deploy/io/text/text_table.h"
 
 namespace annflim {
 namespace {

@@ -2,11 +2,11 @@
 
 #include <fmt/ranges.h>
 
+#include "deploy/core/json.h"
 #include "deploy/core/text.h"
-#include "deploy/io/csv_writer.h"
 #include "deploy/io/input_file.h"
-#include "deploy/io/result_file.h"
-#include "deploy/network/json_types.h"
+#include "deploy/io/results/result_file.h"
+#include "deploy/io/text/csv_writer.h"
 #include "deploy/pipeline/output_names.h"
 #include "deploy/pipeline/result_record.h"
 

@@ -4,13 +4,13 @@
 #include <cmath>
 #include <numeric>
 
-#include "deploy/analysis/irf_estimate.h"
-#include "deploy/analysis/lifetime_spectrum.h"
-#include "deploy/analysis/live_bins.h"
-#include "deploy/analysis/pooled_fit.h"
+#include "deploy/calibrate/irf_estimate.h"
+#include "deploy/calibrate/lifetime_spectrum.h"
+#include "deploy/calibrate/live_bins.h"
 #include "deploy/core/error.h"
 #include "deploy/core/text.h"
 #include "deploy/decay/irf_floor.h"
+#include "deploy/fit/pooled_fit.h"
 
 namespace annflim {
 namespace {

@@ -5,9 +5,9 @@
 #include <set>
 
 #include "deploy/core/error.h"
+#include "deploy/core/json.h"
 #include "deploy/core/text.h"
 #include "deploy/io/input_file.h"
-#include "deploy/network/json_types.h"
 #include "deploy/pipeline/option_catalogue.h"
 #include "deploy/pipeline/options.h"
 

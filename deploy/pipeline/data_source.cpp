@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "deploy/analysis/dead_time.h"
 #include "deploy/core/error.h"
 #include "deploy/core/text.h"
+#include "deploy/io/dead_time.h"
 #include "deploy/io/rebinned_cube.h"
 
 namespace annflim {

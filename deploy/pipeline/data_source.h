@@ -7,7 +7,7 @@
 
 #include "deploy/core/log.h"
 #include "deploy/io/data_file.h"
-#include "deploy/io/tiff_file.h"
+#include "deploy/io/tiff/tiff_file.h"
 #include "deploy/pipeline/settings.h"
 
 namespace annflim {

@@ -31,7 +31,7 @@ DecayPlots decay_plots(const Instrument& instrument, std::span<const double> cou
            {"photons a bin", true, Interval{lowest, 1.5 * peak}},
            {fit, data, irf},
            instrument.window_ns()},
-          {"Residuals", time, {"data less fit, in sigmas"}, {residuals}, instrument.window_ns()}};
+          {"Residuals", time, {"weighted residuals"}, {residuals}, instrument.window_ns()}};
 }
 
 }  // namespace annflim

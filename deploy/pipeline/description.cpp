@@ -4,13 +4,13 @@
 
 #include <cmath>
 
+#include "deploy/core/json.h"
 #include "deploy/core/statistics.h"
 #include "deploy/core/text.h"
 #include "deploy/io/data_file.h"
 #include "deploy/io/input_file.h"
-#include "deploy/io/result_file.h"
+#include "deploy/io/results/result_file.h"
 #include "deploy/network/experiment_json.h"
-#include "deploy/network/json_types.h"
 #include "deploy/network/model_file.h"
 #include "deploy/pipeline/analysis_plan.h"
 

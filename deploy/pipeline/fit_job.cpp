@@ -1,10 +1,10 @@
 #include "deploy/pipeline/fit_job.h"
 
-#include "deploy/analysis/band_reader.h"
 #include "deploy/core/error.h"
 #include "deploy/core/statistics.h"
 #include "deploy/core/text.h"
-#include "deploy/io/result_file.h"
+#include "deploy/io/results/result_file.h"
+#include "deploy/spatial/band_reader.h"
 
 #include "deploy/network/experiment_json.h"
 #include "deploy/network/model_file.h"

@@ -4,10 +4,10 @@
 #include <cmath>
 #include <map>
 
-#include "deploy/analysis/band_reader.h"
-#include "deploy/analysis/deviance_map.h"
-#include "deploy/analysis/fret.h"
 #include "deploy/core/status.h"
+#include "deploy/engine/deviance_map.h"
+#include "deploy/engine/fret.h"
+#include "deploy/spatial/band_reader.h"
 
 namespace annflim {
 namespace {

@@ -3,10 +3,10 @@
 #include <optional>
 #include <vector>
 
-#include "deploy/analysis/global_fit.h"
-#include "deploy/analysis/pixel_fitter.h"
-#include "deploy/analysis/pooled_fit.h"
 #include "deploy/core/thread_pool.h"
+#include "deploy/engine/global_fit.h"
+#include "deploy/fit/pixel_fitter.h"
+#include "deploy/fit/pooled_fit.h"
 #include "deploy/pipeline/analysis_plan.h"
 
 namespace annflim {

@@ -3,15 +3,15 @@
 #include <algorithm>
 #include <cmath>
 
-#include "deploy/analysis/band_reader.h"
-#include "deploy/analysis/irf_estimate.h"
-#include "deploy/analysis/live_bins.h"
-#include "deploy/analysis/pooled_fit.h"
+#include "deploy/calibrate/irf_estimate.h"
+#include "deploy/calibrate/live_bins.h"
 #include "deploy/core/error.h"
 #include "deploy/core/text.h"
 #include "deploy/decay/irf_floor.h"
+#include "deploy/fit/pooled_fit.h"
 #include "deploy/network/model_file.h"
 #include "deploy/pipeline/data_source.h"
+#include "deploy/spatial/band_reader.h"
 
 namespace annflim {
 namespace {

@@ -4,11 +4,11 @@
 #include <array>
 #include <numbers>
 
-#include "deploy/analysis/likely_ranges.h"
-#include "deploy/analysis/pooled_fit.h"
+#include "deploy/calibrate/likely_ranges.h"
 #include "deploy/core/error.h"
 #include "deploy/fit/closed_form.h"
 #include "deploy/fit/laguerre.h"
+#include "deploy/fit/pooled_fit.h"
 #include "deploy/fit/supported_components.h"
 
 namespace annflim {

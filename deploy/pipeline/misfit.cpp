@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "deploy/analysis/lifetime_spectrum.h"
-#include "deploy/analysis/live_bins.h"
+#include "deploy/calibrate/lifetime_spectrum.h"
+#include "deploy/calibrate/live_bins.h"
 #include "deploy/core/statistics.h"
 #include "deploy/core/status.h"
 

@@ -3,7 +3,7 @@
 #include <map>
 
 #include "deploy/core/statistics.h"
-#include "deploy/io/csv_writer.h"
+#include "deploy/io/text/csv_writer.h"
 
 namespace annflim {
 namespace {

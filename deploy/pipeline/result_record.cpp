@@ -2,10 +2,10 @@
 
 #include <fmt/ranges.h>
 
+#include "deploy/core/json.h"
 #include "deploy/core/text.h"
 #include "deploy/fit/closed_form.h"
 #include "deploy/network/experiment_json.h"
-#include "deploy/network/json_types.h"
 
 namespace annflim {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "deploy/io/result_file.h"
+#include "deploy/io/results/result_file.h"
 #include "deploy/pipeline/fit_job.h"
 
 namespace annflim {

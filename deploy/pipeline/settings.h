@@ -4,11 +4,11 @@
 #include <optional>
 #include <string>
 
-#include "deploy/analysis/device.h"
 #include "deploy/core/interval.h"
 #include "deploy/core/log.h"
 #include "deploy/core/quantity.h"
 #include "deploy/decay/parameters.h"
+#include "deploy/engine/gpu_choice.h"
 #include "deploy/fit/decay_fitter.h"
 #include "deploy/pipeline/options.h"
 

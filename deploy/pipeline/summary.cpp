@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include "deploy/core/json.h"
 #include "deploy/core/statistics.h"
 #include "deploy/core/text.h"
-#include "deploy/network/json_types.h"
 
 namespace annflim {
 namespace {

@@ -10,11 +10,11 @@
 #include <nanobind/stl/vector.h>
 
 #include "deploy/core/error.h"
+#include "deploy/core/json.h"
 #include "deploy/core/text.h"
 #include "deploy/core/version.h"
-#include "deploy/io/borrowed_array.h"
-#include "deploy/io/result_file.h"
-#include "deploy/network/json_types.h"
+#include "deploy/io/arrays/borrowed_array.h"
+#include "deploy/io/results/result_file.h"
 #include "deploy/network/model_file.h"
 #include "deploy/pipeline/batch_table.h"
 #include "deploy/pipeline/description.h"

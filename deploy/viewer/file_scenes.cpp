@@ -1,7 +1,7 @@
 #include "deploy/viewer/file_scenes.h"
 
 #include "deploy/core/text.h"
-#include "deploy/io/result_file.h"
+#include "deploy/io/results/result_file.h"
 #include "deploy/viewer/fit_flags.h"
 #include "deploy/viewer/result_scenes.h"
 

@@ -4,10 +4,10 @@
 #include <cmath>
 
 #include "deploy/core/error.h"
+#include "deploy/core/json.h"
 #include "deploy/core/text.h"
 #include "deploy/io/output_file.h"
 #include "deploy/io/writers.h"
-#include "deploy/network/json_types.h"
 #include "deploy/render/distribution_pictures.h"
 #include "deploy/render/map_picture.h"
 #include "deploy/render/markup.h"

@@ -4,8 +4,8 @@
 #include <cmath>
 
 #include "deploy/core/error.h"
+#include "deploy/core/json.h"
 #include "deploy/core/text.h"
-#include "deploy/network/json_types.h"
 #include "deploy/viewer/fit_flags.h"
 
 namespace annflim {

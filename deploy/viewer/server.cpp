@@ -7,7 +7,7 @@
 #include <thread>
 
 #include "deploy/core/error.h"
-#include "deploy/network/json_types.h"
+#include "deploy/core/json.h"
 #include "deploy/viewer/page_state.h"
 
 namespace annflim {

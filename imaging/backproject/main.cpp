@@ -1,11 +1,11 @@
 #include <algorithm>
 
 #include "deploy/core/error.h"
+#include "deploy/core/json.h"
 #include "deploy/core/statistics.h"
 #include "deploy/core/text.h"
 #include "deploy/io/buffer_file.h"
 #include "deploy/io/writers.h"
-#include "deploy/network/json_types.h"
 #include "imaging/backproject/phantom.h"
 #include "imaging/backproject/project_simd.h"
 #include "imaging/common/preview.h"

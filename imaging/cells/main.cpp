@@ -1,8 +1,8 @@
 #include <algorithm>
 
 #include "deploy/core/error.h"
+#include "deploy/core/json.h"
 #include "deploy/core/text.h"
-#include "deploy/network/json_types.h"
 #include "imaging/cells/background.h"
 #include "imaging/cells/cell_table.h"
 #include "imaging/cells/phantom.h"

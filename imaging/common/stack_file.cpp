@@ -5,14 +5,14 @@
 #include <pugixml.hpp>
 
 #include "deploy/core/error.h"
+#include "deploy/core/json.h"
 #include "deploy/core/statistics.h"
 #include "deploy/core/text.h"
 #include "deploy/io/data_file.h"
 #include "deploy/io/input_file.h"
-#include "deploy/io/ome_xml.h"
-#include "deploy/io/result_file.h"
-#include "deploy/io/tiff_file.h"
-#include "deploy/network/json_types.h"
+#include "deploy/io/results/result_file.h"
+#include "deploy/io/tiff/ome_xml.h"
+#include "deploy/io/tiff/tiff_file.h"
 
 namespace annflim::imaging {
 namespace {

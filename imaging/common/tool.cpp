@@ -5,9 +5,9 @@
 #include <algorithm>
 
 #include "deploy/core/error.h"
+#include "deploy/core/json.h"
 #include "deploy/core/text.h"
 #include "deploy/cuda/backend.h"
-#include "deploy/network/json_types.h"
 #include "deploy/pipeline/output_names.h"
 
 namespace annflim::imaging {

@@ -2,10 +2,10 @@
 
 #include <map>
 
-#include "deploy/analysis/device.h"
 #include "deploy/cli/console.h"
 #include "deploy/cli/program.h"
 #include "deploy/core/thread_pool.h"
+#include "deploy/engine/gpu_choice.h"
 #include "deploy/io/output_file.h"
 #include "deploy/pipeline/option_catalogue.h"
 

@@ -2,8 +2,8 @@
 #include <numeric>
 
 #include "deploy/core/error.h"
+#include "deploy/core/json.h"
 #include "deploy/core/text.h"
-#include "deploy/network/json_types.h"
 #include "imaging/common/preview.h"
 #include "imaging/common/stack_file.h"
 #include "imaging/common/tool.h"

@@ -6,8 +6,8 @@
 
 #include "deploy/core/error.h"
 #include "deploy/io/data_file.h"
-#include "deploy/io/t3_frames.h"
-#include "deploy/io/tiff_file.h"
+#include "deploy/io/picoquant/t3_frames.h"
+#include "deploy/io/tiff/tiff_file.h"
 #include "deploy/network/model_file.h"
 #include "deploy/pipeline/batch_list.h"
 

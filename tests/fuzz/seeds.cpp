@@ -2,7 +2,7 @@
 #include <fstream>
 
 #include "deploy/core/text.h"
-#include "deploy/io/tiff_file.h"
+#include "deploy/io/tiff/tiff_file.h"
 #include "tests/support/sample_files.h"
 #include "tests/support/sdt_builder.h"
 

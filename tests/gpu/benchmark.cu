@@ -92,7 +92,7 @@ int run() {
   const std::vector<Output> outputs = gpu_check::checked_outputs(true);
   const Maps maps(outputs, 1, kPixels);
 
-  Memory on_card, twin, planes, workspace, pinned(Memory::Place::kPinned);
+  Memory on_card, device_copy, planes, workspace, pinned(Memory::Place::kPinned);
   Stream stream;
   copy_now(on_card.reserve(bytes), counts.data(), bytes);
   Tile tile{on_card.reserve(bytes), kBins * sizeof(uint16_t), SampleType::kUint16, kPixels, 0, kBins};
@@ -111,8 +111,8 @@ int run() {
       stream.wait();
     });
   };
-  const double memory_rate = 2.0 * bytes / copy_seconds(twin.reserve(bytes), tile.counts);
-  const double link_rate = bytes / copy_seconds(twin.reserve(bytes), pinned.reserve(bytes));
+  const double memory_rate = 2.0 * bytes / copy_seconds(device_copy.reserve(bytes), tile.counts);
+  const double link_rate = bytes / copy_seconds(device_copy.reserve(bytes), pinned.reserve(bytes));
   std::printf("%s: memory %.0f GB/s, from the host %.1f GB/s\n", find_gpu().value_or("").c_str(), memory_rate / 1e9,
               link_rate / 1e9);
 

@@ -8,9 +8,9 @@
 #include <nlohmann/json.hpp>
 #include <random>
 
-#include "deploy/analysis/pixel_fitter.h"
 #include "deploy/core/error.h"
 #include "deploy/core/text.h"
+#include "deploy/fit/pixel_fitter.h"
 #include "deploy/io/data_file.h"
 #include "deploy/io/input_file.h"
 #include "deploy/io/writers.h"

@@ -1,7 +1,7 @@
 #include "synth/training_set.h"
 
 #include "deploy/io/hdf5_file.h"
-#include "deploy/io/result_file.h"
+#include "deploy/io/results/result_file.h"
 #include "tests/support/harness.h"
 #include "tests/support/photons.h"
 

@@ -1,6 +1,6 @@
-#include "deploy/analysis/pixel_fitter.h"
-#include "deploy/analysis/refined_network.h"
 #include "deploy/core/status.h"
+#include "deploy/engine/refined_network.h"
+#include "deploy/fit/pixel_fitter.h"
 #include "deploy/io/safetensors.h"
 #include "deploy/network/model_file.h"
 #include "tests/support/harness.h"

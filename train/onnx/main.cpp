@@ -1,9 +1,9 @@
 #include <fmt/format.h>
 
 #include "deploy/cli/program.h"
+#include "deploy/core/json.h"
 #include "deploy/core/text.h"
 #include "deploy/io/output_file.h"
-#include "deploy/network/json_types.h"
 #include "deploy/network/model_file.h"
 #include "deploy/pipeline/option_catalogue.h"
 #include "deploy/pipeline/output_names.h"

@@ -2,13 +2,13 @@
 
 #include <cmath>
 
-#include "deploy/analysis/band_reader.h"
 #include "deploy/core/error.h"
 #include "deploy/core/statistics.h"
 #include "deploy/core/status.h"
 #include "deploy/pipeline/cautions.h"
 #include "deploy/pipeline/fit_job.h"
 #include "deploy/pipeline/misfit.h"
+#include "deploy/spatial/band_reader.h"
 #include "synth/random.h"
 
 namespace annflim {

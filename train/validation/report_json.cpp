@@ -1,4 +1,4 @@
-#include "deploy/network/json_types.h"
+#include "deploy/core/json.h"
 #include "train/validation/report.h"
 
 namespace annflim {

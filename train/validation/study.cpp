@@ -3,15 +3,15 @@
 #include <cmath>
 #include <memory>
 
-#include "deploy/analysis/band_reader.h"
-#include "deploy/analysis/live_bins.h"
-#include "deploy/analysis/machine_limits.h"
-#include "deploy/analysis/pixel_fitter.h"
-#include "deploy/analysis/refined_network.h"
+#include "deploy/calibrate/live_bins.h"
 #include "deploy/core/statistics.h"
 #include "deploy/core/status.h"
+#include "deploy/engine/machine_limits.h"
+#include "deploy/engine/refined_network.h"
 #include "deploy/fit/laguerre.h"
+#include "deploy/fit/pixel_fitter.h"
 #include "deploy/pipeline/calibration.h"
+#include "deploy/spatial/band_reader.h"
 #include "train/validation/limits.h"
 
 namespace annflim {

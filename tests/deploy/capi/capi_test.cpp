@@ -2,7 +2,7 @@
 #include <thread>
 
 #include "deploy/capi/annflim.h"
-#include "deploy/io/result_file.h"
+#include "deploy/io/results/result_file.h"
 #include "tests/support/harness.h"
 #include "tests/support/photons.h"
 #include "tests/support/sample_files.h"

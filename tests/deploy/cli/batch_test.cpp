@@ -1,9 +1,9 @@
 #include <map>
 
 #include "deploy/core/text.h"
-#include "deploy/io/result_file.h"
-#include "deploy/io/text_table.h"
-#include "deploy/io/tiff_file.h"
+#include "deploy/io/results/result_file.h"
+#include "deploy/io/text/text_table.h"
+#include "deploy/io/tiff/tiff_file.h"
 #include "tests/support/harness.h"
 #include "tests/support/photons.h"
 

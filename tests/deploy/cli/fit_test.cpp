@@ -1,8 +1,8 @@
 #include <numeric>
 
 #include "deploy/core/status.h"
-#include "deploy/io/result_file.h"
-#include "deploy/io/tiff_file.h"
+#include "deploy/io/results/result_file.h"
+#include "deploy/io/tiff/tiff_file.h"
 #include "tests/support/harness.h"
 #include "tests/support/photons.h"
 

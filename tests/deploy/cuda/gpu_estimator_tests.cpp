@@ -8,8 +8,8 @@
 
 #include "deploy/core/text.h"
 #include "deploy/fit/closed_form.h"
-#include "deploy/io/result_file.h"
-#include "deploy/io/tiff_file.h"
+#include "deploy/io/results/result_file.h"
+#include "deploy/io/tiff/tiff_file.h"
 #include "deploy/pipeline/fit_job.h"
 #include "tests/support/harness.h"
 #include "tests/support/photons.h"
@@ -111,9 +111,9 @@ TEST_F(Gpu, TakesAnImageLargerThanTheCardInTiles) {
   const ClosedForm estimator(instrument, {.bounds = {.components = 1, .tau_ns = {{{0.2, 6}}}}});
   const std::vector<float> counts = microscope.draw_many(DecayParameters::single(2), 300, 2100);
   card.bytes = counts.size() * sizeof(float) / 2;
-  GpuEstimator twin(estimator, instrument.window, "", Device::kCuda);
+  GpuEstimator device_copy(estimator, instrument.window, "", Device::kCuda);
   const Maps found(estimator.outputs(), 1, 2100);
-  ASSERT_TRUE(twin.fit(CountsView::of(counts, 256), {}, found.view(), nullptr));
+  ASSERT_TRUE(device_copy.fit(CountsView::of(counts, 256), {}, found.view(), nullptr));
   const Maps expected = fit_counts(estimator, instrument, counts);
   EXPECT_THAT(found.value(Quantity::kTauMean),
               ::testing::Pointwise(::testing::FloatNear(1e-4), expected.value(Quantity::kTauMean)));

@@ -4,8 +4,8 @@
 #include "deploy/core/status.h"
 #include "deploy/fit/closed_form.h"
 #include "deploy/fit/cone_projection.h"
-#include "deploy/io/result_file.h"
-#include "deploy/io/tiff_file.h"
+#include "deploy/io/results/result_file.h"
+#include "deploy/io/tiff/tiff_file.h"
 #include "tests/support/harness.h"
 #include "tests/support/photons.h"
 

@@ -1,8 +1,8 @@
 #include "deploy/fit/decay_fitter.h"
 
-#include "deploy/analysis/pooled_fit.h"
 #include "deploy/core/status.h"
 #include "deploy/decay/decay_model.h"
+#include "deploy/fit/pooled_fit.h"
 #include "tests/support/harness.h"
 #include "tests/support/photons.h"
 

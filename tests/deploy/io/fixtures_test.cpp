@@ -1,7 +1,7 @@
 #include <nlohmann/json.hpp>
 
 #include "deploy/core/text.h"
-#include "deploy/io/result_file.h"
+#include "deploy/io/results/result_file.h"
 #include "tests/support/harness.h"
 
 namespace annflim::testing {

@@ -3,8 +3,8 @@
 #include <fstream>
 #include <numeric>
 
-#include "deploy/io/ptu_writer.h"
-#include "deploy/io/t3_frames.h"
+#include "deploy/io/picoquant/ptu_writer.h"
+#include "deploy/io/picoquant/t3_frames.h"
 #include "tests/support/harness.h"
 #include "tests/support/photons.h"
 #include "tests/support/property.h"

@@ -1,0 +1,64 @@
+#include "deploy/calibrate/likely_ranges.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <vector>
+
+#include "deploy/core/statistics.h"
+
+namespace annflim {
+namespace {
+
+/// Outward to two digits, so that what is printed is what is used.
+Interval rounded(Interval range) {
+  const auto round_with = [](double value, auto round) {
+    if (value <= 0) return 0.0;
+    const double per_digit = std::pow(10, 1 - std::floor(std::log10(value)));
+    return per_digit >= 1 ? round(value * per_digit) / per_digit : round(value * per_digit) * std::round(1 / per_digit);
+  };
+  return {round_with(range.low, [](double value) { return std::floor(value + 1e-9); }),
+          round_with(range.high, [](double value) { return std::ceil(value - 1e-9); })};
+}
+
+}  // namespace
+DecayParameters without_spurious(DecayParameters decay) {
+  const double tau_ns = decay.tau_intensity_ns();
+  const double mean_ns = decay.tau_mean_ns();
+  for (int k = 0; k < decay.components; ++k) {
+    if (decay.fraction[k] * decay.tau_ns[k] < 0.02 * mean_ns) decay.tau_ns[k] = k == 0 ? tau_ns / 2 : tau_ns;
+  }
+  decay.sort_by_lifetime();
+  return decay;
+}
+
+Ranges ranges_around(std::span<const DecayParameters> samples) {
+  Ranges ranges{.components = samples[0].components};
+  ranges.tau_ns.fill({std::numeric_limits<double>::infinity(), 0});
+  for (const DecayParameters& sample : samples) {
+    const DecayParameters decay = without_spurious(sample);
+    for (int k = 0; k < ranges.components; ++k) {
+      const double below = ranges.components == 1 ? 3 : k == 0 ? 2.5 : 1.8;
+      ranges.tau_ns[k].low = std::min(ranges.tau_ns[k].low, decay.tau_ns[k] / below);
+      ranges.tau_ns[k].high = std::max(ranges.tau_ns[k].high, decay.tau_ns[k] * (ranges.components == 1 ? 2.5 : 1.8));
+    }
+    // Dim pixels have more of it than the image as a whole.
+    ranges.background.high = std::max(ranges.background.high, std::min(0.08 + 2 * decay.background, 0.8));
+  }
+  for (int k = 0; k < ranges.components; ++k) ranges.tau_ns[k] = rounded(ranges.tau_ns[k]);
+  ranges.background = rounded(ranges.background);
+  return ranges;
+}
+
+Interval photons_around(std::span<const float> photons) {
+  constexpr double kFewest = 30;
+  // The typical photon's pixel: the typical pixel is often empty background.
+  std::vector<float> sorted(photons.begin(), photons.end());
+  std::ranges::sort(sorted);
+  double left = Moments(sorted).mean() * static_cast<double>(sorted.size()) / 2;
+  const auto typical = std::ranges::find_if(sorted, [&](float count) { return (left -= count) <= 0; });
+  const double low = std::max(kFewest, (typical != sorted.end() ? *typical : 0) / 30.0);
+  return rounded({low, std::max(4 * quantile(sorted, 0.999), 30 * low)});
+}
+
+}  // namespace annflim

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <deque>
+#include <optional>
+
+#include "deploy/io/picoquant/t3_file.h"
+
+namespace annflim {
+
+/// The photons of one scan of the image.
+struct PhotonFrame {
+  /// For each detector, each photon's index in the (y, x, bin) cube.
+  std::vector<std::vector<uint32_t>> cells;
+  size_t lines = 0;
+
+  std::vector<uint32_t> take(size_t detector) {
+    return detector < cells.size() ? std::move(cells[detector]) : std::vector<uint32_t>();
+  }
+};
+
+/// Turns T3 records, in pieces of any size, into the frames that a file of them has. A frame is ready with the end of
+/// its last line.
+class T3Frames {
+ public:
+  /// Throws, naming the source, on a stream without lines, or one whose cube is past `memory_bytes`.
+  T3Frames(const T3Header& header, uint64_t memory_bytes, std::string_view name);
+  T3Frames(const T3Frames&) = delete;
+  T3Frames& operator=(const T3Frames&) = delete;
+
+  void push(std::span<const uint32_t> records) { scanner_.push(records); }
+  /// No more records come. A frame that is nearly whole is then ready too.
+  void finish();
+  std::optional<PhotonFrame> take();
+
+  /// Of one frame, by the lines so far.
+  CubeInfo info() const;
+  DetectorRange detectors() const { return detectors_; }
+  size_t partial_frames() const { return partial_frames_; }
+  /// Past the last bin.
+  uint64_t late_photons(size_t detector) const { return late_photons_.at(detector); }
+
+ private:
+  void add(const ScanLine& line);
+  void end_frame(PhotonFrame frame);
+  bool drops(const PhotonFrame& frame);
+
+  ScanSetup scan_;
+  CubeInfo info_;
+  T3Scanner scanner_;
+  std::optional<PhotonFrame> open_;
+  std::optional<PhotonFrame> short_first_;  ///< Only the next frame shows whether it is partial.
+  std::deque<PhotonFrame> ready_;
+  size_t begun_frames_ = 0;
+  size_t ended_frames_ = 0;
+  size_t partial_frames_ = 0;
+  ScanTally tally_;
+  DetectorRange detectors_;
+  std::array<uint64_t, 64> late_photons_{};
+  std::array<size_t, 64> last_photons_{};  ///< Of the last frame, as room for the next.
+};
+
+}  // namespace annflim

@@ -1,0 +1,62 @@
+#include "deploy/io/picoquant/t3_records.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "deploy/io/picoquant/t3_records.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace annflim::HWY_NAMESPACE {
+
+/// Takes whole blocks that hold no marker. The compiler vectorises the loop for each target.
+template <class Record, size_t Block>
+HWY_INLINE void take_blocks(std::span<const uint32_t> records, T3Run& run) {
+  while (run.records + Block <= records.size()) {
+    const uint32_t* block = records.data() + run.records;
+    uint32_t markers = 0;
+    uint32_t overflows = 0;
+    uint32_t lowest = ~0U;
+    uint32_t end = 0;
+    for (size_t index = 0; index < Block; ++index) {
+      const Record record{block[index]};
+      const uint32_t if_photon = 0U - static_cast<uint32_t>(record.is_photon());
+      markers |= static_cast<uint32_t>(record.is_marker());
+      overflows += record.overflows();
+      lowest = std::min(lowest, record.detector() | ~if_photon);
+      end = std::max(end, (record.detector() + 1) & if_photon);
+    }
+    if (markers != 0) return;
+    run.records += Block;
+    run.overflow_ticks += overflows * Record::kTicksPerOverflow;
+    run.detectors.add({lowest, end});
+  }
+}
+
+template <T3Layout Layout>
+T3Run run_of(std::span<const uint32_t> records) {
+  T3Run run;
+  take_blocks<T3Record<Layout>, 512>(records, run);
+  take_blocks<T3Record<Layout>, 32>(records, run);
+  take_blocks<T3Record<Layout>, 1>(records, run);
+  return run;
+}
+
+T3Run run_to_marker_simd(T3Layout layout, std::span<const uint32_t> records) {
+  if (layout == T3Layout::kPicoHarp) return run_of<T3Layout::kPicoHarp>(records);
+  return layout == T3Layout::kHydraHarp1 ? run_of<T3Layout::kHydraHarp1>(records) : run_of<T3Layout::kGeneric>(records);
+}
+
+}  // namespace annflim::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace annflim {
+
+HWY_EXPORT(run_to_marker_simd);
+
+T3Run run_to_marker(T3Layout layout, std::span<const uint32_t> records) {
+  return HWY_DYNAMIC_DISPATCH(run_to_marker_simd)(layout, records);
+}
+
+}  // namespace annflim
+#endif

@@ -1,0 +1,140 @@
+#pragma once
+
+#include <cmath>
+#include <cstdint>
+#include <functional>
+#include <span>
+#include <vector>
+
+#include "deploy/io/picoquant/t3_records.h"
+
+namespace annflim {
+
+/// How a stream of T3 records becomes an image.
+struct ScanSetup {
+  T3Layout layout = T3Layout::kGeneric;
+  size_t width = 1;
+  size_t height = 1;
+  /// Masks. Without line markers, all photons are one pixel's; without a frame marker, `height` lines are a frame.
+  unsigned line_start = 0, line_stop = 0, frame = 0;
+  bool is_bidirectional = false;
+  double sine_share = 0;  ///< Of the mirror's swing that a line covers; 0 for a linear scan.
+
+  size_t delay_bins() const { return layout == T3Layout::kPicoHarp ? 4096 : 32768; }
+
+  /// A recording often starts and stops within a frame. The lines of such a first one would land in the wrong rows.
+  bool is_partial(size_t lines, size_t most_lines) const { return lines + 2 <= std::min(height, most_lines); }
+};
+
+struct ScanLine {
+  size_t frame = 0;
+  size_t y = 0;               ///< May lie past the image's height.
+  uint64_t first_record = 0;  ///< Of the marker that started it.
+  uint64_t start_tick = 0, stop_tick = 0;
+  uint64_t overflow_ticks = 0;  ///< Before its first record.
+  DetectorRange detectors;
+  std::vector<uint32_t> records;
+
+  /// Calls `visit(x, delay, detector)` for each photon between the line's markers.
+  template <class Visit>
+  void for_each_photon(const ScanSetup& setup, Visit visit) const {
+    const bool is_point = setup.line_start == 0;
+    const uint64_t ticks = is_point ? ~uint64_t{0} : stop_tick - std::min(start_tick, stop_tick);
+    const double per_tick = 1 / static_cast<double>(ticks);
+    const auto width = static_cast<double>(setup.width);
+    const auto last = static_cast<int64_t>(setup.width) - 1;
+    const bool is_backward = setup.is_bidirectional && y % 2 == 1;
+    const auto place = [=](double x) {
+      return static_cast<size_t>(is_backward ? last - std::min(static_cast<int64_t>(x), last)
+                                             : std::min(static_cast<int64_t>(x), last));
+    };
+    if (setup.sine_share > 0) {
+      const double angle = std::asin(setup.sine_share);
+      const auto x_of = [=, share = setup.sine_share](double tick) {
+        return place(
+            std::max(width * (1 + std::sin(angle * (2 * tick / static_cast<double>(ticks) - 1)) / share) / 2, 0.0));
+      };
+      return walk(setup.layout, ticks, x_of, visit);
+    }
+    // The vendor's rule is floor(tick * width / ticks) in integers, and photons can lie exactly on a pixel's edge.
+    // With a half added to the numerator, no rounding can take the quotient across one.
+    walk(
+        setup.layout, ticks,
+        [=, scale = width * per_tick, half = per_tick / 2](double tick) { return place(tick * scale + half); }, visit);
+  }
+
+ private:
+  template <class XOf, class Visit>
+  void walk(T3Layout layout, uint64_t ticks, XOf x_of, Visit& visit) const {
+    with_record_type(layout, [&]<class Record>(Record) {
+      uint64_t since_start = overflow_ticks - start_tick;
+      for (const uint32_t bits : records) {
+        const Record record{bits};
+        const uint64_t tick = since_start + record.sync();
+        if (!record.is_photon()) {
+          since_start += record.overflows() * Record::kTicksPerOverflow;
+        } else if (tick < ticks) {
+          visit(x_of(static_cast<double>(static_cast<int64_t>(tick))), record.delay(), record.detector());
+        }
+      }
+    });
+  }
+};
+
+/// What the lines of a recording say of its scan.
+struct ScanTally {
+  size_t most_lines = 0;  ///< In a frame.
+  double whole_lines = 0;
+  double mean_line_ticks = 0;
+
+  void add(const ScanLine& line) {
+    most_lines = std::max(most_lines, line.y + 1);
+    if (line.stop_tick > line.start_tick)
+      mean_line_ticks += (static_cast<double>(line.stop_tick - line.start_tick) - mean_line_ticks) / ++whole_lines;
+  }
+};
+
+/// Turns T3 records into lines. It keeps its state between calls, so records may come in pieces of any size.
+class T3Scanner {
+ public:
+  /// A caller that wants only the lines' places and detectors is spared copying their records.
+  T3Scanner(const ScanSetup& setup, std::function<void(const ScanLine&)> on_line, bool keeps_records = true);
+
+  void push(std::span<const uint32_t> records);
+
+ private:
+  void on_marker(unsigned mask, uint64_t tick);
+
+  ScanSetup setup_;
+  std::function<void(const ScanLine&)> on_line_;
+  bool keeps_records_;
+  ScanLine line_;
+  uint64_t records_ = 0;
+  uint64_t overflow_ticks_ = 0;
+  size_t frame_ = 0;
+  size_t next_y_ = 0;
+  bool is_in_line_;
+};
+
+/// What adding a line to a row of histograms met with.
+struct LineTally {
+  uint64_t late_photons = 0;  ///< Past the last bin.
+  bool has_overflowed = false;
+};
+
+template <class Sample>
+void add_line(const ScanLine& line, const ScanSetup& setup, size_t detector, size_t bins, Sample* row,
+              LineTally& tally) {
+  LineTally own;
+  line.for_each_photon(setup, [&own, detector, bins, row](size_t x, uint32_t delay, uint32_t from) {
+    if (from != detector) return;
+    if (delay >= bins) [[unlikely]] {
+      ++own.late_photons;
+    } else if (++row[x * bins + delay] == 0) [[unlikely]] {
+      own.has_overflowed = true;
+    }
+  });
+  tally = {tally.late_photons + own.late_photons, tally.has_overflowed || own.has_overflowed};
+}
+
+}  // namespace annflim

@@ -1,0 +1,241 @@
+#include "deploy/io/text/text_table.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <optional>
+#include <span>
+
+#include "deploy/core/error.h"
+#include "deploy/core/interval.h"
+#include "deploy/core/text.h"
+
+namespace annflim {
+namespace {
+
+struct Dialect {
+  char separator;
+  char decimal_mark;
+};
+
+// Where several read equally many rows, the first wins. Only commas can be read in two ways; see `resolve_commas`.
+constexpr std::array<Dialect, 10> kDialects{{{'\t', '.'},
+                                             {';', '.'},
+                                             {',', '.'},
+                                             {' ', '.'},
+                                             {'|', '.'},
+                                             {'\t', ','},
+                                             {';', ','},
+                                             {' ', ','},
+                                             {'|', ','},
+                                             {',', ','}}};
+
+struct Row {
+  size_t line;  ///< From 1.
+  std::string_view text;
+  std::vector<std::string> cells;  ///< Without the empty ones at its end.
+  bool is_numeric;
+};
+
+/// Words to the right of a time and a count are remarks. One in place of a value leaves its row short, which is
+/// refused.
+void drop_remarks(std::vector<std::string>& cells, Dialect dialect) {
+  const auto is_number = [&](const std::string& cell) { return parse_number(cell, dialect.decimal_mark).has_value(); };
+  if (dialect.separator == ' ' || cells.size() < 3 || !is_number(cells[0]) || !is_number(cells[1])) return;
+  const auto is_word = [&](const std::string& cell) {
+    return !is_number(cell) && cell.find_first_not_of("0123456789.,+-eE ") != std::string::npos;
+  };
+  while (cells.size() > 2 && (cells.back().empty() || is_word(cells.back()))) cells.pop_back();
+}
+
+std::vector<Row> read_rows(std::span<const std::string_view> lines, Dialect dialect) {
+  std::vector<Row> rows;
+  for (size_t index = 0; index < lines.size(); ++index) {
+    std::vector<std::string> cells = split_cells(lines[index], dialect.separator);
+    while (!cells.empty() && cells.back().empty()) cells.pop_back();
+    if (cells.empty()) continue;
+    drop_remarks(cells, dialect);
+    const bool is_numeric = std::ranges::all_of(cells, [&](const std::string& cell) {
+      return cell.empty() || parse_number(cell, dialect.decimal_mark).has_value();
+    });
+    rows.push_back({index + 1, trim(lines[index]), std::move(cells), is_numeric});
+  }
+  return rows;
+}
+
+Dialect best_dialect(std::span<const std::string_view> lines) {
+  Dialect best = kDialects[0];
+  ptrdiff_t most = 0;
+  for (const Dialect dialect : kDialects) {
+    const ptrdiff_t numeric = std::ranges::count_if(read_rows(lines, dialect), &Row::is_numeric);
+    if (numeric <= most) continue;
+    most = numeric;
+    best = dialect;
+  }
+  return best;
+}
+
+/// The runs of numeric rows. A lone row under a '#' line is the value of a setting, as PicoQuant writes them.
+std::vector<IndexRange> find_blocks(const std::vector<Row>& rows) {
+  std::vector<IndexRange> blocks;
+  for (size_t index = 0; index < rows.size(); ++index) {
+    if (!rows[index].is_numeric) continue;
+    if (blocks.empty() || blocks.back().end != index) blocks.push_back({index, index});
+    ++blocks.back().end;
+  }
+  std::erase_if(blocks, [&](IndexRange block) {
+    return block.size() == 1 && block.begin > 0 && rows[block.begin - 1].text.starts_with('#');
+  });
+  return blocks;
+}
+
+[[noreturn]] void refuse_row(const Row& row, std::string_view file_name) {
+  bad_data("{}, line {}: {:?} stands among the numbers but is not a row of them; mend or delete it", file_name,
+           row.line, row.text.substr(0, 60));
+}
+
+/// Words may stand before and after the numbers, but not in place of some.
+void check_surroundings(const std::vector<Row>& rows, const std::vector<IndexRange>& blocks, Dialect dialect,
+                        std::string_view file_name) {
+  for (size_t index = 1; index < blocks.size(); ++index) {
+    // Becker & Hickl's export puts each channel in a block of its own.
+    const Row& between = rows[blocks[index - 1].end];
+    if (!between.text.starts_with('*') || blocks[index].size() != blocks[0].size()) refuse_row(between, file_name);
+  }
+  const size_t width = rows[blocks[0].begin].cells.size();
+  for (const size_t index : {blocks.front().begin - 1, blocks.back().end}) {
+    if (index >= rows.size() || width < 2 || rows[index].cells.size() != width) continue;
+    // Channels may be headed by their numbers.
+    const std::string first = lowercase(rows[index].cells[0]);
+    if (first.starts_with('t') || first.starts_with("bin") || first.starts_with("chan") || first.starts_with("# ") ||
+        first.starts_with("#t"))
+      continue;
+    const auto is_number = [&](const std::string& cell) {
+      return parse_number(cell, dialect.decimal_mark).has_value();
+    };
+    if (is_number(first) ||
+        (!first.ends_with(':') && std::all_of(rows[index].cells.begin() + 1, rows[index].cells.end(), is_number)))
+      refuse_row(rows[index], file_name);
+  }
+}
+
+/// "1,234" among plain numbers below 1000 is as likely to be a thousand as a fraction.
+void check_thousands(std::span<const Row> rows, size_t column, char mark, std::string_view file_name) {
+  const Row* marked = nullptr;
+  bool has_plain = false;
+  for (const Row& row : rows) {
+    const std::string& cell = row.cells[column];
+    const size_t at = cell.find(mark);
+    if (at == std::string::npos ? cell.size() > 3 : at + 4 != cell.size() || at > 3 || cell[0] == '0') return;
+    has_plain |= at == std::string::npos;
+    if (at != std::string::npos && marked == nullptr) marked = &row;
+  }
+  if (marked != nullptr && has_plain) {
+    bad_data(
+        "{}, line {}: {:?} could have a decimal mark or a thousands separator; save the file without thousands "
+        "separators",
+        file_name, marked->line, marked->cells[column]);
+  }
+}
+
+void add_columns(std::span<const Row> rows, const Row* above, Dialect dialect, std::string_view file_name,
+                 TextTable& table) {
+  const size_t width =
+      std::ranges::max_element(rows, {}, [](const Row& row) { return row.cells.size(); })->cells.size();
+  for (size_t column = 0; column < width; ++column) {
+    const auto is_missing = [&](const Row& row) { return column >= row.cells.size() || row.cells[column].empty(); };
+    if (std::ranges::all_of(rows, is_missing)) continue;
+    if (const auto row = std::ranges::find_if(rows, is_missing); row != rows.end()) {
+      bad_data("{}, line {}: {:?} has no value in column {}, which other rows have", file_name, row->line,
+               row->text.substr(0, 60), column + 1);
+    }
+    std::vector<double>& values = table.columns.emplace_back();
+    for (const Row& row : rows) values.push_back(parse_number(row.cells[column], dialect.decimal_mark).value_or(0));
+    if (!is_even_axis(values)) check_thousands(rows, column, dialect.decimal_mark, file_name);
+    table.headings.push_back(above != nullptr && above->cells.size() == width ? above->cells[column] : "");
+  }
+}
+
+TextTable read_table(std::span<const std::string_view> lines, Dialect dialect, std::string_view file_name) {
+  const std::vector<Row> rows = read_rows(lines, dialect);
+  const std::vector<IndexRange> blocks = find_blocks(rows);
+  if (blocks.empty())
+    bad_data("{} is not a decay: it has no rows of numbers, nor is it a binary format that annflim reads", file_name);
+  check_surroundings(rows, blocks, dialect, file_name);
+  TextTable table;
+  for (size_t index = 0; index < blocks[0].begin; ++index) table.preamble.emplace_back(rows[index].text);
+  for (const IndexRange block : blocks) {
+    add_columns(std::span(rows).subspan(block.begin, block.size()), block.begin > 0 ? &rows[block.begin - 1] : nullptr,
+                dialect, file_name, table);
+  }
+  return table;
+}
+
+/// "12,5" in every row is two columns if one of them is an axis or they have headings, and else may be one.
+TextTable resolve_commas(TextTable table, std::span<const std::string_view> lines, std::string_view file_name) {
+  if (table.columns.size() != 2 || !table.headings[1].empty() || std::ranges::any_of(table.columns, is_even_axis))
+    return table;
+  bool has_leading_zero = false;
+  for (const Row& row : read_rows(lines, {',', '.'})) {
+    if (!row.is_numeric) continue;
+    if (row.text.find_first_of(". \"") != std::string_view::npos) return table;
+    has_leading_zero |= row.cells.back().size() > 1 && row.cells.back()[0] == '0';
+  }
+  if (!has_leading_zero) {
+    bad_data("{}: its commas could be decimal marks or could separate two columns; add headings, or use decimal points",
+             file_name);
+  }
+  return read_table(lines, {';', ','}, file_name);
+}
+
+}  // namespace
+
+std::vector<std::string_view> split_lines(std::string_view text) {
+  if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
+  std::vector<std::string_view> lines;
+  while (!text.empty()) {
+    const size_t end = std::min(text.find_first_of("\r\n"), text.size());
+    lines.push_back(text.substr(0, end));
+    text.remove_prefix(std::min(text.size(), end + (text.substr(end).starts_with("\r\n") ? 2 : 1)));
+  }
+  return lines;
+}
+
+std::vector<std::string> split_cells(std::string_view line, char separator) {
+  std::vector<std::string> cells(1);
+  bool is_quoted = false;
+  for (size_t at = 0; at < line.size(); ++at) {
+    const char letter = line[at];
+    if (letter == '"' && is_quoted && line.substr(at).starts_with("\"\"")) {
+      cells.back() += line[++at];
+    } else if (letter == '"' && (is_quoted || trim(cells.back()).empty())) {
+      is_quoted = !is_quoted;
+    } else if (!is_quoted && (letter == separator || (separator == ' ' && letter == '\t'))) {
+      if (separator != ' ' || !cells.back().empty()) cells.emplace_back();
+    } else {
+      cells.back() += letter;
+    }
+  }
+  for (std::string& cell : cells) cell = std::string(trim(cell));
+  return cells;
+}
+
+bool is_even_axis(const std::vector<double>& values) {
+  if (values.size() < 3) return false;
+  const double step = (values.back() - values.front()) / static_cast<double>(values.size() - 1);
+  for (size_t index = 0; index < values.size(); ++index) {
+    if (!(std::abs(values[index] - values.front() - static_cast<double>(index) * step) < 0.3 * step)) return false;
+  }
+  return true;
+}
+
+TextTable parse_text_table(std::string_view text, std::string_view file_name) {
+  constexpr size_t kMostLines = 1 << 20;
+  const std::vector<std::string_view> lines = split_lines(text);
+  if (lines.size() > kMostLines) bad_data("{} has {} lines, past the limit of {}", file_name, lines.size(), kMostLines);
+  const Dialect dialect = best_dialect(lines);
+  TextTable table = read_table(lines, dialect, file_name);
+  return dialect.separator == ',' ? resolve_commas(std::move(table), lines, file_name) : table;
+}
+
+}  // namespace annflim

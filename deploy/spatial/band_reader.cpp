@@ -1,0 +1,96 @@
+#include "deploy/spatial/band_reader.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "deploy/core/count_sums.h"
+
+namespace annflim {
+
+CountsView narrowed(CountsView counts, Buffer& buffer) {
+  if (counts.type != SampleType::kUint32) return counts;
+  const auto copy_as = [&]<class Sample>(Sample) {
+    auto* target = buffer.reserve<Sample>(counts.pixels * counts.bins);
+    std::copy_n(static_cast<const uint32_t*>(counts.data), counts.pixels * counts.bins, target);
+    return CountsView{target, kSampleType<Sample>, counts.pixels, counts.bins};
+  };
+  return largest_count(counts) <= 65535 ? copy_as(uint16_t{}) : copy_as(float{});
+}
+
+void for_each_band(Cube& cube, size_t bin_radius, ThreadPool& pool, const std::function<void(const Band&)>& visit,
+                   size_t wanted_pixels) {
+  constexpr size_t kMostBandBytes = size_t{64} << 20U;
+  const CubeInfo& info = cube.info();
+  const size_t radius = std::min(bin_radius, std::max(info.height, info.width));
+  // The rows around a band are read twice, so a band is never thinner than they are.
+  const size_t band_rows =
+      std::max({cube.band_rows(), 2 * radius, std::min(wanted_pixels / info.width, kMostBandBytes / info.row_bytes())});
+  const auto within_reach = [&](IndexRange rows) {
+    return IndexRange{rows.begin - std::min(rows.begin, radius), std::min(rows.end + radius, info.height)};
+  };
+  Buffer stored;
+  Buffer narrow;
+  Buffer sums;
+  std::vector<Buffer> columns(pool.threads());
+
+  for (size_t first = 0; first < info.height; first += band_rows) {
+    const IndexRange rows{first, std::min(first + band_rows, info.height)};
+    const IndexRange read = within_reach(rows);
+    const CountsView counts = narrowed(cube.rows(read, stored), narrow);
+    const auto rows_of = [&](IndexRange range) {
+      return counts.slice((range.begin - read.begin) * info.width, range.size() * info.width);
+    };
+    Band band{first * info.width, rows_of(rows), rows_of(rows)};
+    if (radius > 0) {
+      const auto side = static_cast<double>(2 * radius + 1);
+      if (counts.type == SampleType::kUint16 && largest_count(counts) * side * side > 65535)
+        band.binned.type = SampleType::kFloat;
+      const size_t row_bytes = info.width * band.binned.pixel_bytes();
+      auto* target = sums.reserve<std::byte>(rows.size() * row_bytes);
+      band.binned.data = target;
+      pool.parallel_for(rows.size(), [&](size_t row, size_t worker) {
+        sum_neighbours(rows_of(within_reach({first + row, first + row + 1})), info.width, radius, band.binned.type,
+                       columns[worker].reserve<std::byte>(row_bytes), target + row * row_bytes);
+      });
+    }
+    visit(band);
+  }
+}
+
+void add_pixels(CountsView counts, const uint8_t* status, uint8_t skipped, ThreadPool& pool,
+                std::vector<double>& decay) {
+  constexpr size_t kPixels = 1024;
+  const size_t parts = divide_up(counts.pixels, kPixels);
+  std::vector<double> sums(parts * counts.bins);
+  pool.parallel_for(parts, [&](size_t part, size_t /*worker*/) {
+    const size_t first = part * kPixels;
+    sum_pixels(counts.slice(first, std::min(kPixels, counts.pixels - first)),
+               status != nullptr ? status + first : nullptr, skipped,
+               std::span(sums).subspan(part * counts.bins, counts.bins));
+  });
+  add_decays(sums, decay);
+}
+
+std::vector<double> sampled_decay(Cube& cube, ThreadPool& pool) {
+  constexpr size_t kSampleCounts = size_t{1} << 23U;
+  // These place a pulse to a fraction of a picosecond.
+  constexpr double kEnoughPhotons = 2e7;
+  const CubeInfo& info = cube.info();
+  // An odd step meets both directions of a bidirectional scan.
+  const size_t step = (info.pixels() * info.bins / kSampleCounts) | 1U;
+  if (step < 8 || info.height < 8 * step) return pooled_decay(cube, pool);
+  std::vector<double> decay(info.bins);
+  Buffer stored;
+  Buffer narrow;
+  for (size_t row = step / 2; row < info.height; row += step)
+    add_pixels(narrowed(cube.rows({row, row + 1}, stored), narrow), nullptr, 0, pool, decay);
+  return std::reduce(decay.begin(), decay.end()) >= kEnoughPhotons ? decay : pooled_decay(cube, pool);
+}
+
+std::vector<double> pooled_decay(Cube& cube, ThreadPool& pool) {
+  std::vector<double> decay(cube.info().bins);
+  for_each_band(cube, 0, pool, [&](const Band& band) { add_pixels(band.raw, nullptr, 0, pool, decay); });
+  return decay;
+}
+
+}  // namespace annflim

@@ -1,0 +1,53 @@
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[1]
+
+
+class Program:
+    """The annflim command, run in a test's own folder."""
+
+    path = ROOT / "build" / "bin" / "annflim"
+    models = ROOT / "models"
+
+    def __init__(self, folder):
+        self.folder = folder
+        self.started = []
+
+    def start(self, *arguments):
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        self.started.append(subprocess.Popen([self.path, *map(str, arguments)], cwd=self.folder, text=True, **pipes))
+        return self.started[-1]
+
+    def __call__(self, *arguments):
+        process = self.start(*arguments, "--json")
+        out, err = process.communicate()
+        assert process.returncode == 0, err
+        return json.loads(out.splitlines()[-1])
+
+    def error(self, *arguments):
+        process = self.start(*arguments)
+        err = process.communicate()[1]
+        assert process.returncode != 0
+        return err.strip().removeprefix("error: ")
+
+
+@pytest.fixture
+def program(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    program = Program(tmp_path)
+    yield program
+    for process in program.started:
+        process.kill()
+        process.wait()
+
+
+@pytest.fixture
+def real_data():
+    if "ANNFLIM_TEST_DATA" not in os.environ:
+        pytest.skip("ANNFLIM_TEST_DATA is not set")
+    return Path(os.environ["ANNFLIM_TEST_DATA"])

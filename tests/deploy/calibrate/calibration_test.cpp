@@ -1,0 +1,76 @@
+#include "deploy/calibrate/lifetime_spectrum.h"
+#include "deploy/calibrate/likely_ranges.h"
+#include "deploy/calibrate/live_bins.h"
+#include "deploy/spatial/band_reader.h"
+#include "tests/support/harness.h"
+#include "tests/support/photons.h"
+
+namespace annflim::testing {
+namespace {
+
+TEST(LiveBins, LeaveOutDeadBinsRaggedEdgesAndSpikes) {
+  std::vector<double> decay = as_doubles(Microscope().draw_many(two_lifetimes(0.7, 0.4, 2.5, 0.1), 1e6, 1));
+  std::fill_n(decay.begin(), 8, 0);
+  std::fill(decay.begin() + 244, decay.end(), 0);
+  decay[8] *= 0.3;
+  decay[242] *= 1.8;
+  decay[243] = 3;
+  EXPECT_EQ(find_live_bins(decay), (IndexRange{9, 242}));
+}
+
+TEST(LiveBins, KeepAllOfACleanDecayAndItsRise) {
+  EXPECT_EQ(find_live_bins(as_doubles(Microscope().draw_many(two_lifetimes(0.7, 0.4, 2.5, 0.1), 1e6, 1))),
+            (IndexRange{0, 256}));
+  const std::vector<double> dark = as_doubles(Microscope{.period_ns = 0}.draw_many(DecayParameters::single(2), 1e6, 1));
+  const IndexRange live = find_live_bins(dark);
+  EXPECT_EQ(dark[live.begin - 1], 0);
+  EXPECT_EQ(live.end, 256);
+}
+
+TEST(Shift, IsFoundInAnImageOfMixedLifetimes) {
+  for (const double delay_ns : {-0.31, 0.0, 0.02, 2.0}) {
+    const Microscope microscope{.delay_ns = delay_ns};
+    std::vector<double> decay(microscope.bins);
+    for (size_t index = 0; index < 100; ++index) {
+      std::ranges::transform(decay, microscope.draw_many(nadh_ranges().spread(index), 2e4, 1, index), decay.begin(),
+                             std::plus());
+    }
+    EXPECT_NEAR(fit_first_shift(Microscope().instrument(), decay, {}).shift_ns, delay_ns, 0.002);
+  }
+}
+
+TEST(LikelyRanges, HoldTheSampleAndHalfAgainAsMuch) {
+  const Ranges ranges = ranges_around(std::array{two_lifetimes(0.8, 0.33, 2.5, 0.13)});
+  EXPECT_TRUE(ranges.tau_ns[0].contains(0.33 / 1.5) && ranges.tau_ns[0].contains(0.33 * 1.5));
+  EXPECT_TRUE(ranges.tau_ns[1].contains(2.5 / 1.5) && ranges.tau_ns[1].contains(2.5 * 1.5));
+  EXPECT_TRUE(ranges.background.contains(0) && ranges.background.contains(0.26));
+}
+
+TEST(Binning, SumsEachNeighbourhoodAcrossBandsWithoutOverflow) {
+  // Rows of 1 MiB, so that the image takes several bands.
+  const CubeInfo info{.height = 11, .width = 32, .bins = 16384};
+  MemoryCube cube(info);
+  std::mt19937_64 random(1);
+  std::generate_n(cube.data<uint16_t>(), info.pixels() * info.bins, [&] { return random() % 50; });
+  cube.data<uint16_t>()[7] = cube.data<uint16_t>()[info.bins + 7] = 60'000;
+  on_every_target([&] {
+    ThreadPool pool(2);
+    size_t seen = 0;
+    for_each_band(cube, 2, pool, [&](const Band& band) {
+      for (size_t pixel = 0; pixel < band.binned.pixels; ++pixel, ++seen) {
+        const auto [y, x] = std::div(static_cast<int>(band.first_pixel + pixel), 32);
+        double expected = 0;
+        for (int row = std::max(y - 2, 0); row <= std::min(y + 2, 10); ++row) {
+          for (int column = std::max(x - 2, 0); column <= std::min(x + 2, 31); ++column)
+            expected += cube.data<uint16_t>()[(row * 32 + column) * info.bins + 7];
+        }
+        ASSERT_EQ(band.binned.visit([&](const auto* counts) -> double { return counts[pixel * info.bins + 7]; }),
+                  expected);
+      }
+    });
+    EXPECT_EQ(seen, info.pixels());
+  });
+}
+
+}  // namespace
+}  // namespace annflim::testing
