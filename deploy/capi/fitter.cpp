@@ -136,16 +136,13 @@ annflim_code annflim_fit(annflim_fitter* fitter, const annflim_shape* shape, con
                                 annflim::kFloat32, annflim::kUint8};
     const annflim_shape& known = annflim::versioned(shape, "shape");
     if (known.type >= kTypes.size()) annflim::bad_call("shape->type is {}, which is no type of counts", known.type);
-    const annflim::CubeInfo info{.height = known.height,
-                                 .width = known.width,
-                                 .bins = known.bins,
-                                 .bin_width_ns = annflim::timing(known.bin_width_ns, "shape->bin_width_ns"),
-                                 .period_ns = annflim::timing(known.period_ns, "shape->period_ns")};
-    given(fitter, "fitter")
-        ->shared->fit(
-            annflim::borrow_array(given(counts, "counts"), annflim::ArrayLayout::packed(kTypes[known.type], 0, info),
-                                  info, "the image"),
-            {names, maps, status, pixels});
+    const annflim::BorrowedArray array{
+        given(counts, "counts"),
+        kTypes[known.type],
+        annflim::ArrayAxes("YXH", std::array<size_t, 3>{known.height, known.width, known.bins}, "the image"),
+        {.bin_width_ns = annflim::timing(known.bin_width_ns, "shape->bin_width_ns"),
+         .period_ns = annflim::timing(known.period_ns, "shape->period_ns")}};
+    given(fitter, "fitter")->shared->fit(annflim::as_data_file(array, "the image"), {names, maps, status, pixels});
   });
 }
 

@@ -18,14 +18,17 @@ class BufferCube : public Cube {
 
 }  // namespace
 
-BufferFile::BufferFile(const CubeInfo& info, const void* counts, std::vector<double> photons_by_channel)
+BufferFile::BufferFile(const CubeInfo& info, const void* counts, std::vector<double> photons_by_channel,
+                       std::optional<size_t> first_detector)
     : counts_(counts), photons_by_channel_(std::move(photons_by_channel)) {
   format_ = "counts in memory";
   channels_.assign(photons_by_channel_.size(), info);
+  for (CubeInfo& channel : channels_) channel.planes = 1;
+  first_detector_ = first_detector;
 }
 
-std::unique_ptr<Cube> BufferFile::open(size_t channel, IndexRange /*frames*/, Log& /*log*/) {
-  return std::make_unique<BufferCube>(channels_[channel], counts_);
+std::unique_ptr<Cube> BufferFile::open(const Slice& slice, Log& /*log*/) {
+  return std::make_unique<BufferCube>(channels_[slice.channel], counts_);
 }
 
 }  // namespace annflim

@@ -2,11 +2,22 @@
 
 #include <algorithm>
 #include <cstring>
+#include <numeric>
 
 #include "deploy/core/error.h"
 #include "deploy/core/huge_pages.h"
 
 namespace annflim {
+
+CubeInfo CubeInfo::of(const ArrayAxes& axes, std::string_view file_name) {
+  if (const size_t channels = axes['C'].size; channels == 0 || channels > limit::kChannels)
+    bad_data("{} has {} channels, outside the limits of 1 to {}", file_name, channels, limit::kChannels);
+  return {.height = axes['Y'].size,
+          .width = axes['X'].size,
+          .bins = axes['H'].size,
+          .frames = axes['T'].size,
+          .planes = axes['Z'].size};
+}
 
 void CubeInfo::check(std::string_view file_name) {
   if (height == 0 || width == 0 || bins == 0 || frames == 0) {
@@ -18,6 +29,8 @@ void CubeInfo::check(std::string_view file_name) {
   }
   if (bins > limit::kBins) bad_data("{} has {} bins, past the limit of {}", file_name, bins, limit::kBins);
   if (frames > limit::kFrames) bad_data("{} has {} frames, past the limit of {}", file_name, frames, limit::kFrames);
+  if (planes == 0 || planes > limit::kPlanes)
+    bad_data("{} has {} planes, outside the limits of 1 to {}", file_name, planes, limit::kPlanes);
   if (row_bytes() > limit::kRowBytes) {
     bad_data("{} has rows of {} bytes, past the limit of {}", file_name, row_bytes(), limit::kRowBytes);
   }
@@ -63,6 +76,17 @@ void Cube::for_each_band(const std::function<void(IndexRange, CountsView)>& visi
     const IndexRange band{first, std::min(first + band_rows(), info_.height)};
     visit(band, rows(band, buffer));
   }
+}
+
+double Cube::count_photons() {
+  double photons = 0;
+  for_each_band([&](IndexRange, CountsView counts) {
+    counts.visit([&]<class Sample>(const Sample* samples) {
+      using Sum = std::conditional_t<std::is_integral_v<Sample>, uint64_t, double>;
+      photons += static_cast<double>(std::accumulate(samples, samples + counts.pixels * counts.bins, Sum{0}));
+    });
+  });
+  return photons;
 }
 
 MemoryCube::MemoryCube(const CubeInfo& info)

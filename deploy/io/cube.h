@@ -7,6 +7,7 @@
 #include <string>
 #include <string_view>
 
+#include "deploy/core/array_axes.h"
 #include "deploy/core/buffer.h"
 #include "deploy/core/counts.h"
 #include "deploy/core/interval.h"
@@ -18,6 +19,8 @@ namespace limit {
 constexpr uint64_t kPixels = uint64_t{1} << 28U;
 constexpr uint64_t kBins = uint64_t{1} << 17U;
 constexpr uint64_t kFrames = uint64_t{1} << 24U;
+constexpr uint64_t kChannels = uint64_t{1} << 16U;
+constexpr uint64_t kPlanes = uint64_t{1} << 16U;
 constexpr uint64_t kRowBytes = uint64_t{1} << 31U;
 /// For what must be held whole, as a training set is.
 constexpr uint64_t kMemoryBytes = uint64_t{16} << 30U;
@@ -26,7 +29,7 @@ constexpr uint64_t kScanBytes = uint64_t{256} << 30U;
 constexpr uint64_t kTextBytes = uint64_t{64} << 20U;
 }  // namespace limit
 
-/// One channel of a file: an image of histograms.
+/// One channel of a file: frames of planes of histograms.
 struct CubeInfo {
   size_t height = 1;
   size_t width = 1;
@@ -38,6 +41,10 @@ struct CubeInfo {
   double start_ns = 0;  ///< Of the first bin.
   std::optional<double> pixel_size_um;
   std::optional<double> pulses_per_pixel;  ///< Over the frames that are summed.
+  size_t planes = 1;
+
+  /// The sizes of the axes but C. Throws on more channels than the limit.
+  static CubeInfo of(const ArrayAxes& axes, std::string_view file_name);
 
   size_t pixels() const { return height * width; }
   size_t row_bytes() const { return width * bins * sample_bytes(type); }
@@ -55,6 +62,14 @@ struct ReadOptions {
   /// For counts that cannot be read row by row, such as photon streams. More than this are decoded in bands.
   uint64_t memory_bytes = uint64_t{4} << 30U;
   bool reads_as_floats = false;  ///< For a plain array of signed values that are no counts.
+  std::string axes;              ///< Of an array, in place of what its file says.
+};
+
+/// One plane of one channel, with some frames summed.
+struct Slice {
+  size_t channel = 0;
+  IndexRange frames{0, 1};
+  size_t plane = 0;
 };
 
 /// Counts that are read in bands of rows, with the chosen frames summed.
@@ -73,6 +88,7 @@ class Cube {
   /// Rows that are worth reading at once and still fit in a cache.
   size_t band_rows() const;
   void for_each_band(const std::function<void(IndexRange rows, CountsView counts)>& visit);
+  double count_photons();
 
  private:
   CubeInfo info_;

@@ -19,16 +19,29 @@ class DataFile {
   const std::string& format() const { return format_; }
   const std::vector<CubeInfo>& channels() const { return channels_; }
 
-  /// The cube sums `frames`, and must not outlive the file.
-  virtual std::unique_ptr<Cube> open(size_t channel, IndexRange frames, Log& log) = 0;
+  /// The instrument's own number for channel 0, where a file has only the detectors that counted.
+  std::optional<size_t> first_detector() const { return first_detector_; }
+
+  /// The cube must not outlive the file.
+  virtual std::unique_ptr<Cube> open(const Slice& slice, Log& log) = 0;
+  /// Of all frames and planes.
   virtual std::vector<double> photons_by_channel();
 
  protected:
   std::string format_;
   std::vector<CubeInfo> channels_;
+  std::optional<size_t> first_detector_;
 };
 
 /// Chooses the reader by the file's first bytes, or else by its name.
 std::unique_ptr<DataFile> open_data_file(const std::filesystem::path& path, const ReadOptions& options = {});
+
+/// The files that hold the data of this name: itself, and any that its format keeps beside it.
+std::vector<std::filesystem::path> files_of_data(const std::filesystem::path& path);
+
+/// The data files directly in a folder, in natural order.
+std::vector<std::filesystem::path> data_files_in(const std::filesystem::path& folder);
+/// The endings by which those are known, for a message.
+std::string listed_endings();
 
 }  // namespace annflim

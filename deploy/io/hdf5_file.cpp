@@ -62,6 +62,10 @@ void list_datasets(const HighFive::Group& group, const std::string& prefix, int 
   }
 }
 
+bool is_group(const HighFive::File& file, const std::string& path) {
+  return path == "/" || file.getObjectType(path) == HighFive::ObjectType::Group;
+}
+
 template <class Object>
 Attributes read_attributes(const Object& object, std::initializer_list<std::string_view> only) {
   Attributes attributes;
@@ -166,8 +170,8 @@ std::vector<Hdf5File::Dataset> Hdf5File::datasets() const {
 
 Attributes Hdf5File::attributes(const std::string& path, std::initializer_list<std::string_view> only) const {
   return guarded([&] {
-    return path == "/" ? read_attributes(handle_->file.getGroup(path), only)
-                       : read_attributes(handle_->file.getDataSet(path), only);
+    return is_group(handle_->file, path) ? read_attributes(handle_->file.getGroup(path), only)
+                                         : read_attributes(handle_->file.getDataSet(path), only);
   });
 }
 
@@ -244,7 +248,7 @@ void Hdf5File::flush() {
 
 void Hdf5File::set_attributes(const std::string& path, const Attributes& attributes) {
   guarded([&] {
-    if (path == "/") {
+    if (is_group(handle_->file, path)) {
       write_attributes(handle_->file.getGroup(path), attributes);
     } else {
       write_attributes(handle_->file.getDataSet(path), attributes);

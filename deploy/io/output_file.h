@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <fstream>
+#include <span>
 #include <string_view>
 
 namespace annflim {
@@ -21,14 +22,20 @@ class OutputFile {
   /// Appends to the draft.
   void write(const void* data, size_t bytes);
   void write(std::string_view bytes) { write(bytes.data(), bytes.size()); }
+  /// Throws if the file has appeared meanwhile, and may not be replaced.
   void commit();
+  /// Commits all in their order, or none, so that two runs cannot mix their files. The last one gives the name to lock.
+  static void commit_together(std::span<OutputFile* const> files);
 
  private:
   void check_stream();
+  void require_free_name() const;
+  void close_draft();
 
   std::filesystem::path path_;
   std::filesystem::path draft_;
   std::ofstream stream_;
+  bool replace_;
 };
 
 }  // namespace annflim

@@ -6,6 +6,8 @@
 // A writer of counts for each format. None commits its output.
 namespace annflim {
 
+class ResultReader;
+
 bool is_hdf5_name(const std::filesystem::path& path);
 
 using CountsWriter = void (*)(Cube&, OutputFile&);
@@ -17,6 +19,6 @@ void write_hdf5_counts(Cube& cube, OutputFile& output);
 void write_ome_tiff_counts(Cube& cube, OutputFile& output);
 
 /// Float OME-TIFF with a named channel for each map, from a result.
-void write_ome_tiff_maps(const std::filesystem::path& result, OutputFile& output);
+void write_ome_tiff_maps(const ResultReader& reader, OutputFile& output);
 
 }  // namespace annflim

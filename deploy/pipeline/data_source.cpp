@@ -70,7 +70,7 @@ DataSource open_data(std::shared_ptr<DataFile> file, std::string name, const Dat
 }
 
 std::unique_ptr<Cube> DataSource::open_frames(IndexRange range, const DataSettings& settings, Log& log) const {
-  std::unique_ptr<Cube> counts = file->open(channel, range, log);
+  std::unique_ptr<Cube> counts = file->open({channel, range}, log);
   std::optional<double> pulses = settings.pulses_per_pixel;
   if (pulses) *pulses *= static_cast<double>(range.size());
   counts->override_timing(settings.bin_width_ns, settings.period_ns, pulses);

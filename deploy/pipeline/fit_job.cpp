@@ -28,7 +28,8 @@ void write_series(const PreparedImage& image, const Settings& settings, ThreadPo
     Log repeated;
     const ImageFit fit = fit_image(*image.data.open_frames({first, first + step}, settings.data, repeated), image.plan,
                                    settings, image.labels(), pool);
-    writer.append(fit.maps, series_values({first, first + step}, fit));
+    writer.append(fit.maps);
+    writer.write_series_values((first - frames.begin) / step, series_values({first, first + step}, fit));
     if (progress) progress(static_cast<double>(first + step - frames.begin) / static_cast<double>(frames.size()));
   }
 
@@ -151,7 +152,8 @@ Summary FitJob::run(const std::filesystem::path& input, const std::filesystem::p
       fit_image(*image.data.cube, image.plan, settings_, image.labels(), pool_, step > 0 ? Progress() : progress);
   Summary summary = review(image, fit, log);
 
-  ResultWriter writer(result_file, step > 0 ? std::optional(image.data.frames.size() / step) : std::nullopt);
+  ResultWriter writer(result_file);
+  writer.begin_channel("", {step > 0 ? std::optional(image.data.frames.size() / step) : std::nullopt});
   if (step > 0) {
     write_series(image, settings_, pool_, writer, log, progress);
   } else {

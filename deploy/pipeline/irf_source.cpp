@@ -38,7 +38,7 @@ Irf read_recording(const std::string& name, const InstrumentSettings& settings, 
   } else if (data.channels > 1) {
     log.note("{}: channel {}, as the data's (--irf-channel)", name, channel);
   }
-  const std::unique_ptr<Cube> cube = file->open(channel, {0, file->channels()[channel].frames}, log);
+  const std::unique_ptr<Cube> cube = file->open({channel, {0, file->channels()[channel].frames}}, log);
   const CubeInfo& info = cube->info();
   const auto width_ns = settings.irf_bin_width_ns ? settings.irf_bin_width_ns : info.bin_width_ns;
   if (!width_ns && info.bins > data.stored_axis.bins + 1) {

@@ -1,6 +1,7 @@
 #include "deploy/pipeline/side_files.h"
 
 #include "deploy/core/text.h"
+#include "deploy/io/results/result_file.h"
 #include "deploy/io/writers.h"
 #include "deploy/pipeline/output_names.h"
 #include "deploy/pipeline/region_table.h"
@@ -27,7 +28,7 @@ std::vector<std::string> SideFiles::write(const PreparedImage& image, const Imag
   by_ending_.at(".png").write(draw_result("", image, fit, settings).to_png());
   for (const std::string& name : settings.pictures.names)
     by_ending_.at("." + name + ".png").write(draw_result(name, image, fit, settings).to_png());
-  if (by_ending_.contains(".ome.tif")) write_ome_tiff_maps(stored, by_ending_.at(".ome.tif"));
+  if (by_ending_.contains(".ome.tif")) write_ome_tiff_maps(ResultReader(stored), by_ending_.at(".ome.tif"));
   if (image.regions) by_ending_.at(".regions.csv").write(region_table(image, fit.maps, job_.pool()));
 
   std::vector<std::string> names;

@@ -52,17 +52,15 @@ nb::object as_array(const void* values, NumberType numbers, std::initializer_lis
   return nb::ndarray<nb::numpy>(const_cast<void*>(values), shape, owner, {}, type).cast();
 }
 
-ArrayLayout layout_of(const Counts& counts) {
+BorrowedArray borrowed(const Counts& counts, const CubeInfo& timing, size_t channels) {
   using Code = nb::dlpack::dtype_code;
   const auto code = static_cast<Code>(counts.dtype().code);
   const auto kind = code == Code::Float ? NumberType::Kind::kFloat
                     : code == Code::Int ? NumberType::Kind::kSigned
                                         : NumberType::Kind::kUnsigned;
-  // An axis of one has any stride, and the packed one is read fastest.
-  std::array<uint64_t, 4> strides{};
-  for (size_t axis = 4, packed = 1; axis-- > 0; packed *= counts.shape(axis))
-    strides[axis] = counts.shape(axis) > 1 ? counts.stride(axis) : packed;
-  return {{kind, counts.itemsize()}, 0, strides[0], strides[1], strides[2], strides[3]};
+  const std::vector<size_t> shape(counts.shape_ptr(), counts.shape_ptr() + 4);
+  const std::vector<uint64_t> strides(counts.stride_ptr(), counts.stride_ptr() + 4);
+  return {counts.data(), {kind, counts.itemsize()}, ArrayAxes("TYXH", shape, "", strides), timing, channels};
 }
 
 nb::tuple read(const fs::path& path, const std::string& settings) {
@@ -129,7 +127,7 @@ nb::tuple fit(const Counts& counts, const std::string& recording, const std::str
     }
     FitJob job(options, model);
     Log log;
-    DataSource data = open_data(borrow_array(counts.data(), layout_of(counts), info, name, about.at("channels")), name,
+    DataSource data = open_data(as_data_file(borrowed(counts, info, about.at("channels")), name), name,
                                 job.settings().data, std::nullopt, log);
     const PreparedImage image = job.prepare(std::move(data), log, std::move(known));
     fit =

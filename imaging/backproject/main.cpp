@@ -48,7 +48,7 @@ std::vector<Source> write_phantom(const Call& call, const Geometry& geometry) {
   Log unused;
   write_npy(*BufferFile({.width = extent.height, .bins = extent.width, .type = SampleType::kFloat},
                         phantom.signals.values.data())
-                 .open(0, {0, 1}, unused),
+                 .open({}, unused),
             signals);
   sensors.write("x,y\n");
   for (const auto& [x_m, y_m, z_m] : phantom.sensors.places_m) sensors.write(fmt::format("{:.9f},{:.9f}\n", x_m, y_m));

@@ -107,7 +107,7 @@ void StackFile::open_npy(const std::filesystem::path& path) {
   read_ = [file, cubes, buffer = std::make_shared<Buffer>()](size_t channel, size_t z, std::span<float> plane) {
     Log unused;
     std::unique_ptr<Cube>& cube = cubes->at(channel);
-    if (!cube) cube = file->open(0, {channel, channel + 1}, unused);
+    if (!cube) cube = file->open({0, {channel, channel + 1}}, unused);
     cube->rows({z, z + 1}, *buffer).visit([&](const auto* values) {
       std::copy_n(values, plane.size(), plane.begin());
     });
@@ -117,7 +117,7 @@ void StackFile::open_npy(const std::filesystem::path& path) {
 void StackFile::open_result(const std::filesystem::path& path) {
   const auto result = std::make_shared<ResultReader>(path);
   const Maps first = result->read(0, Quantity::kPhotons);
-  is_series_ = true;
+  is_series_ = !result->axes().planes || result->is_series();
   extent_ = {result->images(), first.height(), first.width()};
   read_ = [result](size_t /*channel*/, size_t z, std::span<float> plane) {
     const Maps maps = result->read(z, Quantity::kPhotons);

@@ -23,7 +23,7 @@ void read_counts(const std::filesystem::path& path) {
   // A few bytes can rightly describe a large, empty image, which would only slow the search.
   if (static_cast<double>(info.pixels() * info.bins) * static_cast<double>(info.frames) > 1e6) return;
   Log log;
-  file->open(channel, {0, info.frames}, log)->for_each_band([](IndexRange, CountsView counts) {
+  file->open({channel, {0, info.frames}, info.planes - 1}, log)->for_each_band([](IndexRange, CountsView counts) {
     const std::vector<std::byte> touched(counts.bytes().begin(), counts.bytes().end());
   });
 }

@@ -93,10 +93,10 @@ std::vector<std::string> Folder::names() const {
 
 std::string read_bytes(const std::string& path) { return InputFile(utf8_path(path)).read_all(1U << 30U, "a test"); }
 
-Loaded load(const std::string& path, size_t channel) {
-  const auto file = open_data_file(utf8_path(path));
+Loaded load(const std::string& path, size_t channel, size_t plane, const ReadOptions& options) {
+  const auto file = open_data_file(utf8_path(path), options);
   Log log;
-  const auto cube = file->open(channel, {0, file->channels().at(channel).frames}, log);
+  const auto cube = file->open({channel, {0, file->channels().at(channel).frames}, plane}, log);
   Loaded loaded{cube->info(), {}};
   cube->for_each_band([&](IndexRange, CountsView counts) {
     counts.visit([&](const auto* samples) {

@@ -53,12 +53,12 @@ class Folder {
 
 std::string read_bytes(const std::string& path);
 
-/// One channel of a file, whole.
+/// One plane of one channel of a file, whole.
 struct Loaded {
   CubeInfo info;
   std::vector<double> counts;
 };
-Loaded load(const std::string& path, size_t channel = 0);
+Loaded load(const std::string& path, size_t channel = 0, size_t plane = 0, const ReadOptions& options = {});
 
 /// Appends or places a value's bytes.
 template <class Value>

@@ -19,6 +19,10 @@ struct ArrayLayout {
   uint64_t row_stride = 0;
   uint64_t pixel_stride = 0;
   uint64_t bin_stride = 1;
+  uint64_t plane_stride = 0;
+
+  /// Of one of the array's channels.
+  static ArrayLayout of(NumberType numbers, uint64_t offset_bytes, const ArrayAxes& axes, size_t channel);
 
   /// Frames of rows of pixels of bins, with no gaps.
   static ArrayLayout packed(NumberType numbers, uint64_t offset_bytes, const CubeInfo& info) {
@@ -33,11 +37,11 @@ struct ArraySource {
   std::shared_ptr<Inflated> inflated;  ///< Null where the array lies in the file itself.
 };
 
-/// Throws "truncated" unless the source holds all frames of the array.
+/// Throws "truncated" unless the source holds all frames and planes of the array.
 void require_array(const ArraySource& source, const ArrayLayout& layout, const CubeInfo& info);
 
-/// The sum of some frames of an array. It is read as needed where each row's numbers lie together, and else held.
-std::unique_ptr<Cube> open_array(const ArraySource& source, const ArrayLayout& layout, CubeInfo info,
-                                 IndexRange frames);
+/// A plane of an array, with some frames summed. It is read as needed where each row's numbers lie together, and else
+/// held.
+std::unique_ptr<Cube> open_array(const ArraySource& source, ArrayLayout layout, CubeInfo info, const Slice& slice);
 
 }  // namespace annflim

@@ -26,9 +26,14 @@ class ArrayFile : public DataFile {
     channels_.push_back(info);
     layouts_.push_back(layout);
   }
+  /// `info` has the sizes of `axes`.
+  void add_channels(const CubeInfo& info, NumberType numbers, uint64_t offset_bytes, const ArrayAxes& axes) {
+    for (size_t channel = 0; channel < axes['C'].size; ++channel)
+      add_channel(info, ArrayLayout::of(numbers, offset_bytes, axes, channel));
+  }
 
-  std::unique_ptr<Cube> open(size_t channel, IndexRange frames, Log& /*log*/) override {
-    return open_array(source_, layouts_[channel], channels_[channel], frames);
+  std::unique_ptr<Cube> open(const Slice& slice, Log& /*log*/) override {
+    return open_array(source_, layouts_[slice.channel], channels_[slice.channel], slice);
   }
 
  protected:

@@ -3,6 +3,7 @@
 #include <limits>
 
 #include "deploy/core/error.h"
+#include "deploy/io/arrays/array_cube.h"
 
 namespace annflim {
 namespace {
@@ -20,32 +21,42 @@ class BorrowedBytes : public Inflated {
   const std::byte* data_;
 };
 
-class BorrowedArray : public DataFile {
+ArraySource source_of(const BorrowedArray& array, const std::string& name) {
+  const ReadOptions options;
+  return {nullptr, options, name, std::make_shared<BorrowedBytes>(array.data)};
+}
+
+class BorrowedFile : public DataFile {
  public:
-  BorrowedArray(ArraySource source, const ArrayLayout& layout, const CubeInfo& info, size_t channels)
-      : source_(std::move(source)), layout_(layout) {
+  BorrowedFile(const BorrowedArray& array, const std::string& name) : source_(source_of(array, name)), array_(array) {
+    if (!array.numbers.is_supported()) bad_data("{} must hold integers or floats", name);
+    CubeInfo info = CubeInfo::of(array.axes, name);
+    info.type = array.numbers.sample_type();
+    info.bin_width_ns = array.timing.bin_width_ns;
+    info.period_ns = array.timing.period_ns;
+    info.start_ns = array.timing.start_ns;
+    info.pulses_per_pixel = array.timing.pulses_per_pixel;
+    info.check(name);
     format_ = "an array in memory";
-    channels_.assign(channels, info);
+    channels_.assign(std::max(array.channels, array.axes['C'].size), info);
+    first_detector_ = array.first_detector;
   }
 
-  std::unique_ptr<Cube> open(size_t channel, IndexRange frames, Log& /*log*/) override {
-    return open_array(source_, layout_, channels_[channel], frames);
+  std::unique_ptr<Cube> open(const Slice& slice, Log& /*log*/) override {
+    const size_t stored_channel = std::min(slice.channel, array_.axes['C'].size - 1);
+    return open_array(source_, ArrayLayout::of(array_.numbers, 0, array_.axes, stored_channel),
+                      channels_[slice.channel], slice);
   }
 
  private:
   ArraySource source_;
-  ArrayLayout layout_;
+  BorrowedArray array_;
 };
 
 }  // namespace
 
-std::unique_ptr<DataFile> borrow_array(const void* data, const ArrayLayout& layout, CubeInfo info,
-                                       const std::string& name, size_t channels) {
-  if (!layout.numbers.is_supported()) bad_data("{} must hold integers or floats", name);
-  info.type = layout.numbers.sample_type();
-  info.check(name);
-  return std::make_unique<BorrowedArray>(ArraySource{nullptr, {}, name, std::make_shared<BorrowedBytes>(data)}, layout,
-                                         info, channels);
+std::unique_ptr<DataFile> as_data_file(const BorrowedArray& array, const std::string& name) {
+  return std::make_unique<BorrowedFile>(array, name);
 }
 
 }  // namespace annflim

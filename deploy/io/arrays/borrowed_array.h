@@ -1,13 +1,22 @@
 #pragma once
 
-#include "deploy/io/arrays/array_cube.h"
 #include "deploy/io/data_file.h"
+#include "deploy/io/numbers.h"
 
 namespace annflim {
 
-/// A program's own array, of any type and strides, where a file is expected. It is checked and read as the same array
-/// in a file would be, and is not copied. It stands for each of `channels` channels.
-std::unique_ptr<DataFile> borrow_array(const void* data, const ArrayLayout& layout, CubeInfo info,
-                                       const std::string& name, size_t channels = 1);
+/// A program's own array, of any type and strides.
+struct BorrowedArray {
+  const void* data;
+  NumberType numbers;
+  ArrayAxes axes;
+  CubeInfo timing;  ///< Its sizes are not read.
+  /// An array without channels may have been read from a file that has several. It then stands for each of them.
+  size_t channels = 1;
+  std::optional<size_t> first_detector;
+};
+
+/// It is checked and read as the same array in a file would be, and is not copied.
+std::unique_ptr<DataFile> as_data_file(const BorrowedArray& array, const std::string& name);
 
 }  // namespace annflim

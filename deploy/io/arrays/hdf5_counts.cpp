@@ -1,8 +1,9 @@
-// Counts in HDF5: a dataset with the bins last, and its timing in attributes.
+// Counts in HDF5: a dataset, and its timing in attributes.
 #include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cstring>
+#include <tuple>
 
 #include "deploy/core/error.h"
 #include "deploy/core/version.h"
@@ -13,59 +14,96 @@
 namespace annflim {
 namespace {
 
+/// An open file's dataset of counts.
+struct CountsDataset {
+  const Hdf5File& file;
+  Hdf5File::Dataset stored;
+  ArrayAxes axes;
+  bool allow_negative;
+  std::string name;
+};
+
 class Hdf5Cube : public Cube {
  public:
-  Hdf5Cube(const Hdf5File& file, Hdf5File::Dataset dataset, const CubeInfo& info, IndexRange frames,
-           bool allow_negative, std::string name)
-      : Cube(info),
-        file_(file),
-        dataset_(std::move(dataset)),
-        frames_(frames),
-        allow_negative_(allow_negative),
-        name_(std::move(name)) {}
+  Hdf5Cube(const CountsDataset& dataset, const CubeInfo& info, const Slice& slice)
+      : Cube(info), dataset_(dataset), slice_(slice) {
+    for (const ArrayAxes::Axis& axis : dataset.axes.all()) {
+      letters_ += axis.letter;
+      if (axis.size > 1 && std::string_view("YXH").find(axis.letter) != std::string_view::npos) order_ += axis.letter;
+    }
+  }
 
   CountsView rows(IndexRange range, Buffer& buffer) override {
     const CubeInfo& cube = info();
     const CountsView view{buffer.reserve<std::byte>(range.size() * cube.row_bytes()), cube.type,
                           range.size() * cube.width, cube.bins};
     void* counts = buffer.reserve<std::byte>(0);
-    if (frames_.size() == 1 && dataset_.numbers.kind == NumberType::Kind::kUnsigned && dataset_.numbers.bytes <= 4) {
-      read(frames_.begin, range, number_type_of(cube.type), counts);
+    const NumberType stored = dataset_.stored.numbers;
+    // Y, X and H stand in descending order in the alphabet.
+    const bool is_in_order = std::ranges::is_sorted(order_, std::greater());
+    if (is_in_order && slice_.frames.size() == 1 && stored.kind == NumberType::Kind::kUnsigned && stored.bytes <= 4) {
+      read(slice_.frames.begin, range, number_type_of(cube.type), counts);
       return view;
     }
     std::memset(counts, 0, view.bytes().size());
     auto* numbers = numbers_.reserve<double>(view.pixels * view.bins);
-    for (size_t frame = frames_.begin; frame < frames_.end; ++frame) {
-      read(frame, range, kFloat64, numbers);
-      add_to_counts(numbers, view.pixels * view.bins, cube.type, counts, allow_negative_, name_);
+    for (size_t frame = slice_.frames.begin; frame < slice_.frames.end; ++frame) {
+      const Hdf5File::Shape block = read(frame, range, kFloat64, numbers);
+      add_to_counts(is_in_order ? numbers : transposed(numbers, ArrayAxes(letters_, block, dataset_.name)),
+                    view.pixels * view.bins, cube.type, counts, dataset_.allow_negative, dataset_.name);
     }
     return view;
   }
 
  private:
-  void read(size_t frame, IndexRange range, NumberType numbers, void* target) const {
-    const Hdf5File::Shape start{frame, range.begin, 0, 0};
-    const Hdf5File::Shape count{1, range.size(), info().width, info().bins};
-    const auto axes = std::ssize(dataset_.shape);
-    file_.read(dataset_.path, {start.end() - axes, start.end()}, {count.end() - axes, count.end()}, numbers, target);
+  /// Returns the shape of what it has read.
+  Hdf5File::Shape read(size_t frame, IndexRange rows, NumberType numbers, void* target) const {
+    Hdf5File::Shape start;
+    Hdf5File::Shape count;
+    for (const auto& [letter, size, stride] : dataset_.axes.all()) {
+      start.push_back(letter == 'T'   ? frame
+                      : letter == 'C' ? slice_.channel
+                      : letter == 'Z' ? slice_.plane
+                      : letter == 'Y' ? rows.begin
+                                      : 0);
+      count.push_back(letter == 'Y' ? rows.size() : letter == 'X' || letter == 'H' ? size : 1);
+    }
+    dataset_.file.read(dataset_.stored.path, start, count, numbers, target);
+    return count;
   }
 
-  const Hdf5File& file_;
-  Hdf5File::Dataset dataset_;
-  IndexRange frames_;
-  bool allow_negative_;
-  std::string name_;
-  Buffer numbers_;
+  /// As (y, x, bin).
+  const double* transposed(const double* numbers, const ArrayAxes& block) {
+    const auto [rows, columns, bins] = std::tuple(block['Y'], block['X'], block['H']);
+    auto* const ordered = ordered_.reserve<double>(rows.size * columns.size * bins.size);
+    double* next = ordered;
+    for (size_t y = 0; y < rows.size; ++y) {
+      for (size_t x = 0; x < columns.size; ++x) {
+        for (size_t bin = 0; bin < bins.size; ++bin)
+          *next++ = numbers[y * rows.stride + x * columns.stride + bin * bins.stride];
+      }
+    }
+    return ordered;
+  }
+
+  const CountsDataset& dataset_;
+  Slice slice_;
+  std::string letters_;
+  std::string order_;  ///< Of a plane's own axes.
+  Buffer numbers_, ordered_;
 };
 
-Hdf5File::Dataset choose_dataset(const Hdf5File& file, std::string_view wanted, const std::string& name) {
+Hdf5File::Dataset choose_dataset(const Hdf5File& file, const ReadOptions& options, const std::string& name) {
+  std::string_view wanted = options.dataset;
   std::vector<Hdf5File::Dataset> datasets = file.datasets();
-  std::erase_if(datasets, [](const auto& dataset) { return dataset.shape.empty() || dataset.shape.size() > 4; });
+  std::erase_if(datasets, [](const auto& dataset) { return dataset.shape.empty(); });
   if (wanted.starts_with('/')) wanted.remove_prefix(1);
   const auto named = std::ranges::find(datasets, wanted.empty() ? "counts" : wanted, &Hdf5File::Dataset::path);
   if (named != datasets.end()) return *named;
   if (wanted.empty() && file.attributes("/", {"format"}).text("format") == "annflim result")
     bad_data("{} is a result, and holds no histograms", name);
+  const auto needs_axes = [](const auto& dataset) { return dataset.shape.size() > 4; };
+  if (options.axes.empty() && !std::ranges::all_of(datasets, needs_axes)) std::erase_if(datasets, needs_axes);
   const auto is_image = [](const auto& dataset) { return dataset.shape.size() >= 3; };
   if (wanted.empty() && std::ranges::any_of(datasets, is_image)) std::erase_if(datasets, std::not_fn(is_image));
   if (wanted.empty() && datasets.size() == 1) return datasets[0];
@@ -75,42 +113,37 @@ Hdf5File::Dataset choose_dataset(const Hdf5File& file, std::string_view wanted, 
   bad_call("choose one of the datasets of {} with --dataset: {}", name, fmt::join(names, ", "));
 }
 
+CountsDataset counts_in(const Hdf5File& file, const ReadOptions& options, const std::string& name) {
+  const Hdf5File::Dataset stored = choose_dataset(file, options, name);
+  return {file, stored, ArrayAxes(options.axes, stored.shape, name), options.allow_negative, name};
+}
+
 class Hdf5CountsFile : public DataFile {
  public:
   Hdf5CountsFile(const InputFile& file, const ReadOptions& options)
-      : name_(file.name()),
-        file_(file.path()),
-        dataset_(choose_dataset(file_, options.dataset, name_)),
-        allow_negative_(options.allow_negative) {
-    format_ = "HDF5, dataset " + dataset_.path;
-    Hdf5File::Shape shape = dataset_.shape;
-    shape.insert(shape.begin(), 4 - shape.size(), 1);
+      : file_(file.path()), dataset_(counts_in(file_, options, file.name())) {
+    format_ = "HDF5, dataset " + dataset_.stored.path;
     const Attributes attributes =
-        file_.attributes(dataset_.path, {"bin_width_ns", "period_ns", "pixel_size_um", "pulses_per_pixel"});
-    CubeInfo info{.height = shape[1],
-                  .width = shape[2],
-                  .bins = shape[3],
-                  .frames = shape[0],
-                  .type = dataset_.numbers.sample_type(),
-                  .bin_width_ns = attributes.number("bin_width_ns"),
-                  .period_ns = attributes.number("period_ns"),
-                  .pixel_size_um = attributes.number("pixel_size_um"),
-                  .pulses_per_pixel = attributes.number("pulses_per_pixel")};
-    info.check(name_);
-    channels_ = {info};
+        file_.attributes(dataset_.stored.path, {"bin_width_ns", "period_ns", "pixel_size_um", "pulses_per_pixel"});
+    CubeInfo info = CubeInfo::of(dataset_.axes, file.name());
+    info.type = dataset_.stored.numbers.sample_type();
+    info.bin_width_ns = attributes.number("bin_width_ns");
+    info.period_ns = attributes.number("period_ns");
+    info.pixel_size_um = attributes.number("pixel_size_um");
+    info.pulses_per_pixel = attributes.number("pulses_per_pixel");
+    info.check(file.name());
+    channels_.assign(dataset_.axes['C'].size, info);
   }
 
-  std::unique_ptr<Cube> open(size_t /*channel*/, IndexRange frames, Log& /*log*/) override {
+  std::unique_ptr<Cube> open(const Slice& slice, Log& /*log*/) override {
     CubeInfo info = channels_[0];
-    info.type = dataset_.numbers.sample_type(frames.size());
-    return std::make_unique<Hdf5Cube>(file_, dataset_, info, frames, allow_negative_, name_);
+    info.type = dataset_.stored.numbers.sample_type(slice.frames.size());
+    return std::make_unique<Hdf5Cube>(dataset_, info, slice);
   }
 
  private:
-  std::string name_;
   Hdf5File file_;
-  Hdf5File::Dataset dataset_;
-  bool allow_negative_;
+  CountsDataset dataset_;
 };
 
 }  // namespace

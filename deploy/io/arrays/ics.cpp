@@ -51,14 +51,6 @@ class IcsHeader {
   bool has_end_ = false;
 };
 
-struct IcsArray {
-  CubeInfo info;
-  ArrayLayout layout;
-  size_t channels = 1;
-  uint64_t channel_stride = 0;
-  uint64_t bytes = 0;
-};
-
 /// FLIM files name their true axes in the history, over a nominal x, y and z.
 std::vector<std::string> axes_of(IcsHeader& header) {
   std::vector<std::string> axes = header.words("layout order");
@@ -69,49 +61,45 @@ std::vector<std::string> axes_of(IcsHeader& header) {
   return axes;
 }
 
-IcsArray read_array(IcsHeader& header, const std::string& name) {
+NumberType numbers_of(IcsHeader& header, const std::string& name) {
   const auto kind = header.word("representation format") == "real"   ? NumberType::Kind::kFloat
                     : header.word("representation sign") == "signed" ? NumberType::Kind::kSigned
                                                                      : NumberType::Kind::kUnsigned;
   const std::string order = header.word("representation byte_order");
-  IcsArray array{.layout = {.numbers = {kind, header.size(0) / 8, !order.empty() && order != "1"}}};
-  if (!array.layout.numbers.is_supported() || header.size(0) % 8 != 0)
+  const NumberType numbers{kind, header.size(0) / 8, !order.empty() && order != "1"};
+  if (!numbers.is_supported() || header.size(0) % 8 != 0)
     bad_data("{} has numbers of {} bits, which annflim cannot read", name, header.size(0));
+  return numbers;
+}
 
-  const std::vector<std::string> axes = axes_of(header);
-  if (std::ranges::count(axes, "t") != 1) bad_data("{} holds no decays: it needs one axis named t", name);
-  uint64_t stride = 1;
+/// Slowest first, as `shape` is. An axis that is none of t, x, y and z holds channels.
+std::string letters_of(const std::vector<std::string>& axes, std::span<const size_t> shape, const std::string& name) {
+  if (std::ranges::count(axes, "t") != 1) bad_data("{} holds no decays: it needs one axis named t (--axes)", name);
+  std::string letters(axes.size(), '-');
   for (size_t axis = 0; axis < axes.size(); ++axis) {
-    const size_t size = header.size(axis + 1);
-    const auto place = [&](size_t& count, uint64_t& step) {
-      count = size;
-      step = stride;
-    };
-    if (axes[axis] == "t") {
-      place(array.info.bins, array.layout.bin_stride);
-    } else if (size == 1) {
-      continue;
-    } else if (axes[axis] == "x" && array.info.width == 1) {
-      place(array.info.width, array.layout.pixel_stride);
-    } else if (axes[axis] == "y" && array.info.height == 1) {
-      place(array.info.height, array.layout.row_stride);
-    } else if (array.channels == 1 && size <= 65536) {
-      place(array.channels, array.channel_stride);
-    } else {
-      bad_data("{} has more axes than x, y, t and one of channels", name);
-    }
-    if (static_cast<double>(stride) * static_cast<double>(size) > 1e15)
-      bad_data("{} has more counts than the limit of 1e15", name);
-    stride *= size;
+    const size_t place = axes.size() - 1 - axis;
+    if (shape[place] == 1 && axes[axis] != "t") continue;
+    char letter = axes[axis] == "t"   ? 'H'
+                  : axes[axis] == "x" ? 'X'
+                  : axes[axis] == "y" ? 'Y'
+                  : axes[axis] == "z" ? 'Z'
+                                      : 'C';
+    if (letters.find(letter) != std::string::npos) letter = 'C';
+    if (letters.find(letter) != std::string::npos)
+      bad_data("{} has more axes than x, y, z, t and one of channels; name them with --axes", name);
+    letters[place] = letter;
   }
-  array.bytes = stride * array.layout.numbers.bytes;
+  return letters;
+}
 
-  const auto time = static_cast<size_t>(std::ranges::find(axes, "t") - axes.begin());
-  if (const auto extent = parse_number(header.word("history extents", time))) {
-    array.info.bin_width_ns = *extent * nanoseconds_in(header.word("history units", time)).value_or(1e9) /
-                              static_cast<double>(array.info.bins);
-  }
-  return array;
+std::optional<double> bin_width_of(IcsHeader& header, const ArrayAxes& axes) {
+  const auto& all = axes.all();
+  const auto time = static_cast<size_t>(
+      std::find_if(all.rbegin(), all.rend(), [](const auto& axis) { return axis.letter == 'H'; }) - all.rbegin());
+  const auto extent = parse_number(header.word("history extents", time));
+  if (!extent) return std::nullopt;
+  return *extent * nanoseconds_in(header.word("history units", time)).value_or(1e9) /
+         static_cast<double>(axes['H'].size);
 }
 
 }  // namespace
@@ -120,29 +108,33 @@ std::unique_ptr<DataFile> open_ics(InputFile file, const ReadOptions& options) {
   IcsHeader header(file);
   if (!header.is_version("1.0") && !(header.is_version("2.0") && header.has_end()))
     bad_data("{} is truncated, or is not an ICS file of version 1 or 2", file.name());
-  IcsArray array = read_array(header, file.name());
-  array.info.check(file.name());
-  if (header.is_version("1.0")) {
-    file = InputFile(
-        std::filesystem::path(file.path()).replace_extension(file.path().extension() == ".ICS" ? ".IDS" : ".ids"));
-  } else {
-    array.layout.offset_bytes = header.bytes();
-  }
+  const NumberType numbers = numbers_of(header, file.name());
+  const std::vector<std::string> names = axes_of(header);
+  std::vector<size_t> shape;
+  double count = 1;
+  for (size_t axis = names.size(); axis > 0; --axis)
+    count *= static_cast<double>(shape.emplace_back(header.size(axis)));
+  if (count > 1e15) bad_data("{} has more counts than the limit of 1e15", file.name());
+  const ArrayAxes axes(options.axes.empty() ? letters_of(names, shape, file.name()) : options.axes, shape, file.name());
+  CubeInfo info = CubeInfo::of(axes, file.name());
+  info.bin_width_ns = bin_width_of(header, axes);
+  info.check(file.name());
 
+  uint64_t offset = header.is_version("1.0") ? 0 : header.bytes();
+  if (header.is_version("1.0")) file = InputFile(files_of_data(file.path()).back());
   auto image = std::make_unique<ArrayFile>(std::move(file), "ICS", options);
   InputFile& counts = image->file();
-  uint64_t& offset = array.layout.offset_bytes;
   // Some files claim a compression that they do not have.
   if (header.word("representation compression") == "gzip" && counts.read(offset, 2, "the counts") == "\x1F\x8B") {
     require_memory(static_cast<double>(counts.size()), counts.name());
-    image->hold(inflate_gzip(counts.read(offset, counts.size() - offset, "the counts"), array.bytes,
-                             options.memory_bytes, counts.name()));
+    // A large stack is inflated as it is read, so that memory follows one plane.
+    const uint64_t bytes = static_cast<uint64_t>(count) * numbers.bytes;
+    image->hold(inflate_gzip(
+        counts.read(offset, counts.size() - offset, "the counts"), bytes,
+        info.planes > 1 ? std::min<uint64_t>(options.memory_bytes, 256U << 20U) : options.memory_bytes, counts.name()));
     offset = 0;
   }
-  for (size_t channel = 0; channel < array.channels;
-       ++channel, offset += array.channel_stride * array.layout.numbers.bytes) {
-    image->add_channel(array.info, array.layout);
-  }
+  image->add_channels(info, numbers, offset, axes);
   return image;
 }
 

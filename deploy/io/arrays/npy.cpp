@@ -1,6 +1,5 @@
-// NumPy's .npy: (bin), (x, bin), (y, x, bin) or (frame, y, x, bin), in C or Fortran order.
+// NumPy's .npy, in C or Fortran order.
 #include <algorithm>
-#include <array>
 #include <utility>
 
 #include "deploy/core/error.h"
@@ -28,15 +27,10 @@ class NpyFile : public ArrayFile {
     if (header_bytes > (1U << 20U)) bad_data("{} has a header past the limit of 1 MiB", file_.name());
     header_ = file_.read(header_at, header_bytes, "the header");
 
-    const std::array<size_t, 4> shape = read_shape();
-    const NumberType numbers = read_type();
-    CubeInfo info{
-        .height = shape[1], .width = shape[2], .bins = shape[3], .frames = shape[0], .type = numbers.sample_type()};
-    ArrayLayout layout = ArrayLayout::packed(numbers, header_at + header_bytes, info);
-    if (value_of("fortran_order").starts_with("True")) {
-      layout = {numbers, layout.offset_bytes, 1, info.frames, info.frames * info.height, info.frames * info.pixels()};
-    }
-    add_channel(info, layout);
+    const std::vector<size_t> shape = read_shape();
+    const ArrayAxes axes(options.axes, shape, file_.name(),
+                         packed_strides(shape, value_of("fortran_order").starts_with("True")));
+    add_channels(CubeInfo::of(axes, file_.name()), read_type(), header_at + header_bytes, axes);
   }
 
  private:
@@ -61,7 +55,7 @@ class NpyFile : public ArrayFile {
     return numbers;
   }
 
-  std::array<size_t, 4> read_shape() const {
+  std::vector<size_t> read_shape() const {
     const std::string_view value = value_of("shape");
     if (!value.starts_with('(')) bad_data("{} is broken: its header has no shape", file_.name());
     std::vector<size_t> sizes;
@@ -71,13 +65,7 @@ class NpyFile : public ArrayFile {
       if (!size || *size < 0 || *size > 1e18) bad_data("{} is broken: its shape holds {:?}", file_.name(), field);
       sizes.push_back(static_cast<size_t>(*size));
     }
-    if (sizes.empty() || sizes.size() > 4) {
-      bad_data("{} has {} axes, but counts are (y, x, bin), or have 1, 2 or 4 with the bins last", file_.name(),
-               sizes.size());
-    }
-    std::array<size_t, 4> shape{1, 1, 1, 1};
-    std::ranges::copy_backward(sizes, shape.end());
-    return shape;
+    return sizes;
   }
 
   std::string header_;

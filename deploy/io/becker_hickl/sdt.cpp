@@ -51,8 +51,6 @@ constexpr unsigned kZipped = 0x1000;
 constexpr unsigned kLz4 = 0x4000;
 }  // namespace block
 
-constexpr size_t kMostChannels = 1 << 16;
-
 struct Shape {
   uint64_t height = 1;
   uint64_t width = 1;
@@ -103,15 +101,16 @@ class SdtFile : public DataFile {
     }
     const size_t blocks =
         header::kBlocks.in(header_) == 0x7FFF ? header::kManyBlocks.in(header_) : header::kBlocks.in(header_);
-    if (blocks > kMostChannels) bad_data("{} has {} blocks, past the limit of {}", file_.name(), blocks, kMostChannels);
+    if (blocks > limit::kChannels)
+      bad_data("{} has {} blocks, past the limit of {}", file_.name(), blocks, limit::kChannels);
     uint64_t at = header::kFirstBlock.in(header_);
     for (size_t index = 0; index < blocks; ++index) at = add_block(at);
     if (channels_.empty())
       bad_data("{} holds no decays: none of its {} blocks is a curve or a FLIM image", file_.name(), blocks);
   }
 
-  std::unique_ptr<Cube> open(size_t channel, IndexRange frames, Log& log) override {
-    const Place& place = places_[channel];
+  std::unique_ptr<Cube> open(const Slice& slice, Log& log) override {
+    const Place& place = places_[slice.channel];
     if (place.increment > 1) {
       log.warn("{} adds {} for each photon, so its photon counts are too high and sigmas too small", file_.name(),
                place.increment);
@@ -126,7 +125,7 @@ class SdtFile : public DataFile {
       }
       source.inflated = inflated_;
     }
-    return open_array(source, place.layout, channels_[channel], frames);
+    return open_array(source, place.layout, channels_[slice.channel], slice);
   }
 
  private:
@@ -179,8 +178,8 @@ class SdtFile : public DataFile {
                place.data_bytes, bins);
     }
     const Shape shape = find_shape(about, place.data_bytes / (bins * numbers.bytes));
-    if (channels_.size() + shape.channels > kMostChannels) {
-      bad_data("{} has more channels than the limit of {}", file_.name(), kMostChannels);
+    if (channels_.size() + shape.channels > limit::kChannels) {
+      bad_data("{} has more channels than the limit of {}", file_.name(), limit::kChannels);
     }
     CubeInfo info{.height = shape.height, .width = shape.width, .bins = bins, .type = numbers.sample_type()};
     if (const double gain = description::kTacGain.in(about); gain > 0) {

@@ -29,11 +29,13 @@ class T3File : public DataFile {
       info.pulses_per_pixel =
           tally_.mean_line_ticks / static_cast<double>(scan.width) * static_cast<double>(info.frames);
     info.check(file_.name());
-    first_detector_ = detectors.lowest;
+    first_detector_ = lowest_detector_ = detectors.lowest;
     channels_.assign(detectors.end - detectors.lowest, info);
   }
 
-  std::unique_ptr<Cube> open(size_t channel, IndexRange frames, Log& log) override {
+  std::unique_ptr<Cube> open(const Slice& slice, Log& log) override {
+    const size_t channel = slice.channel;
+    const IndexRange frames = slice.frames;
     const auto held = static_cast<double>(records_);
     if (header_.claimed_records > held) {
       log.warn("{} may be truncated: it holds {} of the {:.0f} records that its header names", file_.name(), records_,
@@ -61,7 +63,7 @@ class T3File : public DataFile {
     info.check(file_.name());
     uint64_t late_photons = 0;
     for_each_photon(frames, [&](size_t /*x*/, uint32_t delay, uint32_t detector) {
-      late_photons += detector == first_detector_ + channel && delay >= info.bins ? 1 : 0;
+      late_photons += detector == lowest_detector_ + channel && delay >= info.bins ? 1 : 0;
     });
     note_late_photons(late_photons, info.bins, file_.name(), log);
     return held_in_bands(std::make_unique<Bands>(*this, info, channel, frames), memory_bytes_);
@@ -71,8 +73,8 @@ class T3File : public DataFile {
     std::vector<uint64_t> photons(channels_.size());
     for_each_photon({0, frames_.size()},
                     [&, bins = channels_[0].bins](size_t /*x*/, uint32_t delay, uint32_t detector) {
-                      if (detector - first_detector_ < photons.size() && delay < bins)
-                        ++photons[detector - first_detector_];
+                      if (detector - lowest_detector_ < photons.size() && delay < bins)
+                        ++photons[detector - lowest_detector_];
                     });
     return {photons.begin(), photons.end()};
   }
@@ -167,8 +169,8 @@ class T3File : public DataFile {
       if (line.y < rows.begin || line.y >= rows.end) return;
       void* row = counts + (line.y - rows.begin) * info.row_bytes();
       if (info.type == SampleType::kUint16)
-        return add_line(line, header_.scan, first_detector_ + channel, info.bins, static_cast<uint16_t*>(row), tally);
-      add_line(line, header_.scan, first_detector_ + channel, info.bins, static_cast<uint32_t*>(row), tally);
+        return add_line(line, header_.scan, lowest_detector_ + channel, info.bins, static_cast<uint16_t*>(row), tally);
+      add_line(line, header_.scan, lowest_detector_ + channel, info.bins, static_cast<uint32_t*>(row), tally);
     });
     return tally;
   }
@@ -179,7 +181,7 @@ class T3File : public DataFile {
   uint64_t records_;
   uint64_t end_record_ = std::numeric_limits<uint64_t>::max();
   std::vector<Frame> frames_;
-  size_t first_detector_ = 0;
+  size_t lowest_detector_ = 0;
   size_t partial_frames_ = 0;
   ScanTally tally_;
 };

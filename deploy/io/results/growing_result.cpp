@@ -6,6 +6,7 @@ namespace annflim {
 namespace {
 
 Attributes marked(Attributes attributes, bool is_finished) {
+  attributes.set("axes", "TYX");
   attributes.set("finished", int64_t{is_finished ? 1 : 0});
   return attributes;
 }

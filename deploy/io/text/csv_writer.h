@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "deploy/core/error.h"
+#include "deploy/core/text.h"
 
 namespace annflim {
 
@@ -22,6 +23,12 @@ class CsvWriter {
     csv_ += !std::isfinite(value)        ? ","
             : value == std::floor(value) ? fmt::format("{},", value)
                                          : fmt::format("{:.6g},", value);
+    return *this;
+  }
+  /// What a user typed. A number stays as it was written, and is not taken for a formula.
+  CsvWriter& typed(std::string_view value) {
+    if (!parse_number(value)) return text(value);
+    csv_.append(value) += ',';
     return *this;
   }
   void end_row() { csv_.back() = '\n'; }

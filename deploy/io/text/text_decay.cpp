@@ -80,14 +80,14 @@ class TextDecayFile : public DataFile {
     }
   }
 
-  std::unique_ptr<Cube> open(size_t channel, IndexRange /*frames*/, Log& log) override {
+  std::unique_ptr<Cube> open(const Slice& slice, Log& log) override {
     if (!assumed_unit_.empty()) {
       log.note("{} names no unit for its times: {} assumed (a heading such as \"time (ps)\" settles it)", name_,
                assumed_unit_);
     }
-    const CubeInfo& info = channels_[channel];
+    const CubeInfo& info = channels_[slice.channel];
     auto cube = std::make_unique<MemoryCube>(info);
-    add_to_counts(counts_[channel].data(), info.bins, info.type, cube->data<std::byte>(), allow_negative_, name_);
+    add_to_counts(counts_[slice.channel].data(), info.bins, info.type, cube->data<std::byte>(), allow_negative_, name_);
     return cube;
   }
 

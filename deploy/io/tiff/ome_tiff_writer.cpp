@@ -34,11 +34,10 @@ std::string lifetime_annotation(const CubeInfo& info) {
 
 }  // namespace
 
-void write_ome_tiff_maps(const std::filesystem::path& result, OutputFile& output) {
-  const ResultReader reader(result);
+void write_ome_tiff_maps(const ResultReader& reader, OutputFile& output) {
   std::optional<TiffFile> file;
-  for (size_t time = 0; time < reader.images(); ++time) {
-    const Maps maps = reader.read(time);
+  for (size_t plane = 0; plane < reader.images(); ++plane) {
+    const Maps maps = reader.read(plane);
     const std::vector<float> status(maps.status().begin(), maps.status().end());
     std::vector<std::pair<std::string, const float*>> channels;
     for (const Output& map : maps.outputs())
@@ -55,7 +54,8 @@ void write_ome_tiff_maps(const std::filesystem::path& result, OutputFile& output
                     .type = SampleType::kFloat,
                     .pixel_size_um = reader.attributes().number("pixel_size_um")},
                    channels.size(),
-                   reader.images()};
+                   reader.images() / reader.planes()};
+    image.depth = reader.planes();
     for (size_t index = 0; index < channels.size(); ++index) {
       image.channels +=
           fmt::format(R"(<Channel ID="Channel:0:{}" Name="{}" SamplesPerPixel="1"/>)", index, channels[index].first);
@@ -65,7 +65,7 @@ void write_ome_tiff_maps(const std::filesystem::path& result, OutputFile& output
                                 4.0 * static_cast<double>(maps.pixels() * channels.size() * reader.images()));
     for (size_t index = 0; index < channels.size(); ++index) {
       file->append_page(channels[index].second, SampleType::kFloat, maps.height(), maps.width(),
-                        time + index == 0 ? ome_xml(image) : "", image.shape.pixel_size_um.value_or(0));
+                        plane + index == 0 ? ome_xml(image) : "", image.shape.pixel_size_um.value_or(0));
     }
   }
   if (file) file->finish();

@@ -197,12 +197,14 @@ std::vector<float> read_grey_image(const std::filesystem::path& path, size_t hei
   return {values.begin(), values.end()};
 }
 
-LabelImage read_label_image(const std::filesystem::path& path) {
+LabelImage read_label_image(const std::filesystem::path& path, size_t plane, size_t planes) {
   TiffFile file = TiffFile::to_read(path);
-  if (const size_t pages = file.count_pages(); pages != 1) {
-    bad_data("{} has {} pages, but a mask or an image of regions has one", to_utf8(path), pages);
+  const size_t pages = file.count_pages();
+  if (pages != 1 && pages != planes) {
+    bad_data("{} has {} pages, but a mask or an image of regions has one{}", to_utf8(path), pages,
+             planes > 1 ? fmt::format(", or one for each of the {} planes", planes) : "");
   }
-  const TiffPage page = file.go_to(0);
+  const TiffPage page = file.go_to(pages > 1 ? plane : 0);
   const std::vector<double> values = file.read_values(page);
   LabelImage image{page.height, page.width, std::vector<uint32_t>(page.height * page.width)};
   const size_t colours = page.samples >= 3 ? 3 : 1;

@@ -57,7 +57,8 @@ struct LabelImage {
 };
 
 /// Fractions are rounded away from zero, NaN is 0, and a colour is one label.
-LabelImage read_label_image(const std::filesystem::path& path);
+/// The file has one page for all `planes` of a stack, or a page for each.
+LabelImage read_label_image(const std::filesystem::path& path, size_t plane = 0, size_t planes = 1);
 
 /// The values of a file of one grey page. Throws unless it has this size.
 std::vector<float> read_grey_image(const std::filesystem::path& path, size_t height, size_t width);

@@ -29,7 +29,7 @@ TEST(Formats, CountsPastTheMemoryLimitComeInBandsAndAreTheSame) {
   for (const auto& [name, bytes] : corner_files(folder)) {
     const auto file = open_data_file(folder.write(name, bytes), {.memory_bytes = 1});
     Log log;
-    const auto cube = file->open(0, {0, 1}, log);
+    const auto cube = file->open({}, log);
     Buffer buffer;
     // Backward too, as binning reads.
     for (const size_t row : {0, 1, 0}) {

@@ -1,0 +1,26 @@
+#include "deploy/io/fingerprint.h"
+
+#include <xxhash.h>
+
+#include "deploy/io/input_file.h"
+
+namespace annflim {
+
+Fingerprint Fingerprint::of(const std::filesystem::path& path) {
+  constexpr uint64_t kPieces = 16;
+  constexpr uint64_t kPieceBytes = 64 << 10;
+  try {
+    InputFile file(path);
+    const bool is_small = file.size() <= kPieces * kPieceBytes;
+    std::string bytes = is_small ? file.head(file.size()) : "";
+    for (uint64_t piece = 0; piece < kPieces && !is_small; ++piece)
+      bytes += file.read(piece * (file.size() - kPieceBytes) / (kPieces - 1), kPieceBytes, "a piece");
+    std::error_code unknown;
+    return {fmt::format("{}:{:016x}", file.size(), XXH3_64bits(bytes.data(), bytes.size())),
+            is_small ? "" : fmt::to_string(std::filesystem::last_write_time(path, unknown).time_since_epoch().count())};
+  } catch (const Error&) {
+    return {};
+  }
+}
+
+}  // namespace annflim

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+namespace annflim {
+
+/// A table of files as a spreadsheet saves it: with any separator, and any titles above its headings.
+struct Sheet {
+  struct Row {
+    size_t line;                     ///< From 1.
+    std::vector<std::string> cells;  ///< One for each heading.
+  };
+
+  std::string name;
+  char separator;
+  std::vector<std::string> headings;
+  std::vector<Row> rows;  ///< Without the empty ones.
+};
+
+/// By its ending, and by a heading "file" or "CHANNEL.file".
+bool is_sheet_of_files(const std::filesystem::path& path);
+/// Throws, naming the line, on a row that is longer than the headings or leaves a quote open.
+Sheet read_sheet_of_files(const std::filesystem::path& path);
+
+}  // namespace annflim
