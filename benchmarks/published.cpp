@@ -5,11 +5,11 @@
 #include "deploy/cli/program.h"
 #include "deploy/core/statistics.h"
 #include "deploy/core/text.h"
+#include "deploy/engine/image_fit.h"
 #include "deploy/engine/machine_limits.h"
+#include "deploy/engine/methods.h"
 #include "deploy/network/model_file.h"
 #include "deploy/network/network_estimator.h"
-#include "deploy/pipeline/image_fit.h"
-#include "deploy/pipeline/methods.h"
 #include "deploy/spatial/band_reader.h"
 #include "synth/phantom.h"
 #include "train/validation/limits.h"
@@ -24,12 +24,13 @@ struct BarRun {
   const char* published;
 };
 
-Settings settings_from(const std::string& flags) {
+Request request_from(const std::string& flags, int components) {
   Options options;
+  options.set("components", std::to_string(components));
   options.set("background", "0");
   for (const std::string_view flag : split(flags, ' '))
     options.set(split(flag, '=')[0], std::string(split(flag, '=')[1]));
-  return read_settings(options);
+  return read_request(options);
 }
 
 /// The mean of sigma over tau in the four bars, and the bias of largest size.
@@ -39,16 +40,12 @@ void print_bars(const Ranges& truth, std::span<const BarRun> runs, ThreadPool& p
   const Phantom phantom = make_phantom("bars", {instrument, truth, {2000, 2000}}, kSide, 1, pool);
   const std::vector<double> decay = pooled_decay(*phantom.cube, pool);
   for (const BarRun& run : runs) {
-    const Settings settings = settings_from(run.flags);
-    const Ranges bounds = settings.ranges.over(widest_bounds(instrument, truth.components));
+    const Request request = request_from(run.flags, truth.components);
+    const Ranges bounds = request.ranges.over(widest_bounds(instrument, truth.components));
+    const TypicalDecay typical = fit_typical_decay(instrument, decay, bounds.background);
     Log quiet;
-    const AnalysisPlan plan{
-        .method = settings.method.name,
-        .instrument = instrument,
-        .bounds = bounds,
-        .pooled_bounds = bounds,
-        .estimator = find_method(settings.method.name).make({instrument, bounds, settings, decay, quiet})};
-    const Maps maps = fit_image(*phantom.cube, plan, settings, {}, pool).maps;
+    const Plan plan = make_plan({request, method_of(request), instrument, nullptr, truth.components, &typical}, quiet);
+    const Maps maps = fit_image(*phantom.cube, plan, {}, pool).maps;
     std::array<Moments, 4> ratios;
     for (size_t pixel = 0; pixel < maps.pixels(); ++pixel) {
       ratios[pixel % kSide * 4 / kSide].add(maps.value(kTauMean)[pixel] / phantom.truth.value(kTauMean)[pixel]);
@@ -67,7 +64,7 @@ void print_bars(const Ranges& truth, std::span<const BarRun> runs, ThreadPool& p
     for (const std::string_view flag : split(run.flags, ' '))
       flags += fmt::format(" --{} {}", split(flag, '=')[0], split(flag, '=')[1]);
     fmt::print("| `{}` | {} | {:.4f} | {} | {:+.1f}% |\n", trim(flags), run.published, precision.mean(),
-               plan.method == "global" ? "" : fmt::format("{:.4f}", bound.mean()), 100 * bias);
+               plan.method->needs == Method::Needs::kAllPixels ? "" : fmt::format("{:.4f}", bound.mean()), 100 * bias);
   }
 }
 

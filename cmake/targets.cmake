@@ -1,17 +1,17 @@
 # How the project's libraries and programs are declared.
 
-add_library(annflim_options INTERFACE)
-target_include_directories(annflim_options INTERFACE ${PROJECT_SOURCE_DIR})
-target_compile_options(annflim_options INTERFACE $<$<COMPILE_LANGUAGE:CXX>:
+add_library(annflim_compile_flags INTERFACE)
+target_include_directories(annflim_compile_flags INTERFACE ${PROJECT_SOURCE_DIR})
+target_compile_options(annflim_compile_flags INTERFACE $<$<COMPILE_LANGUAGE:CXX>:
   -Wall -Wextra -Wshadow -Wno-missing-field-initializers -Wno-psabi $<$<CXX_COMPILER_ID:GNU>:-Wno-dangling-reference> -fno-math-errno
   $<$<BOOL:${ANNFLIM_WARNINGS_ARE_ERRORS}>:-Werror>>)
 
 # SSE2, AVX2, AVX-512 and AVX-512 with integer dot products: the others would only lengthen the build.
 # Lanes are members of structs, which vectors of unknown size (SVE, RVV) cannot be.
 set(ANNFLIM_SKIPPED_SIMD "HWY_SSSE3|HWY_SSE4|HWY_AVX3_ZEN4|HWY_AVX3_SPR|HWY_AVX10_2|HWY_ALL_SVE|HWY_RVV")
-target_compile_definitions(annflim_options INTERFACE "HWY_DISABLED_TARGETS=(${ANNFLIM_SKIPPED_SIMD})")
+target_compile_definitions(annflim_compile_flags INTERFACE "HWY_DISABLED_TARGETS=(${ANNFLIM_SKIPPED_SIMD})")
 if(hwy_VERSION VERSION_LESS 1.3)
-  target_compile_definitions(annflim_options INTERFACE HWY_AVX10_2=0)
+  target_compile_definitions(annflim_compile_flags INTERFACE HWY_AVX10_2=0)
 endif()
 
 # annflim_library(NAME [RECURSE] [USES layers and public packages] [PRIVATE packages]): the folder NAME as a static
@@ -27,7 +27,7 @@ function(annflim_library folder)
   endif()
   list(FILTER sources EXCLUDE REGEX "main\\.cpp$")
   add_library(annflim_${name} STATIC ${sources})
-  target_link_libraries(annflim_${name} PUBLIC annflim_options ${arg_USES} PRIVATE ${arg_PRIVATE})
+  target_link_libraries(annflim_${name} PUBLIC annflim_compile_flags ${arg_USES} PRIVATE ${arg_PRIVATE})
 endfunction()
 
 # annflim_program(NAME SOURCE libraries...)

@@ -1,4 +1,5 @@
-# The runtime, a library for each folder. Each names the layers that it may use.
+# The runtime, a library for each folder. Each names the layers that it may use, and scripts/check_layers.py holds its
+# includes to those.
 annflim_library(core USES fmt::fmt nlohmann_json::nlohmann_json PRIVATE FastFloat::fast_float hwy::hwy Threads::Threads)
 set_source_files_properties(core/version.cpp PROPERTIES COMPILE_DEFINITIONS ANNFLIM_VERSION="${PROJECT_VERSION}")
 
@@ -14,20 +15,20 @@ if(CMAKE_CUDA_COMPILER_LOADED)
 else()
   annflim_library(cuda)
 endif()
-annflim_library(spatial USES annflim_io)
-annflim_library(calibrate USES annflim_fit)
-annflim_library(engine RECURSE USES annflim_calibrate annflim_spatial annflim_network annflim_cuda PRIVATE hwy::hwy)
 annflim_library(render USES annflim_core PRIVATE Freetype::Freetype PNG::PNG ZLIB::ZLIB utfcpp)
 annflim_embed(annflim_render font ${ANNFLIM_FONT})
-annflim_library(pipeline USES annflim_engine annflim_render)
-# gcc takes the empty members of a Settings for uninitialised.
-set_source_files_properties(pipeline/fit_job.cpp viewer/scene.cpp PROPERTIES COMPILE_OPTIONS -Wno-maybe-uninitialized)
-annflim_library(live USES annflim_pipeline)
+annflim_library(spatial USES annflim_io)
+annflim_library(options USES annflim_decay annflim_spatial annflim_render)
+annflim_library(calibrate USES annflim_options annflim_fit annflim_network)
+annflim_library(engine RECURSE USES annflim_calibrate annflim_cuda PRIVATE hwy::hwy)
+annflim_library(report USES annflim_engine)
+annflim_library(study USES annflim_report)
+annflim_library(live USES annflim_study)
 annflim_library(viewer USES annflim_live PRIVATE httplib)
 foreach(kind html css js)
   annflim_embed(annflim_viewer viewer_${kind} ${CMAKE_CURRENT_SOURCE_DIR}/viewer/page/viewer.${kind})
 endforeach()
-annflim_library(cli USES annflim_pipeline PRIVATE annflim_viewer CLI11::CLI11 indicators::indicators)
+annflim_library(cli USES annflim_study PRIVATE annflim_viewer CLI11::CLI11 indicators::indicators)
 
 annflim_program(annflim cli/main.cpp annflim_cli)
 set_target_properties(annflim PROPERTIES EXPORT_NAME program)

@@ -1,2 +1,2 @@
-annflim_library(. USES annflim_pipeline)
+annflim_library(. USES annflim_study)
 annflim_program(annflim-synth main.cpp annflim_synth annflim_cli)

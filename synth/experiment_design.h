@@ -3,7 +3,7 @@
 #include "deploy/core/log.h"
 #include "deploy/core/thread_pool.h"
 #include "deploy/network/experiment_json.h"
-#include "deploy/pipeline/options.h"
+#include "deploy/options/options.h"
 
 namespace annflim {
 

@@ -8,9 +8,9 @@
 #include "deploy/core/text.h"
 #include "deploy/io/results/result_file.h"
 #include "deploy/io/writers.h"
-#include "deploy/pipeline/option_catalogue.h"
-#include "deploy/pipeline/output_names.h"
-#include "deploy/pipeline/settings.h"
+#include "deploy/options/option_catalogue.h"
+#include "deploy/options/output_names.h"
+#include "deploy/options/request.h"
 #include "deploy/render/map_picture.h"
 #include "synth/experiment_design.h"
 #include "synth/live_scan.h"
@@ -26,7 +26,7 @@ Options with_phantom_defaults(Options options) {
   const auto fill = [&](std::string_view name, const char* value) {
     if (!options.has(name)) options.set(name, value);
   };
-  if (!options.has("bins") && !options.has("bin-width")) {
+  if (!options.has("bins") && !options.has("bin-width") && !options.has("calibration")) {
     fill("bins", "256");
     fill("bin-width", "0.048828125");
     fill("period", "12.5");
@@ -126,7 +126,7 @@ std::vector<std::string> write_set(const Options& options, ThreadPool& pool, Con
   const size_t repeats = options.count("repeats", 1, 4096).value_or(16);
   const auto set =
       TrainingSet::generated({design_experiment(options, pool, console.log()), points, repeats, seed_of(options)},
-                             read_settings(options).device, console.log());
+                             read_request(options).device, console.log());
   set->write(output, pool, console.progress("drawing and labelling"));
   set->report(console.log());
   output.commit();
@@ -135,8 +135,11 @@ std::vector<std::string> write_set(const Options& options, ThreadPool& pool, Con
 
 int synth(const Call& call) {
   const Options& options = call.options;
-  require_not_input(options.output("set.h5"), options.paths("like"));
-  ThreadPool pool(read_settings(options).threads);
+  const std::filesystem::path output = call.guarded(options.output("set.h5"));
+  for (const char* ending : {".truth.h5", ".truth.png", ".irf.txt"}) {
+    if (options.has("phantom")) call.guarded(std::filesystem::path(output).replace_extension(ending));
+  }
+  ThreadPool pool(read_request(options).threads);
   Console console;
   const auto phantom = options.choice("phantom", kPhantomNames);
   const bool is_scan = phantom && lowercase(to_utf8(options.output("").extension())) == ".ptu";

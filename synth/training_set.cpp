@@ -35,7 +35,8 @@ class GeneratedSet : public TrainingSet {
         fitter_(design.experiment.instrument, {.bounds = design.experiment.ranges}) {}
 
   void use(Device device, Log& log) {
-    gpu_ = GpuEstimator::make({fitter_, design().experiment.instrument, design().experiment.ranges}, device, log);
+    gpu_ = GpuEstimator::make(
+        {fitter_, kernels_of(fitter_), design().experiment.instrument, design().experiment.ranges}, device, log);
   }
 
   void report(Log& log) const override {

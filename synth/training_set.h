@@ -3,7 +3,8 @@
 #include <filesystem>
 #include <memory>
 
-#include "deploy/engine/gpu_choice.h"
+#include "deploy/core/device.h"
+#include "deploy/core/log.h"
 #include "deploy/io/output_file.h"
 #include "synth/simulator.h"
 

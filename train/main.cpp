@@ -3,10 +3,10 @@
 #include "deploy/core/error.h"
 #include "deploy/core/text.h"
 #include "deploy/network/model_file.h"
-#include "deploy/pipeline/description.h"
-#include "deploy/pipeline/option_catalogue.h"
-#include "deploy/pipeline/output_names.h"
-#include "deploy/pipeline/settings.h"
+#include "deploy/options/option_catalogue.h"
+#include "deploy/options/output_names.h"
+#include "deploy/options/request.h"
+#include "deploy/report/description.h"
 #include "synth/experiment_design.h"
 #include "train/trainer.h"
 
@@ -17,7 +17,7 @@ std::unique_ptr<TrainingSet> set_for(const Options& options, const Recipe& recip
   const auto path = options.path("set");
   if (!path) {
     return TrainingSet::generated({design_experiment(options, pool, log), recipe.points, recipe.repeats, recipe.seed},
-                                  recipe.mle_labels ? read_settings(options).device : Device::kCpu, log);
+                                  recipe.mle_labels ? read_request(options).device : Device::kCpu, log);
   }
   // A config may describe both the set and the network, so only what would mislead is refused.
   if (!options.has("config")) {
@@ -35,13 +35,12 @@ std::unique_ptr<TrainingSet> set_for(const Options& options, const Recipe& recip
 int train(const Call& call) {
   const Options& options = call.options;
   Recipe recipe = read_recipe(options);
-  ThreadPool pool(read_settings(options).threads);
-  const std::filesystem::path path = options.output("scope.safetensors");
-  for (const char* input : {"like", "set", "irf", "config"}) require_not_input(path, options.paths(input));
+  ThreadPool pool(read_request(options).threads);
+  const std::filesystem::path path = call.guarded(options.output("scope.safetensors"));
   OutputFile output(path, options.is_on("force"));
 
   Console console;
-  recipe.on_gpu = trains_on_gpu(read_settings(options).device, console.log());
+  recipe.on_gpu = trains_on_gpu(read_request(options).device, console.log());
   const std::unique_ptr<TrainingSet> set = set_for(options, recipe, pool, console.log());
   const std::string bytes =
       serialise(train_model(recipe, *set, pool, [&](std::string stage) { return console.progress(std::move(stage)); }));

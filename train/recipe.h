@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "deploy/network/model.h"
-#include "deploy/pipeline/options.h"
+#include "deploy/options/options.h"
 
 namespace annflim {
 

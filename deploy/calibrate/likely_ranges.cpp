@@ -22,6 +22,7 @@ Interval rounded(Interval range) {
 }
 
 }  // namespace
+
 DecayParameters without_spurious(DecayParameters decay) {
   const double tau_ns = decay.tau_intensity_ns();
   const double mean_ns = decay.tau_mean_ns();
@@ -50,15 +51,18 @@ Ranges ranges_around(std::span<const DecayParameters> samples) {
   return ranges;
 }
 
-Interval photons_around(std::span<const float> photons) {
-  constexpr double kFewest = 30;
-  // The typical photon's pixel: the typical pixel is often empty background.
+double photon_weighted_median(std::span<const float> photons) {
   std::vector<float> sorted(photons.begin(), photons.end());
   std::ranges::sort(sorted);
   double left = Moments(sorted).mean() * static_cast<double>(sorted.size()) / 2;
   const auto typical = std::ranges::find_if(sorted, [&](float count) { return (left -= count) <= 0; });
-  const double low = std::max(kFewest, (typical != sorted.end() ? *typical : 0) / 30.0);
-  return rounded({low, std::max(4 * quantile(sorted, 0.999), 30 * low)});
+  return typical != sorted.end() ? *typical : 0;
+}
+
+Interval photons_around(std::span<const float> photons) {
+  constexpr double kFewest = 30;
+  const double low = std::max(kFewest, photon_weighted_median(photons) / 30);
+  return rounded({low, std::max(4 * quantile(photons, 0.999), 30 * low)});
 }
 
 }  // namespace annflim

@@ -93,4 +93,13 @@ double find_rise(std::span<const double> decay) {
   return static_cast<double>(bin) + 0.5 - (decay[bin] > below ? (decay[bin] - half) / (decay[bin] - below) : 0);
 }
 
+std::optional<double> find_rise_ns(const Instrument& instrument, std::span<const double> decay) {
+  // A tail fit's window starts after the rise. Another laser's pulse lies farther back than this.
+  Instrument wider{.axis = instrument.axis, .window = instrument.window};
+  wider.window.begin -= std::min(wider.window.begin, wider.window.size() / 4);
+  const std::span<const double> counts = decay.subspan(wider.window.begin, wider.window.size());
+  if (!shows_rise(wider, decay) || std::ranges::max(counts) < 50) return std::nullopt;
+  return (static_cast<double>(wider.window.begin) + find_rise(counts)) * instrument.axis.bin_width_ns;
+}
+
 }  // namespace annflim

@@ -21,5 +21,7 @@ bool shows_rise(const Instrument& instrument, std::span<const double> decay);
 
 /// Where the decay passes half of its peak's height on the way up, in bins.
 double find_rise(std::span<const double> decay);
+/// The same in ns, of the pulse at or before the window's peak. Nothing if the decay does not show it.
+std::optional<double> find_rise_ns(const Instrument& instrument, std::span<const double> decay);
 
 }  // namespace annflim

@@ -9,8 +9,8 @@
 #include "deploy/io/results/result_file.h"
 #include "deploy/live/frame_sum.h"
 #include "deploy/network/model_file.h"
-#include "deploy/pipeline/program_settings.h"
-#include "deploy/spatial/band_reader.h"
+#include "deploy/options/channels.h"
+#include "deploy/options/program_settings.h"
 
 struct annflim_model {
   std::shared_ptr<const annflim::Model> shared;
@@ -52,25 +52,27 @@ std::optional<double> timing(double value, std::string_view name) {
 
 }  // namespace
 
+SharedFitter::SharedFitter(const Options& options, const std::shared_ptr<const Model>& model)
+    : request_(read_fit_request(options)), resources_(request_.threads, model) {
+  method_of(request_);
+  resources_.model_of(request_);
+}
+
 void SharedFitter::fit(std::shared_ptr<DataFile> counts, const CallersMaps& target) {
   const std::scoped_lock lock(mutex_);
   const CubeInfo info = counts->channels().front();
+  const Input input{std::move(counts), "the image"};
   fit_.reset();
-  Log log;
-  DataSource data = open_data(std::move(counts), "the image", job_->settings().data, std::nullopt, log);
-  if (image_ && is_same_recording(info, calibrated_)) {
-    image_->data = std::move(data);
+  if (analysis_ && is_same_recording(info, calibrated_)) {
+    analysis_->replace_input(input);
   } else {
-    image_.reset();
-    // A job keeps the IRF that it has estimated.
-    if (job_->settings().instrument.estimated_irf && !job_->options().has("model"))
-      job_ = std::make_unique<FitJob>(job_->options());
-    calibrated_ = can_calibrate_on(pooled_decay(*data.cube, job_->pool())) ? info : CubeInfo();
-    image_ = std::make_unique<PreparedImage>(job_->prepare(std::move(data), log));
-    log_ = log;
+    analysis_.reset();
+    log_ = Log();
+    // The counts are one channel, whichever a calibration was made of.
+    analysis_ = std::make_unique<Analysis>(request_, resources_, input, log_, Context{.channel = ChannelChoice()});
+    calibrated_ = can_calibrate_on(analysis_->source().pooled_decay(resources_.threads())) ? info : CubeInfo();
   }
-  fit_ = std::make_unique<ImageFit>(
-      fit_image(*image_->data.cube, image_->plan, job_->settings(), image_->labels(), job_->pool()));
+  fit_ = std::make_unique<Result>(analysis_->fit());
   hand_over(fit_->maps, target);
 }
 
@@ -83,7 +85,7 @@ std::string SharedFitter::report() {
   const std::scoped_lock lock(mutex_);
   if (!fit_) bad_call("there is no fit to report on");
   Log log = log_;
-  Json json = Json::parse(to_json(job_->review(*image_, *fit_, log)));
+  Json json = Json::parse(to_json(analysis_->review(*fit_, log)));
   json["notes"] = log.notes();
   return to_text(json);
 }
@@ -120,11 +122,13 @@ annflim_code annflim_fitter_create(const annflim_model* model, const char* setti
   return guarded([&] {
     *given(fitter, "fitter") = nullptr;
     const std::shared_ptr<const annflim::Model> loaded = model != nullptr ? model->shared : nullptr;
-    const annflim::Options options =
-        annflim::settings_of_program(settings != nullptr && *settings != '\0' ? settings : "{}", loaded.get());
+    const annflim::Options options = annflim::settings_of_program(
+        settings != nullptr && *settings != '\0' ? settings : "{}", loaded ? loaded->name : "");
     annflim::forbid_file_outputs(options);
-    options.forbid({"channel", "frames", "dataset"}, "counts in memory, which are one image");
-    *fitter = new annflim_fitter{std::make_shared<annflim::SharedFitter>(options, loaded)};
+    options.forbid({"channel", "detector", "axes", "plane", "frames", "dataset"},
+                   "counts in memory, which are one image");
+    *fitter =
+        new annflim_fitter{std::make_shared<annflim::SharedFitter>(annflim::only_channel_of(options).options, loaded)};
   });
 }
 

@@ -3,7 +3,7 @@
 #include <mutex>
 
 #include "deploy/capi/annflim.h"
-#include "deploy/pipeline/fit_job.h"
+#include "deploy/study/analysis.h"
 
 namespace annflim {
 
@@ -18,11 +18,9 @@ struct CallersMaps {
 /// Fits one image after another with one calibration. One call runs at a time.
 class SharedFitter {
  public:
-  SharedFitter(const Options& options, std::shared_ptr<const Model> model)
-      : job_(std::make_unique<FitJob>(options, std::move(model))),
-        memory_bytes_(read_options(job_->settings().data).memory_bytes) {}
+  SharedFitter(const Options& options, const std::shared_ptr<const Model>& model);
 
-  uint64_t memory_bytes() const { return memory_bytes_; }
+  uint64_t memory_bytes() const { return request_.data.read_options().memory_bytes; }
   /// The counts are needed only during the call.
   void fit(std::shared_ptr<DataFile> counts, const CallersMaps& target);
   void recalibrate();
@@ -30,12 +28,12 @@ class SharedFitter {
 
  private:
   std::mutex mutex_;
-  std::unique_ptr<FitJob> job_;
-  uint64_t memory_bytes_;
+  const Request request_;
+  Resources resources_;
   Log log_;
   CubeInfo calibrated_;
-  std::unique_ptr<PreparedImage> image_;
-  std::unique_ptr<ImageFit> fit_;
+  std::unique_ptr<Analysis> analysis_;
+  std::unique_ptr<Result> fit_;
 };
 
 }  // namespace annflim

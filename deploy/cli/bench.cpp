@@ -5,11 +5,9 @@
 #include "deploy/core/json.h"
 #include "deploy/core/text.h"
 #include "deploy/engine/machine_limits.h"
-#include "deploy/fit/pixel_fitter.h"
-#include "deploy/network/network_estimator.h"
-#include "deploy/pipeline/fit_job.h"
-#include "deploy/pipeline/option_catalogue.h"
+#include "deploy/options/option_catalogue.h"
 #include "deploy/spatial/band_reader.h"
+#include "deploy/study/analysis.h"
 
 namespace annflim {
 namespace {
@@ -38,27 +36,26 @@ CountsView load_counts(Cube& cube, size_t bin_radius, ThreadPool& pool, Buffer& 
 
 int bench(const Call& call) {
   if (call.options.is_on("avx2")) limit_simd_to_avx2();
-  FitJob job(call.options);
+  const Request request = read_fit_request(call.options);
+  Resources resources(request.threads);
+  ThreadPool& pool = resources.threads();
   Console console;
-  const PreparedImage image = job.prepare(call.inputs[0], console.log());
-  const PixelSettings& pixels = job.settings().pixels;
+  Analysis analysis(request, resources, Input::open(call.inputs[0], request.data, true), console.log());
+  const Plan& plan = analysis.plan();
+  const ImageEstimator& estimator = *plan.estimator;
   Buffer memory;
-  const CountsView counts = load_counts(*image.data.cube, pixels.bin_radius, job.pool(), memory);
+  const CountsView counts = load_counts(analysis.source().cube(), request.pixels.bin_radius, pool, memory);
   console.release();
 
-  const Maps maps(image.plan.outputs(), 1, counts.pixels);
-  PlanRunner runner(image.plan, job.settings(), image.labels(), job.pool());
-  const auto run_once = [&] {
-    runner.fit_band(0, counts, maps.view());
-    runner.finish([&](const auto& visit) { visit(0, counts); }, maps);
-  };
-  const double seconds = best_seconds(run_once, 1.5);
-  if (image.plan.gpu) image.plan.gpu->report(console.log());
+  const Maps maps(plan.outputs, 1, counts.pixels);
+  ImageJob job = job_for(plan, analysis.source().labels(), pool);
+  const double seconds = best_seconds([&] { fit_counts(counts, plan, job, maps); }, 1.5);
+  estimator.report_device(console.log());
   // Skipped pixels cost next to nothing, and would flatter the rate.
   const auto fitted = std::ranges::count_if(
       maps.status(), [](uint8_t bits) { return (bits & (status::kMasked | status::kTooDim)) == 0; });
   const double rate = static_cast<double>(fitted) / seconds;
-  const auto threads = static_cast<double>(job.pool().threads());
+  const auto threads = static_cast<double>(pool.threads());
   const double peak = measure_fma_peak();
   const double read_rate = measure_read_rate(counts) / static_cast<double>(counts.pixel_bytes());
 
@@ -66,27 +63,26 @@ int bench(const Call& call) {
             {"pixels", fitted},
             {"bins", counts.bins},
             {"seconds", seconds},
-            {"method", image.plan.method},
-            {"device", image.plan.device()},
-            {"threads", job.pool().threads()},
+            {"method", plan.method->name},
+            {"device", estimator.device()},
+            {"threads", pool.threads()},
             {"simd", simd_target()},
             {"core_fma_peak_per_second", peak},
             {"core_read_pixels_per_second", read_rate}};
-  const std::string where = image.plan.gpu
-                                ? "the " + image.plan.device()
+  const std::string where = estimator.is_on_gpu()
+                                ? "the " + estimator.device()
                                 : fmt::format("{} thread{} with {}", threads, threads == 1 ? "" : "s", simd_target());
   std::string text =
-      fmt::format("{} pixels a second by {}: {} pixels of {} bins in {:.3g} s, on {}\n", with_commas(rate),
-                  image.plan.title, with_commas(static_cast<double>(fitted)), counts.bins, seconds, where);
+      fmt::format("{} pixels a second by {}: {} pixels of {} bins in {:.3g} s, on {}\n", with_commas(rate), plan.title,
+                  with_commas(static_cast<double>(fitted)), counts.bins, seconds, where);
   text += fmt::format("One core merely reads {} such pixels a second, and peaks at {:.3g} G multiply-adds\n",
                       with_commas(read_rate), peak / 1e9);
-  if (const auto* network = dynamic_cast<const NetworkEstimator*>(image.plan.estimator.get());
-      network != nullptr && !image.plan.gpu) {
-    const double share = rate * static_cast<double>(network->multiply_adds_per_pixel()) / (peak * threads);
-    json["multiply_adds_per_pixel"] = network->multiply_adds_per_pixel();
+  if (const auto multiply_adds = estimator.multiply_adds_per_pixel; multiply_adds && !estimator.is_on_gpu()) {
+    const double share = rate * static_cast<double>(*multiply_adds) / (peak * threads);
+    json["multiply_adds_per_pixel"] = *multiply_adds;
     json["share_of_fma_peak"] = share;
-    text += fmt::format("With {} multiply-adds a pixel, the network runs at {:.0f}% of that peak\n",
-                        network->multiply_adds_per_pixel(), 100 * share);
+    text += fmt::format("With {} multiply-adds a pixel, the network runs at {:.0f}% of that peak\n", *multiply_adds,
+                        100 * share);
   }
   fmt::print("{}", call.options.is_on("json") ? to_text(json) + "\n" : text);
   return 0;

@@ -7,6 +7,7 @@ namespace annflim {
 
 extern const Command kInfoCommand;
 extern const Command kConvertCommand;
+extern const Command kCalibrateCommand;
 extern const Command kFitCommand;
 extern const Command kBenchCommand;
 extern const Command kViewCommand;

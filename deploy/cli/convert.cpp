@@ -3,23 +3,22 @@
 #include "deploy/core/error.h"
 #include "deploy/core/json.h"
 #include "deploy/core/text.h"
+#include "deploy/engine/source.h"
 #include "deploy/io/writers.h"
-#include "deploy/pipeline/data_source.h"
-#include "deploy/pipeline/option_catalogue.h"
-#include "deploy/pipeline/output_names.h"
+#include "deploy/options/option_catalogue.h"
+#include "deploy/options/output_names.h"
 
 namespace annflim {
 namespace {
 
 int convert(const Call& call) {
-  const std::filesystem::path path = call.options.output("counts.npy");
+  const std::filesystem::path path = call.guarded(call.options.output("counts.npy"));
   const CountsWriter write = counts_writer_for(path);
-  require_not_input(path, call.inputs);
-  const Settings settings = read_settings(call.options);
+  const Request request = read_request(call.options);
   OutputFile output(path, call.options.is_on("force"));
   Console console;
-  const DataSource data = open_data(call.inputs[0], settings.data, std::nullopt, console.log());
-  write(*data.cube, output);
+  Source data = open_source(Input::open(call.inputs[0], request.data, true), request, nullptr, console.log());
+  write(data.cube(), output);
   output.commit();
   console.release();
 

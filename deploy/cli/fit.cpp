@@ -1,75 +1,65 @@
-#include <algorithm>
 #include <cstdio>
 
 #include "deploy/cli/commands.h"
 #include "deploy/cli/console.h"
 #include "deploy/core/error.h"
 #include "deploy/core/text.h"
-#include "deploy/io/input_file.h"
 #include "deploy/io/writers.h"
-#include "deploy/pipeline/batch_table.h"
-#include "deploy/pipeline/fit_job.h"
-#include "deploy/pipeline/option_catalogue.h"
-#include "deploy/pipeline/output_names.h"
+#include "deploy/study/batch.h"
+#include "deploy/study/file_fit.h"
 
 namespace annflim {
 namespace {
 
-/// Prints the summary, and returns it as JSON.
-std::string fit_one(FitJob& job, const BatchItem& item, const std::filesystem::path& result, const std::string& label) {
-  Console console;
-  const Summary summary = job.run(item.input, result, console.log(), console.progress(label));
-  console.release();
-  fmt::print("{}", item.options.is_on("json") ? to_json(summary) + "\n" : to_text(summary));
-  std::fflush(stdout);
-  return to_json(summary);
-}
-
 /// A bad file is reported, and the rest go on.
-int fit_batch(const std::vector<BatchItem>& items, const std::vector<std::filesystem::path>& results,
-              const Call& call) {
-  const auto table = open_batch_table(call.options.output("results/"), call.inputs, call.options.is_on("force"));
-
-  FitJob job(items[0].options);
-  std::vector<BatchOutcome> outcomes(items.size());
-  int exit_status = 0;
-  Console overall;
+int fit_batch(Batch& batch, bool is_json, Resources& resources, Console& overall) {
+  batch.calibrate(resources, overall.log());
   const Progress progress = overall.progress("batch");
   progress(0);
-  for (size_t index = 0; index < items.size(); ++index) {
-    const BatchItem& item = items[index];
-    const std::string label = fmt::format("file {} of {}", index + 1, items.size());
+  std::vector<std::string> errors(batch.size());
+  for (size_t index = 0; index < batch.size(); ++index) {
+    const FileJob& job = batch.job(index);
+    const std::string label = fmt::format("file {} of {}", index + 1, batch.size());
     try {
-      job.change_options(item.options);
-      const auto done = summary_if_done(item, results[index]);
-      fmt::print(stderr, "{}: {}{}\n", label, to_utf8(item.input), done ? ", done before" : "");
-      if (done) job.continue_from(results[index]);
-      if (done && call.options.is_on("json")) fmt::print("{}\n", *done);
-      outcomes[index].summary_json = done ? *done : fit_one(job, item, results[index], label);
+      fmt::print(stderr, "{}: {}\n", label, to_utf8(job.input));
+      if (!batch.error(index).empty()) bad_data("{}", batch.error(index));
+      Console console;
+      const JobOutcome outcome = run_job(job, resources, console.log(), console.progress(label));
+      if (outcome.summary_text.empty()) console.log().note("{} was done before", to_utf8(job.result));
+      console.release();
+      fmt::print("{}", is_json ? outcome.summary_json + "\n" : outcome.summary_text);
+      std::fflush(stdout);
     } catch (const std::exception& fault) {
       report_fault(fault);
-      outcomes[index].error = fault.what();
-      exit_status = static_cast<int>(Error::Kind::kBadData);
+      errors[index] = message_of(fault);
     }
-    progress(static_cast<double>(index + 1) / static_cast<double>(items.size()));
+    progress(static_cast<double>(index + 1) / static_cast<double>(batch.size()));
     overall.release();
   }
-  table->write(batch_table(items, outcomes));
-  table->commit();
-  if (!call.options.is_on("json")) fmt::print("Wrote {}\n", to_utf8(table->path()));
-  return exit_status;
+  batch.finish(errors);
+  if (!is_json) fmt::print("Wrote {}\n", to_utf8(batch.table().path()));
+  return std::ranges::all_of(errors, &std::string::empty) ? 0 : static_cast<int>(Error::Kind::kBadData);
 }
 
 int fit(const Call& call) {
   const std::filesystem::path output = call.options.output("result.h5");
-  read_settings(call.options);
-  const std::vector<BatchItem> items = list_batch(call.inputs, call.options);
-  std::vector<std::filesystem::path> inputs(items.size());
-  std::ranges::transform(items, inputs.begin(), &BatchItem::input);
-  const std::vector<std::filesystem::path> results = result_paths(inputs, output);
-  if (!is_hdf5_name(output)) return fit_batch(items, results, call);
-  FitJob job(items[0].options);
-  fit_one(job, items[0], results[0], "fitting");
+  const bool is_json = call.options.is_on("json");
+  Console console;
+  std::vector<BatchItem> items = list_batch(call.inputs, call.options, console.log());
+  const Request first = read_fit_request(items[0].job.channels()[0].options);
+  Resources resources(first.threads);
+  resources.model_of(first);
+  if (!is_hdf5_name(output)) {
+    Batch batch(std::move(items), call.inputs, output);
+    return fit_batch(batch, is_json, resources, console);
+  }
+  if (items.size() > 1)
+    bad_call("{} inputs need a folder for their results, but -o is {}", items.size(), to_utf8(output));
+  items[0].job.result = call.guarded(output);
+  const FileSummary summary =
+      fit_file(items[0].job, call.options.is_on("force"), resources, console.log(), console.progress("fitting"));
+  console.release();
+  fmt::print("{}", is_json ? to_json(summary) + "\n" : to_text(summary));
   return 0;
 }
 
@@ -78,6 +68,6 @@ int fit(const Call& call) {
 const Command kFitCommand{
     "fit",  command::kFit, "Turn files, a folder or a sample sheet of histograms into lifetime maps",
     "DATA", true,          "annflim fit cells.sdt --model scope.safetensors -o result.h5",
-    fit};
+    fit,    true};
 
 }  // namespace annflim

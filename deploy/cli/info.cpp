@@ -2,14 +2,14 @@
 
 #include "deploy/cli/commands.h"
 #include "deploy/core/text.h"
-#include "deploy/pipeline/description.h"
-#include "deploy/pipeline/option_catalogue.h"
+#include "deploy/options/option_catalogue.h"
+#include "deploy/report/description.h"
 
 namespace annflim {
 namespace {
 
 int info(const Call& call) {
-  const Description description = describe_file(call.inputs[0], call.options.text("dataset").value_or(""));
+  const Description description = describe_file(call.inputs[0], read_request(call.options).data.read_options());
   fmt::print("{}", call.options.is_on("json") ? description.json + "\n" : description.text);
   return 0;
 }

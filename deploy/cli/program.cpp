@@ -6,7 +6,7 @@
 
 #include "deploy/core/error.h"
 #include "deploy/core/text.h"
-#include "deploy/pipeline/option_catalogue.h"
+#include "deploy/options/channels.h"
 
 namespace annflim {
 namespace {
@@ -38,7 +38,7 @@ int report_fault(const std::exception& fault) {
 
 int run_command(const Command& command, std::vector<std::string> arguments) {
   try {
-    Call call;
+    Call call{{}, Options(command.catalogue)};
     std::vector<std::string> inputs;
     CLI::App app(std::string(command.summary), fmt::format("annflim {}", command.name));
     // Else Windows takes a path that starts with a slash for a flag.
@@ -53,7 +53,7 @@ int run_command(const Command& command, std::vector<std::string> arguments) {
           ->type_name("")
           ->expected(1, command.takes_many_inputs ? -1 : 1);
     }
-    for (const OptionSpec& spec : option_catalogue()) {
+    for (const OptionSpec& spec : command.catalogue) {
       if ((spec.commands & command.bit) != 0) declare(spec, app, call.options);
     }
     try {
@@ -67,6 +67,9 @@ int run_command(const Command& command, std::vector<std::string> arguments) {
     }
     for (const std::string& input : inputs) call.inputs.push_back(utf8_path(input));
     if (const auto config = call.options.path("config")) call.options.add_config(*config, command.bit);
+    const OptionSpec* channel = find_option("channel", command.catalogue);
+    if (!command.takes_named_channels && channel != nullptr && (channel->commands & command.bit) != 0)
+      call.options = only_channel_of(call.options).options;
     return command.run(call);
   } catch (const std::exception& fault) {
     return report_fault(fault);

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "deploy/pipeline/options.h"
+#include "deploy/options/output_names.h"
 
 namespace annflim {
 
@@ -13,6 +13,11 @@ namespace annflim {
 struct Call {
   std::vector<std::filesystem::path> inputs;
   Options options;
+
+  /// Returns the output, or throws if it is one of the files that the call reads.
+  std::filesystem::path guarded(const std::filesystem::path& output) const {
+    return Inputs(inputs, options).guard(output);
+  }
 };
 
 struct Command {
@@ -24,6 +29,9 @@ struct Command {
   std::string_view example;
   /// Returns the exit status.
   int (*run)(const Call&);
+  /// Otherwise it gets the settings of its one channel, as plain ones.
+  bool takes_named_channels = false;
+  Catalogue catalogue = option_catalogue();
 };
 
 /// Parses the arguments after the command's name, runs it, and turns a fault into one line and an exit status.

@@ -5,8 +5,8 @@
 #include "deploy/cli/commands.h"
 #include "deploy/cli/console.h"
 #include "deploy/cli/interrupt.h"
-#include "deploy/pipeline/option_catalogue.h"
-#include "deploy/pipeline/settings.h"
+#include "deploy/options/option_catalogue.h"
+#include "deploy/options/request.h"
 #include "deploy/viewer/live_scenes.h"
 #include "deploy/viewer/server.h"
 

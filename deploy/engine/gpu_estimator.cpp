@@ -4,35 +4,13 @@
 #include <utility>
 
 #include "deploy/core/error.h"
-#include "deploy/engine/refined_network.h"
-#include "deploy/fit/closed_form.h"
-#include "deploy/fit/fit_plan.h"
+#include "deploy/decay/decay_model.h"
 #include "deploy/fit/supported_components.h"
+#include "deploy/network/network_estimator.h"
 #include "deploy/network/network_plan.h"
 
 namespace annflim {
 namespace {
-
-cuda::FitTask fit_task(const DecayFitter& fitter) {
-  const FitPlan& plan = fitter.plan();
-  return {plan.float_tables, plan.starts.tables(), plan.shape()};
-}
-
-/// Nothing for an estimator that has no kernels.
-std::optional<cuda::Task> task_of(const Estimator& estimator, IndexRange window) {
-  if (const auto* network = dynamic_cast<const NetworkEstimator*>(&estimator))
-    return cuda::Task{window, network->plan()};
-  if (const auto* refined = dynamic_cast<const RefinedNetwork*>(&estimator))
-    return cuda::Task{window, refined->network().plan(), fit_task(refined->fitter())};
-  if (const auto* form = dynamic_cast<const ClosedForm*>(&estimator))
-    return cuda::Task{.window = window,
-                      .closed_form = cuda::ClosedFormTask{form->kind(), form->tables(), form->weights()}};
-  if (const auto* supported = dynamic_cast<const SupportedComponents*>(&estimator))
-    return task_of(supported->several(), window);
-  const auto* fitter = dynamic_cast<const DecayFitter*>(&estimator);
-  if (fitter == nullptr || fitter->plan().options.exact) return std::nullopt;
-  return cuda::Task{.window = window, .fit = fit_task(*fitter)};
-}
 
 /// Whatever the card is given comes back, so it gets only the maps that it fills.
 MapsView only(const MapsView& maps, std::span<const Output> outputs) {
@@ -58,15 +36,14 @@ void require_model_check(const Model& model, const std::string& name) {
 }  // namespace
 
 std::unique_ptr<GpuEstimator> GpuEstimator::make(const Inputs& inputs, Device device, Log& log) {
-  const IndexRange window = inputs.instrument.window;
-  if (device == Device::kAuto && !task_of(inputs.estimator, window)) return nullptr;
+  if (device == Device::kAuto && !inputs.kernels) return nullptr;
   const std::optional<std::string> name = choose_gpu(device, log);
   if (!name) return nullptr;
-  if (!task_of(inputs.estimator, window)) {
+  if (!inputs.kernels) {
     log.note("this fit has no CUDA kernels, and runs on the CPU");
     return nullptr;
   }
-  auto device_copy = std::make_unique<GpuEstimator>(inputs.estimator, window, *name, device);
+  auto device_copy = std::make_unique<GpuEstimator>(inputs.estimator.outputs(), *inputs.kernels, *name, device);
   const bool works = device_copy->attempt([&] {
     if (inputs.model != nullptr) require_model_check(*inputs.model, *name);
     device_copy->require_agreement(inputs);
@@ -77,14 +54,11 @@ std::unique_ptr<GpuEstimator> GpuEstimator::make(const Inputs& inputs, Device de
   return device_copy;
 }
 
-GpuEstimator::GpuEstimator(const Estimator& estimator, IndexRange window, std::string name, Device device)
-    : outputs_(estimator.outputs()), name_(std::move(name)), device_(device) {
+GpuEstimator::GpuEstimator(std::vector<Output> outputs, const GpuKernels& kernels, std::string name, Device device)
+    : outputs_(std::move(outputs)), name_(std::move(name)), device_(device), single_outputs_(kernels.single_outputs) {
   attempt([&] {
-    engine_.emplace(task_of(estimator, window).value_or(cuda::Task()));
-    const auto* supported = dynamic_cast<const SupportedComponents*>(&estimator);
-    if (supported == nullptr) return;
-    single_.emplace(cuda::Task{.window = window, .fit = fit_task(supported->single())});
-    single_outputs_ = supported->single_outputs();
+    engine_.emplace(kernels.task);
+    if (kernels.single) single_.emplace(*kernels.single);
   });
 }
 

@@ -5,8 +5,8 @@
 #include <optional>
 #include <string>
 
-#include "deploy/cuda/backend.h"
 #include "deploy/engine/gpu_choice.h"
+#include "deploy/engine/gpu_kernels.h"
 #include "deploy/fit/pixel_fitter.h"
 #include "deploy/network/model.h"
 
@@ -20,6 +20,7 @@ class GpuEstimator {
  public:
   struct Inputs {
     const Estimator& estimator;  ///< It must outlive its device copy.
+    const std::optional<GpuKernels>& kernels;
     const Instrument& instrument;
     const Ranges& bounds;
     const Model* model = nullptr;  ///< Of an estimator that has a network.
@@ -29,7 +30,7 @@ class GpuEstimator {
   /// check.
   static std::unique_ptr<GpuEstimator> make(const Inputs& inputs, Device device, Log& log);
 
-  GpuEstimator(const Estimator& estimator, IndexRange window, std::string name, Device device);
+  GpuEstimator(std::vector<Output> outputs, const GpuKernels& kernels, std::string name, Device device);
 
   /// Like PixelFitter's. Without a pool, the caller's thread does the copies. `start` is DecayFitter::fit_from's.
   bool fit(CountsView counts, PixelSelection selection, const MapsView& maps, ThreadPool* pool,
@@ -53,7 +54,6 @@ class GpuEstimator {
   std::mutex mutex_;
   std::optional<std::string> failure_;
   std::optional<cuda::Engine> engine_;
-  // For SupportedComponents: its fit of one lifetime.
   std::optional<cuda::Engine> single_;
   std::vector<Output> single_outputs_;
 };

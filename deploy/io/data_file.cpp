@@ -81,6 +81,14 @@ std::unique_ptr<DataFile> open_data_file(const std::filesystem::path& path, cons
   return format.open(std::move(file), options);
 }
 
+size_t brightest_plane(DataFile& file, Slice slice) {
+  std::vector<double> photons(file.channels()[slice.channel].planes);
+  Log quiet;
+  for (slice.plane = 0; photons.size() > 1 && slice.plane < photons.size(); ++slice.plane)
+    photons[slice.plane] = file.open(slice, quiet)->count_photons();
+  return static_cast<size_t>(std::ranges::max_element(photons) - photons.begin());
+}
+
 std::vector<std::filesystem::path> files_of_data(const std::filesystem::path& path) {
   const Format* format = format_by_name(path);
   if (format == nullptr || format->companion_extension.empty()) return {path};

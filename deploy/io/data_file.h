@@ -36,6 +36,9 @@ class DataFile {
 /// Chooses the reader by the file's first bytes, or else by its name.
 std::unique_ptr<DataFile> open_data_file(const std::filesystem::path& path, const ReadOptions& options = {});
 
+/// Of the channel and the frames of `slice`.
+size_t brightest_plane(DataFile& file, Slice slice);
+
 /// The files that hold the data of this name: itself, and any that its format keeps beside it.
 std::vector<std::filesystem::path> files_of_data(const std::filesystem::path& path);
 

@@ -5,7 +5,7 @@
 #include "deploy/core/text.h"
 #include "deploy/io/picoquant/t3_file.h"
 #include "deploy/live/frame_source.h"
-#include "deploy/pipeline/batch_list.h"
+#include "deploy/study/batch_list.h"
 
 namespace annflim {
 namespace {
@@ -31,7 +31,8 @@ struct NaturalOrder {
 
 class FolderFollower : public FrameSource {
  public:
-  FolderFollower(fs::path folder, const FitJob& job, Log& log) : folder_(std::move(folder)), job_(job), log_(log) {}
+  FolderFollower(fs::path folder, const FollowSettings& settings, Log& log)
+      : folder_(std::move(folder)), settings_(settings), log_(log) {}
 
   std::optional<Frame> next() override {
     if (!is_stopped_ && Clock::now() - listed_ > milliseconds(100)) list();
@@ -75,7 +76,7 @@ class FolderFollower : public FrameSource {
 
   void list() {
     listed_ = Clock::now();
-    for (const fs::path& path : data_files_in(folder_, job_.options())) {
+    for (const fs::path& path : samples_in(folder_, settings_.request.given)) {
       std::error_code gone;
       Entry seen{fs::file_size(path, gone), fs::last_write_time(path, gone), listed_};
       Entry& entry = entries_[path];
@@ -89,38 +90,44 @@ class FolderFollower : public FrameSource {
   }
 
   Frame read(const fs::path& path) {
-    const DataSettings& given = job_.settings().data;
-    const DataSettings raw{.channel = first_ ? channel_ : given.channel,
-                           .dataset = given.dataset,
-                           .frames = given.frames,
-                           .memory_bytes = given.memory_bytes};
+    const Request& request = settings_.request;
+    // The sum of the frames is corrected and rebinned, not each one.
+    Request raw{.data = request.data, .pixels = request.pixels};
+    raw.data.frames_per_image = 0;
+    raw.data.rebin = 1;
+    raw.data.dead_time_ns = raw.data.pulses_per_pixel = raw.data.bin_width_ns = raw.data.period_ns = std::nullopt;
+    if (first_) raw.data.planes = planes_;
     Log own;
-    const DataSource data = open_data(path, raw, job_.usual_channel(), own);
+    const Input input = Input::open(path, raw.data, true);
+    const ChannelChoice* known = first_ ? &channel_ : settings_.stored_channel;
+    Source data = known != nullptr ? Source(input, raw, *known, own) : open_source(input, raw, settings_.trained, own);
     const CubeInfo& info = data.info();
-    require_frame_fits(info, read_options(given).memory_bytes, data.name);
+    require_frame_fits(info, raw.data.read_options().memory_bytes, data.name());
     const auto differ = [](std::optional<double> a, std::optional<double> b) {
       return a && b && std::abs(*a / *b - 1) > 0.01;
     };
     if (first_ && (info.height != first_->height || info.width != first_->width || info.bins != first_->bins ||
                    differ(info.bin_width_ns, first_->bin_width_ns) || differ(info.period_ns, first_->period_ns))) {
-      bad_data("{} has another size or timing than the first file", data.name);
+      bad_data("{} has another size or timing than the first file", data.name());
     }
-    Frame frame = Frame::of(*data.cube);
-    frame.info.frames = data.frames.size();
-    frame.file = data.name;
+    Frame frame = Frame::of(data.cube());
+    frame.info.frames = data.frames().size();
+    frame.file = data.name();
 
     for (const std::string& warning : own.warnings()) log_.warn("{}", warning);
     if (!first_) {
       for (const std::string& note : own.notes()) log_.note("{}", note);
       first_ = info;
-      channel_ = data.channel;
-      channels_ = data.channels();
+      channel_ = data.choice();
+      // All frames are of one plane.
+      planes_ = data.planes();
     }
     return frame;
   }
 
   fs::path folder_;
-  const FitJob& job_;
+  FollowSettings settings_;
+  std::vector<size_t> planes_;
   Log& log_;
   std::map<fs::path, Entry, NaturalOrder> entries_;
   std::optional<CubeInfo> first_;
@@ -131,8 +138,8 @@ class FolderFollower : public FrameSource {
 
 }  // namespace
 
-std::unique_ptr<FrameSource> follow_folder(const fs::path& folder, const FitJob& job, Log& log) {
-  return std::make_unique<FolderFollower>(folder, job, log);
+std::unique_ptr<FrameSource> follow_folder(const fs::path& folder, const FollowSettings& settings, Log& log) {
+  return std::make_unique<FolderFollower>(folder, settings, log);
 }
 
 }  // namespace annflim

@@ -2,12 +2,19 @@
 
 #include <chrono>
 
+#include "deploy/engine/source.h"
 #include "deploy/live/frame_sum.h"
-#include "deploy/pipeline/fit_job.h"
 
 namespace annflim {
 
 using Clock = std::chrono::steady_clock;
+
+/// They must outlive the source.
+struct FollowSettings {
+  const Request& request;
+  const Instrument* trained;            ///< Null without a model.
+  const ChannelChoice* stored_channel;  ///< Null unless a calibration settles it.
+};
 
 /// Something that an instrument is writing.
 class FrameSource {
@@ -23,19 +30,18 @@ class FrameSource {
 
   /// When something new was last seen; nothing before the first byte.
   std::optional<Clock::time_point> last_change() const { return last_change_; }
-  /// These hold from the first frame on.
-  size_t channel() const { return channel_; }
-  size_t channels() const { return channels_; }
+  /// It holds from the first frame on.
+  const ChannelChoice& channel() const { return channel_; }
 
  protected:
   std::optional<Clock::time_point> last_change_;
-  size_t channel_ = 0;
-  size_t channels_ = 1;
+  ChannelChoice channel_;
 };
 
 /// The file need not exist yet.
-std::unique_ptr<FrameSource> follow_ptu(const std::filesystem::path& path, const FitJob& job, Log& log);
+std::unique_ptr<FrameSource> follow_ptu(const std::filesystem::path& path, const FollowSettings& settings, Log& log);
 /// Each data file is a frame, in the order of their names.
-std::unique_ptr<FrameSource> follow_folder(const std::filesystem::path& folder, const FitJob& job, Log& log);
+std::unique_ptr<FrameSource> follow_folder(const std::filesystem::path& folder, const FollowSettings& settings,
+                                           Log& log);
 
 }  // namespace annflim

@@ -62,10 +62,12 @@ Frame Frame::of(Cube& cube) {
   return frame;
 }
 
-void Frame::add_to(std::vector<double>& decay) const {
+void Frame::add_to(std::vector<double>& decay, std::span<const uint8_t> outside) const {
   decay.resize(info.bins);
-  for (size_t index = 0; index < cells.size(); ++index)
-    decay[cells[index] % info.bins] += counts.empty() ? 1 : counts[index];
+  for (size_t index = 0; index < cells.size(); ++index) {
+    if (outside.empty() || outside[cells[index] / info.bins] == 0)
+      decay[cells[index] % info.bins] += counts.empty() ? 1 : counts[index];
+  }
 }
 
 bool can_calibrate_on(std::span<const double> decay) {

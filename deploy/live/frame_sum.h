@@ -17,8 +17,8 @@ struct Frame {
   std::string file;  ///< In a folder.
 
   static Frame of(Cube& cube);
-  /// Adds the sum of its pixels.
-  void add_to(std::vector<double>& decay) const;
+  /// Adds the sum of its pixels, but for those that are 1 in `outside`, which may be empty.
+  void add_to(std::vector<double>& decay, std::span<const uint8_t> outside) const;
 };
 
 /// These place a pulse to a fraction of a bin.

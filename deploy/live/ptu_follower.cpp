@@ -4,7 +4,6 @@
 
 #include "deploy/core/error.h"
 #include "deploy/core/text.h"
-#include "deploy/io/buffer_file.h"
 #include "deploy/io/picoquant/t3_frames.h"
 #include "deploy/live/frame_source.h"
 
@@ -13,11 +12,11 @@ namespace {
 
 class PtuFollower : public FrameSource {
  public:
-  PtuFollower(std::filesystem::path path, const FitJob& job, Log& log)
+  PtuFollower(std::filesystem::path path, const FollowSettings& settings, Log& log)
       : path_(std::move(path)),
-        job_(job),
+        settings_(settings),
         log_(log),
-        wanted_(job.settings().data.frames.value_or(IndexRange{0, SIZE_MAX})) {}
+        wanted_(settings.request.data.frames.value_or(IndexRange{0, SIZE_MAX})) {}
 
   std::optional<Frame> next() override {
     if (!frames_ && (is_stopped_ || !open())) return std::nullopt;
@@ -82,7 +81,7 @@ class PtuFollower : public FrameSource {
     try {
       const T3Header header = read_ptu_header(*file_);
       records_at_ = header.records_at;
-      frames_ = std::make_unique<T3Frames>(header, read_options(job_.settings().data).memory_bytes, file_->name());
+      frames_ = std::make_unique<T3Frames>(header, settings_.request.data.read_options().memory_bytes, file_->name());
       return true;
     } catch (const Truncated&) {
       return false;
@@ -111,21 +110,33 @@ class PtuFollower : public FrameSource {
     return true;
   }
 
-  /// Returns all that have been counted.
+  /// Returns all that have been counted within the mask and the regions.
   double count_photons(const PhotonFrame& frame) {
-    for (size_t detector = 0; detector < frame.cells.size(); ++detector)
-      first_photons_.at(detector) += static_cast<double>(frame.cells[detector].size());
+    const CubeInfo info = frames_->info();
+    if (!outside_) outside_ = Labels(settings_.request.pixels.labels, info, file_->name()).of_plane(0).outside();
+    const std::vector<uint8_t>& outside = *outside_;
+    for (size_t detector = 0; detector < frame.cells.size(); ++detector) {
+      first_photons_.at(detector) += static_cast<double>(std::ranges::count_if(
+          frame.cells[detector], [&](uint32_t cell) { return outside.empty() || outside[cell / info.bins] == 0; }));
+    }
     return std::reduce(first_photons_.begin(), first_photons_.end());
   }
 
   void choose_detector() {
-    const size_t lowest = lowest_detector_ = frames_->detectors().lowest;
-    const std::vector<double> photons(first_photons_.begin() + lowest,
-                                      first_photons_.begin() + frames_->detectors().end);
-    BufferFile so_far(frames_->info(), nullptr, photons);
-    channel_ = choose_channel(so_far, file_->name(), job_.settings().data, job_.usual_channel(), log_);
-    channels_ = photons.size();
-    detector_ = lowest + channel_;
+    const DataSettings& given = settings_.request.data;
+    const DetectorRange seen = frames_->detectors();
+    lowest_detector_ = seen.lowest;
+    Detectors so_far{seen.lowest, seen.end - seen.lowest, true};
+    // One that is named may begin to count later.
+    const std::optional<size_t> named =
+        settings_.stored_channel != nullptr ? settings_.stored_channel->detector : given.detector;
+    if (named && *named < first_photons_.size()) so_far.add({*named, 1, true});
+    const auto photons = [&] {
+      return std::vector<double>(&first_photons_.at(so_far.first), &first_photons_.at(so_far.first) + so_far.count);
+    };
+    channel_ = choose_channel(so_far, {.channel = given.channel, .detector = named}, settings_.trained, photons,
+                              file_->name(), log_);
+    detector_ = channel_.detector;
   }
 
   void note_left_out() {
@@ -134,7 +145,7 @@ class PtuFollower : public FrameSource {
   }
 
   std::filesystem::path path_;
-  const FitJob& job_;
+  FollowSettings settings_;
   Log& log_;
   IndexRange wanted_;
   std::unique_ptr<InputFile> file_;
@@ -143,6 +154,7 @@ class PtuFollower : public FrameSource {
   std::vector<uint32_t> records_;
   std::optional<size_t> detector_;
   size_t lowest_detector_ = 0;
+  std::optional<std::vector<uint8_t>> outside_;
   std::array<double, 64> first_photons_{};
   uint64_t records_at_ = 0;
   uint64_t records_read_ = 0;
@@ -155,10 +167,10 @@ class PtuFollower : public FrameSource {
 
 }  // namespace
 
-std::unique_ptr<FrameSource> follow_ptu(const std::filesystem::path& path, const FitJob& job, Log& log) {
+std::unique_ptr<FrameSource> follow_ptu(const std::filesystem::path& path, const FollowSettings& settings, Log& log) {
   if (lowercase(to_utf8(path.extension())) != ".ptu")
     bad_call("{} is neither a .ptu file nor a folder, so it cannot be followed", to_utf8(path));
-  return std::make_unique<PtuFollower>(path, job, log);
+  return std::make_unique<PtuFollower>(path, settings, log);
 }
 
 }  // namespace annflim

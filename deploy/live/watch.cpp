@@ -4,14 +4,14 @@
 #include <numeric>
 #include <thread>
 
+#include "deploy/calibrate/calibration_file.h"
 #include "deploy/core/error.h"
 #include "deploy/core/json.h"
 #include "deploy/core/text.h"
 #include "deploy/io/buffer_file.h"
 #include "deploy/io/input_file.h"
 #include "deploy/io/writers.h"
-#include "deploy/pipeline/result_picture.h"
-#include "deploy/pipeline/result_record.h"
+#include "deploy/report/result_record.h"
 
 namespace annflim {
 namespace {
@@ -22,11 +22,20 @@ constexpr double kMostWaitingPhotons = 2e7;
 double sum_of(std::span<const double> decay) { return std::reduce(decay.begin(), decay.end()); }
 
 /// A mistyped name must not cost the start of a recording.
-void require_inputs(const Options& options) {
-  for (const char* flag : {"irf", "reference", "mask", "regions", "donor", "truth"}) {
-    const std::string name = lowercase(options.text(flag).value_or("auto"));
-    if (name != "auto" && !name.starts_with("gaussian:")) const InputFile readable(options.path(flag).value_or(""));
-  }
+void require_inputs(const Request& request) {
+  method_of(request);
+  for (const std::filesystem::path& file : request.given.input_files()) const InputFile readable(file);
+}
+
+std::optional<ChannelChoice> channel_of_calibration(const Request& request) {
+  if (!request.instrument.calibration || request.data.channel || request.data.detector) return std::nullopt;
+  const ChannelChoice channel = load_calibration(*request.instrument.calibration, "", request.data).channel;
+  return channel.identifies_detector() ? std::optional(channel) : std::nullopt;
+}
+
+std::vector<uint8_t> outside_of(const Request& request, CubeInfo frame, const std::string& name) {
+  frame.planes = 1;
+  return Labels(request.pixels.labels, frame, name).of_plane(0).outside();
 }
 
 size_t summed_frames_of(const Options& options, size_t step) {
@@ -40,17 +49,24 @@ size_t summed_frames_of(const Options& options, size_t step) {
 Watch::Watch(const std::filesystem::path& path, const Options& options, Log& log)
     : name_(to_utf8(path)),
       log_(log),
-      job_(std::make_unique<FitJob>(options)),
-      step_(std::max<size_t>(job_->settings().data.frames_per_image, 1)),
+      request_(read_fit_request(options)),
+      resources_(request_.threads),
+      stored_channel_(channel_of_calibration(request_)),
+      step_(std::max<size_t>(request_.data.frames_per_image, 1)),
       summed_frames_(summed_frames_of(options, step_)),
       idle_s_(options.number("idle", {0.1, 1e6})),
-      source_((std::filesystem::is_directory(path) ? follow_folder : follow_ptu)(path, *job_, log)),
       sum_(summed_frames_) {
-  require_inputs(options);
+  require_inputs(request_);
+  const Model* model = resources_.model_of(request_).get();
+  source_ = (std::filesystem::is_directory(path) ? follow_folder : follow_ptu)(
+      path, {request_, model != nullptr ? &model->instrument : nullptr, stored_channel_ ? &*stored_channel_ : nullptr},
+      log);
   if (const auto output = options.path("output")) {
     if (!is_hdf5_name(*output)) bad_call("-o is {}, but must be an .h5 file", to_utf8(*output));
-    result_ = std::make_unique<GrowingResult>(*output, options.is_on("force"));
-    side_files_ = std::make_unique<SideFiles>(path, *output, *job_);
+    const Inputs inputs({&path, 1}, options);
+    lock_ = std::make_unique<NameLock>(*output);
+    result_ = std::make_unique<GrowingResult>(inputs.guard(*output), options.is_on("force"));
+    side_files_ = std::make_unique<SideFiles>(*output, "", request_, inputs, options.is_on("force"));
   } else {
     options.forbid({"tiff"}, "a watch without -o");
     log.note("the maps are not stored (-o result.h5)");
@@ -58,27 +74,28 @@ Watch::Watch(const std::filesystem::path& path, const Options& options, Log& log
   if (!std::filesystem::exists(path)) log.note("waiting for {} to appear", name_);
 }
 
-DataSource Watch::counts_of(FrameSum& sum) const {
-  DataSettings settings = job_->settings().data;
-  settings.channel = source_->channel();
-  settings.frames.reset();
-  settings.frames_per_image = 0;
-  Log repeated;
-  return open_data(std::make_shared<BufferFile>(sum.info(), sum.counts(), std::vector<double>(source_->channels())),
-                   name_, settings, {}, repeated);
+Input Watch::input_of(FrameSum& sum) const {
+  const Detectors& detectors = source_->channel().among;
+  return {std::make_shared<BufferFile>(sum.info(), sum.counts(), std::vector<double>(detectors.count),
+                                       detectors.are_numbered ? std::optional(detectors.first) : std::nullopt),
+          name_, true, true};
+}
+
+void Watch::analyse(FrameSum& sum) {
+  analysis_ =
+      std::make_unique<Analysis>(request_, resources_, input_of(sum), log_, Context{.channel = source_->channel()});
 }
 
 void Watch::calibrate() {
   FrameSum first(0);
-  for (const Frame& frame : waiting_) first.add(frame, job_->pool());
+  for (const Frame& frame : waiting_) first.add(frame, resources_.threads());
   log_.note("calibrated on the first {} photons", with_commas(sum_of(first_decay_)));
-  image_ = std::make_unique<PreparedImage>(job_->prepare(counts_of(first), log_));
-  require_pictures(image_->plan, job_->settings().pictures);
+  analyse(first);
 }
 
-Summary Watch::review(size_t index, const ImageFit& fit) {
+Summary Watch::review(size_t index, const Result& fit) {
   Log own;
-  const Summary summary = job_->review(*image_, fit, own);
+  const Summary summary = analysis_->review(fit, own);
   for (const std::string& note : reviewed_ ? std::vector<std::string>() : own.notes()) log_.note("{}", note);
   for (const std::string& warning : own.warnings()) log_.warn("image {}: {}", index, warning);
   reviewed_ = index;
@@ -87,34 +104,29 @@ Summary Watch::review(size_t index, const ImageFit& fit) {
 
 void Watch::add(Frame frame, const Listener& listener) {
   latest_file_ = frame.file;
-  sum_.add(std::move(frame), job_->pool());
+  sum_.add(std::move(frame), resources_.threads());
   if (++frames_ % step_ == 0) fit(latest_ ? latest_->index + 1 : 0, false, listener);
 }
 
 void Watch::fit(size_t index, bool is_final, const Listener& listener) {
-  const Settings& settings = job_->settings();
-  PreparedImage& image = *image_;
-  image.data = counts_of(sum_);
-  const auto fit =
-      std::make_shared<ImageFit>(fit_image(*image.data.cube, image.plan, settings, image.labels(), job_->pool()));
+  analysis_->replace_input(input_of(sum_));
+  const auto fit = std::make_shared<Result>(analysis_->fit());
   // The checks take longer than a frame may. A rolling sum is judged once it is full, and a total when it is whole.
   const bool is_reviewed =
       is_final || (summed_frames_ > 0 && frames_ >= summed_frames_ && frames_ < summed_frames_ + step_);
   const size_t offset =
-      std::filesystem::is_directory(utf8_path(name_)) ? 0 : settings.data.frames.value_or(IndexRange()).begin;
+      std::filesystem::is_directory(utf8_path(name_)) ? 0 : request_.data.frames.value_or(IndexRange()).begin;
   const size_t count = summed_frames_ == 0 ? frames_ : std::min(frames_, summed_frames_);
-  latest_ =
-      std::make_unique<LiveImage>(LiveImage{index,
-                                            {offset + frames_ - count, offset + frames_},
-                                            fit,
-                                            is_reviewed ? review(index, *fit) : summarise(name_, image.plan, *fit),
-                                            is_behind_,
-                                            is_final});
+  latest_ = std::make_unique<LiveImage>(LiveImage{index,
+                                                  {offset + frames_ - count, offset + frames_},
+                                                  fit,
+                                                  is_reviewed ? review(index, *fit) : analysis_->summarise(*fit),
+                                                  is_behind_,
+                                                  is_final});
   if (!latest_file_.empty()) latest_->summary.input = latest_file_;
   await_storing();
   const SeriesValues values = series_values(latest_->frames, *fit);
-  if (result_ && !result_->has_begun())
-    result_->begin(fit->maps, values, record_of(image, job_->options(), settings, latest_->summary, log_));
+  if (result_ && !result_->has_begun()) result_->begin(fit->maps, values, analysis_->record(latest_->summary, log_));
   storing_ = std::async(std::launch::async, [this, values, stored = *latest_, &listener] {
     if (result_) result_->write(stored.index, stored.fit->maps, values);
     listener.on_image(stored);
@@ -128,7 +140,7 @@ void Watch::await_storing() {
 void Watch::follow(const Listener& listener) {
   constexpr std::chrono::seconds kLongestRush(1);
   const auto catch_up = [&] {
-    if (!image_) calibrate();
+    if (!analysis_) calibrate();
     for (Frame& frame : std::exchange(waiting_, {})) add(std::move(frame), listener);
   };
   bool has_said_so = false;
@@ -141,9 +153,10 @@ void Watch::follow(const Listener& listener) {
     std::optional<Frame> frame = source_->next();
     const Clock::time_point now = Clock::now();
     if (frame) {
-      if (!image_) frame->add_to(first_decay_);
+      if (!analysis_ && first_decay_.empty()) outside_ = outside_of(request_, frame->info, name_);
+      if (!analysis_) frame->add_to(first_decay_, outside_);
       waiting_.push_back(std::move(*frame));
-      if (image_ || can_calibrate_on(first_decay_) || sum_of(first_decay_) > kMostWaitingPhotons) {
+      if (analysis_ || can_calibrate_on(first_decay_) || sum_of(first_decay_) > kMostWaitingPhotons) {
         catch_up();
       } else if (waiting_.size() == 1) {
         log_.note("frames are held until they have a decay of {} photons to calibrate on",
@@ -174,8 +187,7 @@ Summary Watch::finish(const Listener& listener) {
   has_ended_ = true;
   if (summed_frames_ == 0) {
     log_.note("the last image is the total, calibrated on all of its photons as fit would:");
-    total_job_ = std::make_unique<FitJob>(job_->options());
-    *image_ = total_job_->prepare(counts_of(sum_), log_);
+    analyse(sum_);
     fit(!latest_ ? 0 : latest_->index + (frames_ % step_ == 0 ? 0 : 1), true, listener);
   } else if (!latest_) {
     bad_data("{} gave {} frames, but --frames-per-image is {}", name_, frames_, step_);
@@ -186,14 +198,22 @@ Summary Watch::finish(const Listener& listener) {
   await_storing();
   Summary summary = reviewed_ == latest_->index ? latest_->summary : review(latest_->index, *latest_->fit);
   summary.warnings = log_.warnings();
-  if (image_->plan.gpu) image_->plan.gpu->report(log_);
+  analysis_->plan().estimator->report_device(log_);
   if (result_) {
-    Attributes record = record_of(*image_, job_->options(), job_->settings(), summary, log_);
+    Attributes record = analysis_->record(summary, log_);
     record.set("frames",
                fmt::format("{}:{}", latest_->frames.end - std::min(latest_->frames.end, frames_), latest_->frames.end));
     result_->finish(record);
-    summary.files = side_files_->write(*image_, *latest_->fit, result_->path());
-    summary.files.insert(summary.files.begin(), to_utf8(result_->path()));
+    RegionTable regions;
+    regions.add_plane(analysis_->source(), 0, latest_->fit->maps);
+    side_files_->write(*analysis_, analysis_->picture_subject(), *latest_->fit, regions);
+    side_files_->write_tiff(result_->path());
+    summary.files = {to_utf8(result_->path())};
+    for (OutputFile* draft : side_files_->drafts()) {
+      draft->commit();
+      summary.files.push_back(to_utf8(draft->path()));
+    }
+    lock_.reset();
   }
   listener.on_pause(*latest_);
 

@@ -2,9 +2,10 @@
 
 #include <future>
 
+#include "deploy/io/name_lock.h"
 #include "deploy/io/results/growing_result.h"
 #include "deploy/live/frame_source.h"
-#include "deploy/pipeline/side_files.h"
+#include "deploy/study/side_files.h"
 
 namespace annflim {
 
@@ -12,7 +13,7 @@ namespace annflim {
 struct LiveImage {
   size_t index;
   IndexRange frames;  ///< Of the scan; in a folder, the files.
-  std::shared_ptr<const ImageFit> fit;
+  std::shared_ptr<const Result> fit;
   Summary summary;
   bool is_behind = false;
   bool is_final = false;  ///< The total once more, calibrated on all of its photons.
@@ -35,18 +36,18 @@ class Watch {
   /// Until the instrument is done, `--idle` has passed or the listener asks. Returns the last image's summary.
   Summary run(const Listener& listener);
 
-  /// These two are for a listener: the latest image's counts, and how they were fitted.
-  const PreparedImage& image() const { return *image_; }
-  const FitJob& job() const { return *job_; }
+  /// For a listener: the latest image's counts, and how they were fitted.
+  Analysis& analysis() const { return *analysis_; }
 
   bool has_ended() const { return has_ended_; }
 
  private:
-  DataSource counts_of(FrameSum& sum) const;
+  Input input_of(FrameSum& sum) const;
+  void analyse(FrameSum& sum);
   void follow(const Listener& listener);
   void calibrate();
   /// Its warnings name their image, since they may not hold for the others.
-  Summary review(size_t index, const ImageFit& fit);
+  Summary review(size_t index, const Result& fit);
   void add(Frame frame, const Listener& listener);
   void fit(size_t index, bool is_final, const Listener& listener);
   /// Passes on a fault of the last image's storing.
@@ -55,12 +56,14 @@ class Watch {
 
   std::string name_;
   Log& log_;
-  std::unique_ptr<FitJob> job_;
-  std::unique_ptr<FitJob> total_job_;  ///< A job keeps the IRF that it has estimated, so the total gets a new one.
-  size_t step_;                        ///< Frames from one image to the next.
-  size_t summed_frames_;               ///< 0 for all.
+  Request request_;
+  Resources resources_;
+  std::optional<ChannelChoice> stored_channel_;
+  size_t step_;           ///< Frames from one image to the next.
+  size_t summed_frames_;  ///< 0 for all.
   std::optional<double> idle_s_;
   std::unique_ptr<FrameSource> source_;
+  std::unique_ptr<NameLock> lock_;  ///< The result grows in its place, where no other run may replace it.
   std::unique_ptr<GrowingResult> result_;
   std::unique_ptr<SideFiles> side_files_;
 
@@ -68,7 +71,8 @@ class Watch {
   std::vector<double> first_decay_;
   std::string latest_file_;
   std::optional<size_t> reviewed_;
-  std::unique_ptr<PreparedImage> image_;
+  std::vector<uint8_t> outside_;  ///< Of the mask and the regions.
+  std::unique_ptr<Analysis> analysis_;
   FrameSum sum_;
   size_t frames_ = 0;
   std::unique_ptr<LiveImage> latest_;

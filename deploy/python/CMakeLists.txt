@@ -3,7 +3,7 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir OUTPUT_VARI
 find_package(nanobind CONFIG REQUIRED)
 
 nanobind_add_module(_core STABLE_ABI NB_SUPPRESS_WARNINGS core.cpp)
-target_link_libraries(_core PRIVATE annflim_pipeline)
+target_link_libraries(_core PRIVATE annflim_study)
 annflim_hide_dependencies(_core)
 add_dependencies(programs _core)
 

@@ -6,7 +6,6 @@
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/shared_ptr.h>
 #include <nanobind/stl/string.h>
-#include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
 
 #include "deploy/core/error.h"
@@ -16,12 +15,11 @@
 #include "deploy/io/arrays/borrowed_array.h"
 #include "deploy/io/results/result_file.h"
 #include "deploy/network/model_file.h"
-#include "deploy/pipeline/batch_table.h"
-#include "deploy/pipeline/description.h"
-#include "deploy/pipeline/fit_job.h"
-#include "deploy/pipeline/option_catalogue.h"
-#include "deploy/pipeline/output_names.h"
-#include "deploy/pipeline/program_settings.h"
+#include "deploy/options/program_settings.h"
+#include "deploy/report/description.h"
+#include "deploy/study/analysis.h"
+#include "deploy/study/batch.h"
+#include "deploy/study/file_fit.h"
 
 namespace annflim {
 namespace {
@@ -30,11 +28,11 @@ namespace nb = nanobind;
 namespace fs = std::filesystem;
 
 using SharedModel = std::shared_ptr<const Model>;
-using Counts = nb::ndarray<nb::ro, nb::ndim<4>, nb::device::cpu>;
+using Counts = nb::ndarray<nb::ro, nb::device::cpu>;
 using Mask = nb::ndarray<const bool, nb::ndim<2>, nb::c_contig, nb::device::cpu>;
 
 Options options_of(const std::string& settings, const std::optional<fs::path>& config, const SharedModel& model) {
-  Options options = settings_of_program(settings, model.get());
+  Options options = settings_of_program(settings, model ? model->name : "");
   if (config) options.add_config(*config, command::kFit);
   return options;
 }
@@ -45,22 +43,23 @@ nb::capsule owner_of(std::unique_ptr<Owned> owned) {
   return {owned.release(), [](void* pointer) noexcept { delete static_cast<Owned*>(pointer); }};
 }
 
-nb::object as_array(const void* values, NumberType numbers, std::initializer_list<size_t> shape, nb::handle owner) {
+nb::object as_array(const void* values, NumberType numbers, const std::vector<size_t>& shape, nb::handle owner) {
   const auto code =
       numbers.kind == NumberType::Kind::kFloat ? nb::dlpack::dtype_code::Float : nb::dlpack::dtype_code::UInt;
   const nb::dlpack::dtype type{static_cast<uint8_t>(code), static_cast<uint8_t>(8 * numbers.bytes), 1};
-  return nb::ndarray<nb::numpy>(const_cast<void*>(values), shape, owner, {}, type).cast();
+  return nb::ndarray<nb::numpy>(const_cast<void*>(values), shape.size(), shape.data(), owner, {}, type).cast();
 }
 
-BorrowedArray borrowed(const Counts& counts, const CubeInfo& timing, size_t channels) {
+/// `letters` are those of --axes, or none.
+BorrowedArray borrowed(const Counts& counts, const std::string& letters, const std::string& name) {
   using Code = nb::dlpack::dtype_code;
   const auto code = static_cast<Code>(counts.dtype().code);
   const auto kind = code == Code::Float ? NumberType::Kind::kFloat
                     : code == Code::Int ? NumberType::Kind::kSigned
                                         : NumberType::Kind::kUnsigned;
-  const std::vector<size_t> shape(counts.shape_ptr(), counts.shape_ptr() + 4);
-  const std::vector<uint64_t> strides(counts.stride_ptr(), counts.stride_ptr() + 4);
-  return {counts.data(), {kind, counts.itemsize()}, ArrayAxes("TYXH", shape, "", strides), timing, channels};
+  const std::vector<size_t> shape(counts.shape_ptr(), counts.shape_ptr() + counts.ndim());
+  const std::vector<uint64_t> strides(counts.stride_ptr(), counts.stride_ptr() + counts.ndim());
+  return {counts.data(), {kind, counts.itemsize()}, ArrayAxes(letters, shape, name, strides)};
 }
 
 nb::tuple read(const fs::path& path, const std::string& settings) {
@@ -68,24 +67,26 @@ nb::tuple read(const fs::path& path, const std::string& settings) {
   std::unique_ptr<MemoryCube> counts;
   {
     const nb::gil_scoped_release unlocked;
-    const Options options = settings_of_program(settings, nullptr);
+    const Options options = only_channel_of(settings_of_program(settings, "")).options;
     for (const auto& item : options.all()) {
-      if ((find_option(item.first)->commands & command::kConvert) == 0)
+      if ((options.spec_of(item.first)->commands & command::kConvert) == 0)
         bad_call("--{} is no setting of reading", item.first);
     }
     Log log;
-    const DataSource data = open_data(path, read_settings(options).data, std::nullopt, log);
+    const Request request = read_request(options);
+    Source data = open_source(Input::open(path, request.data, true), request, nullptr, log);
     const CubeInfo& info = data.info();
-    require_memory(static_cast<double>(info.height * info.row_bytes()), data.name);
-    counts = copy_of(*data.cube);
-    about = {{"name", data.name},
+    require_memory(static_cast<double>(info.height * info.row_bytes()), data.name());
+    counts = copy_of(data.cube());
+    about = {{"name", data.name()},
              {"bin_width_ns", or_null(info.bin_width_ns)},
              {"period_ns", or_null(info.period_ns)},
              {"start_ns", info.start_ns},
              {"pixel_size_um", or_null(info.pixel_size_um)},
              {"pulses_per_pixel", or_null(info.pulses_per_pixel)},
-             {"channel", data.channel},
-             {"channels", data.channels()},
+             {"channel", data.channel()},
+             {"channels", data.detectors().count},
+             {"detector", data.detectors().are_numbered ? Json(data.choice().detector) : Json()},
              {"notes", log.notes()},
              {"warnings", log.warnings()}};
   }
@@ -96,114 +97,170 @@ nb::tuple read(const fs::path& path, const std::string& settings) {
       to_text(about));
 }
 
+/// The arrays of one call.
+struct Arrays {
+  const Counts& counts;
+  Json about;  ///< What the counts' file said of them.
+  std::shared_ptr<const LabelImage> mask;
+  std::shared_ptr<DataFile> irf;
+  std::vector<double> decay;
+};
+
+/// One channel's maps. Those of a stack lie plane after plane.
+struct FittedChannel {
+  std::string name;
+  std::unique_ptr<Maps> maps;
+  size_t planes;
+};
+
+FittedChannel fit_channel(const Arrays& arrays, const ChannelOptions& channel, Resources& resources,
+                          FileSummary& summary, Log& parent) {
+  Request request = read_fit_request(channel.options);
+  if (arrays.mask) request.pixels.labels.mask_array = arrays.mask;
+  request.instrument.irf_array = arrays.irf;
+  BorrowedArray array = borrowed(arrays.counts, request.data.axes, summary.input);
+  const Json& about = arrays.about;
+  array.timing = {.bin_width_ns = optional_in<double>(about, "bin_width_ns"),
+                  .period_ns = optional_in<double>(about, "period_ns"),
+                  .start_ns = about.at("start_ns"),
+                  .pulses_per_pixel = optional_in<double>(about, "pulses_per_pixel")};
+  Context context{.channel_name = channel.name, .decay = arrays.decay};
+  if (request.data.axes.find('C') == std::string::npos) {
+    channel.options.forbid({"channel", "detector"}, "counts in memory without an axis C; give it to annflim.read");
+    const size_t place = about.at("channel");
+    const auto detector = optional_in<size_t>(about, "detector");
+    array.channels = about.at("channels");
+    require_channel(place, array.channels, summary.input, "the image's channel");
+    if (detector) array.first_detector = *detector - std::min(place, *detector);
+    const size_t first = array.first_detector.value_or(0);
+    context.channel = {first + place, {first, array.channels, detector.has_value()}, false, "the image's"};
+  }
+  Log log = log_of_channel(channel.name, parent);
+  const Input input = channel.file ? Input::open(*channel.file, request.data)
+                                   : Input{as_data_file(array, summary.input), summary.input};
+  Analysis analysis(request, resources, input, log, context);
+
+  FittedChannel fitted{channel.name, nullptr, analysis.source().planes().size()};
+  const auto keep_plane = [&](size_t plane, const Result& fit) {
+    const Maps& maps = fit.maps;
+    if (!fitted.maps) fitted.maps = std::make_unique<Maps>(maps.outputs(), fitted.planes * maps.height(), maps.width());
+    for (size_t pixel = 0; pixel < maps.pixels(); ++pixel)
+      fitted.maps->view().copy_pixel(maps.view(), pixel, plane * maps.pixels() + pixel);
+  };
+  Result result = analysis.fit(fitted.planes > 1 ? PlaneSink(keep_plane) : PlaneSink());
+  summary.channels.push_back(analysis.review(result, log));
+  if (!fitted.maps) fitted.maps = std::make_unique<Maps>(std::move(result.maps));
+  return fitted;
+}
+
 nb::tuple fit(const Counts& counts, const std::string& recording, const std::string& settings,
               const std::optional<fs::path>& config, const SharedModel& model, const std::optional<Mask>& mask,
-              std::vector<double> decay) {
-  Json summary;
-  std::unique_ptr<ImageFit> fit;
+              const std::optional<Counts>& irf, std::vector<double> decay) {
+  Json json;
+  std::vector<FittedChannel> channels;
   {
     const nb::gil_scoped_release unlocked;
-    const Json about = Json::parse(recording);
-    const std::string name = about.at("name");
-    const CubeInfo info{.height = counts.shape(1),
-                        .width = counts.shape(2),
-                        .bins = counts.shape(3),
-                        .frames = counts.shape(0),
-                        .bin_width_ns = optional_in<double>(about, "bin_width_ns"),
-                        .period_ns = optional_in<double>(about, "period_ns"),
-                        .start_ns = about.at("start_ns"),
-                        .pulses_per_pixel = optional_in<double>(about, "pulses_per_pixel")};
-    Options options = options_of(settings, config, model);
+    const Options options = options_of(settings, config, model);
     forbid_file_outputs(options);
-    options.forbid({"channel", "dataset"}, "counts in memory; give it to annflim.read");
-    options.set("channel", about.at("channel").dump());
-
-    KnownOfImage known{.decay = std::move(decay)};
+    options.forbid({"dataset"}, "counts in memory; give it to annflim.read");
+    Arrays arrays{counts, Json::parse(recording), nullptr, nullptr, std::move(decay)};
     if (mask) {
-      if (mask->shape(0) != info.height || mask->shape(1) != info.width)
-        bad_data("the mask has {} x {} pixels, but {} has {} x {}", mask->shape(0), mask->shape(1), name, info.height,
-                 info.width);
-      known.mask = {info.height, info.width, {mask->data(), mask->data() + mask->size()}};
+      arrays.mask = std::make_shared<LabelImage>(
+          LabelImage{mask->shape(0), mask->shape(1), {mask->data(), mask->data() + mask->size()}});
     }
-    FitJob job(options, model);
+    if (irf) {
+      BorrowedArray array = borrowed(*irf, "", "the IRF");
+      array.allow_negative = true;
+      arrays.irf = as_data_file(array, "the IRF");
+    }
+    const std::vector<ChannelOptions> wanted = channels_of(options);
+    Resources resources(read_fit_request(wanted[0].options).threads, model);
     Log log;
-    DataSource data = open_data(as_data_file(borrowed(counts, info, about.at("channels")), name), name,
-                                job.settings().data, std::nullopt, log);
-    const PreparedImage image = job.prepare(std::move(data), log, std::move(known));
-    fit =
-        std::make_unique<ImageFit>(fit_image(*image.data.cube, image.plan, job.settings(), image.labels(), job.pool()));
-    summary = Json::parse(to_json(job.review(image, *fit, log)));
-    summary["notes"] = log.notes();
+    FileSummary summary{arrays.about.at("name")};
+    for (const ChannelOptions& channel : wanted)
+      channels.push_back(fit_channel(arrays, channel, resources, summary, log));
+    summary.warnings = log.warnings();
+    json = Json::parse(to_json(summary));
+    json["notes"] = log.notes();
   }
-  const Maps& maps = fit->maps;
-  const nb::capsule owner = owner_of(std::move(fit));
   nb::dict arrays;
-  for (const StoredMap& map : stored_maps(maps))
-    arrays[map.name.c_str()] = as_array(map.values, map.numbers, {maps.height(), maps.width()}, owner);
-  return nb::make_tuple(arrays, to_text(summary));
-}
-
-/// All settings, with those of the config, once they are found right.
-std::string settle(const std::string& settings, const std::optional<fs::path>& config, const SharedModel& model) {
-  Options options = options_of(settings, config, model);
-  const FitJob checked(options, model);
-  return to_text(Json(options.all()));
-}
-
-/// The files of a batch, which other processes fit.
-class Batch {
- public:
-  Batch(const std::vector<fs::path>& inputs, const fs::path& folder, const std::string& settings,
-        const std::optional<fs::path>& config) {
-    Options options = options_of(settings, config, nullptr);
-    const FitJob checked(options);
-    // A worker has a folder of its own.
-    for (const OptionSpec& spec : option_catalogue()) {
-      const auto path = spec.kind == OptionSpec::Kind::kPath ? options.path(spec.name) : std::nullopt;
-      if (path && fs::exists(*path)) options.set(spec.name, to_utf8(fs::absolute(*path)));
+  for (FittedChannel& channel : channels) {
+    const Maps& maps = *channel.maps;
+    const nb::capsule owner = owner_of(std::move(channel.maps));
+    for (const StoredMap& map : stored_maps(maps)) {
+      const std::string name = channel.name.empty() ? map.name : channel.name + "/" + map.name;
+      arrays[name.c_str()] =
+          as_array(map.values, map.numbers, {channel.planes, maps.height() / channel.planes, maps.width()}, owner);
     }
-    items_ = list_batch(inputs, options);
-    std::vector<fs::path> files(items_.size());
-    std::ranges::transform(items_, files.begin(), &BatchItem::input);
-    results_ = result_paths(files, folder / "");
-    table_ = open_batch_table(folder, inputs, options.is_on("force"));
+  }
+  return nb::make_tuple(arrays, to_text(json));
+}
+
+/// What a Dask array must know of the settings, once they are found right.
+std::string settle(const std::string& settings, const std::optional<fs::path>& config, const SharedModel& model) {
+  const Options options = only_channel_of(options_of(settings, config, model)).options;
+  options.forbid({"axes", "plane"},
+                 "a Dask array; transpose or index it, so that it is (y, x, bin) or (frame, y, x, bin)");
+  const Request request = read_fit_request(options);
+  Resources(1, model).model_of(request);
+  const DataSettings& data = request.data;
+  const bool needs_whole_image = method_of(request).needs != Method::Needs::kNothing || request.pixels.pool ||
+                                 !request.pixels.labels.is_empty() || request.truth || data.frames || data.rebin > 1 ||
+                                 data.dead_time_ns;
+  return to_text(Json{{"needs_whole_image", needs_whole_image},
+                      {"bin", request.pixels.bin_radius},
+                      {"pool", request.pixels.pool},
+                      {"has_threads", options.has("threads")}});
+}
+
+/// The files of a batch, which other processes survey and fit.
+class RemoteBatch {
+ public:
+  RemoteBatch(const std::vector<fs::path>& inputs, const fs::path& folder, const std::string& settings,
+              const std::optional<fs::path>& config)
+      // A worker has a folder of its own.
+      : batch_(list_batch(inputs, options_of(settings, config, nullptr).with_absolute_paths(), log_), inputs,
+               folder / "") {
+    resources_.model_of(read_fit_request(batch_.job(0).channels()[0].options));
   }
 
-  /// Each one's input, result, condition and settings.
-  std::vector<std::tuple<fs::path, fs::path, std::string, std::string>> jobs() const {
-    std::vector<std::tuple<fs::path, fs::path, std::string, std::string>> jobs;
-    jobs.reserve(items_.size());
-    for (size_t index = 0; index < items_.size(); ++index)
-      jobs.emplace_back(items_[index].input, results_[index], items_[index].condition,
-                        to_text(Json(items_[index].options.all())));
+  /// `survey` takes questions, and gives their answers in the same order. Returns the warnings.
+  std::vector<std::string> calibrate(const nb::callable& survey) {
+    batch_.calibrate(resources_, log_, [&](std::span<const SurveyQuestion> questions, const auto& take) {
+      nb::list texts;
+      for (const SurveyQuestion& question : questions) texts.append(to_json(question));
+      for (const nb::handle text : survey(texts)) take(survey_answer_from_json(nb::cast<std::string>(text)));
+    });
+    return log_.warnings();
+  }
+
+  /// Each one's job, and its error if it has failed already.
+  std::vector<std::pair<std::string, std::string>> jobs() const {
+    std::vector<std::pair<std::string, std::string>> jobs;
+    jobs.reserve(batch_.size());
+    for (size_t index = 0; index < batch_.size(); ++index)
+      jobs.emplace_back(to_json(batch_.job(index)), batch_.error(index));
     return jobs;
   }
 
-  /// Takes each job's summary and error, and returns the table that it has written.
-  std::string finish(const std::vector<std::pair<std::string, std::string>>& outcomes) {
-    std::vector<BatchOutcome> rows(items_.size());
-    for (size_t index = 0; index < rows.size(); ++index)
-      rows[index] = {outcomes.at(index).first, outcomes.at(index).second};
-    std::string csv = batch_table(items_, rows);
-    table_->write(csv);
-    table_->commit();
-    return csv;
+  /// Takes each job's error, updates the folder's table, and returns the rows of these jobs.
+  std::string finish(const std::vector<std::string>& errors) const {
+    if (errors.size() != batch_.size()) throw std::invalid_argument("each job needs its outcome");
+    batch_.finish(errors);
+    return batch_.table().to_csv(batch_.entries(errors));
   }
 
  private:
-  std::vector<BatchItem> items_;
-  std::vector<fs::path> results_;
-  std::unique_ptr<OutputFile> table_;
+  Log log_;
+  Resources resources_{1};
+  Batch batch_;
 };
 
-std::string fit_file(const fs::path& input, const fs::path& result, const std::string& settings,
-                     const std::optional<fs::path>& first_result) {
-  const BatchItem item{input, "", settings_of_program(settings, nullptr)};
-  if (const auto done = summary_if_done(item, result)) return *done;
-  FitJob job(item.options);
-  if (first_result) job.continue_from(*first_result);
+void run_remote_job(const std::string& text) {
+  const FileJob job = file_job_from_json(text);
+  Resources resources(read_fit_request(job.channels()[0].options).threads);
   Log log;
-  return to_json(job.run(input, result, log));
+  run_job(job, resources, log);
 }
 
 void raise_as_python(const std::exception_ptr& thrown, void* /*payload*/) {
@@ -240,16 +297,19 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
   module.def("read", read, arg("path"), arg("settings"));
   module.def("settle", settle, arg("settings"), arg("config").none(), arg("model").none());
   module.def("fit", fit, arg("counts").noconvert(), arg("recording"), arg("settings"), arg("config").none(),
-             arg("model").none(), arg("mask").none(), arg("decay"));
+             arg("model").none(), arg("mask").none(), arg("irf").noconvert().none(), arg("decay"));
 
-  nb::class_<Batch>(module, "Batch")
+  nb::class_<RemoteBatch>(module, "Batch")
       .def(
           nb::init<const std::vector<fs::path>&, const fs::path&, const std::string&, const std::optional<fs::path>&>(),
           arg("inputs"), arg("folder"), arg("settings"), arg("config").none())
-      .def("jobs", &Batch::jobs)
-      .def("finish", &Batch::finish, arg("outcomes"));
-  module.def("fit_file", fit_file, arg("data"), arg("result"), arg("settings"), arg("first_result").none(),
-             nb::call_guard<nb::gil_scoped_release>());
+      .def("calibrate", &RemoteBatch::calibrate, arg("survey"))
+      .def("jobs", &RemoteBatch::jobs)
+      .def("finish", &RemoteBatch::finish, arg("errors"));
+  module.def(
+      "answer", [](const std::string& question) { return answer_as_json(question); }, arg("question"),
+      nb::call_guard<nb::gil_scoped_release>());
+  module.def("run_job", run_remote_job, arg("job"), nb::call_guard<nb::gil_scoped_release>());
 }
 
 }  // namespace annflim

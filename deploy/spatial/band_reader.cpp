@@ -71,25 +71,28 @@ void add_pixels(CountsView counts, const uint8_t* status, uint8_t skipped, Threa
   add_decays(sums, decay);
 }
 
-std::vector<double> sampled_decay(Cube& cube, ThreadPool& pool) {
+std::vector<double> sampled_decay(Cube& cube, ThreadPool& pool, std::span<const uint8_t> outside) {
   constexpr size_t kSampleCounts = size_t{1} << 23U;
   // These place a pulse to a fraction of a picosecond.
   constexpr double kEnoughPhotons = 2e7;
   const CubeInfo& info = cube.info();
   // An odd step meets both directions of a bidirectional scan.
   const size_t step = (info.pixels() * info.bins / kSampleCounts) | 1U;
-  if (step < 8 || info.height < 8 * step) return pooled_decay(cube, pool);
+  if (step < 8 || info.height < 8 * step) return pooled_decay(cube, pool, outside);
   std::vector<double> decay(info.bins);
   Buffer stored;
   Buffer narrow;
   for (size_t row = step / 2; row < info.height; row += step)
-    add_pixels(narrowed(cube.rows({row, row + 1}, stored), narrow), nullptr, 0, pool, decay);
-  return std::reduce(decay.begin(), decay.end()) >= kEnoughPhotons ? decay : pooled_decay(cube, pool);
+    add_pixels(narrowed(cube.rows({row, row + 1}, stored), narrow),
+               outside.empty() ? nullptr : &outside[row * info.width], 1, pool, decay);
+  return std::reduce(decay.begin(), decay.end()) >= kEnoughPhotons ? decay : pooled_decay(cube, pool, outside);
 }
 
-std::vector<double> pooled_decay(Cube& cube, ThreadPool& pool) {
+std::vector<double> pooled_decay(Cube& cube, ThreadPool& pool, std::span<const uint8_t> outside) {
   std::vector<double> decay(cube.info().bins);
-  for_each_band(cube, 0, pool, [&](const Band& band) { add_pixels(band.raw, nullptr, 0, pool, decay); });
+  for_each_band(cube, 0, pool, [&](const Band& band) {
+    add_pixels(band.raw, outside.empty() ? nullptr : &outside[band.first_pixel], 1, pool, decay);
+  });
   return decay;
 }
 

@@ -23,11 +23,11 @@ void for_each_band(Cube& cube, size_t bin_radius, ThreadPool& pool, const std::f
 /// Turns uint32 counts into uint16 where they fit, and into float otherwise.
 CountsView narrowed(CountsView counts, Buffer& buffer);
 
-/// The sum of all pixels.
-std::vector<double> pooled_decay(Cube& cube, ThreadPool& pool);
+/// The sum of all pixels but those that are 1 in `outside`, which may be empty.
+std::vector<double> pooled_decay(Cube& cube, ThreadPool& pool, std::span<const uint8_t> outside = {});
 
 /// The sum of rows from all over a large image, if they hold photons enough to place its pulse; else of all pixels.
-std::vector<double> sampled_decay(Cube& cube, ThreadPool& pool);
+std::vector<double> sampled_decay(Cube& cube, ThreadPool& pool, std::span<const uint8_t> outside = {});
 
 /// Adds to `decay` the pixels that `status` does not mark as `skipped`, in an order that no thread count changes.
 void add_pixels(CountsView counts, const uint8_t* status, uint8_t skipped, ThreadPool& pool,

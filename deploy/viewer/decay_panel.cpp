@@ -7,7 +7,7 @@
 #include "deploy/core/statistics.h"
 #include "deploy/core/text.h"
 #include "deploy/decay/decay_model.h"
-#include "deploy/pipeline/decay_plots.h"
+#include "deploy/report/decay_plots.h"
 
 namespace annflim {
 namespace {
@@ -129,9 +129,9 @@ DecayPanel decay_panel(const Scene& scene, const Selection& selection) {
 
   const SceneCounts& counts = *scene.counts;
   const Instrument& instrument = counts.instrument;
-  const size_t radius = counts.settings.pixels.bin_radius;
+  const size_t radius = counts.request.pixels.bin_radius;
   const std::vector<double> decay =
-      selection.is_chosen.empty() || counts.settings.pixels.pool
+      selection.is_chosen.empty() || counts.request.pixels.pool
           ? counts.decay
           : sum_of(*counts.cube,
                    selection.pixel ? neighbourhood(*selection.pixel, radius, counts.cube->info()) : pixels);

@@ -1,27 +1,31 @@
 #include "deploy/viewer/file_scenes.h"
 
 #include "deploy/core/text.h"
-#include "deploy/io/results/result_file.h"
 #include "deploy/viewer/fit_flags.h"
-#include "deploy/viewer/result_scenes.h"
 
 namespace annflim {
 
 DataScenes::DataScenes(std::filesystem::path path, const Options& options)
     : path_(std::move(path)),
       flags_(only_fit_flags(options)),
-      data_(read_settings(flags_).data),
-      file_(open_data_file(path_, read_options(data_))) {}
+      data_(read_request(flags_).data),
+      input_(Input::open(path_, data_, true)),
+      resources_(std::make_shared<Resources>(read_request(flags_).threads)) {}
 
 std::shared_ptr<Scene> DataScenes::scene(const Changes& changes) {
   if (scene_ && changes == changes_) return scene_;
-  const CubeInfo& stored = file_->channels().front();
+  const CubeInfo& stored = input_.file->channels().front();
   const IndexRange frames = data_.frames.value_or(IndexRange{0, stored.frames});
   const size_t step = std::max<size_t>(data_.frames_per_image, 1);
   SceneControls controls{.methods = methods_for(flags_), .images = frames.size() / step, .has_sum = true};
 
   Options flags = changes.contains("method") ? with_method(flags_, changes.at("method"), stored) : flags_;
   flags.erase("frames-per-image");
+  const bool are_planes_channels = Detectors::of(*input_.file).are_planes_channels();
+  if (changes.contains("channel")) {
+    flags.erase("detector");
+    if (are_planes_channels) flags.erase("plane");
+  }
   for (const char* name : {"bin", "min-photons", "channel"}) {
     if (changes.contains(name)) flags.set(name, changes.at(name));
   }
@@ -31,44 +35,43 @@ std::shared_ptr<Scene> DataScenes::scene(const Changes& changes) {
     flags.set("frames", fmt::format("{}:{}", first, first + step));
   }
 
-  FitJob job(flags);
   Log log;
-  const Settings& settings = job.settings();
-  const auto image = std::make_shared<PreparedImage>(
-      job.prepare(open_data(file_, to_utf8(path_), settings.data, job.usual_channel(), log), log));
-  const auto fit =
-      std::make_shared<ImageFit>(fit_image(*image->data.cube, image->plan, settings, image->labels(), job.pool()));
-  const Summary summary = job.review(*image, *fit, log);
-  controls.method = method_of(flags);
-  controls.bin_radius = settings.pixels.bin_radius;
-  controls.min_photons = settings.pixels.min_photons;
-  controls.channels = image->data.channels();
-  controls.channel = image->data.channel;
+  // The scene's counts keep alive all that they point into.
+  struct Held {
+    std::shared_ptr<Resources> resources;
+    Analysis analysis;
+  };
+  const auto held =
+      std::make_shared<Held>(Held{resources_, Analysis(read_fit_request(flags), *resources_, input_, log)});
+  Analysis& analysis = held->analysis;
+  Source& source = analysis.source();
+  const auto fit = std::make_shared<Result>(analysis.fit());
+  const Summary summary = analysis.review(*fit, log);
+  controls.method = method_name_of(flags);
+  controls.bin_radius = analysis.request().pixels.bin_radius;
+  controls.min_photons = analysis.request().pixels.min_photons;
+  controls.channels = are_planes_channels ? stored.planes : source.detectors().count;
+  controls.channel = are_planes_channels ? source.planes()[0] : source.channel();
+  if (stored.planes > 1 && !(are_planes_channels && flags.has("channel")))
+    flags.set("plane", std::to_string(source.planes()[0]));
 
   scene_ = std::make_shared<Scene>(Scene{path_,
                                          summary.title,
                                          pixels_in_words(summary),
                                          {fit, &fit->maps},
-                                         image->data.info().pixel_size_um,
+                                         source.info().pixel_size_um,
                                          log.warnings(),
                                          log.notes(),
                                          controls,
-                                         SceneCounts({image, image->data.cube.get()}, *image, settings, fit->decay),
+                                         SceneCounts({held, &source.cube()}, analysis, fit->decay),
                                          flags});
-  // The scene needs only the counts, and the plan points into the job.
-  image->plan = {};
   changes_ = changes;
   return scene_;
 }
 
-std::unique_ptr<Scenes> open_scenes(const std::filesystem::path& path, const Options& options, Log& log) {
-  std::unique_ptr<Scenes> scenes;
-  if (is_result(path)) {
-    scenes = std::make_unique<ResultScenes>(path, options);
-  } else {
-    scenes = std::make_unique<DataScenes>(path, with_usual_method(options, log));
-  }
-  for (const std::string& warning : scenes->scene({})->warnings) log.warn("{}", warning);
+std::unique_ptr<Scenes> open_data_scenes(const std::filesystem::path& path, const Options& options, Log& log) {
+  auto scenes = std::make_unique<DataScenes>(path, with_usual_method(options, log));
+  log.add({}, scenes->scene({})->warnings);
   return scenes;
 }
 

@@ -4,8 +4,8 @@
 
 namespace annflim {
 
-/// Of data, which it fits, or of a result. Throws on a file or on settings that give no first scene.
-std::unique_ptr<Scenes> open_scenes(const std::filesystem::path& path, const Options& options, Log& log);
+/// Throws on a file or on settings that give no first scene.
+std::unique_ptr<Scenes> open_data_scenes(const std::filesystem::path& path, const Options& options, Log& log);
 
 /// Fits one file anew for each change.
 class DataScenes : public Scenes {
@@ -19,7 +19,8 @@ class DataScenes : public Scenes {
   std::filesystem::path path_;
   Options flags_;
   DataSettings data_;
-  std::shared_ptr<DataFile> file_;
+  Input input_;
+  std::shared_ptr<Resources> resources_;
   Changes changes_;
   std::shared_ptr<Scene> scene_;
 };

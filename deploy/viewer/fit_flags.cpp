@@ -4,15 +4,12 @@
 
 #include "deploy/core/error.h"
 #include "deploy/core/text.h"
+#include "deploy/engine/methods.h"
 #include "deploy/network/model_file.h"
-#include "deploy/pipeline/methods.h"
-#include "deploy/pipeline/option_catalogue.h"
+#include "deploy/options/option_catalogue.h"
 
 namespace annflim {
 namespace {
-
-constexpr const char* kNetwork = "network";
-constexpr const char* kRefined = "network+mle";
 
 void erase(Options& flags, std::initializer_list<const char*> names) {
   for (const char* name : names) flags.erase(name);
@@ -33,10 +30,11 @@ void take_instrument_of_model(Options& flags, const CubeInfo& data) {
   if (const auto drift_ns = flags.number("shift", {-1e9, 1e9}))
     flags.set("shift", fmt::to_string(instrument.shift_ns + *drift_ns));
   flags.erase("model");
+  if (flags.has("calibration")) return;
   instrument.irf ? set("irf", path) : set("tail", "true");
   set_window(flags, instrument.window_ns());
   set("components", model.ranges.components);
-  if (instrument.channel) set("channel", *instrument.channel);
+  if (instrument.channel && !flags.has("detector")) set("channel", *instrument.channel);
   if (!data.bin_width_ns)
     set("bin-width",
         instrument.axis.bin_width_ns / static_cast<double>(flags.count("rebin", 1, limit::kBins).value_or(1)));
@@ -66,7 +64,7 @@ std::string quoted(const std::string& word) {
 Options only_fit_flags(const Options& options) {
   Options flags;
   for (const auto& [name, values] : options.all()) {
-    if ((find_option(name)->commands & command::kFit) != 0) flags.set(name, values);
+    if ((options.spec_of(name)->commands & command::kFit) != 0) flags.set(name, values);
   }
   erase(flags, {"config", "json", "output", "force"});
   return flags;
@@ -74,39 +72,51 @@ Options only_fit_flags(const Options& options) {
 
 std::vector<std::string> methods_for(const Options& flags) {
   std::vector<std::string> methods;
-  if (flags.has("model")) methods = {kNetwork, kRefined};
-  for (const std::string_view name : method_names()) methods.emplace_back(name);
+  for (const Method& method : all_methods()) {
+    if (method.network == Method::Network::kNone || flags.has("model")) methods.emplace_back(method.name);
+  }
   return methods;
 }
 
-std::string method_of(const Options& flags) {
-  return !flags.has("model")     ? lowercase(trim(flags.text("method").value_or("")))
-         : flags.is_on("refine") ? kRefined
-                                 : kNetwork;
+std::string method_name_of(const Options& flags) {
+  // With --pool a network's fit is one by maximum likelihood, but stays the user's choice.
+  Request request = read_fit_request(flags);
+  request.pixels.pool = false;
+  return std::string(method_of(request).name);
 }
 
-Options with_method(Options flags, const std::string& method, const CubeInfo& data) {
-  if (method == method_of(flags)) return flags;
-  if (std::ranges::count(methods_for(flags), method) == 0) bad_call("there is no method {:?}", method);
-  erase(flags, {"refine", "outputs", "weights", "harmonic", "segment", "pictures"});
-  if (method == kNetwork) erase(flags, {"tau1", "tau2", "tau3", "fraction1", "fraction2", "background", "scatter"});
-  if (method == kRefined) flags.set("refine", "true");
-  if (method == kNetwork || method == kRefined) return flags;
+Options with_method(Options flags, const std::string& name, const CubeInfo& data) {
+  if (name == method_name_of(flags)) return flags;
+  if (std::ranges::count(methods_for(flags), name) == 0) bad_call("there is no method {:?}", name);
+  const Method& method = find_method(name);
+  erase(flags, {"refine", "outputs", "pictures"});
+  for (const Method& other : all_methods()) flags.erase(other.own_setting);
+  if (method.network == Method::Network::kGivesEstimates)
+    erase(flags, {"tau1", "tau2", "tau3", "fraction1", "fraction2", "background", "scatter"});
+  if (method.network == Method::Network::kGivesStart) flags.set("refine", "true");
+  if (method.network != Method::Network::kNone) return flags;
 
   if (flags.has("model")) take_instrument_of_model(flags, data);
-  flags.set("method", method);
-  if (find_method(method).usual_components == 1)
+  flags.set("method", name);
+  if (method.usual_components == 1)
     erase(flags, {"components", "tau1", "tau2", "tau3", "fraction1", "fraction2", "deviance"});
   return flags;
 }
 
-Options for_one_image(const Options& options, IndexRange frames, const SeriesCalibration& calibration) {
-  Options flags = only_fit_flags(options);
-  flags.erase("frames-per-image");
+Options with_stored_calibration(Options flags, const std::filesystem::path& result, const Attributes& attributes) {
+  flags.set("calibration", to_utf8(result));
+  flags.set("shift", fmt::to_string(attributes.number(flags.has("model") ? "drift_ns" : "shift_ns").value_or(0)));
+  return flags;
+}
+
+Options for_live_image(const Analysis& analysis, IndexRange frames) {
+  Options flags = only_fit_flags(analysis.request().given);
+  const Plan& plan = analysis.plan();
+  erase(flags, {"frames-per-image", "channel"});
   flags.set("frames", fmt::format("{}:{}", frames.begin, frames.end));
-  flags.set("channel", std::to_string(calibration.channel));
-  flags.set("shift", fmt::to_string(flags.has("model") ? calibration.drift_ns : calibration.shift_ns));
-  if (!flags.has("model")) set_window(flags, calibration.window_ns);
+  flags.set("detector", std::to_string(analysis.source().choice().detector));
+  flags.set("shift", fmt::to_string(plan.instrument.shift_ns - (plan.model ? plan.model->instrument.shift_ns : 0)));
+  if (!plan.model) set_window(flags, plan.instrument.window_ns());
   return flags;
 }
 

@@ -9,20 +9,16 @@ Options only_fit_flags(const Options& options);
 
 /// The methods that the page offers, and the one that these flags choose.
 std::vector<std::string> methods_for(const Options& flags);
-std::string method_of(const Options& flags);
+std::string method_name_of(const Options& flags);
 
 /// The flags for another method. After a network, a classical one takes the model's instrument.
 Options with_method(Options flags, const std::string& method, const CubeInfo& data);
 
-/// What a series was calibrated to, once for all of its images.
-struct SeriesCalibration {
-  size_t channel;
-  double drift_ns, shift_ns;
-  Interval window_ns;
-};
+/// The flags that make one image of a stored result: its calibration, with the drift that was fitted for its file.
+Options with_stored_calibration(Options flags, const std::filesystem::path& result, const Attributes& attributes);
 
-/// The flags with which `fit` makes one image of a series.
-Options for_one_image(const Options& options, IndexRange frames, const SeriesCalibration& calibration);
+/// The flags that make one image of a watch, whose calibration is in no file yet.
+Options for_live_image(const Analysis& analysis, IndexRange frames);
 
 /// The line to type, quoted for this system's shell.
 std::string fit_line(const std::filesystem::path& input, const Options& flags);

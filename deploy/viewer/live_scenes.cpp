@@ -29,7 +29,7 @@ void LiveScenes::offer(const LiveImage& image, const Watch& watch, const Log& lo
   }
   offered_ = image.fit;
   offered_at_ = Clock::now();
-  const PreparedImage& source = watch.image();
+  Analysis& analysis = watch.analysis();
   const char* state = watch.has_ended() ? "Ended"
                       : image.is_behind ? "Behind the instrument: displays are skipped, but no photon"
                                         : "Live";
@@ -39,17 +39,12 @@ void LiveScenes::offer(const LiveImage& image, const Watch& watch, const Log& lo
             .status = fmt::format("{}. Image {}, of frames {}:{}; {}", state, image.index, image.frames.begin,
                                   image.frames.end, pixels_in_words(image.summary)),
             .maps = {image.fit, &image.fit->maps},
-            .pixel_size_um = source.data.info().pixel_size_um,
+            .pixel_size_um = analysis.source().info().pixel_size_um,
             .warnings = log.warnings(),
             .notes = log.notes(),
-            .counts = SceneCounts(copy_of(*source.data.cube), source, watch.job().settings(), image.fit->decay),
+            .counts = SceneCounts(copy_of(analysis.source().cube()), analysis, image.fit->decay),
             .is_stored = true});
-  const AnalysisPlan& plan = source.plan;
-  if (!std::filesystem::is_directory(input_)) {
-    scene->fit_flags =
-        for_one_image(watch.job().options(), image.frames,
-                      {source.data.channel, plan.drift_ns, plan.instrument.shift_ns, plan.instrument.window_ns()});
-  }
+  if (!std::filesystem::is_directory(input_)) scene->fit_flags = for_live_image(analysis, image.frames);
 
   const std::scoped_lock lock(mutex_);
   scene_.swap(scene);

@@ -24,7 +24,7 @@ class LiveScenes : public Scenes {
 
  private:
   std::filesystem::path input_;
-  std::shared_ptr<const ImageFit> offered_;
+  std::shared_ptr<const Result> offered_;
   Clock::time_point offered_at_;
 
   std::mutex mutex_;

@@ -8,9 +8,11 @@
 #include "deploy/core/text.h"
 #include "deploy/io/output_file.h"
 #include "deploy/io/writers.h"
+#include "deploy/options/output_names.h"
 #include "deploy/render/distribution_pictures.h"
 #include "deploy/render/map_picture.h"
 #include "deploy/render/markup.h"
+#include "deploy/study/file_fit.h"
 #include "deploy/viewer/decay_panel.h"
 #include "deploy/viewer/fit_flags.h"
 
@@ -94,8 +96,8 @@ struct PageState::Look {
 PageState::PageState(Scenes& scenes, Options options)
     : scenes_(scenes),
       options_(std::move(options)),
-      pictures_(read_settings(options_).pictures),
-      pool_(read_settings(options_).threads) {
+      pictures_(read_request(options_).pictures),
+      pool_(read_request(options_).threads) {
   if (const auto output = options_.path("output"); output && !is_hdf5_name(*output))
     bad_call("-o is {}, but must be an .h5 file", to_utf8(*output));
 }
@@ -210,17 +212,18 @@ std::string PageState::save(std::string_view request) {
     pictures.emplace(".histogram.png",
                      draw_histogram(*scene.maps, look.style.quantity, look.style.range.value_or(Interval()), name));
   }
+  const Inputs inputs({&scene.input, 1}, options_);
   std::map<std::string, OutputFile> outputs;
   for (const auto& [ending, picture] : pictures)
-    outputs.try_emplace(ending, std::filesystem::path(result).replace_extension(ending), replace)
+    outputs.try_emplace(ending, inputs.guard(std::filesystem::path(result).replace_extension(ending)), replace)
         .first->second.write(picture.to_png());
 
   std::vector<std::string> files;
   if (!scene.is_stored) {
-    Options flags = look.fit_flags(result);
-    if (replace) flags.set("force", "true");
+    const Options flags = look.fit_flags(result);
     Log log;
-    files = FitJob(flags).run(scene.input, result, log).files;
+    Resources resources(pool_.threads());
+    files = fit_file({scene.input, result, flags}, replace, resources, log).files;
   }
   for (auto& [ending, output] : outputs) {
     output.commit();

@@ -1,8 +1,11 @@
 #include "deploy/viewer/result_scenes.h"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <cmath>
 
+#include "deploy/calibrate/calibration_file.h"
 #include "deploy/core/error.h"
 #include "deploy/core/json.h"
 #include "deploy/core/text.h"
@@ -45,7 +48,17 @@ bool has_same_photons(const Maps& a, const Maps& b) {
 
 }  // namespace
 
-ResultScenes::ResultScenes(const std::filesystem::path& path, const Options& options) : path_(path), result_(path) {
+std::unique_ptr<Scenes> open_result_scenes(const std::filesystem::path& path, const std::string& channel,
+                                           const Options& options, Log& log) {
+  auto scenes = std::make_unique<ResultScenes>(path, channel, options);
+  if (const auto names = ResultReader(path).channels(); names.size() > 1 && channel.empty())
+    log.note("this is channel {}, the first of {} (--channel)", names[0], fmt::join(names, ", "));
+  log.add({}, scenes->scene({})->warnings);
+  return scenes;
+}
+
+ResultScenes::ResultScenes(const std::filesystem::path& path, const std::string& channel, const Options& options)
+    : path_(path), result_(path, channel) {
   const Options given = only_fit_flags(options);
   for (const auto& item : given.all()) {
     if (item.first != "threads" && item.first != "colours" && item.first != "pictures")
@@ -54,23 +67,39 @@ ResultScenes::ResultScenes(const std::filesystem::path& path, const Options& opt
   }
 }
 
+Options ResultScenes::flags_of(size_t image) const {
+  const Attributes& attributes = result_.attributes();
+  const auto whole = [](double value) { return static_cast<size_t>(value >= 0 ? std::min(value, 1e15) : 0); };
+  Options flags = only_fit_flags(stored_flags(attributes));
+  if (result_.is_series()) {
+    const size_t time = image / result_.planes();
+    const size_t first = whole(result_.series_value("first_frame", time));
+    flags.erase("frames-per-image");
+    flags.set("frames", fmt::format("{}:{}", first, first + whole(result_.series_value("frames", time))));
+  }
+  if (result_.axes().planes)
+    flags.set("plane", std::to_string(whole(result_.plane_value("plane", image % result_.planes()))));
+  const Calibration calibration = calibrations_of_result(attributes, to_utf8(path_)).at(0);
+  const bool is_of_this_image = result_.images() == 1 && !result_.is_series() && calibration.files == 1 &&
+                                (flags.has("model") || calibration.made_from == attributes.text("input"));
+  if (is_of_this_image) return flags;
+  // By its detector, since a place in a batch need not be that in the file.
+  if (attributes.number("detector") && calibration.channel.identifies_detector() && !result_.channels().empty()) {
+    flags.erase("channel");
+    flags.set("detector", std::to_string(calibration.channel.detector));
+  } else if (calibration.channel.identifies_detector()) {
+    flags.erase("channel");
+    flags.erase("detector");
+  }
+  return with_stored_calibration(flags, path_, attributes);
+}
+
 void ResultScenes::attach_counts(Scene& scene, size_t image) {
   const Attributes& attributes = result_.attributes();
   const auto input = attributes.text("input");
   if (!input) return;
   try {
-    Options flags = stored_flags(attributes);
-    if (result_.is_series()) {
-      const auto number = [&](const char* name) { return attributes.number(name).value_or(0); };
-      const auto whole = [](double value) { return static_cast<size_t>(value >= 0 ? std::min(value, 1e15) : 0); };
-      const size_t first = whole(result_.series_value("first_frame", image));
-      flags = for_one_image(flags, {first, first + whole(result_.series_value("frames", image))},
-                            {whole(number("channel")),
-                             number("drift_ns"),
-                             number("shift_ns"),
-                             {number("window_start_ns"), number("window_end_ns")}});
-    }
-    auto data = std::make_unique<DataScenes>(utf8_path(*input), flags);
+    auto data = std::make_unique<DataScenes>(utf8_path(*input), flags_of(image));
     const std::shared_ptr<Scene> refitted = data->scene({});
     if (!has_same_photons(*refitted->maps, *scene.maps))
       bad_data("{} no longer has the photons that were fitted", *input);
@@ -107,17 +136,19 @@ std::shared_ptr<Scene> ResultScenes::stored_scene(size_t image) {
 }
 
 std::shared_ptr<Scene> ResultScenes::scene(const Changes& changes) {
-  const size_t image = result_.is_series() ? image_in(changes, result_.images()).value_or(result_.images() - 1) : 0;
+  const bool has_several = result_.is_series() || result_.images() > 1;
+  const size_t usual = result_.is_series() ? result_.images() - 1 : result_.images() / 2;
+  const size_t image = has_several ? image_in(changes, result_.images()).value_or(usual) : 0;
   const auto placed = [&](std::shared_ptr<Scene> scene) {
-    if (!result_.is_series()) return scene;
+    if (!has_several) return scene;
     scene->controls.images = result_.images();
     scene->controls.image = image;
     scene->controls.has_sum = false;
     return scene;
   };
-  if (!scene_ || (result_.is_series() && scene_->controls.image != image)) scene_ = placed(stored_scene(image));
+  if (!scene_ || (has_several && scene_->controls.image != image)) scene_ = placed(stored_scene(image));
   Changes refit = changes;
-  if (result_.is_series()) refit.erase("image");
+  if (has_several) refit.erase("image");
   is_refitted_ = data_ && !refit.empty();
   return is_refitted_ ? placed(data_->scene(refit)) : scene_;
 }

@@ -5,16 +5,22 @@
 
 namespace annflim {
 
+/// Without a name, `channel` is the result's only or first one.
+std::unique_ptr<Scenes> open_result_scenes(const std::filesystem::path& path, const std::string& channel,
+                                           const Options& options, Log& log);
+
 /// The stored maps of a result. Where its data still give the same maps, it also has their decays, and can refit them.
 class ResultScenes : public Scenes {
  public:
-  ResultScenes(const std::filesystem::path& path, const Options& options);
+  ResultScenes(const std::filesystem::path& path, const std::string& channel, const Options& options);
 
   std::shared_ptr<Scene> scene(const Changes& changes) override;
   std::vector<Point> trace(Quantity quantity, std::optional<Region> region) override;
 
  private:
   std::shared_ptr<Scene> stored_scene(size_t image);
+  /// Those with which `fit` makes this one of the stored images.
+  Options flags_of(size_t image) const;
   void attach_counts(Scene& scene, size_t image);
 
   std::filesystem::path path_;

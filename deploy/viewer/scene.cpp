@@ -3,20 +3,19 @@
 #include "deploy/core/error.h"
 #include "deploy/core/statistics.h"
 #include "deploy/core/text.h"
+#include "deploy/engine/methods.h"
 #include "deploy/fit/closed_form.h"
-#include "deploy/pipeline/methods.h"
 
 namespace annflim {
 
-SceneCounts::SceneCounts(std::shared_ptr<Cube> counts, const PreparedImage& image, Settings used,
-                         std::vector<double> kept_decay)
+SceneCounts::SceneCounts(std::shared_ptr<Cube> counts, const Analysis& analysis, std::vector<double> kept_decay)
     : cube(std::move(counts)),
-      instrument(image.plan.instrument),
-      bounds(image.plan.bounds),
-      pooled_bounds(image.plan.pooled_bounds),
-      method(image.plan.method),
-      settings(std::move(used)),
-      mask(image.mask),
+      instrument(analysis.plan().instrument),
+      bounds(analysis.plan().bounds),
+      pooled_bounds(analysis.plan().pooled_bounds),
+      method(analysis.plan().method->name),
+      request(analysis.request()),
+      labels(analysis.source().labels()),
       decay(std::move(kept_decay)) {}
 
 std::optional<size_t> image_in(const Changes& changes, size_t images) {
@@ -40,18 +39,16 @@ double mean_in(const Maps& maps, Quantity quantity, std::optional<Region> region
 void add_phasor(Scene& scene, ThreadPool& pool) {
   if (scene.phasor || !scene.counts) return;
   const SceneCounts& counts = *scene.counts;
-  scene.omega_per_ns = phasor_omega_per_ns(counts.instrument, counts.settings.method.harmonic);
+  scene.omega_per_ns = phasor_omega_per_ns(counts.instrument, counts.request.method.harmonic);
   if (scene.maps->has(Quantity::kG)) {
     scene.phasor = scene.maps;
     return;
   }
-  const Settings settings{.pixels = counts.settings.pixels};
-  AnalysisPlan plan{.method = "phasor", .instrument = counts.instrument, .bounds = widest_bounds(counts.instrument, 1)};
-  plan.pooled_bounds = plan.bounds;
+  const Request request{.pixels = counts.request.pixels, .device = Device::kCpu};
+  const TypicalDecay typical = fit_typical_decay(counts.instrument, counts.decay, {0, 1});
   Log repeated;
-  plan.estimator = find_method("phasor").make({plan.instrument, plan.bounds, settings, counts.decay, repeated});
-  scene.phasor = std::make_shared<Maps>(
-      fit_image(*counts.cube, plan, settings, {counts.mask ? counts.mask->labels.data() : nullptr}, pool).maps);
+  const Plan plan = make_plan({request, find_method("phasor"), counts.instrument, nullptr, 1, &typical}, repeated);
+  scene.phasor = std::make_shared<Maps>(fit_image(*counts.cube, plan, counts.labels, pool).maps);
 }
 
 }  // namespace annflim

@@ -2,8 +2,8 @@
 
 #include <map>
 
-#include "deploy/pipeline/fit_job.h"
 #include "deploy/render/surface.h"
+#include "deploy/study/analysis.h"
 
 namespace annflim {
 
@@ -17,14 +17,14 @@ struct Region {
 
 /// The counts behind an image's maps, and what is needed to model them.
 struct SceneCounts {
-  SceneCounts(std::shared_ptr<Cube> counts, const PreparedImage& image, Settings used, std::vector<double> kept_decay);
+  SceneCounts(std::shared_ptr<Cube> counts, const Analysis& analysis, std::vector<double> kept_decay);
 
   std::shared_ptr<Cube> cube;
   Instrument instrument;
   Ranges bounds, pooled_bounds;
   std::string method;
-  Settings settings;
-  std::optional<LabelImage> mask;
+  Request request;
+  PixelLabels labels;
   std::vector<double> decay;  ///< Of the pixels that have an estimate.
 };
 

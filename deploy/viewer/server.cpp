@@ -19,7 +19,6 @@ std::string_view viewer_js();
 
 namespace {
 
-using httplib::Request;
 using httplib::Response;
 
 std::string random_token() {
@@ -52,7 +51,7 @@ class Server::Routes {
                                {"X-Content-Type-Options", "nosniff"},
                                {"Referrer-Policy", "same-origin"},
                                {"Cache-Control", "no-store"}});
-    http_.set_pre_routing_handler([this](const Request& request, Response& response) {
+    http_.set_pre_routing_handler([this](const httplib::Request& request, Response& response) {
       if (admits(request)) return httplib::Server::HandlerResponse::Unhandled;
       response.status = httplib::StatusCode::Forbidden_403;
       response.set_content("Use the address that annflim printed.\n", "text/plain");
@@ -61,7 +60,7 @@ class Server::Routes {
     serve("", embedded::viewer_html(), "text/html; charset=utf-8");
     serve("viewer.css", embedded::viewer_css(), "text/css; charset=utf-8");
     serve("viewer.js", embedded::viewer_js(), "text/javascript; charset=utf-8");
-    http_.Get(root_ + "version", [&scenes](const Request&, Response& response) {
+    http_.Get(root_ + "version", [&scenes](const httplib::Request&, Response& response) {
       response.set_content(to_text(or_null(scenes.version())), kJson);
     });
     answer("view", &PageState::view);
@@ -86,7 +85,7 @@ class Server::Routes {
   static constexpr const char* kJson = "application/json";
 
   /// Another site can aim a browser at this port, even under that site's own name.
-  bool admits(const Request& request) const {
+  bool admits(const httplib::Request& request) const {
     const std::string host = request.get_header_value("Host");
     return (host == fmt::format("{}:{}", kLoopback, port_) || host == fmt::format("localhost:{}", port_)) &&
            (!request.has_header("Origin") || request.get_header_value("Origin") == "http://" + host) &&
@@ -94,12 +93,13 @@ class Server::Routes {
   }
 
   void serve(const char* name, std::string_view content, const char* type) {
-    http_.Get(root_ + name,
-              [=](const Request&, Response& response) { response.set_content(content.data(), content.size(), type); });
+    http_.Get(root_ + name, [=](const httplib::Request&, Response& response) {
+      response.set_content(content.data(), content.size(), type);
+    });
   }
 
   void answer(const char* name, std::string (PageState::*action)(std::string_view)) {
-    http_.Post(root_ + name, [this, action](const Request& request, Response& response) {
+    http_.Post(root_ + name, [this, action](const httplib::Request& request, Response& response) {
       const std::scoped_lock lock(mutex_);
       try {
         response.set_content((page_.*action)(request.body), kJson);

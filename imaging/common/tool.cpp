@@ -8,7 +8,6 @@
 #include "deploy/core/json.h"
 #include "deploy/core/text.h"
 #include "deploy/cuda/backend.h"
-#include "deploy/pipeline/output_names.h"
 
 namespace annflim::imaging {
 
@@ -21,8 +20,9 @@ int run_tool(const Command& command, std::span<const OptionSpec> own_options, in
                      "First write the input, with known truth, and print the errors against that"});
   options.insert(options.end(), own_options.begin(), own_options.end());
   for (OptionSpec& option : options) option.commands = kTool;
-  replace_option_catalogue(options);
-  return run_command(command, argc, argv);
+  Command with_options = command;
+  with_options.catalogue = options;
+  return run_command(with_options, argc, argv);
 }
 
 ToolRun::ToolRun(const Call& call, std::initializer_list<std::string_view> endings)
@@ -39,13 +39,7 @@ ToolRun::ToolRun(const Call& call, std::initializer_list<std::string_view> endin
 }
 
 OutputFile& ToolRun::beside(std::string_view ending) {
-  const std::filesystem::path path = call_.options.output("").replace_extension(ending);
-  std::vector<std::filesystem::path> inputs = call_.inputs;
-  for (const OptionSpec& option : option_catalogue()) {
-    if (option.kind == OptionSpec::Kind::kPath && option.name != "output")
-      std::ranges::copy(call_.options.paths(option.name), std::back_inserter(inputs));
-  }
-  require_not_input(path, inputs);
+  const std::filesystem::path path = call_.guarded(call_.options.output("").replace_extension(ending));
   return *outputs_.emplace_back(std::make_unique<OutputFile>(path, call_.options.is_on("force")));
 }
 

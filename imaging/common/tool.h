@@ -7,7 +7,7 @@
 #include "deploy/core/thread_pool.h"
 #include "deploy/engine/gpu_choice.h"
 #include "deploy/io/output_file.h"
-#include "deploy/pipeline/option_catalogue.h"
+#include "deploy/options/option_catalogue.h"
 
 namespace annflim::imaging {
 

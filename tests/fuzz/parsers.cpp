@@ -4,12 +4,14 @@
 #include <fstream>
 #include <ranges>
 
+#include "deploy/calibrate/calibration_file.h"
 #include "deploy/core/error.h"
 #include "deploy/io/data_file.h"
 #include "deploy/io/picoquant/t3_frames.h"
 #include "deploy/io/tiff/tiff_file.h"
 #include "deploy/network/model_file.h"
-#include "deploy/pipeline/batch_list.h"
+#include "deploy/options/channels.h"
+#include "deploy/options/sample_sheet.h"
 
 namespace annflim {
 namespace {
@@ -50,9 +52,14 @@ void parse(const std::filesystem::path& path) {
   if (path.extension() == ".safetensors") {
     load_model(path);
   } else if (path.extension() == ".json") {
-    Options().add_config(path, ~0U);
+    Options options;
+    options.add_config(path, ~0U);
+    for (const ChannelOptions& channel : channels_of(options)) read_request(channel.options);
+  } else if (path.extension() == ".calibration") {
+    load_calibrations(path);
   } else if (path.extension() == ".csv") {
-    list_batch({&path, 1}, {});
+    Log log;
+    read_sample_sheet(path, {}, log);
   } else if (path.extension() == ".mask") {
     read_label_image(path);
   } else {

@@ -19,6 +19,9 @@ void write_seeds() {
   files["a.txt"] = "Time calibration: 2.7E-02ns/ch\nTime (ps);Counts\n0;1\n50,5;70\n101;8\n151,5;2\n";
   files["a.csv"] = "file,condition,mask\na.sdt,\"10, washed\",m.tif\n";
   files["a.json"] = read_bytes(ANNFLIM_SOURCE_DIR "/configs/classic-irf.json");
+  files["channels.json"] = R"({"channel": "a=0,b=1", "channels": {"a": {"irf": "auto", "plane": "0,2:4"}}})";
+  files["channels.csv"] = "a.file;b.file;a.shift;Dish\nx.sdt;y.sdt;0,1;-80\n";
+  files["a.calibration"] = read_bytes(ANNFLIM_SOURCE_DIR "/tests/fixtures/format-2/calibration.json");
   files["a.safetensors"] = read_bytes(ANNFLIM_SOURCE_DIR "/models/classic-tail.safetensors");
   TiffFile mask = TiffFile::to_write(folder / "mask.tif", "mask.tif", 0);
   mask.append_page(std::array<uint16_t, 6>{0, 1, 2}.data(), SampleType::kUint16, 2, 3, "");

@@ -9,7 +9,7 @@ endif()
 find_package(CUDAToolkit REQUIRED)
 
 add_library(annflim_gpu_cases STATIC cases.cpp ../../deploy/core/maps.cpp)
-target_link_libraries(annflim_gpu_cases PUBLIC annflim_cuda $<TARGET_NAME_IF_EXISTS:annflim_options>)
+target_link_libraries(annflim_gpu_cases PUBLIC annflim_cuda $<TARGET_NAME_IF_EXISTS:annflim_compile_flags>)
 add_executable(annflim-gpu-check check.cpp)
 target_link_libraries(annflim-gpu-check PRIVATE annflim_gpu_cases)
 add_executable(annflim-gpu-benchmark benchmark.cu)

@@ -1,5 +1,6 @@
 #include "tests/support/harness.h"
 
+#include <fmt/ranges.h>
 #include <hwy/targets.h>
 
 #include <algorithm>
@@ -13,6 +14,8 @@
 #include "deploy/fit/pixel_fitter.h"
 #include "deploy/io/data_file.h"
 #include "deploy/io/input_file.h"
+#include "deploy/io/text/text_table.h"
+#include "deploy/io/tiff/tiff_file.h"
 #include "deploy/io/writers.h"
 
 namespace annflim::testing {
@@ -83,6 +86,24 @@ std::string Folder::write_irf(const std::string& name, const Instrument& instrum
   return write(name, text);
 }
 
+std::string Folder::write_labels(const std::string& name, size_t height, size_t width,
+                                 const std::vector<uint16_t>& labels) const {
+  TiffFile file = TiffFile::to_write(utf8_path(*this / name), name, 0);
+  for (size_t first = 0; first < labels.size(); first += height * width)
+    file.append_page(&labels[first], SampleType::kUint16, height, width, "");
+  file.finish();
+  return *this / name;
+}
+
+std::string Folder::write_array(const std::string& name, const std::vector<size_t>& shape,
+                                const std::vector<float>& values) const {
+  std::string header =
+      fmt::format("{{'descr': '<f4', 'fortran_order': False, 'shape': ({},)}}", fmt::join(shape, ", "));
+  header.resize(118, ' ');
+  return write(name, std::string("\x93NUMPY\x01\0\x76\0", 10) + header +
+                         std::string(reinterpret_cast<const char*>(values.data()), 4 * values.size()));
+}
+
 std::vector<std::string> Folder::names() const {
   std::vector<std::string> names;
   for (const auto& entry : std::filesystem::directory_iterator(path_))
@@ -92,6 +113,18 @@ std::vector<std::string> Folder::names() const {
 }
 
 std::string read_bytes(const std::string& path) { return InputFile(utf8_path(path)).read_all(1U << 30U, "a test"); }
+
+std::vector<Row> read_csv(const std::string& path) {
+  const std::string text = read_bytes(path);
+  const std::vector<std::string_view> lines = split_lines(text);
+  std::vector<Row> rows(lines.size() - 1);
+  const std::vector<std::string> headings = split_cells(lines[0], ',');
+  for (size_t row = 0; row < rows.size(); ++row) {
+    const std::vector<std::string> cells = split_cells(lines[row + 1], ',');
+    for (size_t column = 0; column < headings.size(); ++column) rows[row][headings[column]] = cells.at(column);
+  }
+  return rows;
+}
 
 Loaded load(const std::string& path, size_t channel, size_t plane, const ReadOptions& options) {
   const auto file = open_data_file(utf8_path(path), options);

@@ -6,6 +6,7 @@
 #include <cstring>
 #include <filesystem>
 #include <functional>
+#include <map>
 #include <span>
 #include <string>
 #include <vector>
@@ -45,6 +46,12 @@ class Folder {
   std::string write(const std::string& name, std::string_view bytes) const;
   std::string write_counts(const std::string& name, CubeInfo info, const std::vector<float>& counts) const;
   std::string write_irf(const std::string& name, const Instrument& instrument) const;
+  /// A TIFF file of a mask or of regions, with a page for each plane.
+  std::string write_labels(const std::string& name, size_t height, size_t width,
+                           const std::vector<uint16_t>& labels) const;
+  /// A .npy file of floats, of any shape.
+  std::string write_array(const std::string& name, const std::vector<size_t>& shape,
+                          const std::vector<float>& values) const;
   std::vector<std::string> names() const;
 
  private:
@@ -52,6 +59,9 @@ class Folder {
 };
 
 std::string read_bytes(const std::string& path);
+
+using Row = std::map<std::string, std::string>;
+std::vector<Row> read_csv(const std::string& path);
 
 /// One plane of one channel of a file, whole.
 struct Loaded {

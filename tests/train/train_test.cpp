@@ -1,5 +1,5 @@
 #include "deploy/core/status.h"
-#include "deploy/engine/refined_network.h"
+#include "deploy/engine/methods/refined_network.h"
 #include "deploy/fit/pixel_fitter.h"
 #include "deploy/io/safetensors.h"
 #include "deploy/network/model_file.h"

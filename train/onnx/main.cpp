@@ -5,16 +5,15 @@
 #include "deploy/core/text.h"
 #include "deploy/io/output_file.h"
 #include "deploy/network/model_file.h"
-#include "deploy/pipeline/option_catalogue.h"
-#include "deploy/pipeline/output_names.h"
+#include "deploy/options/option_catalogue.h"
+#include "deploy/options/output_names.h"
 #include "train/onnx/export.h"
 
 namespace annflim {
 namespace {
 
 int export_model(const Call& call) {
-  const std::filesystem::path path = call.options.output("model.onnx");
-  require_not_input(path, call.inputs);
+  const std::filesystem::path path = call.guarded(call.options.output("model.onnx"));
   OutputFile output(path, call.options.is_on("force"));
   output.write(to_onnx(load_model(call.inputs[0])));
   output.commit();

@@ -5,9 +5,9 @@
 #include "deploy/core/text.h"
 #include "deploy/io/output_file.h"
 #include "deploy/network/model_file.h"
-#include "deploy/pipeline/option_catalogue.h"
-#include "deploy/pipeline/output_names.h"
-#include "deploy/pipeline/settings.h"
+#include "deploy/options/option_catalogue.h"
+#include "deploy/options/output_names.h"
+#include "deploy/options/request.h"
 #include "synth/experiment_design.h"
 #include "train/validation/report.h"
 
@@ -17,15 +17,14 @@ namespace {
 int validate(const Call& call) {
   const Options& options = call.options;
   std::vector<Gate> gates = read_gates(options);
-  const size_t threads = read_settings(options).threads;
+  const size_t threads = read_request(options).threads;
   const auto data = options.path("data");
-  if (!data) options.forbid({"channel", "dataset", "shift", "mask"}, "a validation without --data");
+  if (!data)
+    options.forbid({"channel", "detector", "axes", "plane", "dataset", "shift", "mask"}, "a validation without --data");
   const Model model = load_model(call.inputs[0]);
   std::optional<OutputFile> page;
   if (options.has("output") || !options.is_on("json")) {
-    for (const auto& inputs : {call.inputs, options.paths("data")})
-      require_not_input(options.output("report.html"), inputs);
-    page.emplace(options.output("report.html"), options.is_on("force"));
+    page.emplace(call.guarded(options.output("report.html")), options.is_on("force"));
   }
 
   Console console;

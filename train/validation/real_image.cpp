@@ -4,11 +4,9 @@
 
 #include "deploy/core/error.h"
 #include "deploy/core/statistics.h"
-#include "deploy/core/status.h"
-#include "deploy/pipeline/cautions.h"
-#include "deploy/pipeline/fit_job.h"
-#include "deploy/pipeline/misfit.h"
-#include "deploy/spatial/band_reader.h"
+#include "deploy/fit/decay_fitter.h"
+#include "deploy/network/network_estimator.h"
+#include "deploy/study/analysis.h"
 #include "synth/random.h"
 
 namespace annflim {
@@ -43,7 +41,7 @@ class ThinnedCube : public Cube {
   Buffer stored_;
 };
 
-RealImage::Thinned means_of(double share, const ImageFit& network_fit, const ImageFit& mle_fit) {
+RealImage::Thinned means_of(double share, const Result& network_fit, const Result& mle_fit) {
   const Maps& network = network_fit.maps;
   const Maps& mle = mle_fit.maps;
   Moments photons;
@@ -58,30 +56,34 @@ RealImage::Thinned means_of(double share, const ImageFit& network_fit, const Ima
   return {share, photons.mean(), by_network.mean(), by_mle.mean(), network_fit.pooled.value(Quantity::kTauMean)};
 }
 
+/// Another estimator, or another threshold, with all else as in `plan`.
+Plan plan_beside(const Plan& plan, double min_photons, std::unique_ptr<Estimator> estimator) {
+  Plan other{plan.method, plan.title, plan.model, plan.instrument, plan.bounds, plan.pooled_bounds, plan.pixels};
+  other.pixels.min_photons = min_photons;
+  other.outputs = estimator->outputs();
+  other.estimator = std::make_unique<ImageEstimator>(std::move(estimator), std::nullopt);
+  return other;
+}
+
 }  // namespace
 
 RealImage compare_on(const std::filesystem::path& data, const Model& model, const Options& options, uint64_t seed,
                      Log& log) {
   Options with_model = options;
   with_model.set("model", model.name);
-  FitJob job(with_model);
-  const PreparedImage image = job.prepare(data, log);
-  const AnalysisPlan mle{.method = "mle",
-                         .instrument = image.plan.instrument,
-                         .bounds = model.ranges,
-                         .pooled_bounds = image.plan.pooled_bounds,
-                         .estimator = std::make_unique<DecayFitter>(image.plan.instrument, FitOptions{model.ranges})};
-  Cube& cube = *image.data.cube;
-  Settings settings = job.settings();
-  RealImage real{image.data.name, image.plan.instrument,
-                 fit_image(cube, image.plan, settings, image.labels(), job.pool()),
-                 fit_image(cube, mle, settings, image.labels(), job.pool())};
+  const Request request = read_fit_request(with_model);
+  Resources resources(request.threads);
+  ThreadPool& pool = resources.threads();
+  Analysis analysis(request, resources, Input::open(data, request.data, true), log);
+  const Plan& network = analysis.plan();
+  const Plan mle = plan_beside(network, request.pixels.min_photons,
+                               std::make_unique<DecayFitter>(network.instrument, FitOptions{model.ranges}));
+  Cube& cube = analysis.source().cube();
+  RealImage real{analysis.source().name(), network.instrument, analysis.fit(),
+                 fit_image(cube, mle, analysis.source().labels(), pool)};
   if (real.network.pooled_pixels < 2 || !real.network.pooled.succeeded())
     bad_data("{} has too few pixels to compare (--bin, --min-photons)", real.name);
-  caution_on_threshold(real.network.maps, settings.pixels, log);
-  caution_on_photons(image.plan, settings.pixels, summarise(real.name, image.plan, real.network), log);
-  caution_on_misfit(image.plan, real.network, log);
-  real.warnings = log.warnings();
+  real.warnings = analysis.review(real.network, log).warnings;
 
   const std::span<const float> ours = real.network.maps.value(Quantity::kTauMean);
   const std::span<const float> theirs = real.mle.maps.value(Quantity::kTauMean);
@@ -97,11 +99,17 @@ RealImage compare_on(const std::filesystem::path& data, const Model& model, cons
   real.share_within_sigma = close.mean();
 
   real.thinned.push_back(means_of(1, real.network, real.mle));
-  settings.pixels.min_photons = 0;
+  // The same pixels, however few photons they are left with.
+  const PixelLabels same{
+      std::make_shared<LabelImage>(LabelImage{real.mle.maps.height(), real.mle.maps.width(), fitted})};
+  const NetworkOptions drifted{.drift_ns = network.instrument.shift_ns - model.instrument.shift_ns};
+  const Plan dim_network = plan_beside(network, 0, std::make_unique<NetworkEstimator>(model, drifted));
+  const Plan dim_mle =
+      plan_beside(network, 0, std::make_unique<DecayFitter>(network.instrument, FitOptions{model.ranges}));
   for (const double share : {0.5, 0.25}) {
     ThinnedCube thinned(cube, share, seed);
-    real.thinned.push_back(means_of(share, fit_image(thinned, image.plan, settings, {fitted.data()}, job.pool()),
-                                    fit_image(thinned, mle, settings, {fitted.data()}, job.pool())));
+    real.thinned.push_back(
+        means_of(share, fit_image(thinned, dim_network, same, pool), fit_image(thinned, dim_mle, same, pool)));
   }
   return real;
 }

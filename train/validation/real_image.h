@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
-#include "deploy/pipeline/image_fit.h"
-#include "deploy/pipeline/options.h"
+#include "deploy/engine/image_fit.h"
+#include "deploy/options/options.h"
 
 namespace annflim {
 
@@ -21,8 +21,8 @@ struct RealImage {
 
   std::string name;
   Instrument instrument;
-  ImageFit network;
-  ImageFit mle;
+  Result network;
+  Result mle;
   std::vector<Thinned> thinned;  ///< The first has all photons.
   double correlation = 0;
   double share_within_sigma = 0;  ///< Of pixels whose two estimates differ by less than mle's sigma.

@@ -3,10 +3,10 @@
 
 #include "deploy/core/text.h"
 #include "deploy/core/version.h"
-#include "deploy/pipeline/decay_plots.h"
-#include "deploy/pipeline/description.h"
 #include "deploy/render/html_page.h"
 #include "deploy/render/map_picture.h"
+#include "deploy/report/decay_plots.h"
+#include "deploy/report/description.h"
 #include "train/validation/report.h"
 
 namespace annflim {

@@ -3,14 +3,14 @@
 #include <cmath>
 #include <memory>
 
+#include "deploy/calibrate/drift.h"
 #include "deploy/calibrate/live_bins.h"
 #include "deploy/core/statistics.h"
 #include "deploy/core/status.h"
 #include "deploy/engine/machine_limits.h"
-#include "deploy/engine/refined_network.h"
+#include "deploy/engine/methods/refined_network.h"
 #include "deploy/fit/laguerre.h"
 #include "deploy/fit/pixel_fitter.h"
-#include "deploy/pipeline/calibration.h"
 #include "deploy/spatial/band_reader.h"
 #include "train/validation/limits.h"
 
@@ -180,7 +180,7 @@ class StudyRun {
     std::vector<double> decay(instrument.axis.bins);
     add_pixels(histograms.view(), nullptr, 0, pool_, decay);
     Log quiet;
-    const NetworkEstimator corrected(model_, {.drift_ns = find_drift_ns(model_, decay, {}, quiet)});
+    const NetworkEstimator corrected(model_, {.drift_ns = fit_drift_ns(model_.instrument, decay, &model_, {}, quiet)});
     return {bins,
             centre_,
             {put(*contenders_[Study::kNetwork].estimator, instrument.window, histograms),

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "deploy/pipeline/options.h"
+#include "deploy/options/options.h"
 #include "train/validation/real_image.h"
 #include "train/validation/study.h"
 

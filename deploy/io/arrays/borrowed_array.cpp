@@ -22,7 +22,7 @@ class BorrowedBytes : public Inflated {
 };
 
 ArraySource source_of(const BorrowedArray& array, const std::string& name) {
-  const ReadOptions options;
+  const ReadOptions options{.allow_negative = array.allow_negative};
   return {nullptr, options, name, std::make_shared<BorrowedBytes>(array.data)};
 }
 

@@ -14,6 +14,7 @@ struct BorrowedArray {
   /// An array without channels may have been read from a file that has several. It then stands for each of them.
   size_t channels = 1;
   std::optional<size_t> first_detector;
+  bool allow_negative = false;  ///< As an IRF may be.
 };
 
 /// It is checked and read as the same array in a file would be, and is not copied.

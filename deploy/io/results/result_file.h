@@ -13,7 +13,7 @@
 namespace annflim {
 
 /// Version 2 added stacks and named channels. A result with neither is written as version 1, which all releases read.
-constexpr int kResultFormatVersion = 1;
+constexpr int kResultFormatVersion = 2;
 
 /// What the group `series` holds of one image, or the group `planes` of one plane, by name.
 using SeriesValues = std::map<std::string, double>;

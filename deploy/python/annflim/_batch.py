@@ -3,25 +3,37 @@
 import io
 import json
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from . import _core
-from ._errors import Error
+from ._errors import Error, warn_of
 from ._settings import FilePath, as_json
 
 if TYPE_CHECKING:
     import distributed
     import pandas
 
+DIED = "each worker that tried this file died; does it need more memory than they have?"
 
-def fit_one(data: Path, result: Path, settings: str, first_result: Path | None) -> tuple[str, str]:
-    """Returns the summary and the error, of which one is empty."""
+
+def answer(question: str) -> str:
+    return _core.answer(question)
+
+
+def fit_one(job: str) -> str:
+    """Returns the error, if there is one."""
     try:
-        return _core.fit_file(data, result, settings, first_result), ""
+        _core.run_job(job)
     except (Error, MemoryError, RuntimeError) as fault:
-        return "", str(fault)
+        return str(fault)
+    return ""
+
+
+def as_typed(cell: object) -> object:
+    """The file's text is guarded against spreadsheets, and a DataFrame's need not be."""
+    return cell[1:] if isinstance(cell, str) and cell.startswith(("'=", "'+", "'-", "'@")) else cell
 
 
 def fit_files(
@@ -29,7 +41,7 @@ def fit_files(
 ) -> "pandas.DataFrame":
     """Fits files, folders or sample sheets on a cluster, as `annflim fit FILES -o OUTPUT/` does on one computer.
 
-    Returns the table that it also writes to `summary.csv`: a row for each file, in their order, with its `error` if it
+    Returns the rows that it also writes to `summary.csv`: one for each file, in their order, with its `error` if it
     failed. A file whose worker dies is fitted by another, and a rerun skips what is done. The workers must see all
     files, the model's too, under the same paths.
     """
@@ -41,27 +53,19 @@ def fit_files(
         raise Error("there are no files to fit")
     config = settings.pop("config", None)
     batch = _core.Batch(inputs, Path(output).absolute(), as_json({"threads": 1} | settings), config)
-    jobs = batch.jobs()
 
-    def outcome(future: Any) -> tuple[str, str]:
+    def outcome(future: Any, if_died: str) -> str:
         try:
-            summary, error = future.result()
+            return str(future.result())
         except distributed.KilledWorker:
-            return "", "each worker that tried this file died; does it need more memory than they have?"
-        return summary, error
+            return if_died
 
-    futures, first_result = [], None
-    for data, result, _, flags in jobs:
-        futures.append(client.submit(fit_one, data, result, flags, first_result, pure=False))
-        # All files get the IRF that is estimated from the first, so the others wait for that one.
-        if first_result is None and json.loads(flags).get("irf", [""])[0].lower() == "auto" and outcome(futures[-1])[0]:
-            first_result = result
+    def survey(questions: list[str]) -> Iterator[str]:
+        for future in client.map(answer, questions, pure=False):
+            yield outcome(future, json.dumps({"error": DIED}))
 
-    outcomes = [outcome(future) for future in futures]
-    table = pandas.read_csv(io.StringIO(batch.finish(outcomes)))
-    # The file's text is guarded against spreadsheets, and this need not be.
-    table["file"] = [str(job[0]) for job in jobs]
-    table["condition"] = [job[2] for job in jobs]
-    table["warnings"] = [" | ".join(json.loads(summary)["warnings"]) if summary else "" for summary, _ in outcomes]
-    table["error"] = [error for _, error in outcomes]
-    return table
+    warn_of(batch.calibrate(survey))
+    jobs = [(None if error else client.submit(fit_one, job, pure=False), error) for job, error in batch.jobs()]
+    text = batch.finish([error or outcome(future, DIED) for future, error in jobs])
+    as_text = dict.fromkeys(("file", "condition", "result", "warnings", "error"), str)
+    return pandas.read_csv(io.StringIO(text), converters=as_text).map(as_typed)

@@ -24,7 +24,12 @@ def _start(counts: Any, settings: dict[str, Any]) -> Result | LazyResult:
     if isinstance(counts, str | os.PathLike):
         raise CallError(f"fit takes counts, not the name of a file; give it annflim.read({os.fspath(counts)!r})")
     image = counts if isinstance(counts, Image) else Image(counts)
-    if image is counts and image.counts.ndim < 4 and (names := {"frames", "pulses_per_pixel"} & set(settings)):
+    if (
+        image is counts
+        and "axes" not in settings
+        and image.counts.ndim < 4
+        and (names := {"frames", "pulses_per_pixel"} & set(settings))
+    ):
         raise CallError(f"the image's frames are summed already; give {names.pop()} to annflim.read")
     model, mask, irf = take_array("model"), take_array("mask"), take_array("irf")
     if "model" in settings:
@@ -48,7 +53,8 @@ def fit(counts: Any, **settings: Any) -> Result | LazyResult:
 
         annflim.fit(image, method="mle", irf="irf.sdt", tau1=(0.2, 0.8), bin=1)
 
-    Arrays of (bin), (x, bin) and (frame, y, x, bin) do too; frames are summed. `irf` and `mask` may be arrays, and an
+    Arrays of (bin), (x, bin) and (frame, y, x, bin) do too; frames are summed. `axes="CZYXH"` names others.
+    `irf` and `mask` may be arrays, and an
     IRF then has the data's bins. The counts are not copied, and other threads run meanwhile. A Dask array gives a
     `LazyResult`.
     """

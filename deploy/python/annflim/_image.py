@@ -21,6 +21,8 @@ class Image:
     channels: int = 1
     name: str = "the array"
     notes: tuple[str, ...] = ()
+    #: The instrument's own number for the channel, where the file tells it.
+    detector: int | None = None
 
     def recording(self) -> str:
         """All but the counts, as JSON."""
@@ -28,9 +30,9 @@ class Image:
 
 
 def read(path: FilePath, **settings: Any) -> Image:
-    """Reads one channel of any file that the command reads, with its frames summed.
+    """Reads one channel of any file that the command reads, with its frames summed; of a stack, one plane.
 
-    The settings are those of `annflim convert`, such as `channel=1`, `frames=(0, 10)` or `rebin=2`.
+    The settings are those of `annflim convert`, such as `channel=1`, `plane=3`, `frames=(0, 10)` or `rebin=2`.
     """
     counts, text = _core.read(path, as_json(settings))
     about = json.loads(text)

@@ -17,15 +17,6 @@ def is_lazy(counts: Any) -> bool:
     return hasattr(counts, "__dask_graph__")
 
 
-def needs_whole_image(settings: dict[str, str]) -> bool:
-    """Whether a band needs more of the others than the plain sum of their pixels."""
-    return (
-        settings.get("method", "").lower() in ("global", "phasor", "bcmm", "cmm", "iem")
-        or settings.get("pool") == "true"
-        or not {"mask", "regions", "truth", "frames", "rebin", "dead-time"}.isdisjoint(settings)
-    )
-
-
 def fit_rows(task: Task, image: Image, counts: NDArray[Any], mask: Any, decay: Any, kept: slice) -> Result:
     result = task.run(dataclasses.replace(image, counts=counts), mask, decay)
     return Result({name: values[kept] for name, values in result.items()}, result.summary | {"notes": result.notes})
@@ -35,7 +26,7 @@ class LazyResult:
     """Maps that are fitted when they are computed, in bands of rows that follow the array's chunks.
 
     `result["tau_mean"]` is a Dask array. `result.compute()` gives all maps, and issues the bands' warnings. Every band
-    is calibrated on the sum of the whole image.
+    is calibrated on the sum of the whole image, within the mask.
     """
 
     def __init__(self, task: Task, image: Image, mask: Any) -> None:
@@ -43,19 +34,20 @@ class LazyResult:
 
         counts, settings = image.counts, task.settled()
         check_counts(counts, image.name)
-        if counts.ndim < 3:
+        if not 3 <= counts.ndim <= 4:
             raise DataError(f"a Dask array must be (y, x, bin) or (frame, y, x, bin), but this has {counts.ndim} axes")
         height, width = counts.shape[-3:-1]
         if mask is not None and np.shape(mask) != (height, width):
             raise DataError(f"the mask has the shape {np.shape(mask)}, but the image has {height} x {width} pixels")
-        if "threads" not in settings:
+        if not settings["has_threads"]:
             task = dataclasses.replace(task, settings=task.settings | {"threads": 1})
 
-        is_whole = needs_whole_image(settings)
+        is_whole = settings["needs_whole_image"]
         self._heights = (height,) if is_whole else tuple(rows for rows in counts.chunks[-3] if rows > 0)
-        self._width = 1 if settings.get("pool") == "true" else width
-        decay = () if is_whole else delayed(counts.sum(axis=tuple(range(counts.ndim - 1)), dtype=np.float64))
-        radius, empty = int(float(settings.get("bin", 0))), dataclasses.replace(image, counts=None)
+        self._width = 1 if settings["pool"] else width
+        inside = counts if mask is None else counts * (np.nan_to_num(mask) != 0)[..., None]
+        decay = () if is_whole else delayed(inside.sum(axis=tuple(range(counts.ndim - 1)), dtype=np.float64))
+        radius, empty = settings["bin"], dataclasses.replace(image, counts=None)
         shared = delayed(task, traverse=False), delayed(empty, traverse=False)
         self._bands = []
         for end, rows in zip(np.cumsum(self._heights), self._heights, strict=True):
@@ -63,7 +55,7 @@ class LazyResult:
             kept = slice(end - rows - read.start, end - read.start)
             part = None if mask is None else mask[read]
             self._bands.append(delayed(fit_rows)(*shared, counts[..., read, :, :], part, decay, kept))
-        if settings.get("pool") == "true":
+        if settings["pool"]:
             self._heights = (1,)
 
     def __getitem__(self, name: str) -> Any:

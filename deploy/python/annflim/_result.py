@@ -27,4 +27,4 @@ class Result(Mapping[str, NDArray[Any]]):
         return len(self._maps)
 
     def __repr__(self) -> str:
-        return f"<annflim.Result of shape {self['status'].shape}: {', '.join(self)}>"
+        return f"<annflim.Result of shape {next(iter(self.values())).shape}: {', '.join(self)}>"

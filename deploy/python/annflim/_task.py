@@ -2,8 +2,6 @@
 
 import dataclasses
 import json
-import tempfile
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -17,20 +15,16 @@ from ._settings import FilePath, as_json
 
 
 def check_counts(counts: Any, name: str) -> None:
-    if not 1 <= counts.ndim <= 4:
-        raise DataError(
-            f"{name} has {counts.ndim} axes, but counts are (y, x, bin), or have 1, 2 or 4 with the bins last"
-        )
     if counts.dtype.kind not in "uif" or counts.dtype.itemsize > 8:
         raise DataError(f"{name} holds {counts.dtype}, but must hold integers or floats")
 
 
 def readable(counts: NDArray[Any]) -> NDArray[Any]:
-    """With four axes. Only an array that is reversed, broadcast, unaligned or of the other byte order is copied."""
+    """Only an array that is reversed, broadcast, unaligned or of the other byte order is copied."""
     runs_forward = all(step > 0 or size == 1 for step, size in zip(counts.strides, counts.shape, strict=True))
     if not (runs_forward and counts.dtype.isnative and counts.flags.aligned):
         counts = np.array(counts, counts.dtype.newbyteorder("="), order="C")
-    return counts[(np.newaxis,) * (4 - counts.ndim)]
+    return counts
 
 
 @dataclasses.dataclass(frozen=True)
@@ -42,32 +36,29 @@ class Task:
     model: Any
     irf: NDArray[Any] | None
 
-    def settled(self) -> dict[str, str]:
-        """The settings and the config's, by their flags' names. Raises on wrong ones."""
-        settings = self.settings | ({} if self.irf is None else {"irf": "an array"})
-        values = json.loads(_core.settle(as_json(settings), self.config, self.model and self.model.native))
-        return {name: texts[-1] for name, texts in values.items()}
+    def settings_json(self) -> str:
+        return as_json(self.settings | ({} if self.irf is None else {"irf": "the IRF's array"}))
+
+    def settled(self) -> dict[str, Any]:
+        """What a Dask array must know of the settings. Raises on wrong ones."""
+        return dict(json.loads(_core.settle(self.settings_json(), self.config, self.model and self.model.native)))
 
     def run(self, image: Image, mask: Any = None, decay: Any = ()) -> Result:
-        if self.irf is not None:
-            with tempfile.TemporaryDirectory() as folder:
-                path = Path(folder) / "irf.npy"
-                np.save(path, self.irf)
-                return dataclasses.replace(self, settings=self.settings | {"irf": path}, irf=None).run(
-                    image, mask, decay
-                )
-
         counts = np.asarray(image.counts)
         check_counts(counts, image.name)
+        if self.irf is not None:
+            check_counts(self.irf, "the IRF")
         if mask is not None:
             mask = np.ascontiguousarray(np.atleast_2d(np.nan_to_num(mask)) != 0)
             if mask.ndim > 2:
                 raise DataError(f"the mask has {mask.ndim} axes, but must be (y, x)")
-        model = self.model and self.model.native
+        model, irf = self.model and self.model.native, None if self.irf is None else readable(self.irf)
         maps, summary = _core.fit(
-            readable(counts), image.recording(), as_json(self.settings), self.config, model, mask, list(decay)
+            readable(counts), image.recording(), self.settings_json(), self.config, model, mask, irf, list(decay)
         )
-        axes = min(counts.ndim - 1, 2)
-        return Result(
-            {name: values.reshape(values.shape[2 - axes :]) for name, values in maps.items()}, json.loads(summary)
-        )
+
+        def shaped(planes: NDArray[Any]) -> NDArray[Any]:
+            axes = 3 if len(planes) > 1 else 2 if planes.shape[1] > 1 else min(counts.ndim - 1, 2)
+            return planes.reshape(planes.shape[3 - axes :])
+
+        return Result({name: shaped(planes) for name, planes in maps.items()}, json.loads(summary))

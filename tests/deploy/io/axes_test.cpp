@@ -32,14 +32,6 @@ struct Array {
     }
   }
 
-  std::string npy() const {
-    std::string header =
-        fmt::format("{{'descr': '<f4', 'fortran_order': False, 'shape': ({})}}", fmt::join(shape, ", "));
-    header.resize(118, ' ');
-    return std::string("\x93NUMPY\x01\0\x76\0", 10) + header +
-           std::string(reinterpret_cast<const char*>(counts.data()), 4 * counts.size());
-  }
-
   std::string write_hdf5(const std::string& path) const {
     OutputFile output(utf8_path(path), true);
     Hdf5File file(output);
@@ -73,7 +65,7 @@ TEST(Axes, AnArrayInAnyOrderGivesTheSamePlane) {
     std::ranges::shuffle(letters, std::mt19937(*rc::gen::resize(100, rc::gen::arbitrary<uint32_t>())));
     const Array array(letters);
     const ReadOptions options{.memory_bytes = *rc::gen::element<uint64_t>(1, 1 << 30), .axes = letters};
-    RC_ASSERT(load(folder.write("a.npy", array.npy()), 1, 2, options).counts == expected_plane());
+    RC_ASSERT(load(folder.write_array("a.npy", array.shape, array.counts), 1, 2, options).counts == expected_plane());
     RC_ASSERT(load(array.write_hdf5(folder / "a.h5"), 1, 2, options).counts == expected_plane());
   });
 }
@@ -97,7 +89,8 @@ TEST(Axes, ATiffFileNamesItsOwnOrTakesThoseGiven) {
 
 TEST(Axes, LettersThatDoNotFitAreRefused) {
   const Folder folder;
-  const std::string path = folder.write("a.npy", Array("CZYXH").npy());
+  const Array array("CZYXH");
+  const std::string path = folder.write_array("a.npy", array.shape, array.counts);
   EXPECT_THAT(error_of([&] { load(path); }), HasSubstr("--axes"));
   EXPECT_THAT(error_of([&] { load(path, 0, 0, {.axes = "ZYXH"}); }), HasSubstr("has the shape (2, 3, 4, 5, 6)"));
   EXPECT_THAT(error_of([&] { load(folder.write("a.txt", "1\n5\n2\n"), 0, 0, {.axes = "H"}); }), HasSubstr("is text"));

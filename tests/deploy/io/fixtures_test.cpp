@@ -20,8 +20,7 @@ void for_each_version(const std::function<void(const std::filesystem::path&, con
 }
 
 /// `expected` has the last image's values, by the maps' names.
-void expect_maps(const std::filesystem::path& result, const nlohmann::json& expected, double share) {
-  const ResultReader reader(result);
+void expect_maps(const ResultReader& reader, const nlohmann::json& expected, double share) {
   const Maps maps = reader.read(reader.images() - 1);
   const std::vector<StoredMap> stored = stored_maps(maps);
   for (const auto& [name, values] : expected.items()) {
@@ -37,22 +36,38 @@ void expect_maps(const std::filesystem::path& result, const nlohmann::json& expe
 
 TEST(Fixtures, ResultsOfEveryVersionOpenWhole) {
   for_each_version([](const std::filesystem::path& version, const nlohmann::json& expected) {
-    for (const char* name : {"result.h5", "series.h5"}) {
-      expect_maps(version / name, expected.at(name), 0);
-      EXPECT_EQ(ResultReader(version / name).attributes().text("method"), "network");
+    for (const auto& [key, maps] : expected.items()) {
+      const std::vector<std::string_view> parts = split(key, ':');
+      if (!parts[0].ends_with(".h5")) continue;
+      const ResultReader reader(version / parts[0], parts.size() > 1 ? std::string(parts[1]) : "");
+      expect_maps(reader, maps, 0);
+      EXPECT_EQ(reader.attributes().text("method"), "network");
     }
   });
 }
 
-TEST(Fixtures, ModelsOfEveryVersionGiveTheirNumbers) {
-  for_each_version([](const std::filesystem::path& version, const nlohmann::json& expected) {
-    const Folder folder;
-    const Outcome outcome =
-        run(folder, fmt::format(R"(fit "{}" --model "{}" --shift 0 -o a.h5)", to_utf8(version / "counts.npy"),
-                                to_utf8(version / "model.safetensors")));
-    ASSERT_EQ(outcome.status, 0) << outcome.err;
-    expect_maps(utf8_path(folder / "a.h5"), expected.at("model.safetensors"), 1e-3);
+TEST(Fixtures, ModelsAndCalibrationsOfEveryVersionGiveTheirNumbers) {
+  const std::filesystem::path counts = ANNFLIM_SOURCE_DIR "/tests/fixtures/format-1/counts.npy";
+  for_each_version([&](const std::filesystem::path& version, const nlohmann::json& expected) {
+    for (const auto& [name, flag] :
+         {std::pair("model.safetensors", "--shift 0 --model"), std::pair("calibration.json", "--calibration")}) {
+      if (!std::filesystem::exists(version / name)) continue;
+      const Folder folder;
+      const Outcome outcome =
+          run(folder, fmt::format(R"(fit "{}" {} "{}" -o a.h5)", to_utf8(counts), flag, to_utf8(version / name)));
+      ASSERT_EQ(outcome.status, 0) << outcome.err;
+      expect_maps(ResultReader(folder / "a.h5"), expected.at(name), 1e-3);
+    }
   });
+}
+
+TEST(Fixtures, AResultOfTheFirstVersionServesAsACalibration) {
+  const Folder folder;
+  const std::string version = ANNFLIM_SOURCE_DIR "/tests/fixtures/format-1/";
+  ASSERT_EQ(run(folder, fmt::format(R"(fit "{0}counts.npy" --calibration "{0}result.h5" -o a.h5)", version)).status, 0);
+  for (const char* name : {"bin_width_ns", "window_start_ns", "window_end_ns"})
+    EXPECT_EQ(ResultReader(folder / "a.h5").attributes().number(name),
+              ResultReader(version + "result.h5").attributes().number(name));
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 
 #include "deploy/io/picoquant/ptu_writer.h"
 #include "deploy/io/picoquant/t3_frames.h"
+#include "deploy/study/file_fit.h"
 #include "tests/support/harness.h"
 #include "tests/support/photons.h"
 #include "tests/support/property.h"
@@ -83,7 +84,8 @@ class Watching : public ::testing::Test {
 TEST_F(Watching, TheTotalIsFitsResultHoweverTheWritesAreSplit) {
   const std::string bytes = recording({1, 2, 3, 1, 2, 3});
   const std::map<std::string, std::string> settings{{"bin", "1"}, {"dead-time", "20"}};
-  FitJob(flags(settings)).run(folder.write("whole.ptu", bytes), folder / "whole.h5", log);
+  Resources resources(1);
+  fit_file({folder.write("whole.ptu", bytes), folder / "whole.h5", flags(settings)}, false, resources, log);
   const Maps expected = ResultReader(folder / "whole.h5").read();
   for_all(
       [&] {

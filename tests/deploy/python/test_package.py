@@ -73,6 +73,24 @@ def test_an_irf_and_a_mask_may_be_arrays(image):
     assert np.nanmedian(np.abs(result["tau_mean"] - whole["tau_mean"])) < 1e-3
 
 
+def test_an_array_may_name_its_axes_and_its_channels(program, image):
+    stack = np.stack([[image.counts, image.counts[::-1]], [image.counts[:, ::-1], image.counts]])
+    np.save("stack.npy", stack)
+    program("fit", "stack.npy", "--model", MODEL, "--axes", "CZYXH", "--channel", "a=0,b=1", "-o", "stack.h5")
+    result = annflim.fit(np.moveaxis(stack, -1, 0), model=MODEL, axes="HCZYX", channel="a=0,b=1")
+    with h5py.File("stack.h5") as stored:
+        for name in ("a/tau_mean", "b/status"):
+            assert result[name].shape == (2, 40, 40)
+            np.testing.assert_allclose(result[name], stored[name], rtol=1e-4)
+
+
+def test_a_dask_array_is_calibrated_within_its_mask(image):
+    mask = np.arange(40) < np.full((40, 1), 20)
+    counts = np.where(mask[..., None], image.counts, np.roll(image.counts, 9, -1))
+    lazy = annflim.fit(dask.array.from_array(counts, chunks=(10, -1, -1)), model=MODEL, mask=mask)
+    assert_same_maps(lazy.compute(), annflim.fit(counts, model=MODEL, mask=mask))
+
+
 def test_counts_are_not_copied():
     script = f"""
 import numpy, annflim

@@ -141,6 +141,19 @@ def test_a_result_whose_irf_has_changed_shows_no_decays(program, page, bars):
     expect(page.locator("#warnings")).to_contain_text("no longer gives these maps")
 
 
+def test_a_batchs_result_of_planes_and_channels_shows_its_decays(program, page, bars):
+    with h5py.File("bars.h5") as data:
+        counts = data["counts"][()]
+    for name in "ab":
+        np.save(f"{name}.npy", np.stack([[counts, counts[::-1], counts], [counts[:, ::-1], counts, counts]]))
+    instrument = ("--irf", "bars.irf.txt", "--bin-width", 12.5 / 256, "--period", 12.5)
+    program("fit", "a.npy", "b.npy", *instrument, "--axes", "CZYXH", "--channel", "x=0,y=1", "-o", "results/")
+    page.goto(serve(program, "view", "results/b.h5", "--channel", "y"))
+    expect(page.locator("#decay")).to_be_visible()
+    expect(page.locator("#command")).to_contain_text("--plane 1")
+    expect(page.locator("#command")).to_contain_text("--calibration results/b.h5")
+
+
 def test_live_frames_arrive_with_a_trace(program, page):
     page.goto(serve(program, "watch", "scan.ptu", "--view", "-o", "live.h5"))
     expect(page.locator("#status")).to_contain_text("Waiting")

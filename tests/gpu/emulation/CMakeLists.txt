@@ -3,7 +3,7 @@ file(GLOB imaging_kernels CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/imaging/gpu/*.
 list(FILTER imaging_kernels EXCLUDE REGEX "cufft\\.cu$")
 set_source_files_properties(${ANNFLIM_KERNEL_SOURCES} ${imaging_kernels} PROPERTIES LANGUAGE CXX)
 
-add_library(annflim_emulated_tests OBJECT ../../deploy/cuda/gpu_estimator_tests.cpp)
+add_library(annflim_emulated_tests OBJECT ../../deploy/engine/gpu_estimator_tests.cpp)
 target_include_directories(annflim_emulated_tests PRIVATE .)
 target_link_libraries(annflim_emulated_tests PUBLIC annflim_support)
 target_compile_options(annflim_emulated_tests PRIVATE -O1 -Wno-maybe-uninitialized)
@@ -20,7 +20,7 @@ foreach(sanitizer address thread)
   set(kernels annflim_kernels_${sanitizer})
   add_library(${kernels} OBJECT runtime.cpp ${ANNFLIM_KERNEL_SOURCES})
   target_include_directories(${kernels} PRIVATE .)
-  target_link_libraries(${kernels} PUBLIC annflim_options)
+  target_link_libraries(${kernels} PUBLIC annflim_compile_flags)
   target_compile_options(${kernels} PRIVATE -O1 -g1 -fsanitize=${sanitizer} -fno-strict-aliasing -Wno-maybe-uninitialized)
   target_link_options(${kernels} PUBLIC -fsanitize=${sanitizer})
 

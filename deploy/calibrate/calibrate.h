@@ -1,0 +1,45 @@
+#pragma once
+
+#include <span>
+
+#include "deploy/calibrate/calibration.h"
+#include "deploy/calibrate/lifetime_spectrum.h"
+#include "deploy/calibrate/recording.h"
+#include "deploy/network/model.h"
+
+// From what files and flags say, and from a pooled decay, to a calibration. Each thing that is inferred is noted in
+// it, with the flag that overrides it.
+namespace annflim {
+
+struct CalibrationInputs {
+  const Recording& recording;
+  /// Within the mask and the regions, of all files. Empty without data: then every bin is live, and nothing shifts.
+  std::span<const double> decay;
+  const Request& request;
+  bool is_tail_method = false;  ///< It uses no IRF, even if one is given.
+  /// Of a batch whose files have several IRFs, or that has a calibration already.
+  std::optional<IndexRange> shared_live_bins;
+};
+
+Calibration calibrate(const CalibrationInputs& inputs);
+
+/// A model's instrument, for this channel of these data.
+Calibration calibration_of(const Model& model, const Recording& recording, const Request& request);
+
+/// A stored calibration with the window and the components that the request gives. Throws if that gives another IRF or
+/// another model.
+Calibration reuse_calibration(Calibration stored, const Recording& recording, const Request& request,
+                              const Model* model);
+
+/// The same instrument without its IRF, and with its window from the peak on.
+Calibration as_tail_fit(Calibration calibration);
+
+/// What a calibration's `settings` are for this request.
+std::string calibration_settings(const Request& request, bool is_tail_method);
+
+/// Throws unless there is an IRF, or a tail fit is asked for.
+void require_response(const InstrumentSettings& settings);
+
+SpectrumOptions spectrum_options(const RangeSettings& ranges);
+
+}  // namespace annflim

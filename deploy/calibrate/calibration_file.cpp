@@ -1,0 +1,145 @@
+#include "deploy/calibrate/calibration_file.h"
+
+#include <fmt/ranges.h>
+
+#include "deploy/core/json.h"
+#include "deploy/core/text.h"
+#include "deploy/core/version.h"
+#include "deploy/io/input_file.h"
+#include "deploy/io/results/result_file.h"
+#include "deploy/network/experiment_json.h"
+
+namespace annflim {
+namespace {
+
+constexpr const char* kFormat = "annflim calibration";
+
+Json channel_json(const Calibration& calibration) {
+  const ChannelChoice& channel = calibration.channel;
+  return {{"name", calibration.name},
+          {"made_from", calibration.made_from},
+          {"files", calibration.files},
+          {"channel",
+           {{"detector", channel.detector},
+            {"first_detector", channel.among.first},
+            {"detectors", channel.among.count},
+            {"numbered", channel.among.are_numbered},
+            {"given", channel.is_given},
+            {"origin", channel.origin}}},
+          {"components", or_null(calibration.components)},
+          {"peak_bin", calibration.peak_bin},
+          {"shift_given", calibration.is_shift_given},
+          {"model_hash", calibration.model_hash},
+          {"origins", calibration.origins},
+          {"settings", calibration.settings},
+          {"notes", calibration.notes},
+          {"warnings", calibration.warnings},
+          {"instrument", instrument_json(calibration.instrument)}};
+}
+
+Calibration channel_from_json(const Json& json, const std::string& name) {
+  const Json& channel = json.at("channel");
+  Calibration calibration{.name = json.at("name"),
+                          .channel = {channel.at("detector"),
+                                      {channel.at("first_detector"), channel.at("detectors"), channel.at("numbered")},
+                                      channel.at("given"),
+                                      channel.at("origin")},
+                          .instrument = instrument_from_json(json.at("instrument"), name),
+                          .peak_bin = json.at("peak_bin"),
+                          .components = optional_in<int>(json, "components"),
+                          .is_shift_given = json.at("shift_given"),
+                          .model_hash = json.at("model_hash"),
+                          .made_from = json.at("made_from"),
+                          .files = json.at("files"),
+                          .settings = json.at("settings"),
+                          .origins = json.at("origins"),
+                          .notes = json.at("notes"),
+                          .warnings = json.at("warnings")};
+  if (!calibration.channel.among.has(calibration.channel.detector) ||
+      calibration.peak_bin >= calibration.instrument.window.end ||
+      !Interval{1, kMaxComponents}.contains(calibration.components.value_or(1))) {
+    bad_data("{} is broken: its channel, its peak or its components are impossible", name);
+  }
+  return calibration;
+}
+
+}  // namespace
+
+std::string to_json(std::span<const Calibration> channels, int indent) {
+  Json json{{"format", kFormat},
+            {"format_version", kCalibrationFormatVersion},
+            {"program", program_version()},
+            {"channels", Json::array()}};
+  for (const Calibration& calibration : channels) json["channels"].push_back(channel_json(calibration));
+  return to_text(json, indent);
+}
+
+std::vector<Calibration> calibrations_from_json(std::string_view text, const std::string& name) {
+  const auto refuse_depth = [&](int depth, Json::parse_event_t /*event*/, const Json& /*value*/) {
+    if (depth > 16) bad_data("{} is nested too deeply for a calibration", name);
+    return true;
+  };
+  std::vector<Calibration> channels;
+  try {
+    const Json json = Json::parse(text, refuse_depth, false, true);
+    if (!json.is_object() || json.value("format", "") != kFormat)
+      bad_data("{} is no calibration; give a file from annflim calibrate, or a result", name);
+    if (const double version = json.at("format_version"); version > kCalibrationFormatVersion) {
+      bad_data("{} is a calibration of format {}, but this annflim reads up to {}; update annflim", name, version,
+               kCalibrationFormatVersion);
+    }
+    for (const Json& channel : json.at("channels")) channels.push_back(channel_from_json(channel, name));
+  } catch (const Json::exception& fault) {
+    bad_data("{} is broken: its calibration cannot be read ({})", name, fault.what());
+  }
+  return channels;
+}
+
+std::vector<Calibration> calibrations_of_result(const Attributes& attributes, const std::string& name) {
+  if (const auto stored = attributes.text("calibration")) return calibrations_from_json(*stored, name);
+  const Experiment experiment = experiment_from_json(attributes.text("experiment").value_or(""), name);
+  const Instrument& instrument = experiment.instrument;
+  const auto channel =
+      static_cast<size_t>(Interval{0, limit::kChannels}.clamp(attributes.number("channel").value_or(0)));
+  const size_t peak_bin =
+      instrument.axis
+          .bins_in(
+              {0, instrument.irf ? instrument.irf->peak_ns() + instrument.shift_ns + instrument.irf->fwhm_ns() / 2 : 0})
+          .end;
+  return {{.channel = {channel, {.count = instrument.channel || channel > 0 ? channel + 2 : 1}, false, name},
+           .instrument = instrument,
+           .peak_bin = std::clamp(peak_bin, instrument.window.begin, instrument.window.end - 1),
+           .model_hash = attributes.text("model_hash").value_or(""),
+           .made_from = attributes.text("input").value_or(name)}};
+}
+
+std::vector<Calibration> load_calibrations(const std::filesystem::path& path) {
+  const std::string name = to_utf8(path);
+  std::vector<Calibration> channels =
+      is_result(path) ? calibrations_of_result(ResultReader(path).root_attributes(), name)
+                      : calibrations_from_json(InputFile(path).read_all(limit::kTextBytes, "a calibration"), name);
+  if (channels.empty()) bad_data("{} is broken: it has no channel", name);
+  return channels;
+}
+
+bool is_calibration(const std::filesystem::path& path) {
+  return InputFile(path).head(64).find(fmt::format("\"{}\"", kFormat)) != std::string::npos;
+}
+
+Calibration load_calibration(const std::filesystem::path& path, const std::string& channel_name,
+                             const DataSettings& settings) {
+  const std::vector<Calibration> channels = load_calibrations(path);
+  std::vector<std::string> names;
+  for (const Calibration& calibration : channels) {
+    if (lowercase(calibration.name) == lowercase(channel_name)) return calibration;
+    names.push_back(calibration.name);
+  }
+  for (const Calibration& calibration : channels) {
+    if (settings.detector == calibration.channel.detector || settings.channel == calibration.channel.channel())
+      return calibration;
+  }
+  if (channels.size() == 1) return channels[0];
+  bad_call("{} has the channels {}; choose one of them with --channel", to_utf8(path), fmt::join(names, ", "));
+}
+
+}  // namespace annflim

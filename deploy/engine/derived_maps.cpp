@@ -1,0 +1,54 @@
+#include "deploy/engine/derived_maps.h"
+
+#include <algorithm>
+
+#include "deploy/core/error.h"
+#include "deploy/engine/deviance_map.h"
+#include "deploy/engine/plan.h"
+
+namespace annflim {
+namespace {
+
+using enum Quantity;
+
+/// 1 - tau_mean / donor.
+constexpr DerivedMap kFret{kFretEfficiency, [](const Request& request) { return request.method.maps_fret(); },
+                           [](const Plan& plan) { return plan.estimator->outputs().front().has_sigma; },
+                           [](const Plan& plan, const BandWalk& /*walk*/, const Maps& maps, ThreadPool& /*pool*/) {
+                             const auto per_ns = static_cast<float>(1 / plan.donor.value_or(Donor()).mean_ns);
+                             const std::span<const float> sigma = maps.sigma(kTauMean);
+                             for (size_t pixel = 0; pixel < maps.pixels(); ++pixel) {
+                               maps.view().set(kFretEfficiency, pixel, 1 - maps.value(kTauMean)[pixel] * per_ns,
+                                               sigma.empty() ? kNoValue : sigma[pixel] * per_ns);
+                             }
+                           },
+                           [](const Plan& plan, const PooledFit& fit) {
+                             const double donor_ns = plan.donor.value_or(Donor()).pooled_ns;
+                             return ValueAndSigma{1 - fit.value(kTauMean) / donor_ns, fit.sigma(kTauMean) / donor_ns};
+                           }};
+
+constexpr DerivedMap kReducedDeviance{
+    kDeviance, [](const Request& request) { return request.method.deviance; },
+    [](const Plan& plan) {
+      for (const Quantity quantity : plan.bounds.parameters()) {
+        const bool is_known = std::ranges::count(plan.estimator->outputs(), quantity, &Output::quantity) > 0 ||
+                              (quantity >= kBackground && plan.bounds.of(quantity).fixed());
+        if (!is_known)
+          bad_call("--deviance needs {}, which {} does not estimate; fix it with its flag, or use --method mle",
+                   name_of(quantity), plan.method->name);
+      }
+      return false;
+    },
+    [](const Plan& plan, const BandWalk& walk, const Maps& maps, ThreadPool& pool) {
+      walk([&](size_t first, CountsView counts) {
+        add_deviance(plan.instrument, plan.bounds, counts, maps.view().from(first), pool);
+      });
+    }};
+
+constexpr std::array kDerivedMaps{kFret, kReducedDeviance};
+
+}  // namespace
+
+std::span<const DerivedMap> derived_maps() { return kDerivedMaps; }
+
+}  // namespace annflim

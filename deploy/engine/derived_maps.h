@@ -1,0 +1,30 @@
+#pragma once
+
+#include <span>
+
+#include "deploy/engine/image_estimator.h"
+#include "deploy/fit/pooled_fit.h"
+
+namespace annflim {
+
+struct Plan;
+
+struct ValueAndSigma {
+  double value = kNoValue;
+  double sigma = kNoValue;
+};
+
+/// A map that follows from an estimator's, whichever that is.
+struct DerivedMap {
+  Quantity quantity;
+  bool (*is_asked_for)(const Request&);
+  /// Throws if the plan's estimator does not give what it needs.
+  bool (*has_sigma)(const Plan&);
+  void (*fill)(const Plan&, const BandWalk&, const Maps&, ThreadPool&);
+  /// Null for one that a pooled fit does not have.
+  ValueAndSigma (*of_pooled_fit)(const Plan&, const PooledFit&);
+};
+
+std::span<const DerivedMap> derived_maps();
+
+}  // namespace annflim

@@ -1,0 +1,82 @@
+#include "deploy/engine/image_fit.h"
+
+#include <algorithm>
+
+#include "deploy/spatial/band_reader.h"
+
+namespace annflim {
+namespace {
+
+/// Runs `work` on each band. It fills the maps, and sums the unbinned counts of the pixels that it keeps.
+template <class Work>
+KeptPixels walk(Cube& cube, std::vector<Output> outputs, size_t bin_radius, size_t band_pixels, ThreadPool& pool,
+                Work work) {
+  const CubeInfo& info = cube.info();
+  KeptPixels kept{Maps(std::move(outputs), info.height, info.width), std::vector<double>(info.bins)};
+  for_each_band(
+      cube, bin_radius, pool, [&](const Band& band) { work(band, kept.maps.view(), kept.decay); }, band_pixels);
+  return kept;
+}
+
+size_t count_kept(const Maps& maps) {
+  return std::ranges::count_if(maps.status(), [](uint8_t bits) { return (bits & status::kNoEstimate) == 0; });
+}
+
+void finish(const Plan& plan, ImageJob& job, const BandWalk& bands, const Maps& maps) {
+  plan.estimator->finish(job, bands, maps);
+  for (const DerivedMap* map : plan.derived) map->fill(plan, bands, maps, job.pool);
+}
+
+}  // namespace
+
+ImageJob job_for(const Plan& plan, PixelLabels labels, ThreadPool& pool) {
+  return {plan.pixels, std::move(labels), pool, PixelFitter(plan.estimator->per_pixel(), plan.instrument.window, pool)};
+}
+
+void fit_counts(CountsView counts, const Plan& plan, ImageJob& job, const Maps& maps) {
+  plan.estimator->fit_band(job, 0, counts, maps.view(), {});
+  finish(plan, job, [&](const auto& visit) { visit(0, counts); }, maps);
+}
+
+KeptPixels keep_pixels(Cube& cube, IndexRange window, const PixelSettings& pixels, const uint32_t* mask,
+                       ThreadPool& pool) {
+  return walk(
+      cube, {}, pixels.bin_radius, 0, pool, [&](const Band& band, const MapsView& maps, std::vector<double>& decay) {
+        select_pixels(band.binned, window, {pixels.min_photons, mask != nullptr ? mask + band.first_pixel : nullptr},
+                      maps.from(band.first_pixel));
+        add_pixels(band.raw, maps.status + band.first_pixel, status::kNoEstimate, pool, decay);
+      });
+}
+
+Result fit_image(Cube& cube, const Plan& plan, const PixelLabels& labels, ThreadPool& pool, const Progress& progress) {
+  const auto finished = [&](Maps maps, std::vector<double> decay, size_t pixels) {
+    PooledFit pooled = fit_pooled(plan.instrument, decay, plan.pooled_bounds);
+    return Result{std::move(maps), std::move(decay), pixels, std::move(pooled)};
+  };
+  if (plan.pixels.pool) {
+    KeptPixels kept = keep_pixels(cube, plan.instrument.window, plan.pixels, labels.mask(), pool);
+    const std::vector<float> sum(kept.decay.begin(), kept.decay.end());
+    Maps maps(plan.outputs, 1, 1);
+    ImageJob job = job_for(plan, {}, pool);
+    fit_counts(CountsView::of(sum, sum.size()), plan, job, maps);
+    return finished(std::move(maps), std::move(kept.decay), count_kept(kept.maps));
+  }
+
+  const size_t radius = plan.pixels.bin_radius;
+  const size_t band_pixels = plan.estimator->band_pixels();
+  ImageJob job = job_for(plan, labels, pool);
+  const auto fit_band = [&](const Band& band, const MapsView& maps, std::vector<double>& decay) {
+    plan.estimator->fit_band(job, band.first_pixel, band.binned, maps, {band.raw, &decay});
+    if (progress)
+      progress(static_cast<double>(band.first_pixel + band.raw.pixels) / static_cast<double>(cube.info().pixels()));
+  };
+  KeptPixels kept = walk(cube, plan.outputs, radius, band_pixels, pool, fit_band);
+  const auto walk_again = [&](const auto& visit) {
+    for_each_band(cube, radius, pool, [&](const Band& band) { visit(band.first_pixel, band.binned); }, band_pixels);
+  };
+  finish(plan, job, walk_again, kept.maps);
+  const size_t pixels = count_kept(kept.maps);
+  return finished(std::move(kept.maps), std::move(kept.decay), pixels);
+}
+
+}  // namespace annflim

@@ -1,0 +1,26 @@
+#pragma once
+
+#include "deploy/engine/plan.h"
+#include "deploy/engine/result.h"
+
+namespace annflim {
+
+/// The pixels that the settings keep, without fitting them.
+struct KeptPixels {
+  Maps maps;                  ///< Photons and status.
+  std::vector<double> decay;  ///< Their unbinned sum, over all bins.
+};
+
+/// `mask` is null, or has a label for each pixel.
+KeptPixels keep_pixels(Cube& cube, IndexRange window, const PixelSettings& pixels, const uint32_t* mask,
+                       ThreadPool& pool);
+
+/// Fits each kept pixel of one plane, or their sum if the plan pools them.
+Result fit_image(Cube& cube, const Plan& plan, const PixelLabels& labels, ThreadPool& pool,
+                 const Progress& progress = {});
+
+/// Turns counts in memory into the maps of a plan: all that `bench` times.
+void fit_counts(CountsView counts, const Plan& plan, ImageJob& job, const Maps& maps);
+ImageJob job_for(const Plan& plan, PixelLabels labels, ThreadPool& pool);
+
+}  // namespace annflim

@@ -1,0 +1,79 @@
+#include "deploy/engine/methods.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <array>
+
+#include "deploy/core/error.h"
+
+namespace annflim {
+
+// Each is in a file of the folder methods.
+using Factory = std::unique_ptr<ImageEstimator>(const MethodInputs&);
+Factory make_mle, make_least_squares, make_global, make_laguerre, make_iem, make_cmm, make_phasor, make_bcmm,
+    make_network, make_refined_network;
+
+namespace {
+
+using enum Method::Irf;
+using enum Method::Needs;
+using enum Method::Network;
+
+constexpr Method kMle{"mle", "maximum likelihood", make_mle};
+constexpr Method kNetwork{.name = "network", .title = "network", .make = make_network, .network = kGivesEstimates};
+constexpr Method kRefined{.name = "network+mle",
+                          .title = "maximum likelihood from the network",
+                          .make = make_refined_network,
+                          .network = kGivesStart};
+
+constexpr std::array kMethods{
+    kNetwork,
+    kRefined,
+    kMle,
+    Method{"lsm", "least squares on the tail", make_least_squares, kUnused, kNothing, 2, "weights"},
+    Method{"lsir", "least squares with reconvolution", make_least_squares, kNeeded, kNothing, 2, "weights"},
+    Method{"global", "global maximum likelihood", make_global, kOptional, kAllPixels, 2, "segment"},
+    Method{"laguerre", "Laguerre deconvolution", make_laguerre, kNeeded, kTypicalDecay},
+    Method{"iem", "integral extraction", make_iem, kOptional, kTypicalDecay, 1},
+    Method{"cmm", "centre of mass", make_cmm, kOptional, kTypicalDecay, 1},
+    Method{"phasor", "phasor", make_phasor, kOptional, kTypicalDecay, 1, "harmonic"},
+    Method{"bcmm", "bi-exponential moments", make_bcmm, kOptional, kTypicalDecay},
+};
+
+const Method& classical_method(const std::string& name) {
+  std::vector<std::string_view> names;
+  for (const Method& method : kMethods) {
+    if (method.network != kNone) continue;
+    if (method.name == name) return method;
+    names.push_back(method.name);
+  }
+  bad_call("--method is {:?}, but must be one of {}", name, fmt::join(names, ", "));
+}
+
+}  // namespace
+
+std::span<const Method> all_methods() { return kMethods; }
+
+const Method& find_method(std::string_view name) {
+  const auto* method = std::ranges::find(kMethods, name, &Method::name);
+  if (method == kMethods.end()) bad_call("there is no method {:?}", name);
+  return *method;
+}
+
+const Method& method_of(const Request& request) {
+  const MethodSettings& settings = request.method;
+  // A pooled decay is too bright for a network.
+  const Method& method = !settings.model       ? classical_method(settings.name)
+                         : request.pixels.pool ? kMle
+                         : settings.refine     ? kRefined
+                                               : kNetwork;
+  for (const Method& other : kMethods) {
+    if (!other.own_setting.empty() && other.own_setting != method.own_setting)
+      request.given.forbid({other.own_setting},
+                           fmt::format("{}; it is for a method such as {}", method.name, other.name));
+  }
+  return method;
+}
+
+}  // namespace annflim

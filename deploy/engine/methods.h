@@ -1,0 +1,45 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string_view>
+
+#include "deploy/calibrate/typical_decay.h"
+#include "deploy/engine/image_estimator.h"
+
+namespace annflim {
+
+/// What an estimator is made from. Making it reads no counts and fits nothing.
+struct MethodInputs {
+  const Instrument& instrument;
+  const Ranges& bounds;
+  const Request& request;
+  const TypicalDecay* typical;  ///< Null unless the method needs it.
+  const Model* model;
+  Log& log;
+};
+
+/// All that a caller may know of a method before it is made.
+struct Method {
+  enum class Irf : uint8_t { kOptional, kNeeded, kUnused };
+  enum class Network : uint8_t { kNone, kGivesStart, kGivesEstimates };
+  /// What a pixel's estimate depends on, beside its own counts and the calibration.
+  enum class Needs : uint8_t { kNothing, kTypicalDecay, kAllPixels };
+
+  std::string_view name;
+  std::string_view title;
+  std::unique_ptr<ImageEstimator> (*make)(const MethodInputs&);
+  Irf irf = Irf::kOptional;
+  Needs needs = Needs::kNothing;
+  int usual_components = 2;
+  std::string_view own_setting;  ///< Only the methods that name it take it.
+  Network network = Network::kNone;
+};
+
+std::span<const Method> all_methods();
+/// Throws on an unknown name.
+const Method& find_method(std::string_view name);
+/// Throws on a name that --method does not take, and on settings of another method.
+const Method& method_of(const Request& request);
+
+}  // namespace annflim

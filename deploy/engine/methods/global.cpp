@@ -1,0 +1,65 @@
+// Lifetimes that pixels share, as an estimator of whole images.
+#include <cmath>
+#include <map>
+
+#include "deploy/engine/methods.h"
+#include "deploy/engine/methods/global_fit.h"
+#include "deploy/fit/fit_plan.h"
+
+namespace annflim {
+namespace {
+
+/// Numbers the groups from 1, and clears the pixels that are in none.
+std::vector<uint32_t> group_pixels(const Maps& maps, const uint32_t* regions, size_t segment_pixels) {
+  std::vector<uint32_t> groups(maps.pixels());
+  std::map<size_t, uint32_t> numbers;
+  for (size_t pixel = 0, kept = 0; pixel < maps.pixels(); ++pixel) {
+    if (const uint8_t reason = maps.status()[pixel]; reason != 0) {
+      maps.view().clear(pixel, reason);
+      continue;
+    }
+    const size_t key = regions != nullptr ? regions[pixel] : segment_pixels > 0 ? kept++ / segment_pixels : 0;
+    groups[pixel] = numbers.try_emplace(key, numbers.size() + 1).first->second;
+  }
+  return groups;
+}
+
+class GlobalEstimator : public ImageEstimator {
+ public:
+  /// `fitter` is what `owned` points to.
+  GlobalEstimator(const DecayFitter& fitter, std::unique_ptr<DecayFitter> owned, size_t segment_pixels)
+      : ImageEstimator(std::move(owned), kernels_of(fitter)), fitter_(fitter), segment_pixels_(segment_pixels) {}
+
+  void fit_band(ImageJob& job, size_t first_pixel, CountsView counts, const MapsView& maps,
+                Pooling pooling) const override {
+    select_pixels(counts, fitter_.plan().window, job.selection_from(first_pixel), maps.from(first_pixel));
+    const uint32_t* regions = job.labels.regions();
+    for (size_t pixel = first_pixel; regions != nullptr && pixel < first_pixel + counts.pixels; ++pixel) {
+      if (regions[pixel] == 0) maps.status[pixel] = status::kMasked;
+    }
+    pool_band(job, maps.status + first_pixel, pooling);
+  }
+
+  void finish(ImageJob& job, const BandWalk& walk, const Maps& maps) const override {
+    const SharedPass on_gpu = [&](const SharedLifetimes& shared, CountsView counts, const MapsView& packed) {
+      return gpu()->fit_shared(shared, counts, packed, job.pool);
+    };
+    fit_globally(fitter_, walk, group_pixels(maps, job.labels.regions(), segment_pixels_),
+                 std::pow(2 * job.pixels.bin_radius + 1, 2), maps.view(), job.pool,
+                 is_on_gpu() ? on_gpu : SharedPass());
+  }
+
+ private:
+  const DecayFitter& fitter_;
+  size_t segment_pixels_;
+};
+
+}  // namespace
+
+std::unique_ptr<ImageEstimator> make_global(const MethodInputs& inputs) {
+  auto owned = std::make_unique<DecayFitter>(inputs.instrument, FitOptions{inputs.bounds});
+  const DecayFitter& fitter = *owned;
+  return std::make_unique<GlobalEstimator>(fitter, std::move(owned), inputs.request.method.segment_pixels);
+}
+
+}  // namespace annflim

@@ -1,0 +1,23 @@
+#include "deploy/engine/methods/refined_network.h"
+
+#include <algorithm>
+
+namespace annflim {
+
+RefinedNetwork::RefinedNetwork(const Model& model, double drift_ns, const Ranges& bounds)
+    : network_(model, {.drift_ns = drift_ns}),
+      starts_(network_.outputs()),
+      fitter_(model.instrument.shifted_by(drift_ns), {.bounds = bounds}) {}
+
+size_t RefinedNetwork::scratch_bytes() const {
+  return MapsView::scratch_bytes(starts_, tile_pixels()) + std::max(network_.scratch_bytes(), fitter_.scratch_bytes());
+}
+
+void RefinedNetwork::fit(CountsView tile, const MapsView& maps, Scratch scratch) const {
+  MapsView start = MapsView::in(scratch, starts_, tile.pixels);
+  start.value[Quantity::kPhotons] = maps.value[Quantity::kPhotons];
+  network_.fit(tile, start, scratch);
+  fitter_.fit_from(start, tile, maps, scratch);
+}
+
+}  // namespace annflim

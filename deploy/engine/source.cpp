@@ -1,0 +1,131 @@
+#include "deploy/engine/source.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "deploy/core/error.h"
+#include "deploy/core/text.h"
+#include "deploy/io/dead_time.h"
+#include "deploy/io/rebinned_cube.h"
+#include "deploy/spatial/band_reader.h"
+
+namespace annflim {
+
+Input Input::open(const std::filesystem::path& path, const DataSettings& settings, bool takes_one_plane) {
+  return {open_data_file(path, settings.read_options()), to_utf8(path), takes_one_plane};
+}
+
+Source::Source(Input input, const Request& request, ChannelChoice choice, Log& log,
+               std::shared_ptr<const Labels> labels)
+    : input_(std::move(input)),
+      settings_(request.data),
+      choice_(std::move(choice)),
+      detectors_(Detectors::of(*input_.file)),
+      channel_(channel_in(detectors_, choice_, input_.name, log)),
+      labels_(std::move(labels)),
+      info_(input_.file->channels()[channel_]) {
+  if (settings_.bins && *settings_.bins != info_.bins)
+    bad_data("{} has {} bins, but --bins is {}", name(), info_.bins, *settings_.bins);
+  choose_frames(log);
+  choose_planes(log);
+  if (!labels_) labels_ = std::make_shared<Labels>(request.pixels.labels, info_, name());
+  open(0, frames_, log);
+  if (const size_t left = info_.bins % settings_.rebin; left > 0)
+    log.note("--rebin {} leaves the last {} bins over, and they are dropped", settings_.rebin, left);
+  info_ = cube_->info();
+}
+
+void Source::choose_frames(Log& log) {
+  frames_ = {0, info_.frames};
+  if (input_.is_selected) return;
+  frames_ = settings_.frames.value_or(frames_);
+  if (frames_.end > info_.frames)
+    bad_call("--frames reaches frame {}, but the last of {} is {}; they count from 0", frames_.end - 1, name(),
+             info_.frames - 1);
+  if (settings_.frames_per_image > frames_.size())
+    bad_call("--frames-per-image is {}, but {} has {} frames", settings_.frames_per_image, name(), frames_.size());
+  if (!settings_.frames && settings_.frames_per_image == 0 && info_.frames > 1)
+    log.note("{}: all {} frames summed (--frames)", name(), info_.frames);
+}
+
+void Source::choose_planes(Log& log) {
+  planes_ = input_.is_selected ? std::vector<size_t>{0} : settings_.planes;
+  if (planes_.empty() && settings_.channel && detectors_.are_planes_channels()) {
+    require_channel(*settings_.channel, info_.planes, name(), "--channel");
+    planes_ = {*settings_.channel};
+  }
+  if (!planes_.empty() && planes_.back() >= info_.planes)
+    bad_call("--plane reaches plane {}, but the last of {} is {}; they count from 0", planes_.back(), name(),
+             info_.planes - 1);
+  if (input_.takes_one_plane && planes_.size() > 1)
+    bad_call("this takes one plane at a time, but --plane names {}", planes_.size());
+  if (!planes_.empty()) return;
+  if (input_.takes_one_plane && info_.planes > 1) {
+    planes_ = {brightest_plane(*input_.file, {channel_, frames_})};
+    log.note("{}: plane {}, the brightest of {} (--plane)", name(), planes_[0], info_.planes);
+    return;
+  }
+  planes_.resize(info_.planes);
+  std::iota(planes_.begin(), planes_.end(), size_t{0});
+  if (is_stack()) log.note("{}: a stack of {} planes (--plane)", name(), planes_.size());
+}
+
+void Source::open(size_t plane, IndexRange frames, Log& log) {
+  cube_.reset();
+  std::unique_ptr<Cube> counts = input_.file->open({channel_, frames, planes_[plane]}, log);
+  std::optional<double> pulses = settings_.pulses_per_pixel;
+  if (pulses) *pulses *= static_cast<double>(frames.size());
+  counts->override_timing(settings_.bin_width_ns, settings_.period_ns, pulses);
+  if (settings_.dead_time_ns) counts = without_pile_up(std::move(counts), *settings_.dead_time_ns);
+  cube_ = rebinned(std::move(counts), settings_.rebin);
+  opened_ = {plane, frames};
+}
+
+Cube& Source::cube(size_t plane, IndexRange frames) {
+  if (Log repeated; !cube_ || opened_ != std::pair(plane, frames)) open(plane, frames, repeated);
+  return *cube_;
+}
+
+Recording Source::recording() const {
+  const double width_ns = info_.bin_width_ns.value_or(0);
+  return {name(),          {info_.bins, width_ns},
+          info_.period_ns, info_.start_ns,
+          choice_,         {input_.file->channels()[channel_].bins, width_ns / static_cast<double>(settings_.rebin)}};
+}
+
+std::vector<double> Source::pooled_decay(ThreadPool& pool, bool may_sample) {
+  std::vector<double> decay(info_.bins);
+  for (size_t plane = 0; plane < planes_.size(); ++plane) {
+    const auto sum = may_sample && !is_stack() ? sampled_decay : annflim::pooled_decay;
+    std::ranges::transform(decay, sum(cube(plane), pool, labels(plane).outside()), decay.begin(), std::plus());
+  }
+  return decay;
+}
+
+std::vector<double> photons_by_channel(const Input& input, const Request& request) {
+  if (request.pixels.labels.is_empty()) return input.file->photons_by_channel();
+  const Detectors detectors = Detectors::of(*input.file);
+  std::vector<double> photons(detectors.count);
+  ThreadPool caller_only(1);
+  for (size_t channel = 0; channel < photons.size(); ++channel) {
+    try {
+      Log repeated;
+      const std::vector<double> decay =
+          Source({input.file, input.name}, request, {detectors.first + channel, detectors}, repeated)
+              .pooled_decay(caller_only);
+      photons[channel] = std::reduce(decay.begin(), decay.end());
+    } catch (const Error&) {
+      // A channel of another size than the mask is no candidate. If none is, opening the first tells why.
+      photons[channel] = 0;
+    }
+  }
+  return photons;
+}
+
+Source open_source(const Input& input, const Request& request, const Instrument* trained, Log& log) {
+  const auto count_photons = [&] { return photons_by_channel(input, request); };
+  return {input, request,
+          choose_channel(Detectors::of(*input.file), request.data, trained, count_photons, input.name, log), log};
+}
+
+}  // namespace annflim

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "deploy/calibrate/recording.h"
+#include "deploy/core/thread_pool.h"
+#include "deploy/options/request.h"
+
+namespace annflim {
+
+/// An open file of counts, or counts in memory.
+struct Input {
+  std::shared_ptr<DataFile> file;
+  std::string name;
+  bool takes_one_plane = false;  ///< For a caller that shows or returns one image: the brightest, unless one is named.
+  bool is_selected = false;      ///< Its frames and its plane are those that were asked for already.
+
+  static Input open(const std::filesystem::path& path, const DataSettings& settings, bool takes_one_plane = false);
+};
+
+/// One channel of an input, opened as the settings ask. It holds one plane at a time.
+class Source {
+ public:
+  /// `labels` spares reading those of the request again.
+  Source(Input input, const Request& request, ChannelChoice choice, Log& log,
+         std::shared_ptr<const Labels> labels = {});
+
+  const std::string& name() const { return input_.name; }
+  /// The timing is the settings' where they give any.
+  const CubeInfo& info() const { return info_; }
+  const ChannelChoice& choice() const { return choice_; }
+  /// Its place in this file, and how many that has.
+  size_t channel() const { return channel_; }
+  const Detectors& detectors() const { return detectors_; }
+  IndexRange frames() const { return frames_; }
+  /// The numbers of those that are chosen. Below, `plane` is an index into these.
+  const std::vector<size_t>& planes() const { return planes_; }
+  bool is_stack() const { return planes_.size() > 1; }
+  Recording recording() const;
+
+  /// It lasts until another is asked for.
+  Cube& cube(size_t plane, IndexRange frames);
+  Cube& cube(size_t plane = 0) { return cube(plane, frames_); }
+  PixelLabels labels(size_t plane = 0) const { return labels_->of_plane(planes_[plane]); }
+  const std::shared_ptr<const Labels>& all_labels() const { return labels_; }
+
+  /// The sum of all planes, within the mask and the regions. With `may_sample`, of enough rows to place the pulse.
+  std::vector<double> pooled_decay(ThreadPool& pool, bool may_sample = false);
+
+ private:
+  void choose_frames(Log& log);
+  void choose_planes(Log& log);
+  void open(size_t plane, IndexRange frames, Log& log);
+
+  Input input_;
+  DataSettings settings_;
+  ChannelChoice choice_;
+  Detectors detectors_;
+  size_t channel_;
+  IndexRange frames_;
+  std::vector<size_t> planes_;
+  std::shared_ptr<const Labels> labels_;
+  CubeInfo info_;
+  std::unique_ptr<Cube> cube_;
+  std::pair<size_t, IndexRange> opened_;
+};
+
+/// Of each channel of the input, within the mask and the regions.
+std::vector<double> photons_by_channel(const Input& input, const Request& request);
+
+/// With the channel that this input alone suggests. `trained` is null, or a model's instrument.
+Source open_source(const Input& input, const Request& request, const Instrument* trained, Log& log);
+
+}  // namespace annflim

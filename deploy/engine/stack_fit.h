@@ -1,0 +1,15 @@
+#pragma once
+
+#include "deploy/engine/image_fit.h"
+#include "deploy/engine/source.h"
+
+namespace annflim {
+
+/// Is given each plane's fit, which then is let go.
+using PlaneSink = std::function<void(size_t plane, const Result& fit)>;
+
+/// Fits the chosen planes of a source one after another, each with `frames` summed.
+Result fit_planes(Source& source, IndexRange frames, const Plan& plan, ThreadPool& pool, const PlaneSink& sink = {},
+                  const Progress& progress = {});
+
+}  // namespace annflim

@@ -1,0 +1,205 @@
+#include "deploy/options/option_catalogue.h"
+
+#include <algorithm>
+#include <array>
+
+#include "deploy/core/text.h"
+#include "deploy/options/request.h"
+#include "deploy/options/value_readers.h"
+
+namespace annflim {
+namespace {
+
+using namespace command;  // NOLINT(google-build-using-namespace)
+using enum OptionSpec::Kind;
+
+constexpr unsigned kLikeFit = kFit | kView | kWatch;
+constexpr unsigned kFitting = kLikeFit | kBench;
+constexpr unsigned kMaking = kSynth | kTrain;
+constexpr unsigned kModelling = kFitting | kMaking | kCalibrate;
+constexpr unsigned kReading = kModelling | kConvert | kValidate;
+constexpr unsigned kWriting = kConvert | kLikeFit | kMaking | kValidate | kExport | kCalibrate;
+constexpr unsigned kAll = ~0U;
+
+constexpr Interval kBinWidthsNs{1e-5, 1e7};
+constexpr Interval kLifetimesNs{1e-4, 1e9};
+constexpr size_t kLastChannel = limit::kChannels - 1;
+
+/// A member of the Request, and its value from the options `given` and the setting's `name`.
+#define READ(member, ...) \
+  [](const Options& given, std::string_view name, Request& request) { request.member = __VA_ARGS__; }
+
+// clang-format off
+constexpr auto kOptions = std::to_array<OptionSpec>({
+  {"output", kPath, "PATH", kWriting, "General", "Where to write"},
+  {"force", kSwitch, "", kWriting, "General", "Replace output that exists"},
+  {"config", kPath, "FILE", kAll, "General", "A JSON file of settings with these names; flags override it"},
+  {"json", kSwitch, "", kAll, "General", "Print the outcome as JSON"},
+  {"threads", kValue, "N", kReading, "General", "Default: all cores. Threads never change a result",
+   READ(threads, given.count(name, 1, 128).value_or(0))},
+  {"memory", kValue, "SIZE", kReading, "General", "For counts that cannot be read row by row, such as 500M; more are decoded in bands. Default: 4G",
+   READ(data.memory_bytes, given.bytes(name))},
+  {"avx2", kSwitch, "", kBench, "General", "Use nothing newer than AVX2, as an older PC would"},
+  {"device", kValue, "auto|cpu|cuda", kModelling, "General", "Where to compute. Default: auto, which takes an NVIDIA GPU if there is one",
+   READ(device, static_cast<Device>(given.choice(name, kDeviceNames).value_or(0)))},
+
+  {"model", kPath, "MODEL", kFitting | kCalibrate, "Method", "Use a network from annflim train",
+   READ(method.model, given.path(name))},
+  {"refine", kSwitch, "", kFitting, "Method", "Go on from the network's values by maximum likelihood",
+   READ(method.refine, given.is_on(name))},
+  {"method", kValue, "NAME", kFitting | kCalibrate, "Method", "Use a classical estimator: mle (default), lsm, lsir, global, laguerre, iem, cmm, phasor or bcmm",
+   READ(method.name, lowercase(trim(given.text(name).value_or(""))))},
+  {"outputs", kValue, "NAME,NAME", kFitting, "Method", "With --model: make only these maps",
+   READ(method.outputs, read_quantities(given, name))},
+  {"weights", kValue, "data|model|none", kFitting, "Method", "What lsm and lsir take as a bin's variance. Default: data",
+   READ(method.weights, static_cast<Weighting>(given.choice(name, kWeightsNames).value_or(0)))},
+  {"harmonic", kValue, "N", kFitting, "Method", "Of the laser's frequency, for phasor. Default: 1",
+   READ(method.harmonic, static_cast<int>(given.count(name, 1, 1000).value_or(1)))},
+  {"segment", kValue, "N", kFitting, "Method", "global shares lifetimes among N pixels in a row. Default: the whole image",
+   READ(method.segment_pixels, given.count(name, 1, limit::kPixels).value_or(0))},
+  {"donor-tau", kValue, "NS", kFitting, "Method", "Add a map of FRET efficiency, for a donor of this mean lifetime",
+   READ(method.donor_tau_ns, given.number(name, kLifetimesNs))},
+  {"donor", kPath, "DATA", kFitting, "Method", "The same, with the lifetime that this method finds in a donor-only image",
+   READ(method.donor, given.path(name))},
+  {"donor-mask", kPath, "TIFF", kFitting, "Method", "Take the donor's pixels where this image is not zero",
+   READ(method.donor_mask, given.path(name))},
+  {"components", kValue, "1|2|3", kModelling, "Method", "Exponentials in the decay. Default: 2",
+   READ(ranges.components, read_components(given, name))},
+
+  {"rolling", kValue, "N", kWatch, "Live", "Fit the sum of the latest N frames. Default: each frame alone"},
+  {"total", kSwitch, "", kWatch, "Live", "Fit the sum of all frames so far"},
+  {"idle", kValue, "SECONDS", kWatch, "Live", "End when nothing has come for so long. Default: at Ctrl-C, or when a PTU file is closed"},
+  {"view", kSwitch, "", kWatch, "Live", "Show the images in a browser"},
+  {"port", kValue, "N", kView | kWatch, "Live", "Of the page, on this computer only. Default: any that is free"},
+  {"live", kSwitch, "", kSynth, "Live", "Write a phantom's .ptu file at the pace of a microscope"},
+  {"frame-rate", kValue, "HZ", kSynth, "Live", "Of a .ptu file. Default: 4"},
+  {"photon-rate", kValue, "HZ", kSynth, "Live", "Of a .ptu file. Default: 800000"},
+  {"duration", kValue, "SECONDS", kSynth, "Live", "Of a .ptu file. Default: 60 with --live, else 10"},
+
+  {"like", kPaths, "DATA", kMaking, "Training", "Take the instrument and the ranges from typical images"},
+  {"set", kPath, "FILE", kTrain, "Training", "Train on a set from annflim synth"},
+  {"recipe", kValue, "default|classic", kTrain, "Training", "The kind of network"},
+  {"objective", kValue, "low-bias|low-noise", kTrain, "Training", "low-bias (default) to compare conditions, low-noise for pictures"},
+  {"labels", kValue, "truth|mle", kTrain, "Training", "What the network learns to give. Default: truth; classic: mle"},
+  {"input", kValue, "projection|share|log10", kTrain, "Training", "What the network sees of the counts"},
+  {"group-layers", kValue, "N,N", kTrain, "Training", "Classic: sizes of the layers that each output has to itself"},
+  {"layers", kValue, "N,N", kTrain, "Training", "Sizes of the hidden layers"},
+  {"activation", kValue, "relu|sigmoid|tanh", kTrain, "Training", "Of the hidden layers"},
+  {"projection", kValue, "N", kTrain, "Training", "Numbers that the counts are projected to. Default: 15"},
+  {"steps", kValue, "N", kTrain, "Training", "Of the optimiser"},
+  {"points", kValue, "N", kMaking, "Training", "Sets of parameters to draw"},
+  {"repeats", kValue, "N", kMaking, "Training", "Noisy histograms of each. Default: 16"},
+  {"seed", kValue, "N", kMaking | kValidate, "Training", "Of the random numbers. Default: 1"},
+  {"phantom", kValue, "cells|bars|ramp", kSynth, "Training", "Make an image with known truth in place of a set"},
+  {"size", kValue, "N", kSynth, "Training", "The phantom's side in pixels. Default: 256"},
+  {"truth", kPath, "FILE", kLikeFit, "Training", "A phantom, to print the errors against its truth",
+   READ(truth, given.path(name))},
+
+  {"channel", kValue, "N|NAME=N,NAME=N", kReading, "Data", "From 0, in file order; or several, as in nadh=0,fad=1. Default: the model's, else the brightest",
+   READ(data.channel, given.count(name, 0, kLastChannel))},
+  {"detector", kValue, "N|NAME=N,NAME=N", kReading, "Data", "The same by the instrument's own numbers, from 0, whichever detectors have photons",
+   READ(data.detector, given.count(name, 0, kLastChannel))},
+  {"axes", kValue, "LETTERS", kReading | kInfo, "Data", "Of an array, slowest first, from T C Z Y X and H (the histogram). Default: the file's, or the last of TYXH",
+   READ(data.axes, read_axes(given, name))},
+  {"plane", kValue, "N,A:B", kReading, "Data", "Of a stack, from 0; A:B is from A up to, but without, B. Default: all",
+   READ(data.planes, read_planes(given, name))},
+  {"dataset", kValue, "NAME", kReading | kInfo, "Data", "In an HDF5 file. Default: its only image of histograms",
+   READ(data.dataset, given.text(name).value_or(""))},
+  {"frames", kValue, "A:B", kReading, "Data", "Sum the frames from A up to, but without, B; or take frame A. Default: all",
+   READ(data.frames, read_frames(given, name))},
+  {"frames-per-image", kValue, "N", kLikeFit, "Data", "Fit a time series, with N frames summed in each image",
+   READ(data.frames_per_image, given.count(name, 1, limit::kFrames).value_or(0))},
+  {"dead-time", kValue, "NS", kReading, "Data", "Of the detector and the electronics, to correct pile-up",
+   READ(data.dead_time_ns, given.number(name, {0, 1e6}))},
+  {"pulses-per-pixel", kValue, "N", kReading, "Data", "Of the laser, in one frame. Default: from the file, if it is a scan in PTU or PT3",
+   READ(data.pulses_per_pixel, given.number(name, {1, 1e15}))},
+  {"rebin", kValue, "N", kReading, "Data", "Sum each N neighbouring bins; --bin-width and --bins are of the file's own",
+   READ(data.rebin, given.count(name, 1, limit::kBins).value_or(1))},
+  {"bin-width", kValue, "NS", kReading, "Data", "Default: from the file",
+   READ(data.bin_width_ns, given.number(name, kBinWidthsNs))},
+  {"bins", kValue, "N", kModelling, "Data", "Default: from the file",
+   READ(data.bins, given.count(name, 4, limit::kBins))},
+  {"period", kValue, "NS", kReading, "Data", "Of the laser; 0 ignores earlier pulses. Default: from the file",
+   READ(data.period_ns, given.number(name, {0, 1e9}))},
+
+  {"calibration", kPath, "FILE", kFitting | kMaking, "Instrument", "Take the channel, window, IRF and shift from annflim calibrate, or from an earlier result",
+   READ(instrument.calibration, given.path(name))},
+  {"irf", kPath, "FILE", kModelling, "Instrument", "The instrument response: any readable file, a model, gaussian:CENTRE:FWHM, or auto to estimate one",
+   READ(instrument.irf, given.text(name))},
+  {"reference", kPath, "FILE", kModelling, "Instrument", "Take the IRF from the decay of a dye with one known lifetime",
+   READ(instrument.irf, given.text(name))},
+  {"reference-tau", kValue, "NS", kModelling, "Instrument", "That lifetime",
+   READ(instrument.reference_tau_ns, given.number(name, kLifetimesNs))},
+  {"irf-channel", kValue, "N", kModelling, "Instrument", "Default: the data's detector if the IRF has it, else its brightest",
+   READ(instrument.irf_channel, given.count(name, 0, kLastChannel))},
+  {"irf-window", kValue, "A:B", kModelling, "Instrument", "Keep only this part of the IRF, in ns",
+   READ(instrument.irf_window_ns, read_times(given, name))},
+  {"irf-bin-width", kValue, "NS", kModelling, "Instrument", "Default: from its file, else the data's",
+   READ(instrument.irf_bin_width_ns, given.number(name, kBinWidthsNs))},
+  {"irf-floor", kValue, "COUNTS", kModelling, "Instrument", "To subtract from each bin of the IRF. Default: measured",
+   READ(instrument.irf_floor, given.number(name, {0, 1e15}))},
+  {"tail", kSwitch, "", kModelling, "Instrument", "Fit without an IRF, from the start of --window or else from the peak",
+   READ(instrument.tail, given.is_on(name))},
+  {"shift", kValue, "NS", kModelling | kValidate, "Instrument", "Of the IRF, or with --model its drift since training. Default: fitted",
+   READ(instrument.shift_ns, given.number(name, {-1e9, 1e9}))},
+  {"window", kValue, "A:B", kModelling, "Instrument", "The times to fit, in ns. Default: the live bins",
+   READ(instrument.window_ns, read_times(given, name))},
+
+  {"tau1", kValue, "LOW:HIGH", kModelling, "Ranges", "In ns. One value fixes it, here and below", read_range},
+  {"tau2", kValue, "LOW:HIGH", kModelling, "Ranges", "In ns", read_range},
+  {"tau3", kValue, "LOW:HIGH", kModelling, "Ranges", "In ns", read_range},
+  {"fraction1", kValue, "LOW:HIGH", kModelling, "Ranges", "Amplitude fraction (a1). Default: 0:1", read_range},
+  {"fraction2", kValue, "LOW:HIGH", kModelling, "Ranges", "With three components and a fixed fraction1", read_range},
+  {"background", kValue, "LOW:HIGH", kModelling, "Ranges", "Share of the photons in the window", read_range},
+  {"scatter", kValue, "LOW:HIGH", kModelling, "Ranges", "Share of the photons in the window. Default: 0", read_range},
+  {"photons", kValue, "LOW:HIGH", kMaking, "Ranges", "In the window of a pixel, after --bin", read_range},
+
+  {"bin", kValue, "N", kModelling | kValidate, "Pixels", "Sum each pixel's (2N+1) x (2N+1) neighbourhood",
+   READ(pixels.bin_radius, given.count(name, 0, 64).value_or(0))},
+  {"min-photons", kValue, "N", kModelling | kValidate, "Pixels", "Skip pixels with fewer, after --bin. Default: 20; with --pool, 0",
+   READ(pixels.min_photons, given.number(name, {0, 1e12}).value_or(0))},
+  {"mask", kPath, "TIFF", kModelling | kValidate, "Pixels", "Keep the pixels where this image is not zero",
+   READ(pixels.labels.mask, given.path(name))},
+  {"regions", kPath, "TIFF", kFitting | kCalibrate, "Pixels", "Numbers each region, with 0 outside. Gives a table of them; global shares lifetimes within each",
+   READ(pixels.labels.regions, given.path(name))},
+  {"pool", kSwitch, "", kLikeFit, "Pixels", "Fit the sum of the kept pixels, as an image of 1 x 1",
+   READ(pixels.pool, given.is_on(name))},
+
+  {"deviance", kSwitch, "", kFitting, "Outputs", "Add a map of the misfit, which averages 1 for a right model",
+   READ(method.deviance, given.is_on(name))},
+  {"tiff", kSwitch, "", kLikeFit, "Outputs", "Also write the maps as float OME-TIFF, for Fiji and napari",
+   READ(pictures.writes_tiff, given.is_on(name))},
+  {"pictures", kValue, "NAME,NAME", kLikeFit, "Outputs", "More PNGs: any map, as in tau1 or tau_mean=0.5:2 with its range; histogram; phasor; decay", read_pictures},
+  {"shade", kPath, "TIFF", kFit, "Outputs", "Take the pictures' brightness from this image, such as the deconvolved photons",
+   READ(pictures.shade, given.path(name))},
+  {"colours", kValue, "NAME", kLikeFit, "Outputs", "Of the maps: spectrum (shaded by the photons; default), meadow, ember or grey",
+   READ(pictures.colours, read_colours(given, name))},
+
+  {"data", kPath, "DATA", kValidate, "Validation", "Also compare the network with maximum likelihood on a real image"},
+  {"max-bias", kValue, "SHARE", kValidate, "Validation", "Fail if tau_mean is off by more anywhere in the sweeps, such as 0.1"},
+  {"max-rmse-ratio", kValue, "RATIO", kValidate, "Validation", "Fail if the RMSE of tau_mean exceeds the Bayes floor by a larger factor"},
+  {"min-recovered", kValue, "SHARE", kValidate, "Validation", "Fail if less of a true difference in tau_mean shows, at any brightness"},
+  {"min-coverage", kValue, "SHARE", kValidate, "Validation", "Fail if the true tau_mean lies within two sigmas less often"},
+  {"max-disagreement", kValue, "SHARE", kValidate, "Validation", "Fail if the mean tau_mean of --data differs more from maximum likelihood's"},
+});
+// clang-format on
+
+#undef READ
+
+}  // namespace
+
+Catalogue option_catalogue() { return kOptions; }
+
+const OptionSpec* find_option(std::string_view name, Catalogue catalogue) {
+  const auto found = std::ranges::find(catalogue, name, &OptionSpec::name);
+  return found != catalogue.end() ? &*found : nullptr;
+}
+
+std::string flag_name(std::string_view typed) {
+  std::string name = lowercase(trim(typed));
+  name.erase(0, name.find_first_not_of('-'));
+  std::ranges::replace_if(name, [](char letter) { return letter == '_' || letter == ' '; }, '-');
+  return name;
+}
+
+}  // namespace annflim

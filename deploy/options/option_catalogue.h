@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace annflim {
+
+/// The commands, as bits.
+namespace command {
+constexpr unsigned kInfo = 1;
+constexpr unsigned kConvert = 2;
+constexpr unsigned kFit = 4;
+constexpr unsigned kBench = 8;
+constexpr unsigned kSynth = 16;
+constexpr unsigned kTrain = 32;
+constexpr unsigned kValidate = 64;
+constexpr unsigned kExport = 128;
+constexpr unsigned kView = 256;
+constexpr unsigned kWatch = 512;
+constexpr unsigned kCalibrate = 1024;
+}  // namespace command
+
+class Options;
+struct Request;
+
+/// A setting, under the one name that it has as a flag and in a config file.
+struct OptionSpec {
+  enum class Kind : uint8_t {
+    kSwitch,
+    kValue,
+    kPath,   ///< In a config file, relative to that file.
+    kPaths,  ///< One or more.
+  };
+
+  std::string_view name;
+  Kind kind;
+  std::string_view placeholder;
+  unsigned commands;
+  std::string_view group;
+  std::string_view help;
+  /// Checks the value that is given, and puts it in its place. Null for a setting that one command reads by itself.
+  void (*read)(const Options& given, std::string_view name, Request& request);
+};
+
+using Catalogue = std::span<const OptionSpec>;
+
+/// Of all commands in one table, so that one config file can serve several of them.
+Catalogue option_catalogue();
+const OptionSpec* find_option(std::string_view name, Catalogue catalogue = option_catalogue());
+
+/// "--Bin_Width" and "bin width" are "bin-width".
+std::string flag_name(std::string_view typed);
+
+}  // namespace annflim

@@ -1,0 +1,107 @@
+#include "deploy/options/request.h"
+
+#include <algorithm>
+
+#include "deploy/core/error.h"
+#include "deploy/core/text.h"
+
+namespace annflim {
+namespace {
+
+void check_instrument(const Options& given, const InstrumentSettings& instrument) {
+  if (given.has("reference") != given.has("reference-tau"))
+    bad_call("--reference FILE and --reference-tau NS go together");
+  if (given.has("reference")) given.forbid({"irf", "tail", "irf-floor", "irf-window"}, "--reference");
+  if (instrument.estimates_irf())
+    given.forbid({"irf-channel", "irf-bin-width", "irf-floor", "irf-window"}, "--irf auto");
+  if (!instrument.tail) return;
+  given.forbid({"irf", "irf-channel", "irf-window", "irf-bin-width", "irf-floor"}, "--tail, which uses no IRF");
+  if (instrument.shift_ns.value_or(0) != 0) bad_call("--shift does not go with --tail, which uses no IRF");
+}
+
+/// Against the loosest defaults, so that a range that no data could make possible is refused before any are read.
+void check_ranges(const RangeSettings& ranges) {
+  Ranges loosest{.components = ranges.components_or(), .background = {0, 1}};
+  loosest.tau_ns.fill({1e-4, 1e9});
+  ranges.over(loosest);
+  const auto photons = ranges.given[Quantity::kPhotons];
+  if (photons && !(photons->low >= 1 && photons->high <= 1e7))
+    bad_call("--photons {} is impossible: it lies from 1 to the limit of 10000000", to_string(*photons));
+}
+
+void check_method(const Options& given, const Request& request) {
+  const MethodSettings& method = request.method;
+  if (method.refine && !method.model) bad_call("--refine starts from a network: name one with --model");
+  if (!method.model || method.refine || request.pixels.pool)
+    given.forbid({"outputs"}, "a fit; it spares a network work");
+  if (given.has("regions")) given.forbid({"segment"}, "--regions");
+  if (method.donor) given.forbid({"donor-tau"}, "--donor");
+  if (method.donor_mask && !method.donor) bad_call("--donor-mask is the mask of a donor image: name one with --donor");
+  if (method.deviance) given.forbid({"outputs"}, "--deviance, which needs them all");
+  if (!method.model) return;
+  given.forbid({"method", "irf", "reference", "irf-channel", "irf-window", "irf-bin-width", "irf-floor", "tail",
+                "window", "components"},
+               "--model, which has its own");
+  if (!method.refine && !request.pixels.pool) {
+    given.forbid({"tau1", "tau2", "tau3", "fraction1", "fraction2", "background", "scatter"},
+                 "--model, whose ranges were set in training; it can bound --refine");
+  }
+}
+
+}  // namespace
+
+bool InstrumentSettings::estimates_irf() const { return lowercase(irf.value_or("")) == "auto"; }
+
+Ranges RangeSettings::over(Ranges defaults) const {
+  const std::vector<Quantity> parameters = defaults.parameters();
+  for (const Quantity quantity : Ranges{.components = kMaxComponents}.parameters()) {
+    const std::optional<Interval>& range = given[quantity];
+    if (!range) continue;
+    if (std::ranges::count(parameters, quantity) == 0) {
+      bad_call("--{} is given, but a decay of {} component{} has none", name_of(quantity), defaults.components,
+               defaults.components == 1 ? "" : "s");
+    }
+    defaults.parameter(quantity) = *range;
+  }
+  defaults.settle();
+  return defaults;
+}
+
+Request read_request(const Options& options) {
+  Request request{options};
+  if (options.is_on("pool")) request.pixels.min_photons = 0;
+  for (const OptionSpec& option : option_catalogue()) {
+    if (option.read != nullptr && options.has(option.name)) option.read(options, option.name, request);
+  }
+  if (options.has("detector")) options.forbid({"channel"}, "--detector");
+  check_instrument(options, request.instrument);
+  check_ranges(request.ranges);
+  check_method(options, request);
+  if (request.pixels.pool) {
+    options.forbid({"shade"}, "--pool");
+    options.forbid({"regions"}, "--pool; the table of regions has each one's pooled fit");
+  }
+  return request;
+}
+
+Request read_fit_request(const Options& options) {
+  Log chosen;
+  Request request = read_request(options.has("method") ? options : with_usual_method(options, chosen));
+  request.defaults = chosen.notes();
+  return request;
+}
+
+Options with_usual_method(Options options, Log& log) {
+  if (options.has("model")) return options;
+  if (!options.has("method")) {
+    options.set("method", "mle");
+    log.note("fitted by maximum likelihood (--method, --model)");
+  }
+  if (!options.has("irf") && !options.has("reference") && !options.has("tail") && !options.has("calibration")) {
+    options.set("tail", "true");
+    log.note("no IRF is given, so this is a tail fit, which misses short lifetimes (--irf)");
+  }
+  return options;
+}
+
+}  // namespace annflim

@@ -1,0 +1,129 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+
+#include "deploy/core/device.h"
+#include "deploy/core/log.h"
+#include "deploy/decay/parameters.h"
+#include "deploy/io/data_file.h"
+#include "deploy/options/options.h"
+#include "deploy/spatial/labels.h"
+
+// What the user has asked for, checked and typed. What is absent is taken from the data, or inferred.
+namespace annflim {
+
+struct DataSettings {
+  std::optional<size_t> channel;
+  std::optional<size_t> detector;
+  std::string dataset;
+  std::string axes;
+  std::vector<size_t> planes;  ///< Empty for all.
+  std::optional<size_t> bins;
+  std::optional<double> bin_width_ns;
+  std::optional<double> period_ns;  ///< 0 ignores earlier pulses.
+  std::optional<IndexRange> frames;
+  size_t frames_per_image = 0;  ///< 0 for one image of them all.
+  size_t rebin = 1;
+  std::optional<double> dead_time_ns;
+  std::optional<double> pulses_per_pixel;  ///< In one frame.
+  std::optional<uint64_t> memory_bytes;
+
+  ReadOptions read_options() const {
+    return {.dataset = dataset, .memory_bytes = memory_bytes.value_or(ReadOptions().memory_bytes), .axes = axes};
+  }
+};
+
+struct InstrumentSettings {
+  std::optional<std::string> irf;  ///< With a reference's lifetime, the file of that dye's decay.
+  std::optional<double> reference_tau_ns;
+  std::shared_ptr<DataFile> irf_array;  ///< A program's own, in place of the file.
+  std::optional<size_t> irf_channel;
+  std::optional<Interval> irf_window_ns;
+  std::optional<double> irf_bin_width_ns;
+  std::optional<double> irf_floor;
+  bool tail = false;
+  std::optional<double> shift_ns;
+  std::optional<Interval> window_ns;
+  std::optional<std::filesystem::path> calibration;
+
+  bool estimates_irf() const;
+};
+
+struct RangeSettings {
+  std::optional<int> components;
+  PerQuantity<std::optional<Interval>> given;
+
+  int components_or(int usual = 2) const {
+    return components.value_or(given[Quantity::kTau3]                                  ? 3
+                               : given[Quantity::kTau2] || given[Quantity::kFraction1] ? 2
+                                                                                       : usual);
+  }
+  /// `defaults` with the given ranges in their places. Throws on impossible ones.
+  Ranges over(Ranges defaults) const;
+};
+
+struct PixelSettings {
+  static constexpr double kUsualMinPhotons = 20;
+
+  size_t bin_radius = 0;
+  double min_photons = kUsualMinPhotons;
+  bool pool = false;
+  LabelSources labels;
+};
+
+/// What least squares takes as a bin's variance.
+enum class Weighting : uint8_t { kData, kModel, kNone };
+constexpr std::array<std::string_view, 3> kWeightsNames{"data", "model", "none"};
+
+struct MethodSettings {
+  std::optional<std::filesystem::path> model;
+  bool refine = false;
+  std::string name;  ///< Of a classical estimator.
+  std::vector<Quantity> outputs;
+  Weighting weights = Weighting::kData;
+  int harmonic = 1;
+  size_t segment_pixels = 0;  ///< 0 for the whole image.
+  std::optional<double> donor_tau_ns;
+  std::optional<std::filesystem::path> donor, donor_mask;
+  bool deviance = false;
+
+  bool maps_fret() const { return donor || donor_tau_ns; }
+};
+
+struct PictureSettings {
+  static constexpr std::array<std::string_view, 3> kPlots{"histogram", "phasor", "decay"};
+
+  std::vector<std::string> names;  ///< Beside the one that every result has.
+  PerQuantity<std::optional<Interval>> ranges;
+  std::string colours;
+  std::optional<std::filesystem::path> shade;
+  bool writes_tiff = false;
+};
+
+/// Of one channel. It does not change once it is read.
+struct Request {
+  Options given;                      ///< What it was read from.
+  std::vector<std::string> defaults;  ///< Notes on what was chosen for want of flags.
+  DataSettings data;
+  InstrumentSettings instrument;
+  RangeSettings ranges;
+  PixelSettings pixels;
+  MethodSettings method;
+  PictureSettings pictures;
+  std::optional<std::filesystem::path> truth;
+  size_t threads = 0;  ///< 0 for all cores.
+  Device device = Device::kAuto;
+};
+
+/// Throws on a value that is wrong by itself, or beside another.
+Request read_request(const Options& options);
+
+/// The same for a fit, which without a model and a method takes the usual ones.
+Request read_fit_request(const Options& options);
+
+/// For a first look, which needs no flags: maximum likelihood without a method, and a tail fit without an IRF.
+Options with_usual_method(Options options, Log& log);
+
+}  // namespace annflim

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "deploy/core/log.h"
+#include "deploy/options/options.h"
+
+namespace annflim {
+
+/// The cells of a row that are the user's own, by their headings.
+using CarriedCells = std::vector<std::pair<std::string, std::string>>;
+
+struct SheetRow {
+  std::string place;  ///< The sheet and the line, for a message.
+  std::filesystem::path file;
+  Options settings;  ///< Those that its cells give.
+  CarriedCells carried;
+};
+
+/// A column that is named as a setting of `fit`, or as CHANNEL.SETTING, sets that. The others are carried, and named
+/// in a note. Paths are relative to the sheet.
+std::vector<SheetRow> read_sample_sheet(const std::filesystem::path& path, const Options& flags, Log& log);
+
+}  // namespace annflim

@@ -1,0 +1,105 @@
+#include "deploy/options/value_readers.h"
+
+#include <algorithm>
+#include <cctype>
+#include <cmath>
+#include <set>
+
+#include "deploy/core/error.h"
+#include "deploy/core/text.h"
+#include "deploy/render/colour_map.h"
+
+namespace annflim {
+namespace {
+
+/// An item of a list, in the form that the getters take.
+Options alone(std::string_view name, std::string_view item) {
+  Options one;
+  one.set(name, std::string(item));
+  return one;
+}
+
+IndexRange read_indices(const Options& given, std::string_view name, std::string_view what, uint64_t most) {
+  const Interval range = given.range(name).value_or(Interval());
+  if (range.low < 0 || range.high > static_cast<double>(most) || range.low != std::floor(range.low) ||
+      range.high != std::floor(range.high)) {
+    bad_call("--{} is {}, but {} are whole numbers from 0", name, to_string(range), what);
+  }
+  return {static_cast<size_t>(range.low), static_cast<size_t>(range.high) + (range.fixed() ? 1 : 0)};
+}
+
+}  // namespace
+
+std::optional<Interval> read_times(const Options& given, std::string_view name) {
+  const auto window = given.range(name);
+  if (window && window->fixed()) bad_call("--{} is one time, but must be A:B, in ns", name);
+  return window;
+}
+
+std::optional<IndexRange> read_frames(const Options& given, std::string_view name) {
+  return read_indices(given, name, "frames", limit::kFrames);
+}
+
+std::vector<size_t> read_planes(const Options& given, std::string_view name) {
+  std::set<size_t> planes;
+  for (const std::string& item : given.list(name)) {
+    const IndexRange range = read_indices(alone(name, item), name, "planes", limit::kPlanes);
+    for (size_t plane = range.begin; plane < range.end; ++plane) planes.insert(plane);
+  }
+  if (planes.empty()) bad_call("--{} names no plane", name);
+  return {planes.begin(), planes.end()};
+}
+
+std::string read_axes(const Options& given, std::string_view name) {
+  std::string letters(trim(given.text(name).value_or("")));
+  std::ranges::transform(letters, letters.begin(), [](unsigned char letter) { return std::toupper(letter); });
+  const auto is_axis = [&](char letter) {
+    return kAxisLetters.find(letter) != std::string_view::npos && std::ranges::count(letters, letter) == 1;
+  };
+  if (!std::ranges::all_of(letters, is_axis) || letters.find('H') == std::string::npos)
+    bad_call("--{} is {:?}, but must have H for the histogram, and any of T C Z Y X, each once", name, letters);
+  return letters;
+}
+
+std::optional<int> read_components(const Options& given, std::string_view name) {
+  return static_cast<int>(given.count(name, 1, kMaxComponents).value_or(0));
+}
+
+std::vector<Quantity> read_quantities(const Options& given, std::string_view name) {
+  std::vector<Quantity> quantities;
+  for (const std::string& item : given.list(name)) {
+    const auto quantity = find_quantity(lowercase(item));
+    if (!quantity) bad_call("--{} has {:?}, which is no map; name some such as tau_mean,fraction1", name, item);
+    quantities.push_back(*quantity);
+  }
+  return quantities;
+}
+
+std::string read_colours(const Options& given, std::string_view name) {
+  return std::string(ColourMap::kNames.at(given.choice(name, ColourMap::kNames).value_or(0)));
+}
+
+void read_range(const Options& given, std::string_view name, Request& request) {
+  if (const auto quantity = find_quantity(name)) request.ranges.given[*quantity] = given.range(name);
+}
+
+void read_pictures(const Options& given, std::string_view name, Request& request) {
+  PictureSettings& pictures = request.pictures;
+  for (const std::string& item : given.list(name)) {
+    const std::vector<std::string_view> parts = split(item, '=');
+    const std::string picture = lowercase(parts[0]);
+    const auto quantity = find_quantity(picture);
+    if (!quantity && (parts.size() > 1 || std::ranges::count(PictureSettings::kPlots, picture) == 0)) {
+      bad_call("--{} has {:?}, but takes maps such as tau1 or tau_mean=0.5:2, and histogram, phasor or decay", name,
+               item);
+    }
+    if (quantity && parts.size() > 1) {
+      const Interval range = alone(name, parts[1]).range(name).value_or(Interval());
+      if (range.fixed()) bad_call("--{} has {:?}, but a range is LOW:HIGH", name, item);
+      pictures.ranges[*quantity] = range;
+    }
+    if (picture != "tau_mean" && std::ranges::count(pictures.names, picture) == 0) pictures.names.push_back(picture);
+  }
+}
+
+}  // namespace annflim

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "deploy/options/request.h"
+
+// The settings whose values have a form of their own. Each throws, naming the flag, on a wrong one.
+namespace annflim {
+
+std::optional<Interval> read_times(const Options& given, std::string_view name);
+std::optional<IndexRange> read_frames(const Options& given, std::string_view name);
+/// Ascending, and each once.
+std::vector<size_t> read_planes(const Options& given, std::string_view name);
+std::string read_axes(const Options& given, std::string_view name);
+std::optional<int> read_components(const Options& given, std::string_view name);
+std::vector<Quantity> read_quantities(const Options& given, std::string_view name);
+std::string read_colours(const Options& given, std::string_view name);
+
+/// Of the quantity that has the setting's name.
+void read_range(const Options& given, std::string_view name, Request& request);
+void read_pictures(const Options& given, std::string_view name, Request& request);
+
+}  // namespace annflim

@@ -1,0 +1,99 @@
+#include "deploy/report/cautions.h"
+
+#include <fmt/ranges.h>
+
+#include <cmath>
+
+#include "deploy/core/statistics.h"
+
+namespace annflim {
+namespace {
+
+double share_with(uint8_t bit, const Summary& summary) {
+  return static_cast<double>(summary.flagged_as(bit)) / static_cast<double>(summary.pooled_pixels);
+}
+
+}  // namespace
+
+void caution_on_pile_up(const CubeInfo& data, const Request& request, const Result& fit, Log& log) {
+  if (!data.pulses_per_pixel || fit.pooled_pixels == 0) return;
+  const auto side = [&](size_t size) { return static_cast<double>(std::min(2 * request.pixels.bin_radius + 1, size)); };
+  const double summed = request.pixels.pool ? static_cast<double>(fit.pooled_pixels) /
+                                                  static_cast<double>(fit.stack ? fit.stack->planes : 1)
+                                            : side(data.height) * side(data.width);
+  const double per_pulse = quantile(fit.maps.value(Quantity::kPhotons), 0.995) / (summed * *data.pulses_per_pixel);
+  if (per_pulse < 0.05) return;
+  if (request.data.dead_time_ns) {
+    log.note(
+        "pile-up at up to {:.2g} photons a pulse is corrected; sigmas count the photons that were restored, and are "
+        "too small",
+        per_pulse);
+  } else {
+    log.warn(
+        "the brightest pixels count {:.2g} photons a laser pulse, so pile-up shortens their lifetimes; correct it with "
+        "--dead-time NS",
+        per_pulse);
+  }
+}
+
+void caution_on_threshold(const Maps& maps, const PixelSettings& pixels, Log& log) {
+  if (pixels.min_photons > PixelSettings::kUsualMinPhotons) return;
+  const std::span<const float> photons = maps.value(Quantity::kPhotons);
+  const std::span<const uint8_t> flags = maps.status();
+  double skipped_photons = 0;
+  double kept_photons = 0;
+  double kept_pixels = 0;
+  for (size_t pixel = 0; pixel < photons.size(); ++pixel) {
+    if ((flags[pixel] & status::kMasked) != 0) continue;
+    if ((flags[pixel] & status::kTooDim) != 0) {
+      skipped_photons += photons[pixel];
+    } else {
+      kept_photons += photons[pixel];
+      ++kept_pixels;
+    }
+  }
+  if (skipped_photons <= kept_photons || kept_photons >= 2 * pixels.min_photons * kept_pixels) return;
+  log.warn(
+      "{:.0f}% of the photons are in pixels below --min-photons {:g}, so even the pooled fit is of the brightest "
+      "specks "
+      "alone; sum neighbours with --bin {}",
+      std::floor(100 * skipped_photons / (skipped_photons + kept_photons)), pixels.min_photons, pixels.bin_radius + 2);
+}
+
+void caution_on_photons(const Plan& plan, const Summary& summary, Log& log) {
+  const PixelSettings& pixels = plan.pixels;
+  if (summary.pooled_pixels == 0) {
+    log.warn("no pixel has an estimate; sum neighbours with --bin {}, or lower --min-photons from {:g}",
+             pixels.bin_radius + 2, pixels.min_photons);
+    return;
+  }
+  if (plan.method->network != Method::Network::kGivesEstimates) return;
+  std::vector<std::string> starved;
+  for (const Summary::Row& row : summary.rows) {
+    const double needed = plan.model->photons_needed(row.quantity).value_or(0);
+    if (summary.median_photons >= needed) continue;
+    if (std::isfinite(needed)) {
+      starved.push_back(fmt::format("{} ({:.0f})", name_of(row.quantity), needed));
+    } else {
+      log.note("at no trained brightness does a pixel's {} show 80% of a true difference; compare it by the pooled fit",
+               name_of(row.quantity));
+    }
+  }
+  if (!starved.empty()) {
+    const std::string text = fmt::format(
+        "a typical pixel has {:.0f} photons, fewer than the model needs to show 80% of a true difference in {}; "
+        "compare those by the pooled fit, or raise --bin",
+        summary.median_photons, fmt::join(starved, ", "));
+    // Nearly every image is too dim for some output, and a warning that is always there goes unread.
+    const bool starves_mean = summary.sample_photons < plan.model->photons_needed(Quantity::kTauMean).value_or(0);
+    starves_mean ? log.warn("{}", text) : log.note("{}", text);
+  }
+  if (share_with(status::kBrighterThanTrained, summary) > 0.1) {
+    log.warn(
+        "{:.0f}% of the pixels are brighter than the model's {:.0f} photons, and no more precise than at that; add "
+        "--refine",
+        100 * share_with(status::kBrighterThanTrained, summary), plan.model->photons.high);
+  }
+}
+
+}  // namespace annflim

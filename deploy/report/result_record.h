@@ -1,0 +1,21 @@
+#pragma once
+
+#include "deploy/calibrate/calibration.h"
+#include "deploy/engine/source.h"
+#include "deploy/io/results/result_file.h"
+#include "deploy/report/summary.h"
+
+namespace annflim {
+
+/// Of one image of a series.
+SeriesValues series_values(IndexRange frames, const Result& fit);
+/// Of one plane of a stack.
+SeriesValues plane_values(size_t plane, const Result& fit);
+
+/// The attributes of one channel's result: its input, and every setting, given or inferred.
+Attributes record_of(const Request& request, const Source& source, const Calibration& calibration, const Plan& plan,
+                     const Summary& summary, const Log& log);
+
+void add_messages(const Log& log, Attributes& record);
+
+}  // namespace annflim

@@ -1,0 +1,188 @@
+#include "deploy/report/summary.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "deploy/calibrate/likely_ranges.h"
+#include "deploy/core/json.h"
+#include "deploy/core/statistics.h"
+#include "deploy/core/text.h"
+
+namespace annflim {
+namespace {
+
+/// Pixels. They give a median to about 1%, and a live image has no time for more.
+constexpr size_t kEnoughForMedian = 4000;
+
+std::string figure(double value, int digits = 4) {
+  return std::isfinite(value) ? fmt::format("{:#.{}g}", value, digits) : "-";
+}
+
+std::string table_of(const Summary& summary) {
+  const bool has_truth =
+      std::ranges::any_of(summary.rows, [](const Summary::Row& row) { return std::isfinite(row.rmse); });
+  const bool is_image = summary.pixels > 1;
+  const auto line = [&](std::string_view name, std::string_view pooled, std::array<std::string, 5> cells) {
+    std::string text = fmt::format("  {:<22}{:<22}", name, pooled);
+    for (size_t index = 0; index < (has_truth ? 5 : is_image ? 3 : 1); ++index)
+      text += fmt::format("{:<13}", cells[index]);
+    return text.substr(0, text.find_last_not_of(' ') + 1) + "\n";
+  };
+  std::string text =
+      line("", "pooled fit", {is_image ? "pixels' mean" : "this method", "their SD", "median sigma", "bias", "RMSE"});
+  for (const Summary::Row& row : summary.rows) {
+    const QuantityInfo& about = describe(row.quantity);
+    text += line(about.units == "1" ? std::string(about.name) : fmt::format("{} ({})", about.name, about.units),
+                 std::isfinite(row.pooled) ? figure(row.pooled) + " +- " + figure(row.pooled_sigma, 2) : "-",
+                 {figure(row.mean), figure(row.deviation, 3), figure(row.median_sigma, 3), figure(row.bias, 2),
+                  figure(row.rmse, 3)});
+  }
+  return text;
+}
+
+}  // namespace
+
+const Summary::Row* Summary::find(Quantity quantity) const {
+  const auto row = std::ranges::find(rows, quantity, &Row::quantity);
+  return row != rows.end() ? &*row : nullptr;
+}
+
+Summary summarise(const Plan& plan, const Result& fit) {
+  const Maps& maps = fit.maps;
+  const MapTotals totals = fit.totals();
+  Summary summary{.title = plan.title,
+                  .planes = fit.stack ? fit.stack->planes : 1,
+                  .pixels = totals.pixels,
+                  .pooled_pixels = fit.pooled_pixels,
+                  .pooled_photons = fit.pooled.photons(),
+                  .shift_ns = plan.instrument.shift_ns};
+  if (fit.pooled.succeeded()) {
+    const auto free = static_cast<double>(plan.instrument.window.size()) - 2 * plan.pooled_bounds.components - 1;
+    summary.reduced_deviance = poisson_deviance(in_window(fit.decay, plan.instrument), fit.pooled.expected) / free;
+  }
+  for (size_t index = 0; index < kQuantityCount; ++index) {
+    const auto quantity = static_cast<Quantity>(index);
+    if (!maps.has(quantity) || quantity == Quantity::kPhotons || quantity == Quantity::kAmplitude) continue;
+    // A method's one lifetime is not the first of several.
+    if (quantity == Quantity::kTau1 && !maps.has(Quantity::kTau2) && maps.has(Quantity::kTauMean) && !plan.model)
+      continue;
+    const bool is_pooled = fit.pooled.maps.has(quantity);
+    const Moments& moments = totals.moments[quantity];
+    summary.rows.push_back({quantity, is_pooled ? fit.pooled.value(quantity) : kNoValue,
+                            is_pooled ? fit.pooled.sigma(quantity) : kNoValue, moments.mean(), moments.deviation(),
+                            quantile(maps.sigma(quantity), 0.5, kEnoughForMedian)});
+  }
+
+  for (const DerivedMap* map : plan.derived) {
+    if (map->of_pooled_fit == nullptr) continue;
+    Summary::Row& row = *std::ranges::find(summary.rows, map->quantity, &Summary::Row::quantity);
+    const ValueAndSigma pooled = map->of_pooled_fit(plan, fit.pooled);
+    row.pooled = pooled.value;
+    row.pooled_sigma = pooled.sigma;
+  }
+
+  const std::array<size_t, 256>& by_status = totals.by_status;
+  std::vector<float> photons;
+  const size_t step =
+      (std::min(fit.pooled_pixels, fit.pooled_pixels * maps.pixels() / totals.pixels) / kEnoughForMedian) | 1U;
+  for (size_t pixel = 0; pixel < maps.pixels(); pixel += plan.pixels.pool ? 1 : step) {
+    if ((maps.status()[pixel] & status::kNoEstimate) == 0) photons.push_back(maps.value(Quantity::kPhotons)[pixel]);
+  }
+  summary.median_photons = quantile(photons, 0.5);
+  summary.sample_photons = photon_weighted_median(photons);
+  for (size_t bits = 0; bits < by_status.size(); ++bits) {
+    for (size_t bit = 0; bit < status::kBits.size(); ++bit)
+      summary.flagged[bit] += (bits & status::kBits[bit].value) != 0 ? by_status[bits] : 0;
+  }
+  return summary;
+}
+
+void add_errors(const Maps& maps, const Maps& truth, Summary& summary) {
+  for (Summary::Row& row : summary.rows) {
+    if (!truth.has(row.quantity)) continue;
+    Moments errors;
+    for (size_t pixel = 0; pixel < maps.pixels(); ++pixel)
+      errors.add(maps.value(row.quantity)[pixel] - truth.value(row.quantity)[pixel]);
+    row.bias = errors.mean();
+    row.rmse = errors.rms();
+  }
+}
+
+std::string to_text(const Summary& summary) {
+  std::string text = fmt::format("{}{}{}, by {}\n", summary.input,
+                                 summary.channel_name.empty() ? "" : ", channel " + summary.channel_name,
+                                 summary.planes > 1 ? fmt::format(", {} planes", summary.planes) : "", summary.title);
+  text += fmt::format("Pooled maximum-likelihood fit of {} pixel{} with {} photons: reduced deviance {}\n",
+                      with_commas(static_cast<double>(summary.pooled_pixels)), summary.pooled_pixels == 1 ? "" : "s",
+                      with_commas(summary.pooled_photons), figure(summary.reduced_deviance, 3));
+  text += table_of(summary);
+  std::vector<std::string> flags;
+  for (size_t bit = 0; bit < status::kBits.size(); ++bit) {
+    if (summary.flagged[bit] > 0)
+      flags.push_back(
+          fmt::format("{} {}", with_commas(static_cast<double>(summary.flagged[bit])), status::kBits[bit].meaning));
+  }
+  if (summary.pixels > 1 && summary.pooled_pixels > 0)
+    text += fmt::format("A fitted pixel has {} photons (median).\n", with_commas(summary.median_photons));
+  if (!flags.empty()) {
+    text += fmt::format("Of {} pixel{}: {}.\n", with_commas(static_cast<double>(summary.pixels)),
+                        summary.pixels == 1 ? "" : "s", fmt::join(flags, "; "));
+  }
+  if (!summary.files.empty()) text += fmt::format("Wrote {}\n", fmt::join(summary.files, ", "));
+  return text;
+}
+
+std::string pixels_in_words(const Summary& summary) {
+  if (summary.pooled_pixels == 0) return "No pixel is fitted";
+  return fmt::format("{} pixels fitted, with {} photons (median)",
+                     with_commas(static_cast<double>(summary.pooled_pixels)), with_commas(summary.median_photons));
+}
+
+std::string to_json(const Summary& summary) {
+  Json json{{"input", summary.input},
+            {"method", summary.title},
+            {"channel", summary.channel},
+            {"detector", summary.detector},
+            {"planes", summary.planes},
+            {"shift_ns", summary.shift_ns},
+            {"drift_ns", summary.drift_ns},
+            {"pooled",
+             {{"pixels", summary.pooled_pixels},
+              {"photons", summary.pooled_photons},
+              {"reduced_deviance", summary.reduced_deviance}}},
+            {"pixels", {{"count", summary.pixels}, {"median_photons", summary.median_photons}}}};
+  for (const Summary::Row& row : summary.rows) {
+    const std::string name(name_of(row.quantity));
+    json["pooled"][name] = row.pooled;
+    json["pooled"][name + "_sigma"] = row.pooled_sigma;
+    json["pixels"][name] = {{"mean", row.mean}, {"sd", row.deviation}, {"median_sigma", row.median_sigma}};
+    if (std::isfinite(row.rmse)) json["pixels"][name].update({{"bias", row.bias}, {"rmse", row.rmse}});
+  }
+  for (size_t bit = 0; bit < status::kBits.size(); ++bit)
+    json["status"][status::kBits[bit].name] = summary.flagged[bit];
+  json["warnings"] = summary.warnings;
+  json["files"] = summary.files;
+  return to_text(json);
+}
+
+std::string to_text(const FileSummary& summary) {
+  std::string text;
+  for (const Summary& channel : summary.channels) text += to_text(channel);
+  return text + (summary.files.empty() ? "" : fmt::format("Wrote {}\n", fmt::join(summary.files, ", ")));
+}
+
+std::string to_json(const FileSummary& summary) {
+  Json json{{"input", summary.input}};
+  for (const Summary& channel : summary.channels) {
+    Json own = Json::parse(to_json(channel));
+    own.erase("files");
+    (channel.channel_name.empty() ? json : json["channels"][channel.channel_name]) = own;
+  }
+  json["warnings"] = summary.warnings;
+  json["files"] = summary.files;
+  return to_text(json);
+}
+
+}  // namespace annflim

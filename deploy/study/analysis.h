@@ -1,0 +1,67 @@
+#pragma once
+
+#include "deploy/calibrate/calibration.h"
+#include "deploy/engine/stack_fit.h"
+#include "deploy/io/hdf5_file.h"
+#include "deploy/report/result_picture.h"
+#include "deploy/report/summary.h"
+#include "deploy/study/resources.h"
+
+namespace annflim {
+
+/// What a caller knows beforehand. Whatever is absent comes from the request and the input.
+struct Context {
+  std::string channel_name;
+  std::optional<ChannelChoice> channel;
+  std::shared_ptr<const Calibration> calibration;  ///< Of the batch, or of a donor's sample.
+  std::optional<IndexRange> window;                ///< Of a sample whose donor has another IRF.
+  std::vector<double> decay;                       ///< To calibrate on, where the input is a part of a larger image.
+  std::optional<Options> donor_options;            ///< Where they are not the request's.
+};
+
+/// One channel of one input, from its request to its reviewed result. Every front end fits through this.
+class Analysis {
+ public:
+  /// Opens the channel, takes or makes its calibration, fits its drift, measures the donor, and plans.
+  /// `resources` must outlive it.
+  Analysis(Request request, Resources& resources, const Input& input, Log& log, const Context& context = {});
+
+  /// All chosen planes, with the chosen frames summed, or with `frames`.
+  Result fit(const PlaneSink& sink = {}, const Progress& progress = {}, std::optional<IndexRange> frames = {});
+  Summary summarise(const Result& result) const;
+  /// Summarises, and warns of what is doubtful. It reads no counts.
+  Summary review(const Result& result, Log& log) const;
+
+  /// For the next image of the same recording, which keeps the calibration, the drift and the plan.
+  void replace_input(const Input& input);
+
+  Attributes record(const Summary& summary, const Log& log) const;
+  PictureSubject picture_subject() const;
+
+  const Request& request() const { return request_; }
+  Source& source() { return source_; }
+  const Source& source() const { return source_; }
+  const Calibration& calibration() const { return calibration_; }
+  const Plan& plan() const { return plan_; }
+  ThreadPool& threads() const { return resources_.threads(); }
+
+ private:
+  Source open(const Input& input, const Context& context, Log& log) const;
+  /// Is read when it is first needed.
+  std::span<const double> decay();
+  /// Returns the instrument with this input's drift.
+  Instrument settle_calibration(const Context& context, Log& log);
+  std::optional<TypicalDecay> typical_decay(const Instrument& instrument);
+
+  Request request_;
+  Resources& resources_;
+  const Method& method_;
+  std::shared_ptr<const Model> model_;
+  std::optional<Calibration> stored_;  ///< Of --calibration.
+  Source source_;
+  std::vector<double> decay_;
+  Calibration calibration_;
+  Plan plan_;
+};
+
+}  // namespace annflim

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <map>
+#include <memory>
+
+#include "deploy/core/thread_pool.h"
+#include "deploy/engine/plan.h"
+
+namespace annflim {
+
+/// What the analyses of one run share, so that each is started, loaded or measured once.
+class Resources {
+ public:
+  /// `loaded` spares reading the model of its name.
+  explicit Resources(size_t threads, const std::shared_ptr<const Model>& loaded = nullptr);
+
+  ThreadPool& threads() { return threads_; }
+  /// Null for a request without one.
+  std::shared_ptr<const Model> model_of(const Request& request);
+
+  struct MeasuredDonor {
+    Donor donor;
+    std::vector<std::string> warnings;
+  };
+  /// By all that a donor's fit depends on.
+  std::map<std::string, MeasuredDonor> donors;
+
+ private:
+  ThreadPool threads_;
+  std::map<std::filesystem::path, std::shared_ptr<const Model>> models_;
+};
+
+}  // namespace annflim

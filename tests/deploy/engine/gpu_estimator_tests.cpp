@@ -1,0 +1,156 @@
+// Whole fits on the emulated GPU, beside the CPU's. Built by tests/gpu/emulation.
+
+#include <cuda_runtime.h>
+#include <fmt/ranges.h>
+
+#include <cmath>
+#include <filesystem>
+
+#include "deploy/core/text.h"
+#include "deploy/fit/closed_form.h"
+#include "deploy/io/results/result_file.h"
+#include "deploy/io/tiff/tiff_file.h"
+#include "deploy/study/file_fit.h"
+#include "tests/support/harness.h"
+#include "tests/support/photons.h"
+
+namespace annflim::testing {
+namespace {
+
+using emulation::card;
+
+class Gpu : public ::testing::Test {
+ protected:
+  static constexpr size_t kHeight = 11;
+  static constexpr size_t kWidth = 13;
+
+  Gpu() {
+    card = {};
+    // The instrument of the example models, a little late.
+    const Microscope microscope{.irf_sigma_ns = 0.085, .irf_tail_ns = 1e-3, .delay_ns = 0.03};
+    std::vector<float> counts = microscope.draw_many(two_lifetimes(0.7, 0.4, 2.5, 0.03), 1500, kHeight * kWidth);
+    std::fill_n(counts.begin() + 256, 256, 0);
+    folder.write_counts(
+        "cells.h5", {.height = kHeight, .width = kWidth, .bins = 256, .bin_width_ns = 12.5 / 256, .period_ns = 12.5},
+        counts);
+    std::vector<uint16_t> mask(kHeight * kWidth, 1);
+    mask[130] = 0;
+    TiffFile file = TiffFile::to_write(folder / "mask.tif", "mask.tif", 0);
+    file.append_page(mask.data(), SampleType::kUint16, kHeight, kWidth, "");
+    file.finish();
+  }
+
+  /// `flags` is like "method=mle components=1".
+  Maps fit(const std::string& flags, const std::string& device) {
+    Options options;
+    for (const std::string_view flag : split(flags, ' '))
+      options.set(split(flag, '=')[0], std::string(split(flag, '=')[1]));
+    if (options.has("method")) options.set("irf", "gaussian:1.5:0.2");
+    options.set("shift", "0.03");
+    options.set("mask", folder / "mask.tif");
+    options.set("device", device);
+    Log log;
+    Resources resources(2);
+    fit_file({folder / "cells.h5", folder / "out.h5", options}, true, resources, log);
+    notes = fmt::to_string(fmt::join(log.notes(), "\n"));
+    return ResultReader(folder / "out.h5").read();
+  }
+
+  void expect_agreement(const std::string& flags, double most_sigmas, size_t most_misses = 0) {
+    SCOPED_TRACE(flags);
+    const Maps expected = fit(flags, "cpu");
+    const size_t launches = card.launches;
+    const Maps found = fit(flags, "auto");
+    EXPECT_GT(card.launches, launches);
+    EXPECT_EQ(ResultReader(folder / "out.h5").attributes().text("device"), "emulated GPU") << notes;
+    EXPECT_EQ(found.status()[1], status::kTooDim);
+    EXPECT_EQ(found.status()[130], status::kMasked);
+    EXPECT_THAT(found.value(Quantity::kPhotons), ::testing::ElementsAreArray(expected.value(Quantity::kPhotons)));
+    for (const auto& [quantity, has_sigma] : expected.outputs()) {
+      size_t misses = 0;
+      for (size_t pixel = 0; pixel < found.pixels(); ++pixel) {
+        const float wanted = expected.value(quantity)[pixel];
+        const float value = found.value(quantity)[pixel];
+        const double room =
+            1e-4 * std::abs(wanted) + (has_sigma ? most_sigmas * expected.sigma(quantity)[pixel] : 1e-3);
+        misses += std::abs(value - wanted) <= room || (std::isnan(wanted) && std::isnan(value)) ? 0 : 1;
+      }
+      EXPECT_LE(misses, most_misses) << name_of(quantity);
+    }
+  }
+
+  static std::string model(const std::string& name) {
+    return "model=" ANNFLIM_SOURCE_DIR "/models/" + name + ".safetensors";
+  }
+
+  Folder folder;
+  std::string notes;
+};
+
+TEST_F(Gpu, RunsNetworksAsTheCpuDoes) {
+  expect_agreement(model("nadh-80mhz"), 0.01);
+  expect_agreement(model("nadh-80mhz") + " outputs=tau1", 0.01);
+  expect_agreement(model("nadh-80mhz") + " refine=true", 0.1, 2);
+}
+
+TEST_F(Gpu, RunsClosedFormsAsTheCpuDoes) {
+  for (const char* method : {"iem", "cmm", "phasor", "phasor tau2=2.5", "bcmm"})
+    expect_agreement(fmt::format("method={}", method), 0.02);
+}
+
+TEST_F(Gpu, FitsAsTheCpuDoes) {
+  for (const char* method :
+       {"mle", "mle components=1", "mle donor-tau=2.5 tau2=2.5", "lsm", "lsir", "global segment=50"})
+    expect_agreement(fmt::format("method={}", method), 0.1, 2);
+}
+
+TEST_F(Gpu, TakesAnImageLargerThanTheCardInTiles) {
+  const Microscope microscope;
+  const Instrument instrument = microscope.instrument();
+  const ClosedForm estimator(instrument, {.bounds = {.components = 1, .tau_ns = {{{0.2, 6}}}}});
+  const std::vector<float> counts = microscope.draw_many(DecayParameters::single(2), 300, 2100);
+  card.bytes = counts.size() * sizeof(float) / 2;
+  GpuEstimator device_copy(
+      estimator.outputs(),
+      {{.window = instrument.window,
+        .closed_form = cuda::ClosedFormTask{estimator.kind(), estimator.tables(), estimator.weights()}}},
+      "", Device::kCuda);
+  const Maps found(estimator.outputs(), 1, 2100);
+  ASSERT_TRUE(device_copy.fit(CountsView::of(counts, 256), {}, found.view(), nullptr));
+  const Maps expected = fit_counts(estimator, instrument, counts);
+  EXPECT_THAT(found.value(Quantity::kTauMean),
+              ::testing::Pointwise(::testing::FloatNear(1e-4), expected.value(Quantity::kTauMean)));
+}
+
+TEST_F(Gpu, AFaultIsNamedAndUnderAutoTheCpuTakesOver) {
+  const std::string flags = model("nadh-80mhz");
+  const Maps expected = fit(flags, "cpu");
+  fit(flags, "cuda");
+  const size_t last_launch = card.launches - 1;
+  for (const auto& [broken, cause] : std::vector<std::pair<emulation::Card, std::string>>{
+           {{.driver_version = 12040}, "driver is for CUDA 12.4"},
+           {{.capability = 61}, "compute capability 6.1"},
+           {{.bytes = 50'000}, "ran out of memory"},
+           {{.skips_kernels = true}, "fails its self-check"},
+           {{.launches_until_fault = last_launch}, "launch failure"}}) {
+    card = broken;
+    EXPECT_THAT(error_of([&] { fit(flags, "cuda"); }), HasSubstr(cause));
+    card = broken;
+    EXPECT_TRUE(are_identical(fit(flags, "auto"), expected)) << cause;
+    EXPECT_THAT(notes, ::testing::AllOf(HasSubstr("the CPU takes over"), HasSubstr(cause)));
+  }
+  card = {.skips_kernels = true};
+  EXPECT_THAT(error_of([&] { fit("method=cmm", "cuda"); }), HasSubstr("disagrees with the CPU"));
+}
+
+TEST_F(Gpu, APcWithoutOneComputesWithoutAWord) {
+  for (const emulation::Card absent : {emulation::Card{.is_present = false}, {.driver_version = 0}}) {
+    card = absent;
+    fit("method=cmm", "auto");
+    EXPECT_THAT(notes, Not(HasSubstr("--device")));
+    EXPECT_THAT(error_of([&] { fit("method=cmm", "cuda"); }), HasSubstr("no NVIDIA card"));
+  }
+}
+
+}  // namespace
+}  // namespace annflim::testing
