@@ -127,7 +127,7 @@ TEST_F(Fit, EstimatesOneIrfForABatchAndSaysSo) {
   EXPECT_EQ(ResultReader(folder / "out.h5").attributes().number("irf_estimated"), 1);
   folder.write("more.h5", read_bytes(folder / "cells.h5"));
   EXPECT_THAT(run(folder, "fit cells.h5 more.h5 --method cmm --irf auto -o batch/").err,
-              HasSubstr("estimated from the first file"));
+              HasSubstr("estimated from the pooled decay of cells.h5 and 1 more file"));
 }
 
 TEST_F(Fit, TakesTheIrfFromADyeAndChecksItsLifetime) {

@@ -60,7 +60,7 @@ def test_a_batch_shares_one_estimated_irf(program, client):
         program("synth", "--phantom", "bars", "--size", 16, "--seed", seed, "-o", f"{seed}.h5")
     annflim.fit_files(["1.h5", "2.h5"], "results", client, method="mle", irf="auto")
     with h5py.File("results/2.h5") as second:
-        assert "estimated from the first file" in second.attrs["notes"]
+        assert "1.h5 and 1 more file" in second.attrs["notes"]
 
 
 def test_a_model_travels_to_workers_that_lack_its_file(program, client):

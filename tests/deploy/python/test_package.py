@@ -134,7 +134,9 @@ def test_bad_input_raises_the_commands_message(program, image):
     model = annflim.Model.load(MODEL)
     assert message(annflim.DataError, lambda: annflim.read("no.sdt")) == on_command_line("no.sdt", "--method", "mle")
     assert message(annflim.CallError, lambda: model.fit(image, bin=-1)) == on_command_line("cells.h5", "--bin=-1")
-    assert message(annflim.CallError, lambda: annflim.fit(image)) == on_command_line("cells.h5")
+    assert message(annflim.CallError, lambda: annflim.fit(image, refine=True)) == on_command_line(
+        "cells.h5", "--refine"
+    )
     for bad in (image.counts[..., :100], np.full((2, 256), np.nan), -np.ones((2, 256), int), np.ones((0, 256))):
         np.save("a.npy", bad)
         expected = on_command_line("a.npy", "--model", MODEL)
