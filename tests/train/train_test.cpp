@@ -185,13 +185,11 @@ TEST_F(Train, AClassicNetworkIsGivenCountsWithoutTheirDrift) {
 TEST_F(Train, ARealImageDrawsNoWarningFromItsOwnModel) {
   if (real_data("").empty()) GTEST_SKIP() << "ANNFLIM_TEST_DATA is not set";
   const std::string image = real_data("vf21_hek_minus80mv.sdt");
-  ASSERT_EQ(run(folder, fmt::format("train --like '{}' --irf '{}' --bin 2 --steps 4000 --points 16384 -o m.safetensors",
+  ASSERT_EQ(run(folder, fmt::format("train --like '{}' --irf '{}' --bin 1 --steps 4000 --points 16384 -o m.safetensors",
                                     image, real_data("vf21_irf.sdt")))
                 .status,
             0);
-  // Of the cells. The dark pixels between them rightly draw the warning that they are too dim.
-  const Outcome outcome =
-      run(folder, fmt::format("fit '{}' --model m.safetensors --bin 2 --min-photons 400 -o r.h5", image));
+  const Outcome outcome = run(folder, fmt::format("fit '{}' --model m.safetensors --bin 1 -o r.h5", image));
   EXPECT_EQ(outcome.status, 0);
   EXPECT_THAT(outcome.err, Not(HasSubstr("warning")));
 }
