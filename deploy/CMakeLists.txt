@@ -19,7 +19,7 @@ annflim_library(render USES annflim_core PRIVATE Freetype::Freetype PNG::PNG ZLI
 annflim_embed(annflim_render font ${ANNFLIM_FONT})
 annflim_library(spatial USES annflim_io)
 annflim_library(options USES annflim_decay annflim_spatial annflim_render)
-annflim_library(calibrate USES annflim_options annflim_fit annflim_network)
+annflim_library(calibrate USES annflim_options annflim_fit annflim_network PRIVATE Eigen3::Eigen)
 annflim_library(engine RECURSE USES annflim_calibrate annflim_cuda PRIVATE hwy::hwy)
 annflim_library(report USES annflim_engine)
 annflim_library(study USES annflim_report)

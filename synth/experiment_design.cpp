@@ -50,6 +50,44 @@ Experiment from_flags(const Request& request, Log& log) {
   return experiment;
 }
 
+struct Sample {
+  std::string name;
+  std::vector<double> decay;
+};
+
+/// With the most components that any of the samples supports, unless their number is given.
+Ranges ranges_like(std::span<const Sample> samples, const Instrument& instrument, const Request& request,
+                   std::optional<int> components, Log& log) {
+  PooledModel model = pooled_model(request, find_method("mle"), instrument, nullptr, components);
+  // A network's tau1 is the first of two, if that is given a range.
+  model.rules.drops_unsupported &= !request.ranges.given[Quantity::kTau1];
+  const auto fit_of = [&](const Sample& sample) {
+    return fit_supported(instrument, sample.decay, model.bounds, model.rules);
+  };
+  if (model.rules.drops_unsupported) {
+    int most = 1;
+    for (const Sample& sample : samples) most = std::max(most, fit_of(sample).supported);
+    log.note("the data support {} component{}, and the model has as many (--components)", most, most == 1 ? "" : "s");
+    model.bounds = with_components(model.bounds, most);
+  }
+  std::vector<DecayParameters> decays;
+  double scatter = 0;
+  for (const Sample& sample : samples) {
+    const PooledFit fit = fit_of(sample).fit;
+    if (!fit.succeeded()) bad_data("the pooled decay of {} cannot be fitted, so it gives no ranges", sample.name);
+    decays.push_back(parameters_at(fit.maps.view(), 0, model.bounds.components));
+    std::string values;
+    for (const Quantity quantity : model.bounds.parameters()) {
+      if (fit.maps.has(quantity)) values += fmt::format(", {} {:.3g}", name_of(quantity), fit.value(quantity));
+    }
+    log.note("{} pooled: tau_mean {:.4g} ns{}", sample.name, fit.decay.tau_mean_ns(), values);
+    scatter = std::max(scatter, fit.decay.scatter);
+  }
+  Ranges ranges = ranges_around(decays);
+  ranges.scatter.high = std::ceil(200 * scatter) / 100;
+  return request.ranges.over(ranges);
+}
+
 /// The images are one experiment, and are calibrated as a batch is.
 Calibration calibration_like(const std::vector<std::filesystem::path>& paths, const Request& request, Log& log) {
   Resources resources(1);
@@ -76,15 +114,13 @@ Experiment like_images(const std::vector<std::filesystem::path>& paths, const Re
   const Calibration calibration = calibration_like(paths, request, log);
   Experiment experiment{calibration.instrument};
   const Instrument& instrument = experiment.instrument;
-  const Ranges widest =
-      request.ranges.over(widest_bounds(instrument, request.ranges.components_or(calibration.components.value_or(2))));
-
-  std::vector<DecayParameters> samples;
+  std::vector<Sample> samples;
   std::vector<float> photons;
   for (const std::filesystem::path& path : paths) {
     Source data(Input::open(path, request.data, true), request, calibration.channel, log);
     if (const auto difference = timing_difference(data.recording(), instrument.axis, instrument.period_ns))
       bad_data("{} has {}, but the calibration has {}", data.name(), difference->found, difference->wanted);
+    data.align(instrument);
     KeptPixels kept = keep_pixels(data.cube(), instrument.window, request.pixels, data.labels().mask(), pool);
     const std::span<const float> map = kept.maps.value(Quantity::kPhotons);
     for (size_t pixel = 0; pixel < map.size(); ++pixel) {
@@ -97,16 +133,9 @@ Experiment like_images(const std::vector<std::filesystem::path>& paths, const Re
     } else {
       caution_on_threshold(kept.maps, request.pixels, log);
     }
-    const PooledFit fit = fit_pooled(instrument, kept.decay, widest);
-    if (!fit.succeeded()) bad_data("the pooled decay of {} cannot be fitted, so it gives no ranges", data.name());
-    samples.push_back(fit.decay);
-    std::string values;
-    for (const Quantity quantity : widest.parameters()) {
-      if (fit.maps.has(quantity)) values += fmt::format(", {} {:.3g}", name_of(quantity), fit.value(quantity));
-    }
-    log.note("{} pooled: tau_mean {:.4g} ns{}", data.name(), fit.decay.tau_mean_ns(), values);
+    samples.push_back({data.name(), std::move(kept.decay)});
   }
-  experiment.ranges = request.ranges.over(ranges_around(samples));
+  experiment.ranges = ranges_like(samples, instrument, request, calibration.components, log);
   experiment.photons = request.ranges.given[Quantity::kPhotons].value_or(photons_around(photons));
   note_chosen(experiment, request.ranges, "chosen around the data", log);
   return experiment;

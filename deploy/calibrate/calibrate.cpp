@@ -8,6 +8,9 @@
 #include "deploy/calibrate/irf_estimate.h"
 #include "deploy/calibrate/irf_source.h"
 #include "deploy/calibrate/live_bins.h"
+#include "deploy/calibrate/pulse_checks.h"
+#include "deploy/calibrate/tolerances.h"
+#include "deploy/calibrate/window.h"
 #include "deploy/core/error.h"
 #include "deploy/core/json.h"
 #include "deploy/core/text.h"
@@ -18,9 +21,7 @@
 namespace annflim {
 namespace {
 
-constexpr size_t kFewestBins = 4;
-
-void check_period(const Recording& data, const DataSettings& settings, Log& log) {
+void check_period(const Recording& data, const DataSettings& settings, std::span<const double> decay, Log& log) {
   if (!data.period_ns) {
     if (!settings.period_ns) log.note("no believable laser period is known, so earlier pulses are ignored (--period)");
     return;
@@ -30,35 +31,14 @@ void check_period(const Recording& data, const DataSettings& settings, Log& log)
     bad_call("a period of {:g} ns is impossible with bins of {:g} ns (--period, --bin-width)", *data.period_ns,
              data.axis.bin_width_ns);
   }
-  if (data.axis.span_ns() > 1.5 * *data.period_ns) {
+  // Some instruments pad a histogram with zeros.
+  const double span_ns = decay.empty() ? data.axis.span_ns() : data.axis.time_ns(find_live_bins(decay)).span();
+  if (span_ns > 1.5 * *data.period_ns) {
     log.warn("the recording is {:.3g} ns long, which is {:.1f} periods of {:.4g} ns; check --period and --bin-width",
-             data.axis.span_ns(), data.axis.span_ns() / *data.period_ns, *data.period_ns);
+             span_ns, span_ns / *data.period_ns, *data.period_ns);
   }
   if (!settings.period_ns)
     log.note("period {:.4g} ns ({:.4g} MHz), from the file (--period)", *data.period_ns, 1e3 / *data.period_ns);
-}
-
-IndexRange given_window(Interval window_ns, TimeAxis axis) {
-  const IndexRange window = axis.bins_in(window_ns);
-  if (window.size() < kFewestBins) {
-    bad_call("--window {} holds {} bins of the {:g} ns that were recorded, but a fit needs {}", to_string(window_ns),
-             window.size(), axis.span_ns(), kFewestBins);
-  }
-  return window;
-}
-
-IndexRange choose_window(const CalibrationInputs& inputs, bool is_tail, Log& log) {
-  const Recording& data = inputs.recording;
-  if (const auto window_ns = inputs.request.instrument.window_ns) return given_window(*window_ns, data.axis);
-  if (inputs.decay.empty()) return {0, data.axis.bins};
-  IndexRange window = inputs.shared_live_bins ? *inputs.shared_live_bins : find_live_bins(inputs.decay);
-  if (is_tail && window.size() > 0) window.begin += find_peak(inputs.decay.subspan(window.begin, window.size()));
-  if (window.size() < kFewestBins)
-    bad_data("{} has photons in {} usable bins, but a fit needs {}", data.name, window.size(), kFewestBins);
-  const Interval window_ns = data.axis.time_ns(window);
-  log.note("window {:.3f}:{:.3f} ns, bins {} to {}: the live bins{} (--window)", window_ns.low, window_ns.high,
-           window.begin, window.end - 1, is_tail ? " from the peak on, to which a tail fit's fractions refer" : "");
-  return window;
 }
 
 Irf estimated_irf(const Instrument& instrument, const CalibrationInputs& inputs, Log& log) {
@@ -97,15 +77,31 @@ void drop_false_echoes(Instrument& instrument, const Irf& irf, std::span<const d
   instrument = direct;
 }
 
-double choose_shift_ns(const Instrument& instrument, std::span<const double> decay, const Request& request, Log& log) {
-  if (request.instrument.shift_ns) return *request.instrument.shift_ns;
-  if (decay.empty()) return 0;
+void add_shift(Instrument& instrument, std::span<const double> decay, const Request& request, Log& log) {
+  instrument.shift_ns = request.instrument.shift_ns.value_or(0);
+  instrument.shift_sigma_ns = instrument.broadening_ns2 = 0;
+  if (request.instrument.shift_ns || decay.empty()) return;
   if (!shows_rise(instrument, decay)) {
     log.warn(
         "the window shows no rising edge with enough photons, so the IRF's shift is taken as 0 (--shift, --window)");
-    return 0;
+    return;
   }
   const ShiftFit fit = fit_first_shift(instrument, decay, spectrum_options(request.ranges));
+  instrument.shift_ns = fit.shift_ns;
+  instrument.shift_sigma_ns = fit.sigma_ns;
+  // The decay is of pixels that are not aligned yet, and so is wider than any file's will be.
+  if (!instrument.shift_map) {
+    const Broadening broadening = fit_broadening(instrument, decay, fit.options);
+    if (std::abs(broadening.variance_ns2) > tolerance::kSigmas * broadening.sigma_ns2)
+      instrument.broadening_ns2 = broadening.variance_ns2;
+    const double error = broadening.variance_ns2 * broadening.tau_error_per_ns2;
+    if (std::abs(error) > tolerance::kSuspectedError && !instrument.irf_is_estimated) {
+      log.warn(
+          "the pulse in the data is {} than the IRF, which can put tau_mean {:.0f}% off; was the IRF recorded at "
+          "this wavelength, with these settings?",
+          broadening.variance_ns2 > 0 ? "wider" : "narrower", 100 * std::abs(error));
+    }
+  }
   log.note("IRF shift {:.4f} ns ({:.2f} bins), fitted on the pooled decay (--shift)", fit.shift_ns,
            fit.shift_ns / instrument.axis.bin_width_ns);
   const double width_ns = instrument.irf.value_or(Irf()).fwhm_ns();
@@ -118,22 +114,24 @@ double choose_shift_ns(const Instrument& instrument, std::span<const double> dec
     log.warn("a shift of {:.3g} ns is very large; was the IRF recorded on this instrument, with the same settings?",
              fit.shift_ns);
   }
-  return fit.shift_ns;
 }
 
 void add_response(const CalibrationInputs& inputs, Instrument& instrument, Log& log) {
   const InstrumentSettings& settings = inputs.request.instrument;
   const std::span<const double> decay = inputs.decay;
   instrument.irf_is_estimated = settings.estimates_irf();
-  const Irf irf =
-      settings.estimates_irf() ? estimated_irf(instrument, inputs, log) : load_irf(settings, inputs.recording, log);
+  const auto [irf, noise, shift_map] = settings.estimates_irf()
+                                           ? LoadedIrf{estimated_irf(instrument, inputs, log)}
+                                           : load_irf(settings, {inputs.recording, decay, instrument.window}, log);
   instrument.irf = irf;
+  instrument.irf_noise = noise;
+  instrument.shift_map = shift_map;
   warn_if_estimated(instrument, log);
   if (!decay.empty() && !settings.irf_window_ns && !settings.reference_tau_ns && shows_rise(instrument, decay)) {
     instrument.shift_ns = settings.shift_ns.value_or(0);
     drop_false_echoes(instrument, irf, decay, inputs.request, log);
   }
-  instrument.shift_ns = choose_shift_ns(instrument, decay, inputs.request, log);
+  add_shift(instrument, decay, inputs.request, log);
   if (!instrument.period_ns && irf.peak_ns() + instrument.shift_ns > instrument.window_ns().high) {
     bad_data("the IRF peaks at {:.3g} ns, after the window's end at {:.3g} ns (--shift, --window)",
              irf.peak_ns() + instrument.shift_ns, instrument.window_ns().high);
@@ -149,17 +147,22 @@ void add_pulse_marks(std::span<const double> decay, Calibration& calibration) {
   if (!instrument.irf) instrument.rise_ns = find_rise_ns(instrument, decay);
 }
 
+/// With the instrument's timing, for data that may have none.
+Recording timed_like(const Instrument& instrument, Recording recording, const Request& request) {
+  recording.axis = instrument.axis;
+  recording.stored_axis.bin_width_ns = instrument.axis.bin_width_ns / static_cast<double>(request.data.rebin);
+  recording.period_ns = instrument.period_ns;
+  return recording;
+}
+
 void require_same_irf(const Calibration& stored, const Recording& recording, const Request& request) {
   const InstrumentSettings& settings = request.instrument;
   const std::optional<Irf>& irf = stored.instrument.irf;
   if (!settings.irf || (settings.estimates_irf() && stored.instrument.irf_is_estimated)) return;
   if (irf && !settings.estimates_irf()) {
-    Recording same = recording;
-    same.axis = stored.instrument.axis;
-    same.stored_axis.bin_width_ns = same.axis.bin_width_ns / static_cast<double>(request.data.rebin);
-    same.period_ns = stored.instrument.period_ns;
+    const Recording same = timed_like(stored.instrument, recording, request);
     Log repeated;
-    const Irf given = load_irf(settings, same, repeated);
+    const Irf given = load_irf(settings, {same, {}, stored.instrument.window}, repeated).irf;
     if (given == *irf || main_pulse(given) == *irf) return;
   }
   bad_call("the IRF {} is not that of --calibration {}; leave out one of the two", *settings.irf,
@@ -204,7 +207,7 @@ Calibration calibrate(const CalibrationInputs& inputs) {
   const bool is_tail = settings.tail || inputs.is_tail_method;
   if (!is_tail) require_response(settings);
   Log log;
-  check_period(data, request.data, log);
+  check_period(data, request.data, inputs.decay, log);
   require_shift_within(settings.shift_ns, data.axis);
   Calibration calibration{.channel = data.channel,
                           .instrument = {.axis = data.axis, .period_ns = data.period_ns},
@@ -216,6 +219,7 @@ Calibration calibrate(const CalibrationInputs& inputs) {
   if (data.channel.among.count > 1) instrument.channel = data.channel.channel();
   if (data.channel.among.are_numbered) instrument.detector = data.channel.detector;
   instrument.window = choose_window(inputs, is_tail, log);
+  exclude_times(settings, instrument);
   if (!is_tail) add_response(inputs, instrument, log);
   add_pulse_marks(inputs.decay, calibration);
   if (is_tail && settings.irf) {
@@ -237,10 +241,23 @@ Calibration calibrate(const CalibrationInputs& inputs) {
   return calibration;
 }
 
-Calibration calibration_of(const Model& model, const Recording& recording, const Request& request) {
+Calibration calibration_of(const Model& model, const Recording& recording, const Request& request,
+                           std::span<const double> decay) {
   Log log;
-  const Instrument& instrument = model.instrument;
-  warn_if_estimated(instrument, log);
+  const InstrumentSettings& settings = request.instrument;
+  Instrument instrument = model.instrument;
+  exclude_times(settings, instrument);
+  if (!settings.maps_shift && instrument.shift_map && !settings.irf)
+    bad_call("the IRF of {} is that of aligned pixels, so --no-shift-map needs --irf too", model.name);
+  if (settings.irf) {
+    if (!instrument.irf) bad_call("--irf does not go with {}, a tail model", model.name);
+    require_same_timing(recording, instrument, &model, "");
+    log.note("the model is adapted to the IRF {}", *settings.irf);
+    instrument.shift_ns = 0;
+    add_response({timed_like(instrument, recording, request), decay, request}, instrument, log);
+  } else {
+    warn_if_estimated(instrument, log);
+  }
   const double peak_ns =
       instrument.irf ? instrument.irf->peak_ns() + instrument.shift_ns + instrument.irf->fwhm_ns() / 2 : 0;
   return {.channel = recording.channel,
@@ -248,14 +265,18 @@ Calibration calibration_of(const Model& model, const Recording& recording, const
           .peak_bin =
               std::clamp(instrument.axis.bins_in({0, peak_ns}).end, instrument.window.begin, instrument.window.end - 1),
           .components = model.ranges.components,
+          .is_shift_given = settings.irf && settings.shift_ns,
           .model_hash = model.hash,
           .made_from = model.name,
           .settings = calibration_settings(request, false),
           .origins = {{"bin_width", "the model"},
                       {"period", "the model"},
                       {"window", "the model"},
-                      {"irf", "the model"},
-                      {"shift", "the model"}},
+                      {"irf", settings.irf.value_or("the model")},
+                      {"shift", !settings.irf       ? "the model"
+                                : settings.shift_ns ? "--shift"
+                                                    : "fitted"}},
+          .notes = log.notes(),
           .warnings = log.warnings()};
 }
 
@@ -263,9 +284,12 @@ Calibration reuse_calibration(Calibration stored, const Recording& recording, co
                               const Model* model) {
   const std::string name = to_utf8(request.instrument.calibration.value_or(""));
   Instrument& instrument = stored.instrument;
-  if (model != nullptr && (instrument.irf != model->instrument.irf || instrument.window != model->instrument.window)) {
-    bad_call("{} has another IRF or window than {}; train for it with annflim train --like DATA --calibration {}", name,
-             model->name, name);
+  if (model != nullptr && (instrument.irf.has_value() != model->instrument.irf.has_value() ||
+                           instrument.window != model->instrument.window)) {
+    bad_call(
+        "{} has another window than {}, or only one has an IRF; train for it with annflim train --like DATA "
+        "--calibration {}",
+        name, model->name, name);
   }
   require_same_irf(stored, recording, request);
   if (const auto window_ns = request.instrument.window_ns) {
@@ -274,7 +298,8 @@ Calibration reuse_calibration(Calibration stored, const Recording& recording, co
     stored.origins["window"] = "--window";
     std::erase_if(stored.notes, [](const std::string& note) { return note.ends_with("(--window)"); });
   }
-  if (request.ranges.components) stored.components = request.ranges.components;
+  exclude_times(request.instrument, instrument);
+  if (request.ranges.components || request.ranges.chooses_components) stored.components = request.ranges.components;
   return request.instrument.tail ? as_tail_fit(std::move(stored)) : stored;
 }
 
@@ -283,7 +308,8 @@ Calibration as_tail_fit(Calibration calibration) {
   if (!instrument.irf) return calibration;
   instrument.irf.reset();
   instrument.irf_is_estimated = false;
-  instrument.shift_ns = 0;
+  instrument.shift_map.reset();
+  instrument.shift_ns = instrument.shift_sigma_ns = 0;
   instrument.window.begin = std::max(instrument.window.begin, calibration.peak_bin);
   calibration.origins["irf"] = calibration.origins["shift"] = "none";
   calibration.notes = {

@@ -23,11 +23,12 @@ struct CalibrationInputs {
 
 Calibration calibrate(const CalibrationInputs& inputs);
 
-/// A model's instrument, for this channel of these data.
-Calibration calibration_of(const Model& model, const Recording& recording, const Request& request);
+/// A model's instrument, for this channel of these data. With --irf it has that IRF, and needs their decay.
+Calibration calibration_of(const Model& model, const Recording& recording, const Request& request,
+                           std::span<const double> decay);
 
-/// A stored calibration with the window and the components that the request gives. Throws if that gives another IRF or
-/// another model.
+/// A stored calibration with the window and the components that the request gives. Throws if that gives another IRF, or
+/// a model with another window.
 Calibration reuse_calibration(Calibration stored, const Recording& recording, const Request& request,
                               const Model* model);
 

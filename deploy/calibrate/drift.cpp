@@ -5,26 +5,19 @@
 
 #include "deploy/calibrate/calibrate.h"
 #include "deploy/calibrate/live_bins.h"
+#include "deploy/calibrate/pulse_checks.h"
+#include "deploy/calibrate/tolerances.h"
 #include "deploy/core/error.h"
 #include "deploy/fit/pooled_fit.h"
 
 namespace annflim {
 namespace {
 
-void require_same_timing(const DriftInputs& inputs, Log& log) {
+void check_timing(const DriftInputs& inputs, Log& log) {
   const Recording& data = inputs.recording;
   const Instrument& instrument = inputs.calibration.instrument;
   const Model* model = inputs.model;
-  if (const auto difference = timing_difference(data, instrument.axis, instrument.period_ns)) {
-    if (model == nullptr) {
-      bad_data("{} has {}, but the calibration from {} has {}; give the same --rebin, or calibrate it on its own",
-               data.name, difference->found, inputs.calibration.made_from, difference->wanted);
-    }
-    bad_data(
-        "{} has {}, but {} was trained for {}; train one for this instrument: annflim train --like {} --irf IRF -o "
-        "MODEL",
-        data.name, difference->found, model->name, difference->wanted, data.name);
-  }
+  require_same_timing(data, instrument, model, inputs.calibration.made_from);
   if (data.axis.bin_width_ns == 0) {
     log.note("{} has no timing of its own, and takes the {} (--bin-width, --period)", data.name,
              model != nullptr ? "model's" : "calibration's");
@@ -72,11 +65,10 @@ void check_live_bins(const DriftInputs& inputs, Log& log) {
 
 /// Its fractions refer to the start of the window, and a pulse that reaches into that lengthens the lifetimes.
 void check_pulse_of_tail_fit(const Instrument& instrument, std::span<const double> decay, Log& log) {
-  constexpr double kHarmlessMoveNs = 0.05;
   const std::optional<double> rise_ns = find_rise_ns(instrument, decay);
   if (!rise_ns || !instrument.rise_ns) return;
   const double move_ns = *rise_ns - *instrument.rise_ns;
-  if (std::abs(move_ns) > std::max(kHarmlessMoveNs, instrument.axis.bin_width_ns)) {
+  if (std::abs(move_ns) > std::max(tolerance::kTailPulseMoveNs, instrument.axis.bin_width_ns)) {
     log.warn(
         "the pulse comes {:.2g} ns {} than in the calibration, which biases a tail fit; fit with an IRF, or calibrate "
         "these data on their own",
@@ -85,6 +77,23 @@ void check_pulse_of_tail_fit(const Instrument& instrument, std::span<const doubl
 }
 
 }  // namespace
+
+void require_same_timing(const Recording& data, const Instrument& instrument, const Model* model,
+                         std::string_view made_from) {
+  const auto difference = timing_difference(data, instrument.axis, instrument.period_ns);
+  if (!difference) return;
+  if (model == nullptr) {
+    bad_data("{} has {}, but the calibration from {} has {}; give the same --rebin, or calibrate it on its own",
+             data.name, difference->found, made_from, difference->wanted);
+  }
+  bad_data(
+      "{} has {}, but {} was trained for {}; train one for this instrument: annflim train --like {} --irf IRF -o MODEL",
+      data.name, difference->found, model->name, difference->wanted, data.name);
+}
+
+bool has_irf_of(const Model* model, const Calibration& calibration, const Request& request) {
+  return model != nullptr && !request.instrument.irf && calibration.instrument.irf == model->instrument.irf;
+}
 
 void require_shift_within(std::optional<double> shift_ns, TimeAxis axis) {
   if (std::abs(shift_ns.value_or(0)) > axis.span_ns())
@@ -96,11 +105,11 @@ bool drift_needs_decay(const Calibration& calibration, const Request& request, c
   return model == nullptr || (!request.instrument.shift_ns && (instrument.irf || instrument.rise_ns));
 }
 
-double fit_drift_ns(const Instrument& instrument, std::span<const double> decay, const Model* model,
-                    const RangeSettings& ranges, Log& log) {
+Instrument with_drift(Instrument instrument, std::span<const double> decay, const Model* model,
+                      const RangeSettings& ranges, Log& log) {
   if (!shows_rise(instrument, decay)) {
     log.note("the data show no rising edge with enough photons, so drift is taken as 0 (--shift)");
-    return 0;
+    return instrument;
   }
   const ShiftFit fit = fit_first_shift(
       instrument, decay,
@@ -108,25 +117,30 @@ double fit_drift_ns(const Instrument& instrument, std::span<const double> decay,
   const char* since = model != nullptr ? "since training" : "from the calibration";
   const double drift_ns = fit.shift_ns - instrument.shift_ns;
   const double width_ns = instrument.axis.bin_width_ns;
+  instrument.shift_sigma_ns = fit.sigma_ns;
+  check_pulse_width(instrument, fit_broadening(instrument.shifted_by(drift_ns), decay, fit.options), model != nullptr,
+                    log);
   if (std::abs(drift_ns) < 2 * fit.sigma_ns) {
     log.note("no drift {}: {:.4f} +- {:.4f} ns (--shift)", since, drift_ns, fit.sigma_ns);
-    return 0;
+    return instrument;
   }
   log.note("drift {} {:.4f} ns ({:.2f} bins), made up for (--shift)", since, drift_ns, drift_ns / width_ns);
   const double clear_drift_ns = std::abs(drift_ns) - 3 * fit.sigma_ns;
-  if (model != nullptr && clear_drift_ns > 2 * width_ns) {
+  if (model != nullptr && clear_drift_ns > tolerance::kDriftBins * width_ns) {
     log.warn(
-        "a drift of {:.1f} bins is more than the 2 that can be made up for reliably; record a new IRF and train again",
-        drift_ns / width_ns);
-  } else if (model == nullptr && clear_drift_ns > std::max(instrument.irf.value_or(Irf()).fwhm_ns(), 2 * width_ns)) {
+        "a drift of {:.1f} bins is more than the {:g} that can be made up for reliably; record a new IRF and train "
+        "again",
+        drift_ns / width_ns, tolerance::kDriftBins);
+  } else if (model == nullptr &&
+             clear_drift_ns > std::max(instrument.irf.value_or(Irf()).fwhm_ns(), tolerance::kDriftBins * width_ns)) {
     log.warn("a drift of {:.2g} ns is more than the IRF is wide; were all files recorded with the same settings?",
              drift_ns);
   }
-  return drift_ns;
+  return instrument.shifted_by(drift_ns);
 }
 
 Instrument instrument_of_file(const DriftInputs& inputs, Log& log) {
-  require_same_timing(inputs, log);
+  check_timing(inputs, log);
   check_channel(inputs, log);
   Instrument instrument = inputs.calibration.instrument;
   const Model* model = inputs.model;
@@ -137,6 +151,7 @@ Instrument instrument_of_file(const DriftInputs& inputs, Log& log) {
   }
   if (!inputs.decay.empty()) check_live_bins(inputs, log);
 
+  const Model* trained = has_irf_of(model, inputs.calibration, inputs.request) ? model : nullptr;
   const std::optional<double> given_ns = inputs.request.instrument.shift_ns;
   if (!instrument.irf) {
     if (model != nullptr && given_ns.value_or(0) != 0)
@@ -144,9 +159,12 @@ Instrument instrument_of_file(const DriftInputs& inputs, Log& log) {
     if (!inputs.decay.empty()) check_pulse_of_tail_fit(instrument, inputs.decay, log);
   } else if (given_ns) {
     require_shift_within(given_ns, instrument.axis);
-    instrument.shift_ns = *given_ns + (model != nullptr ? model->instrument.shift_ns : 0);
+    instrument.shift_ns = *given_ns + (trained != nullptr ? trained->instrument.shift_ns : 0);
+    instrument.shift_sigma_ns = 0;
   } else if (!inputs.calibration.is_shift_given) {
-    instrument.shift_ns += fit_drift_ns(instrument, inputs.decay, model, inputs.request.ranges, log);
+    RangeSettings ranges = inputs.request.ranges;
+    if (model != nullptr) ranges.given[Quantity::kScatter] = model->ranges.scatter;
+    instrument = with_drift(instrument, inputs.decay, trained, ranges, log);
   }
   return instrument;
 }

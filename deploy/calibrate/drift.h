@@ -23,10 +23,18 @@ bool drift_needs_decay(const Calibration& calibration, const Request& request, c
 /// another instrument.
 Instrument instrument_of_file(const DriftInputs& inputs, Log& log);
 
+/// `made_from` names a calibration that is no model's.
+void require_same_timing(const Recording& data, const Instrument& instrument, const Model* model,
+                         std::string_view made_from);
+
+/// False without a model, and for one that is adapted to another IRF. Only if true is `--shift` its drift since
+/// training.
+bool has_irf_of(const Model* model, const Calibration& calibration, const Request& request);
+
 void require_shift_within(std::optional<double> shift_ns, TimeAxis axis);
 
-/// How much later the decay's pulse comes than the instrument's; 0 unless that is significant.
-double fit_drift_ns(const Instrument& instrument, std::span<const double> decay, const Model* model,
-                    const RangeSettings& ranges, Log& log);
+/// Moved to the decay's pulse, if that is significantly elsewhere. Warns where the pulse has another width.
+Instrument with_drift(Instrument instrument, std::span<const double> decay, const Model* model,
+                      const RangeSettings& ranges, Log& log);
 
 }  // namespace annflim

@@ -2,9 +2,13 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
+#include "deploy/calibrate/irf_channel.h"
 #include "deploy/calibrate/irf_estimate.h"
 #include "deploy/calibrate/live_bins.h"
+#include "deploy/calibrate/pulses.h"
+#include "deploy/calibrate/shift_map.h"
 #include "deploy/core/error.h"
 #include "deploy/core/text.h"
 #include "deploy/decay/irf_floor.h"
@@ -26,45 +30,54 @@ Irf described_gaussian(const std::string& source, const Recording& data) {
   return gaussian_irf(centre_ns, fwhm_ns);
 }
 
-/// Each detector has a response of its own, so the data's is taken wherever the file can be said to have it.
-size_t choose_irf_channel(DataFile& file, const std::string& name, const InstrumentSettings& settings,
-                          const ChannelChoice& data, Log& log) {
-  const Detectors own = Detectors::of(file);
-  if (settings.irf_channel) {
-    require_channel(*settings.irf_channel, own.count, name, "--irf-channel");
-    return *settings.irf_channel;
-  }
-  const bool are_both_numbered = own.are_numbered && data.among.are_numbered;
-  std::optional<size_t> channel;
-  if (are_both_numbered ? own.has(data.detector) : own.count == data.among.count)
-    channel = are_both_numbered ? data.detector - own.first : data.channel();
-  if (channel && (own.count == 1 || !own.are_numbered || file.photons_by_channel()[*channel] > 0)) {
-    if (own.count > 1) log.note("{}: channel {}, as the data's (--irf-channel)", name, *channel);
-    return *channel;
-  }
-  const std::vector<double> photons = own.count > 1 ? file.photons_by_channel() : std::vector<double>{1};
-  const auto brightest = static_cast<size_t>(std::ranges::max_element(photons) - photons.begin());
-  if (are_both_numbered) {
-    log.warn("{} has no photons from the data's detector {}, so the IRF is that of detector {} (--irf-channel)", name,
-             data.detector, own.first + brightest);
-  } else if (own.count > 1 && data.among.count > 1) {
-    log.warn("{} has {} channels and the data {}, so its brightest, {}, may be another detector's (--irf-channel)",
-             name, own.count, data.among.count, brightest);
-  } else if (own.count > 1) {
-    log.note("{}: channel {}, the brightest of {} (--irf-channel)", name, brightest, own.count);
-  }
-  return brightest;
+/// Replaces the sum of an IRF's image by that of its aligned pixels, where the pulse varies across the field.
+void add_shift_map(std::unique_ptr<Cube> image, const Recording& data, LoadedIrf& loaded, Log& log) {
+  Irf& irf = loaded.irf;
+  loaded.shift_map = measure_shift_map(*image, irf);
+  if (!loaded.shift_map) return;
+  ThreadPool caller_only(1);
+  const auto cube = aligned(std::move(image), loaded.shift_map, find_live_bins(irf.counts), irf.bin_width_ns);
+  irf.counts = pooled_decay(*cube, caller_only);
+  const auto [earliest, latest] = std::ranges::minmax(loaded.shift_map->shift_ns);
+  log.note(
+      "the IRF's image shows the pulse {:.3f} to {:+.3f} ns from its mean across the field; each pixel of {} is "
+      "aligned by that (--no-shift-map)",
+      earliest, latest, data.name);
 }
 
-Irf read_recording(const std::string& name, const InstrumentSettings& settings, const Recording& data, Log& log) {
+/// Of several lasers' pulses, those outside the window are not the fitted decay's.
+void keep_pulse_of_window(Irf& irf, const IrfTarget& target, Log& log) {
+  const std::vector<IndexRange> pulses = find_pulses(irf.counts);
+  if (pulses.size() == 1) return;
+  const Interval window_ns = target.data.axis.time_ns(target.window);
+  const auto counts_of = [&](IndexRange pulse) { return std::span(irf.counts).subspan(pulse.begin, pulse.size()); };
+  const auto peak_ns = [&](IndexRange pulse) {
+    return irf.start_ns + static_cast<double>(pulse.begin + find_peak(counts_of(pulse))) * irf.bin_width_ns;
+  };
+  const size_t peak_bin =
+      target.window.begin +
+      (target.decay.empty() ? 0 : find_peak(target.decay.subspan(target.window.begin, target.window.size())));
+  const IndexRange own = std::ranges::min(pulses, {}, [&](IndexRange pulse) {
+    return std::abs(peak_ns(pulse) - static_cast<double>(peak_bin) * target.data.axis.bin_width_ns);
+  });
+  for (const IndexRange pulse : pulses) {
+    if (pulse == own || window_ns.contains(peak_ns(pulse))) continue;
+    log.note("IRF: its pulse at {:.2f} ns lies outside the window, and is left out (--irf-window)", peak_ns(pulse));
+    std::ranges::fill(counts_of(pulse), 0.0);
+  }
+}
+
+LoadedIrf read_recording(const std::string& name, const InstrumentSettings& settings, const IrfTarget& target,
+                         Log& log) {
+  const Recording& data = target.data;
   const std::shared_ptr<DataFile> file =
       settings.irf_array ? settings.irf_array : open_data_file(utf8_path(name), {.allow_negative = true});
-  const size_t channel = choose_irf_channel(*file, name, settings, data.channel, log);
+  const size_t channel = choose_irf_channel(*file, name, settings, data, target.decay, log);
   // A stack of the IRF is one decay too. Its brightest plane will do.
   Slice slice{channel, {0, file->channels()[channel].frames}};
   slice.plane = brightest_plane(*file, slice);
-  const std::unique_ptr<Cube> cube = file->open(slice, log);
-  const CubeInfo& info = cube->info();
+  std::unique_ptr<Cube> cube = file->open(slice, log);
+  const CubeInfo info = cube->info();
   const auto width_ns = settings.irf_bin_width_ns ? settings.irf_bin_width_ns : info.bin_width_ns;
   if (!width_ns && info.bins > data.stored_axis.bins + 1) {
     bad_data("{} has {} bins and no timing, while the data have {}; give its --irf-bin-width", name, info.bins,
@@ -81,15 +94,24 @@ Irf read_recording(const std::string& name, const InstrumentSettings& settings, 
         "(--irf-bin-width)",
         name, irf.bin_width_ns, irf.start_ns, data.axis.bin_width_ns);
   }
-  return irf;
+  if (std::ranges::equal(irf.counts, target.decay))
+    bad_call("the IRF in {} is the decay itself (--irf, --channel, --irf-channel)", name);
+  // The noise of a recording that was scaled still shows in its floor.
+  const IrfFloor floor = find_floor(irf);
+  const double count_size = are_whole_numbers(irf.counts) ? 1
+                            : floor.level > 0             ? floor.noise * floor.noise / floor.level
+                                                          : 0;
+  LoadedIrf loaded{std::move(irf), {count_size, std::max(floor.level, 0.0)}};
+  if (settings.maps_shift && !settings.reference_tau_ns) add_shift_map(std::move(cube), data, loaded, log);
+  return loaded;
 }
 
-Irf irf_of_model(const std::string& name, Log& log) {
+LoadedIrf irf_of_model(const std::string& name, Log& log) {
   const Instrument instrument = load_model(utf8_path(name)).instrument;
   if (!instrument.irf) bad_call("{} is a tail model, and has no IRF; use --tail", name);
   if (instrument.irf_is_estimated)
     log.warn("the IRF of {} was estimated, not measured, so lifetimes may be off by 10%", name);
-  return *instrument.irf;
+  return {*instrument.irf, instrument.irf_noise, instrument.shift_map};
 }
 
 Irf from_reference(const Irf& recorded, double tau_ns, const std::string& name, const Recording& data, Log& log) {
@@ -114,14 +136,21 @@ Irf from_reference(const Irf& recorded, double tau_ns, const std::string& name, 
 
 }  // namespace
 
-Irf load_irf(const InstrumentSettings& settings, const Recording& data, Log& log) {
+LoadedIrf load_irf(const InstrumentSettings& settings, const IrfTarget& target, Log& log) {
+  const Recording& data = target.data;
   const std::string source = settings.irf.value_or("");
-  if (lowercase(source).starts_with("gaussian:")) return one_pulse(described_gaussian(source, data), data.period_ns);
+  if (lowercase(source).starts_with("gaussian:")) return {one_pulse(described_gaussian(source, data), data.period_ns)};
 
   if (!settings.reference_tau_ns && !settings.irf_array && is_model(utf8_path(source)))
     return irf_of_model(source, log);
-  const Irf recorded = read_recording(source, settings, data, log);
-  if (settings.reference_tau_ns) return from_reference(recorded, *settings.reference_tau_ns, source, data, log);
+  const auto [recorded, noise, shift_map] = read_recording(source, settings, target, log);
+  if (const auto tau_ns = settings.reference_tau_ns) {
+    const Irf irf = from_reference(recorded, *tau_ns, source, data, log);
+    // Only the photons of the reference's rise tell of the IRF's shape.
+    const double rise_photons =
+        std::reduce(recorded.counts.begin(), recorded.counts.end()) * irf.fwhm_ns() / (irf.fwhm_ns() + *tau_ns);
+    return {irf, {noise.count_size * std::reduce(irf.counts.begin(), irf.counts.end()) / rise_photons}};
+  }
   IrfFloor floor = find_floor(recorded);
   if (settings.irf_floor) floor = {*settings.irf_floor, *settings.irf_floor > 0 ? floor.noise : 0};
   Irf irf = without_floor(recorded, floor);
@@ -131,10 +160,14 @@ Irf load_irf(const InstrumentSettings& settings, const Recording& data, Log& log
     for (size_t bin = 0; bin < irf.counts.size(); ++bin) {
       if (bin < kept.begin || bin >= kept.end) irf.counts[bin] = 0;
     }
+  } else {
+    keep_pulse_of_window(irf, target, log);
   }
   const double peak = std::ranges::max(irf.counts);
   if (peak <= 0)
     bad_data("{} shows no pulse above its floor{}", source, settings.irf_window_ns ? " within --irf-window" : "");
+  // Aligning blurs the data by a share of their own bins, and has blurred the IRF by that of its finer ones.
+  if (shift_map) irf = broadened(irf, (std::pow(data.stored_axis.bin_width_ns, 2) - std::pow(irf.bin_width_ns, 2)) / 4);
   irf = one_pulse(irf, data.period_ns);
 
   log.note("IRF: peak at {:.3f} ns, {:.3f} ns wide, kept from {:.2f} to {:.2f} ns (--irf-window)", irf.peak_ns(),
@@ -143,7 +176,7 @@ Irf load_irf(const InstrumentSettings& settings, const Recording& data, Log& log
     log.note("IRF: a floor of {:.4g} a bin removed, {:.2g}% of its peak (--irf-floor)", floor.level,
              100 * floor.level / peak);
   }
-  return irf;
+  return {irf, noise, shift_map};
 }
 
 }  // namespace annflim

@@ -6,6 +6,7 @@
 
 #include "deploy/calibrate/live_bins.h"
 #include "deploy/decay/decay_model.h"
+#include "deploy/fit/component_selection.h"
 #include "deploy/fit/minimise.h"
 #include "deploy/fit/non_negative.h"
 #include "deploy/fit/pooled_fit.h"
@@ -39,46 +40,15 @@ std::vector<double> variance_of(std::vector<double> expected, std::span<const do
 /// One weighted least-squares fit. Returns its chi-square.
 double fit_once(const Instrument& instrument, std::span<const double> counts, std::span<const double> variance,
                 const SpectrumOptions& options, LifetimeSpectrum& spectrum) {
-  const DecayModel model(instrument);
-  const size_t bins = model.bins();
-  const double usual_ns = std::max(instrument.axis.bin_width_ns, instrument.irf ? instrument.irf->fwhm_ns() / 2 : 0);
-  const double shortest_ns = options.shortest_ns > 0 ? options.shortest_ns : usual_ns;
-  const double steps = std::log(2 * instrument.window_ns().span() / shortest_ns) / std::log(kLifetimeRatio);
-  const auto lifetimes = static_cast<size_t>(std::max(steps, 1.0)) + 1;
-
-  // The columns: each lifetime, the background, and scattered light.
-  std::vector<double> shapes((lifetimes + 2) * bins, 1.0 / static_cast<double>(bins));
-  spectrum.tau_ns.resize(lifetimes);
-  for (size_t k = 0; k < lifetimes; ++k) {
-    spectrum.tau_ns[k] = shortest_ns * std::pow(kLifetimeRatio, k);
-    model.species(spectrum.tau_ns[k], std::span(shapes).subspan(k * bins, bins));
-  }
-  std::ranges::copy(model.scatter(), shapes.end() - static_cast<ptrdiff_t>(bins));
-  if (!options.with_scatter) shapes.resize(shapes.size() - bins);
-
-  const double least_variance =
-      std::min(1.0, 0.1 * std::reduce(counts.begin(), counts.end()) / static_cast<double>(bins));
-  std::vector<double> weighted = shapes;
-  std::vector<double> target(bins);
-  std::vector<double> weights(bins);
-  for (size_t bin = 0; bin < bins; ++bin) {
-    weights[bin] = 1 / std::sqrt(std::max({variance[bin], least_variance, 1e-30}));
-    target[bin] = counts[bin] * weights[bin];
-    for (size_t index = bin; index < weighted.size(); index += bins) weighted[index] *= weights[bin];
-  }
-  spectrum.photons = non_negative_least_squares(weighted, target);
-
-  spectrum.expected.assign(bins, 0);
-  for (size_t k = 0; k < spectrum.photons.size(); ++k) {
-    for (size_t bin = 0; bin < bins; ++bin) spectrum.expected[bin] += spectrum.photons[k] * shapes[k * bins + bin];
-  }
-  spectrum.background_photons = spectrum.photons[lifetimes];
-  spectrum.scattered_photons = options.with_scatter ? spectrum.photons.back() : 0;
-  spectrum.photons.resize(lifetimes);
-  double chi_square = 0;
-  for (size_t bin = 0; bin < bins; ++bin)
-    chi_square += std::pow(target[bin] - spectrum.expected[bin] * weights[bin], 2);
-  return chi_square;
+  const std::vector<double> shapes = spectrum_shapes(instrument, options, spectrum.tau_ns);
+  const size_t lifetimes = spectrum.tau_ns.size();
+  ShapeFit fit = fit_shapes(instrument, shapes, counts, variance);
+  spectrum.background_photons = fit.amounts[lifetimes];
+  spectrum.scattered_photons = options.with_scatter ? fit.amounts.back() : 0;
+  fit.amounts.resize(lifetimes);
+  spectrum.photons = std::move(fit.amounts);
+  spectrum.expected = std::move(fit.expected);
+  return fit.chi_square;
 }
 
 /// The shift at which a decay of about the right length would rise where the counts do.
@@ -91,6 +61,45 @@ double shift_of_rise(const Instrument& instrument, const Irf& irf, std::span<con
 
 }  // namespace
 
+std::vector<double> spectrum_shapes(const Instrument& instrument, const SpectrumOptions& options,
+                                    std::vector<double>& tau_ns) {
+  const DecayModel model(instrument);
+  const size_t bins = model.bins();
+  const double usual_ns = std::max(instrument.axis.bin_width_ns, instrument.irf ? instrument.irf->fwhm_ns() / 2 : 0);
+  const double shortest_ns = options.shortest_ns > 0 ? options.shortest_ns : usual_ns;
+  const double steps = std::log(2 * instrument.window_ns().span() / shortest_ns) / std::log(kLifetimeRatio);
+  tau_ns.resize(static_cast<size_t>(std::max(steps, 1.0)) + 1);
+  std::vector<double> shapes((tau_ns.size() + 1) * bins, 1.0 / static_cast<double>(bins));
+  for (size_t k = 0; k < tau_ns.size(); ++k) {
+    tau_ns[k] = shortest_ns * std::pow(kLifetimeRatio, k);
+    model.species(tau_ns[k], std::span(shapes).subspan(k * bins, bins));
+  }
+  if (options.with_scatter) shapes.insert(shapes.end(), model.scatter().begin(), model.scatter().end());
+  return shapes;
+}
+
+ShapeFit fit_shapes(const Instrument& instrument, std::span<const double> shapes, std::span<const double> counts,
+                    std::span<const double> variance) {
+  const size_t bins = counts.size();
+  const double least_variance =
+      std::min(1.0, 0.1 * std::reduce(counts.begin(), counts.end()) / static_cast<double>(bins));
+  std::vector<double> weighted(shapes.begin(), shapes.end());
+  std::vector<double> target(bins);
+  std::vector<double> weights(bins);
+  for (size_t bin = 0; bin < bins; ++bin) {
+    const bool is_excluded = instrument.is_excluded(instrument.window.begin + bin);
+    weights[bin] = is_excluded ? 0 : 1 / std::sqrt(std::max({variance[bin], least_variance, 1e-30}));
+    target[bin] = counts[bin] * weights[bin];
+    for (size_t index = bin; index < weighted.size(); index += bins) weighted[index] *= weights[bin];
+  }
+  ShapeFit fit{non_negative_least_squares(weighted, target), std::vector<double>(bins)};
+  for (size_t k = 0; k < fit.amounts.size(); ++k) {
+    for (size_t bin = 0; bin < bins; ++bin) fit.expected[bin] += fit.amounts[k] * shapes[k * bins + bin];
+  }
+  for (size_t bin = 0; bin < bins; ++bin) fit.chi_square += std::pow(target[bin] - fit.expected[bin] * weights[bin], 2);
+  return fit;
+}
+
 LifetimeSpectrum fit_spectrum(const Instrument& instrument, std::span<const double> counts,
                               const SpectrumOptions& options) {
   const std::span<const double> window = in_window(counts, instrument);
@@ -98,7 +107,7 @@ LifetimeSpectrum fit_spectrum(const Instrument& instrument, std::span<const doub
   // Weighting by the last fit's counts converges on the Poisson likelihood.
   for (int round = 0; round < 3; ++round)
     fit_once(instrument, window, variance_of(spectrum.expected, window), options, spectrum);
-  spectrum.deviance = poisson_deviance(window, spectrum.expected);
+  spectrum.deviance = poisson_deviance(instrument, window, spectrum.expected);
   return spectrum;
 }
 
@@ -121,7 +130,7 @@ ShiftFit fit_shift(const Instrument& instrument, std::span<const double> counts,
 
   const double step_ns = scale_ns / 20;
   const double bend = (chi_square(best.at - step_ns) + chi_square(best.at + step_ns)) / 2 - best.value;
-  return {best.at, step_ns / std::sqrt(std::max(bend, 1e-9))};
+  return {best.at, std::min(step_ns / std::sqrt(std::max(bend, 1e-9)), scale_ns), options};
 }
 
 ShiftFit fit_first_shift(Instrument instrument, std::span<const double> counts, SpectrumOptions options) {
@@ -130,9 +139,12 @@ ShiftFit fit_first_shift(Instrument instrument, std::span<const double> counts, 
   if (options.with_scatter) bounds.scatter = {0, 0.9};
   for (int round = 0; round < 2; ++round) {
     instrument.shift_ns = fit.shift_ns;
-    const PooledFit pooled = fit_pooled(instrument, counts, bounds);
+    instrument.shift_sigma_ns = fit.sigma_ns;
+    const PooledFit pooled =
+        round == 0 ? fit_supported(instrument, counts, bounds).fit : fit_pooled(instrument, counts, bounds);
     if (!pooled.succeeded()) break;
-    options.shortest_ns = pooled.decay.tau_ns[0] / 2;
+    bounds = pooled.bounds;
+    options = {pooled.decay.tau_ns[0] / 2, bounds.scatter.high > 0};
     fit = fit_shift(instrument, counts, options);
   }
   return fit;

@@ -29,7 +29,7 @@ void hand_over(const Maps& maps, const CallersMaps& target) {
   if (target.pixels != maps.pixels())
     bad_call("the maps have room for {} pixels, but the image has {}", target.pixels, maps.pixels());
   std::vector<StoredMap> stored = stored_maps(maps);
-  stored.pop_back();
+  std::erase_if(stored, [](const StoredMap& map) { return map.units == "bits"; });
   std::vector<const void*> chosen;
   for (const std::string_view name : split(given(target.names, "names"), ',')) {
     const auto map = std::ranges::find(stored, lowercase(name), &StoredMap::name);

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "deploy/core/huge_pages.h"
+#include "deploy/core/status.h"
 
 namespace annflim {
 
@@ -45,11 +46,22 @@ size_t MapsView::scratch_bytes(std::span<const Output> outputs, size_t pixels) {
 }
 
 Maps::Maps(std::vector<Output> outputs, size_t height, size_t width)
-    : outputs_(std::move(outputs)), height_(height), width_(width) {
+    : outputs_(std::move(outputs)), height_(height), width_(width), reasons_(height * width) {
   const size_t bytes = MapsView::scratch_bytes(outputs_, pixels());
   prefer_huge_pages(storage_.reserve<std::byte>(bytes), bytes);
   Scratch storage(storage_, bytes);
   view_ = MapsView::in(storage, outputs_, pixels());
+}
+
+void Maps::flag(size_t pixel, uint8_t reason) {
+  if ((view_.status[pixel] & status::kNoEstimate) != 0) return;
+  view_.status[pixel] |= status::kAtLimit;
+  reasons_[pixel] |= reason;
+}
+
+void Maps::copy_pixel(const Maps& source, size_t source_pixel, size_t pixel) {
+  view_.copy_pixel(source.view_, source_pixel, pixel);
+  reasons_[pixel] = source.reasons_[source_pixel];
 }
 
 }  // namespace annflim

@@ -61,7 +61,14 @@ class Maps {
   std::span<const float> value(Quantity quantity) const { return whole(view_.value[quantity]); }
   std::span<const float> sigma(Quantity quantity) const { return whole(view_.sigma[quantity]); }
   std::span<const uint8_t> status() const { return {view_.status, pixels()}; }
+  /// They start at 0.
+  std::span<const uint8_t> reasons() const { return reasons_; }
+  std::span<uint8_t> reasons() { return reasons_; }
   const MapsView& view() const { return view_; }
+
+  /// Gives a pixel that has an estimate status::kAtLimit, and a reason for it.
+  void flag(size_t pixel, uint8_t reason);
+  void copy_pixel(const Maps& source, size_t source_pixel, size_t pixel);
 
  private:
   std::span<const float> whole(const float* map) const { return {map, map != nullptr ? pixels() : 0}; }
@@ -71,6 +78,7 @@ class Maps {
   size_t width_;
   Buffer storage_;
   MapsView view_;
+  std::vector<uint8_t> reasons_;
 };
 
 }  // namespace annflim

@@ -21,6 +21,7 @@ FitTask upload(FitTask task, DeviceTables& tables) {
   for (size_t index = 0; index < stretches; ++index) lit_bins += decay.stretches[index].lit_bins;
   decay.stretches = tables.upload(decay.stretches, stretches);
   decay.irf = tables.upload(decay.irf, lit_bins);
+  if (task.tables.extras != nullptr) task.tables.extras = tables.upload(task.tables.extras, decay.window_bins);
   const size_t candidates = size_t{StartTables::kFamilies} * task.starts.family_size;
   task.starts.log_shares = tables.upload(task.starts.log_shares, candidates * StartTables::kGroups);
   task.starts.parameters = tables.upload(task.starts.parameters, candidates * slot::kCount);

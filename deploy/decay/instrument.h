@@ -1,12 +1,30 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
+#include <memory>
 #include <optional>
+#include <vector>
 
 #include "deploy/core/time_axis.h"
 #include "deploy/decay/irf.h"
+#include "deploy/decay/shift_map.h"
 
 namespace annflim {
+
+constexpr size_t kMostExcludedRanges = 16;
+
+/// A bin of the IRF has the variance count_size (its counts + floor).
+struct IrfNoise {
+  double count_size = 0;  ///< Of one photon; 0 where the IRF has no noise, or none that is known.
+  double floor = 0;
+};
+
+/// What a sample without its label adds to one histogram.
+struct Blank {
+  std::vector<double> counts;  ///< Over all bins; empty for none.
+  double count_size = 0;       ///< What one photon of its recording adds to them.
+};
 
 /// Everything about a microscope that shapes its histograms.
 struct Instrument {
@@ -19,7 +37,26 @@ struct Instrument {
   bool irf_is_estimated = false;   ///< It was guessed from a sample's decay, not measured.
   std::optional<size_t> detector;  ///< The instrument's own number for the channel, where its files tell it.
   std::optional<double> rise_ns;   ///< Where the pooled decay reached half its height: a tail fit's mark of the pulse.
+  std::vector<IndexRange> excluded;  ///< Bins that no fit counts.
+  /// Each pixel's counts are moved back by it before anything else sees them.
+  std::shared_ptr<const ShiftMap> shift_map;
+  double shift_sigma_ns = 0;  ///< 0 for a shift that was given.
+  IrfNoise irf_noise;
+  /// The variance by which the pulse of the calibration's own data seemed wider than the IRF.
+  double broadening_ns2 = 0;
+  Blank blank;  ///< Of one pixel. It belongs to a sample, and is not stored.
 
+  bool is_excluded(size_t bin) const {
+    return std::ranges::any_of(excluded, [&](IndexRange range) { return bin >= range.begin && bin < range.end; });
+  }
+  bool has_extras() const { return !excluded.empty() || !blank.counts.empty(); }
+  /// For histograms that each sum so many pixels.
+  Instrument summing(double pixels) const {
+    Instrument sum = *this;
+    for (double& count : sum.blank.counts) count *= pixels;
+    sum.blank.count_size *= pixels;
+    return sum;
+  }
   Interval window_ns() const { return axis.time_ns(window); }
   Instrument shifted_by(double delay_ns) const {
     Instrument moved = *this;

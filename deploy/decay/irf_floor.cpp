@@ -62,7 +62,10 @@ IrfFloor find_floor(const Irf& recorded) {
   if (plateau.bins < std::max<size_t>(6, counts.size() / 5) || plateau.floor.level > *peak / 2) return {};
   // A floor would lie under the bins before the pulse too. Where those are empty, the flat part is a slow tail.
   const auto before_pulse = std::count_if(counts.begin(), peak, [&](double count) { return count <= ceiling; });
-  if (live.begin >= 3 && before_pulse < 3) return {};
+  // In a short stretch between empty bins, it is the pulse's own flanks.
+  const bool is_flank = 3 * live.size() < recorded.counts.size() &&
+                        static_cast<double>(before_pulse) * recorded.bin_width_ns < 1.5 * recorded.fwhm_ns();
+  if (live.begin >= 3 && (before_pulse < 3 || is_flank)) return {};
   return plateau.floor;
 }
 

@@ -1,6 +1,7 @@
 #include "deploy/engine/derived_maps.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "deploy/core/error.h"
 #include "deploy/engine/deviance_map.h"
@@ -12,26 +13,29 @@ namespace {
 using enum Quantity;
 
 /// 1 - tau_mean / donor.
-constexpr DerivedMap kFret{kFretEfficiency, [](const Request& request) { return request.method.maps_fret(); },
-                           [](const Plan& plan) { return plan.estimator->outputs().front().has_sigma; },
-                           [](const Plan& plan, const BandWalk& /*walk*/, const Maps& maps, ThreadPool& /*pool*/) {
-                             const auto per_ns = static_cast<float>(1 / plan.donor.value_or(Donor()).mean_ns);
-                             const std::span<const float> sigma = maps.sigma(kTauMean);
-                             for (size_t pixel = 0; pixel < maps.pixels(); ++pixel) {
-                               maps.view().set(kFretEfficiency, pixel, 1 - maps.value(kTauMean)[pixel] * per_ns,
-                                               sigma.empty() ? kNoValue : sigma[pixel] * per_ns);
-                             }
-                           },
-                           [](const Plan& plan, const PooledFit& fit) {
-                             const double donor_ns = plan.donor.value_or(Donor()).pooled_ns;
-                             return ValueAndSigma{1 - fit.value(kTauMean) / donor_ns, fit.sigma(kTauMean) / donor_ns};
-                           }};
+constexpr DerivedMap kFret{
+    kFretEfficiency, [](const Request& request) { return request.method.maps_fret(); },
+    [](const Plan& plan) { return plan.estimator->outputs().front().has_sigma; },
+    [](const Plan& plan, const BandWalk& /*walk*/, const Maps& maps, ThreadPool& /*pool*/) {
+      const auto per_ns = static_cast<float>(1 / plan.donor.value_or(Donor()).mean_ns);
+      const std::span<const float> sigma = maps.sigma(kTauMean);
+      for (size_t pixel = 0; pixel < maps.pixels(); ++pixel) {
+        maps.view().set(kFretEfficiency, pixel, 1 - maps.value(kTauMean)[pixel] * per_ns,
+                        sigma.empty() ? kNoValue : sigma[pixel] * per_ns);
+      }
+    },
+    [](const Plan& plan, const PooledFit& fit, const PerQuantity<ErrorBudget>& budget) {
+      const Donor donor = plan.donor.value_or(Donor());
+      const double ratio = fit.value(kTauMean) / donor.pooled_ns;
+      return ValueAndSigma{1 - ratio, fit.sigma(kTauMean) / donor.pooled_ns,
+                           std::hypot(budget[kTauMean].total(), ratio * donor.pooled_total_sigma_ns) / donor.pooled_ns};
+    }};
 
 constexpr DerivedMap kReducedDeviance{
     kDeviance, [](const Request& request) { return request.method.deviance; },
     [](const Plan& plan) {
       for (const Quantity quantity : plan.bounds.parameters()) {
-        const bool is_known = std::ranges::count(plan.estimator->outputs(), quantity, &Output::quantity) > 0 ||
+        const bool is_known = std::ranges::count(plan.outputs, quantity, &Output::quantity) > 0 ||
                               (quantity >= kBackground && plan.bounds.of(quantity).fixed());
         if (!is_known)
           bad_call("--deviance needs {}, which {} does not estimate; fix it with its flag, or use --method mle",
@@ -40,8 +44,9 @@ constexpr DerivedMap kReducedDeviance{
       return false;
     },
     [](const Plan& plan, const BandWalk& walk, const Maps& maps, ThreadPool& pool) {
+      const Instrument instrument = plan.instrument.summing(plan.method->models_extras ? plan.summed_pixels : 0);
       walk([&](size_t first, CountsView counts) {
-        add_deviance(plan.instrument, plan.bounds, counts, maps.view().from(first), pool);
+        add_deviance(instrument, plan.bounds, counts, maps.view().from(first), pool);
       });
     }};
 

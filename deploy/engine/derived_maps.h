@@ -3,7 +3,7 @@
 #include <span>
 
 #include "deploy/engine/image_estimator.h"
-#include "deploy/fit/pooled_fit.h"
+#include "deploy/fit/error_budget.h"
 
 namespace annflim {
 
@@ -12,6 +12,7 @@ struct Plan;
 struct ValueAndSigma {
   double value = kNoValue;
   double sigma = kNoValue;
+  double total_sigma = kNoValue;
 };
 
 /// A map that follows from an estimator's, whichever that is.
@@ -22,7 +23,7 @@ struct DerivedMap {
   bool (*has_sigma)(const Plan&);
   void (*fill)(const Plan&, const BandWalk&, const Maps&, ThreadPool&);
   /// Null for one that a pooled fit does not have.
-  ValueAndSigma (*of_pooled_fit)(const Plan&, const PooledFit&);
+  ValueAndSigma (*of_pooled_fit)(const Plan&, const PooledFit&, const PerQuantity<ErrorBudget>&);
 };
 
 std::span<const DerivedMap> derived_maps();

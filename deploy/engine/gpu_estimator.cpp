@@ -5,7 +5,6 @@
 
 #include "deploy/core/error.h"
 #include "deploy/decay/decay_model.h"
-#include "deploy/fit/supported_components.h"
 #include "deploy/network/network_estimator.h"
 #include "deploy/network/network_plan.h"
 
@@ -55,7 +54,11 @@ std::unique_ptr<GpuEstimator> GpuEstimator::make(const Inputs& inputs, Device de
 }
 
 GpuEstimator::GpuEstimator(std::vector<Output> outputs, const GpuKernels& kernels, std::string name, Device device)
-    : outputs_(std::move(outputs)), name_(std::move(name)), device_(device), single_outputs_(kernels.single_outputs) {
+    : outputs_(std::move(outputs)),
+      name_(std::move(name)),
+      device_(device),
+      single_outputs_(kernels.single_outputs),
+      support_(kernels.support) {
   attempt([&] {
     engine_.emplace(kernels.task);
     if (kernels.single) single_.emplace(*kernels.single);
@@ -94,7 +97,7 @@ void GpuEstimator::run(cuda::Batch batch, ThreadPool* pool) {
   if (!single_) return;
   const Maps single(single_outputs_, 1, pixels);
   single_->run({batch.counts, single.view(), batch.min_photons, batch.mask}, for_each);
-  keep_supported_components(single.view(), pixels, batch.maps);
+  keep_supported_components(single.view(), pixels, batch.maps, support_);
 }
 
 bool GpuEstimator::fit(CountsView counts, PixelSelection selection, const MapsView& maps, ThreadPool* pool,

@@ -56,6 +56,7 @@ class GpuEstimator {
   std::optional<cuda::Engine> engine_;
   std::optional<cuda::Engine> single_;
   std::vector<Output> single_outputs_;
+  PixelSupport support_;
 };
 
 }  // namespace annflim

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "deploy/cuda/backend.h"
-#include "deploy/fit/decay_fitter.h"
+#include "deploy/fit/supported_components.h"
 
 namespace annflim {
 
@@ -14,6 +14,7 @@ struct GpuKernels {
   /// A fit of one lifetime beside it, which a pixel keeps unless its data support more.
   std::optional<cuda::Task> single;
   std::vector<Output> single_outputs;
+  PixelSupport support;
 };
 
 /// Nothing for an exact fit, which the GPU's floats cannot make.

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "deploy/engine/empty_background.h"
+#include "deploy/engine/pixel_flags.h"
 #include "deploy/spatial/band_reader.h"
 
 namespace annflim {
@@ -24,6 +26,8 @@ size_t count_kept(const Maps& maps) {
 
 void finish(const Plan& plan, ImageJob& job, const BandWalk& bands, const Maps& maps) {
   plan.estimator->finish(job, bands, maps);
+  for (size_t pixel = 0; plan.estimated_components > 0 && pixel < maps.pixels(); ++pixel)
+    take_fewer_components(maps.view(), plan.estimated_components, pixel, maps.view());
   for (const DerivedMap* map : plan.derived) map->fill(plan, bands, maps, job.pool);
 }
 
@@ -49,34 +53,45 @@ KeptPixels keep_pixels(Cube& cube, IndexRange window, const PixelSettings& pixel
 }
 
 Result fit_image(Cube& cube, const Plan& plan, const PixelLabels& labels, ThreadPool& pool, const Progress& progress) {
-  const auto finished = [&](Maps maps, std::vector<double> decay, size_t pixels) {
-    PooledFit pooled = fit_pooled(plan.instrument, decay, plan.pooled_bounds);
-    return Result{std::move(maps), std::move(decay), pixels, std::move(pooled)};
-  };
+  Buffer prepared;
   if (plan.pixels.pool) {
     KeptPixels kept = keep_pixels(cube, plan.instrument.window, plan.pixels, labels.mask(), pool);
+    const size_t pixels = count_kept(kept.maps);
     const std::vector<float> sum(kept.decay.begin(), kept.decay.end());
+    const auto summed = [&](size_t /*histogram*/) { return static_cast<double>(pixels); };
     Maps maps(plan.outputs, 1, 1);
     ImageJob job = job_for(plan, {}, pool);
-    fit_counts(CountsView::of(sum, sum.size()), plan, job, maps);
-    return finished(std::move(maps), std::move(kept.decay), count_kept(kept.maps));
+    fit_counts(plan.preparation.apply(CountsView::of(sum, sum.size()), summed, prepared), plan, job, maps);
+    flag_outside_semicircle(maps);
+    return Result::of(plan, std::move(maps), std::move(kept.decay), pixels);
   }
 
+  const CubeInfo& info = cube.info();
   const size_t radius = plan.pixels.bin_radius;
   const size_t band_pixels = plan.estimator->band_pixels();
+  const auto counts_of = [&](const Band& band) {
+    const auto summed = [&](size_t index) {
+      const size_t pixel = band.first_pixel + index;
+      return static_cast<double>(within_reach(pixel / info.width, radius, info.height).size() *
+                                 within_reach(pixel % info.width, radius, info.width).size());
+    };
+    return plan.preparation.apply(band.binned, summed, prepared);
+  };
   ImageJob job = job_for(plan, labels, pool);
   const auto fit_band = [&](const Band& band, const MapsView& maps, std::vector<double>& decay) {
-    plan.estimator->fit_band(job, band.first_pixel, band.binned, maps, {band.raw, &decay});
+    plan.estimator->fit_band(job, band.first_pixel, counts_of(band), maps, {band.raw, &decay});
     if (progress)
-      progress(static_cast<double>(band.first_pixel + band.raw.pixels) / static_cast<double>(cube.info().pixels()));
+      progress(static_cast<double>(band.first_pixel + band.raw.pixels) / static_cast<double>(info.pixels()));
   };
   KeptPixels kept = walk(cube, plan.outputs, radius, band_pixels, pool, fit_band);
   const auto walk_again = [&](const auto& visit) {
-    for_each_band(cube, radius, pool, [&](const Band& band) { visit(band.first_pixel, band.binned); }, band_pixels);
+    for_each_band(cube, radius, pool, [&](const Band& band) { visit(band.first_pixel, counts_of(band)); }, band_pixels);
   };
   finish(plan, job, walk_again, kept.maps);
+  flag_outside_semicircle(kept.maps);
   const size_t pixels = count_kept(kept.maps);
-  return finished(std::move(kept.maps), std::move(kept.decay), pixels);
+  return without_empty_background(Result::of(plan, std::move(kept.maps), std::move(kept.decay), pixels), cube, plan,
+                                  pool);
 }
 
 }  // namespace annflim

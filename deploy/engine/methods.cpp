@@ -19,22 +19,32 @@ namespace {
 using enum Method::Irf;
 using enum Method::Needs;
 using enum Method::Network;
+using Drops = Method::Drops;
 
-constexpr Method kMle{"mle", "maximum likelihood", make_mle};
+/// An iterative fit of the decay model.
+constexpr Method fit(Method method, Drops drops = Drops::kEachPixel) {
+  method.drops = drops;
+  method.models_extras = true;
+  return method;
+}
+
+constexpr Method kMle = fit({"mle", "maximum likelihood", make_mle});
 constexpr Method kNetwork{.name = "network", .title = "network", .make = make_network, .network = kGivesEstimates};
 constexpr Method kRefined{.name = "network+mle",
                           .title = "maximum likelihood from the network",
                           .make = make_refined_network,
-                          .network = kGivesStart};
+                          .network = kGivesStart,
+                          .models_extras = true};
 
 constexpr std::array kMethods{
     kNetwork,
     kRefined,
     kMle,
-    Method{"lsm", "least squares on the tail", make_least_squares, kUnused, kNothing, 2, "weights"},
-    Method{"lsir", "least squares with reconvolution", make_least_squares, kNeeded, kNothing, 2, "weights"},
-    Method{"global", "global maximum likelihood", make_global, kOptional, kAllPixels, 2, "segment"},
-    Method{"laguerre", "Laguerre deconvolution", make_laguerre, kNeeded, kTypicalDecay},
+    fit({"lsm", "least squares on the tail", make_least_squares, kUnused, kNothing, 2, "weights"}),
+    fit({"lsir", "least squares with reconvolution", make_least_squares, kNeeded, kNothing, 2, "weights"}),
+    fit({"global", "global maximum likelihood", make_global, kOptional, kAllPixels, 2, "segment"}, Drops::kWholeImage),
+    Method{"laguerre", "Laguerre deconvolution", make_laguerre, kNeeded, kTypicalDecay, 2, "", kNone,
+           Drops::kWholeImage},
     Method{"iem", "integral extraction", make_iem, kOptional, kTypicalDecay, 1},
     Method{"cmm", "centre of mass", make_cmm, kOptional, kTypicalDecay, 1},
     Method{"phasor", "phasor", make_phasor, kOptional, kTypicalDecay, 1, "harmonic"},

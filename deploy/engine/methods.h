@@ -6,6 +6,7 @@
 
 #include "deploy/calibrate/typical_decay.h"
 #include "deploy/engine/image_estimator.h"
+#include "deploy/fit/supported_components.h"
 
 namespace annflim {
 
@@ -17,6 +18,8 @@ struct MethodInputs {
   const TypicalDecay* typical;  ///< Null unless the method needs it.
   const Model* model;
   Log& log;
+  /// Where each pixel is to keep only the components that it supports.
+  std::optional<PixelSupport> support;
 };
 
 /// All that a caller may know of a method before it is made.
@@ -26,6 +29,9 @@ struct Method {
   /// What a pixel's estimate depends on, beside its own counts and the calibration.
   enum class Needs : uint8_t { kNothing, kTypicalDecay, kAllPixels };
 
+  /// What does without a component that the data do not support.
+  enum class Drops : uint8_t { kNothing, kEachPixel, kWholeImage };
+
   std::string_view name;
   std::string_view title;
   std::unique_ptr<ImageEstimator> (*make)(const MethodInputs&);
@@ -34,6 +40,8 @@ struct Method {
   int usual_components = 2;
   std::string_view own_setting;  ///< Only the methods that name it take it.
   Network network = Network::kNone;
+  Drops drops = Drops::kNothing;
+  bool models_extras = false;  ///< A blank and excluded bins are in its model. See CountPreparation.
 };
 
 std::span<const Method> all_methods();

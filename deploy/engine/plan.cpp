@@ -1,71 +1,142 @@
 #include "deploy/engine/plan.h"
 
+#include <algorithm>
+#include <numeric>
+
 #include "deploy/core/error.h"
 #include "deploy/core/text.h"
 
 namespace annflim {
 namespace {
 
-void bound_by_instrument(const PlanInputs& inputs, Plan& plan, Log& log) {
-  const RangeSettings& ranges = inputs.request.ranges;
-  if (inputs.method.irf == Method::Irf::kNeeded && !plan.instrument.irf)
-    bad_call("{} needs the instrument's response: give --irf FILE", inputs.method.name);
-  // A method with one lifetime, or with a fixed number, does not take the calibration's.
-  const int usual =
-      inputs.method.usual_components == 1 ? 1 : inputs.components.value_or(inputs.method.usual_components);
-  plan.pooled_bounds = plan.bounds = ranges.over(widest_bounds(plan.instrument, ranges.components_or(usual)));
-  // The pooled fit is the same yardstick beside a method that has only one lifetime.
-  if (plan.bounds.components == 1 && !ranges.components && inputs.components != 1 &&
-      plan.instrument.window.size() >= 6) {
-    plan.pooled_bounds = widest_bounds(plan.instrument, 2);
-    plan.pooled_bounds.background = plan.bounds.background;
+/// Keeps the first of several lifetimes from sinking to where noise alone would give it most of the amplitude.
+double shortest_of_several_ns(const Instrument& instrument, const SupportedFit& support) {
+  const double resolved_ns = scatter_lifetime_ns(instrument) / 2;
+  return support.supported > 1 ? std::min(resolved_ns, support.fit.decay.tau_ns[0] / 2.5) : resolved_ns;
+}
+
+/// Narrows the plan to what the whole decay supports, and returns the rule for single pixels.
+std::optional<PixelSupport> follow_support(const PlanInputs& inputs, Plan& plan, Log& log) {
+  const Request& request = inputs.request;
+  const Method::Drops drops = inputs.method.drops;
+  const SupportedFit* support = inputs.support != nullptr && inputs.support->fit.succeeded() ? inputs.support : nullptr;
+  std::optional<PixelSupport> rule;
+  if (request.method.maps_fret() && drops == Method::Drops::kEachPixel && plan.bounds.components > 1) {
+    log.note("a pixel gets one lifetime unless its data support more, so that a pure donor shows no FRET");
+    rule.emplace();
   }
-  if (const std::string flags = as_flags(plan.bounds, ranges); !flags.empty()) {
+  if (support == nullptr) return rule;
+  const PooledFit& fit = support->fit;
+  if (request.ranges.chooses_components) {
+    plan.evidence = support->trials;
+    plan.pooled.bounds = with_components(
+        plan.pooled.bounds, std::clamp(support->supported, std::min(2, plan.pooled.bounds.components), kMaxComponents));
+    plan.pooled.bounds.scatter = fit.bounds.scatter;
+    if (inputs.method.usual_components > 1)
+      plan.bounds = with_components(plan.bounds, drops == Method::Drops::kNothing ? 2 : support->supported);
+  }
+  if (drops == Method::Drops::kNothing) return rule;
+  if (inputs.method.models_extras && plan.bounds.scatter.high == 0 && fit.decay.scatter > 0) {
+    plan.bounds.scatter = {fit.decay.scatter, fit.decay.scatter};
+    log.note("{:.2g}% of each pixel's photons are taken to have the IRF's shape, as in the pooled decay (--scatter)",
+             100 * fit.decay.scatter);
+  }
+  if (plan.bounds.components == 1) return rule;
+  if (drops == Method::Drops::kWholeImage) {
+    if (support->supported < plan.bounds.components) plan.estimated_components = support->supported;
+    return rule;
+  }
+
+  const double shortest_ns = shortest_of_several_ns(plan.instrument, *support);
+  const auto gain_per_photon = static_cast<float>(support->gain_per_photon);
+  if (support->supported == 1) {
+    // A pixel must gain clearly more than what made the pooled decay drop its component.
+    rule = {.least_gain = kChanceGain,
+            .least_gain_per_photon = std::max<float>(3 * gain_per_photon, kFlawResidual * kFlawResidual)};
+  } else if (!rule) {
+    rule = {.usual_gain_per_photon = gain_per_photon};
+  }
+  if (request.ranges.given[Quantity::kTau1]) return rule;
+  rule->scatter_ns = static_cast<float>(2 * shortest_ns);
+  rule->shortest_single_ns = plan.bounds.tau_ns[0].low;
+  plan.bounds.tau_ns[0].low = plan.bounds.tau_ns[0].clamp(shortest_ns);
+  plan.bounds.settle();
+  return rule;
+}
+
+Ranges bounds_of_pixels(const PlanInputs& inputs, const PooledModel& pooled) {
+  const RangeSettings& ranges = inputs.request.ranges;
+  if (inputs.method.network != Method::Network::kNone) return ranges.over(inputs.model->ranges);
+  if (inputs.method.usual_components > 1) return pooled.bounds;
+  return ranges.over(widest_bounds(inputs.instrument, ranges.components_or(1)));
+}
+
+void note_choices(const PlanInputs& inputs, Plan& plan, Log& log) {
+  if (inputs.method.network != Method::Network::kNone) {
+    plan.title += " " + to_utf8(utf8_path(inputs.model->name).filename());
+  } else if (inputs.model) {
+    log.note(
+        "the pooled decay is fitted by maximum likelihood with the model's instrument: it is too bright for a network");
+  } else if (const std::string flags = as_flags(plan.bounds, inputs.request.ranges); !flags.empty()) {
     log.note("{} component{} (--components), bounded by what the instrument resolves ({})", plan.bounds.components,
              plan.bounds.components == 1 ? "" : "s", flags);
   }
 }
 
-void bound_by_model(const PlanInputs& inputs, Plan& plan, Log& log) {
-  const Model& model = *inputs.model;
-  Ranges widest = widest_bounds(plan.instrument, model.ranges.components);
-  for (const Quantity quantity : model.ranges.parameters()) {
-    const Interval trained = model.ranges.of(quantity);
-    Interval& range = widest.parameter(quantity);
-    const bool is_kept = trained.fixed() || quantity == Quantity::kScatter;
-    range = is_kept ? trained : Interval{std::min(range.low, trained.low), std::max(range.high, trained.high)};
+/// With sigmas where the estimator has any, and without a map of scattered light that was not asked for.
+std::vector<Output> outputs_of(const Plan& plan, const RangeSettings& ranges) {
+  std::vector<Output> outputs = plan.estimator->outputs();
+  if (plan.estimated_components > 0) {
+    const bool has_sigma = outputs.front().has_sigma;
+    outputs.clear();
+    for (const Quantity quantity : plan.bounds.estimates()) outputs.push_back({quantity, has_sigma});
   }
-  plan.pooled_bounds = inputs.request.ranges.over(widest);
-  if (inputs.method.network == Method::Network::kNone) {
-    log.note(
-        "the pooled decay is fitted by maximum likelihood with the model's instrument: it is too bright for a network");
-    plan.bounds = plan.pooled_bounds;
-  } else {
-    plan.bounds = inputs.request.ranges.over(model.ranges);
-    plan.title += " " + to_utf8(utf8_path(model.name).filename());
-  }
+  if (!plan.model && !ranges.given[Quantity::kScatter])
+    std::erase_if(outputs, [](Output output) { return output.quantity == Quantity::kScatter; });
+  return outputs;
 }
 
 }  // namespace
 
 Plan make_plan(const PlanInputs& inputs, Log& log) {
   const Method& method = inputs.method;
+  if (method.irf == Method::Irf::kNeeded && !inputs.instrument.irf)
+    bad_call("{} needs the instrument's response: give --irf FILE", method.name);
+  const PooledModel pooled =
+      pooled_model(inputs.request, method, inputs.instrument, inputs.model.get(), inputs.components);
   Plan plan{.method = &method,
             .title = std::string(method.title),
             .model = inputs.model,
             .instrument = inputs.instrument,
+            .bounds = bounds_of_pixels(inputs, pooled),
+            .pooled = pooled,
             .pixels = inputs.request.pixels,
-            .donor = inputs.donor};
-  (inputs.model ? bound_by_model : bound_by_instrument)(inputs, plan, log);
+            .donor = inputs.donor,
+            .summed_pixels = inputs.summed_pixels};
+  const std::optional<PixelSupport> support = follow_support(inputs, plan, log);
+  note_choices(inputs, plan, log);
+
+  Instrument of_estimator = plan.instrument.summing(inputs.summed_pixels);
+  if (!method.models_extras) {
+    of_estimator.blank = {};
+    of_estimator.excluded.clear();
+  } else if (const auto& blank = of_estimator.blank.counts; !blank.empty() && !plan.pixels.pool) {
+    plan.pixels.min_photons +=
+        std::reduce(in_window(blank, of_estimator).begin(), in_window(blank, of_estimator).end());
+  }
+  plan.preparation = {plan.instrument, method.models_extras, inputs.summed_pixels,
+                      inputs.typical != nullptr ? inputs.typical->expected : std::vector<double>()};
+  const Ranges bounds =
+      plan.estimated_components > 0 ? with_components(plan.bounds, plan.estimated_components) : plan.bounds;
   const Model* network = method.network != Method::Network::kNone ? inputs.model.get() : nullptr;
-  plan.estimator = method.make({plan.instrument, plan.bounds, inputs.request, inputs.typical, network, log});
-  plan.outputs = plan.estimator->outputs();
+  plan.estimator = method.make({of_estimator, bounds, inputs.request, inputs.typical, network, log, support});
+  plan.outputs = outputs_of(plan, inputs.request.ranges);
   for (const DerivedMap& map : derived_maps()) {
     if (!map.is_asked_for(inputs.request)) continue;
     plan.derived.push_back(&map);
     plan.outputs.push_back({map.quantity, map.has_sigma(plan)});
   }
-  plan.estimator->choose_device(inputs.request.device, plan.instrument, plan.bounds, network, log);
+  plan.estimator->choose_device(inputs.request.device, of_estimator, bounds, network, log);
   return plan;
 }
 

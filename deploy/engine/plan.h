@@ -3,8 +3,9 @@
 #include <memory>
 #include <string>
 
+#include "deploy/engine/count_preparation.h"
 #include "deploy/engine/derived_maps.h"
-#include "deploy/engine/methods.h"
+#include "deploy/engine/pooled_model.h"
 
 namespace annflim {
 
@@ -12,6 +13,7 @@ namespace annflim {
 struct Donor {
   double mean_ns = 0;
   double pooled_ns = 0;
+  double pooled_total_sigma_ns = 0;
 };
 
 /// What has been measured before a plan is made.
@@ -23,6 +25,9 @@ struct PlanInputs {
   std::optional<int> components;  ///< The calibration's.
   const TypicalDecay* typical = nullptr;
   std::optional<Donor> donor;
+  /// Of the whole decay, by `pooled_model`. Without it, pixels have all components.
+  const SupportedFit* support = nullptr;
+  double summed_pixels = 1;  ///< In each histogram that is fitted, at the most.
 };
 
 /// How the pixels of one channel are to be fitted.
@@ -32,12 +37,16 @@ struct Plan {
   std::shared_ptr<const Model> model;  ///< Also where it gives only the instrument.
   Instrument instrument;
   Ranges bounds;
-  Ranges pooled_bounds;  ///< A network's ranges do not bind the pooled fit, which is there to check it.
+  PooledModel pooled;
   PixelSettings pixels;
   std::optional<Donor> donor;
   std::unique_ptr<ImageEstimator> estimator;
   std::vector<const DerivedMap*> derived;
-  std::vector<Output> outputs;  ///< The estimator's, and the derived ones.
+  std::vector<Output> outputs;   ///< The estimator's, and the derived ones.
+  int estimated_components = 0;  ///< Where the estimator has fewer than `bounds` and the maps; else 0.
+  double summed_pixels = 1;
+  CountPreparation preparation;
+  std::vector<ComponentTrial> evidence;  ///< Where the number of components was chosen.
 };
 
 /// Reads no counts, and fits nothing.

@@ -4,16 +4,21 @@
 #include <optional>
 #include <vector>
 
+#include "deploy/core/reasons.h"
 #include "deploy/core/statistics.h"
-#include "deploy/fit/pooled_fit.h"
+#include "deploy/fit/component_selection.h"
+#include "deploy/fit/error_budget.h"
 
 namespace annflim {
+
+struct Plan;
 
 /// Exact totals over any number of planes.
 struct MapTotals {
   size_t pixels = 0;
   PerQuantity<Moments> moments;
   std::array<size_t, 256> by_status{};
+  std::array<size_t, reason::kBits.size()> by_reason{};
 
   void add(const Maps& maps);
 };
@@ -30,8 +35,13 @@ struct Result {
   std::vector<double> decay;  ///< The unbinned sum of the pixels that have an estimate, over all bins.
   size_t pooled_pixels = 0;
   PooledFit pooled;
+  std::vector<ComponentTrial> evidence;
+  int supported_components = 1;
+  PerQuantity<ErrorBudget> budget;  ///< Of the pooled fit.
   std::optional<Stack> stack;
 
+  /// Makes the pooled fit.
+  static Result of(const Plan& plan, Maps maps, std::vector<double> decay, size_t pooled_pixels);
   MapTotals totals() const;
 };
 

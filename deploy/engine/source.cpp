@@ -3,11 +3,12 @@
 #include <algorithm>
 #include <numeric>
 
+#include "deploy/calibrate/irf_channel.h"
+#include "deploy/calibrate/shift_map.h"
 #include "deploy/core/error.h"
 #include "deploy/core/text.h"
 #include "deploy/io/dead_time.h"
 #include "deploy/io/rebinned_cube.h"
-#include "deploy/spatial/band_reader.h"
 
 namespace annflim {
 
@@ -72,11 +73,19 @@ void Source::choose_planes(Log& log) {
 
 void Source::open(size_t plane, IndexRange frames, Log& log) {
   cube_.reset();
+  clipping_ = nullptr;
   std::unique_ptr<Cube> counts = input_.file->open({channel_, frames, planes_[plane]}, log);
   std::optional<double> pulses = settings_.pulses_per_pixel;
   if (pulses) *pulses *= static_cast<double>(frames.size());
   counts->override_timing(settings_.bin_width_ns, settings_.period_ns, pulses);
+  // A sum that the caller has made shows no ceiling, and a live one has no time for the search.
+  if (!input_.is_selected) {
+    auto detector = std::make_unique<ClipDetector>(std::move(counts));
+    clipping_ = detector.get();
+    counts = std::move(detector);
+  }
   if (settings_.dead_time_ns) counts = without_pile_up(std::move(counts), *settings_.dead_time_ns);
+  counts = aligned(std::move(counts), shift_map_, aligned_bins_, stored_bin_width_ns_);
   cube_ = rebinned(std::move(counts), settings_.rebin);
   opened_ = {plane, frames};
 }
@@ -93,21 +102,35 @@ Recording Source::recording() const {
           choice_,         {input_.file->channels()[channel_].bins, width_ns / static_cast<double>(settings_.rebin)}};
 }
 
-std::vector<double> Source::pooled_decay(ThreadPool& pool, bool may_sample) {
-  std::vector<double> decay(info_.bins);
-  for (size_t plane = 0; plane < planes_.size(); ++plane) {
-    const auto sum = may_sample && !is_stack() ? sampled_decay : annflim::pooled_decay;
-    std::ranges::transform(decay, sum(cube(plane), pool, labels(plane).outside()), decay.begin(), std::plus());
-  }
-  return decay;
+FieldDecays Source::field_decays(ThreadPool& pool, bool may_sample) {
+  FieldDecays field;
+  for (size_t plane = 0; plane < planes_.size(); ++plane)
+    field.add(annflim::field_decays(cube(plane), pool, labels(plane).outside(), may_sample && !is_stack()));
+  return field;
+}
+
+void Source::align(const Instrument& instrument) {
+  if (!instrument.shift_map) return;
+  shift_map_ = instrument.shift_map;
+  aligned_bins_ = {instrument.window.begin * settings_.rebin, instrument.window.end * settings_.rebin};
+  stored_bin_width_ns_ = instrument.axis.bin_width_ns / static_cast<double>(settings_.rebin);
+  Log repeated;
+  open(0, frames_, repeated);
+  info_ = cube_->info();
+}
+
+std::vector<size_t> Source::clipped_pixels() const {
+  return clipping_ != nullptr ? clipping_->clipped_pixels() : std::vector<size_t>();
 }
 
 std::vector<double> photons_by_channel(const Input& input, const Request& request) {
-  if (request.pixels.labels.is_empty()) return input.file->photons_by_channel();
   const Detectors detectors = Detectors::of(*input.file);
+  const std::optional<size_t> of_irf = channel_of_own_irf(*input.file, input.name, request.instrument);
+  if (request.pixels.labels.is_empty() && !of_irf) return input.file->photons_by_channel();
   std::vector<double> photons(detectors.count);
   ThreadPool caller_only(1);
   for (size_t channel = 0; channel < photons.size(); ++channel) {
+    if (channel == of_irf) continue;
     try {
       Log repeated;
       const std::vector<double> decay =

@@ -6,7 +6,9 @@
 
 #include "deploy/calibrate/recording.h"
 #include "deploy/core/thread_pool.h"
+#include "deploy/io/clip_detector.h"
 #include "deploy/options/request.h"
+#include "deploy/spatial/band_reader.h"
 
 namespace annflim {
 
@@ -47,7 +49,13 @@ class Source {
   const std::shared_ptr<const Labels>& all_labels() const { return labels_; }
 
   /// The sum of all planes, within the mask and the regions. With `may_sample`, of enough rows to place the pulse.
-  std::vector<double> pooled_decay(ThreadPool& pool, bool may_sample = false);
+  FieldDecays field_decays(ThreadPool& pool, bool may_sample = false);
+  std::vector<double> pooled_decay(ThreadPool& pool) { return field_decays(pool).sum(); }
+
+  /// From now on its counts are moved back by the instrument's shift map.
+  void align(const Instrument& instrument);
+  /// Of the cube that was last asked for, once that has been read.
+  std::vector<size_t> clipped_pixels() const;
 
  private:
   void choose_frames(Log& log);
@@ -64,10 +72,14 @@ class Source {
   std::shared_ptr<const Labels> labels_;
   CubeInfo info_;
   std::unique_ptr<Cube> cube_;
+  const ClipDetector* clipping_ = nullptr;  ///< Is a part of that.
   std::pair<size_t, IndexRange> opened_;
+  std::shared_ptr<const ShiftMap> shift_map_;
+  IndexRange aligned_bins_;
+  double stored_bin_width_ns_ = 0;
 };
 
-/// Of each channel of the input, within the mask and the regions.
+/// Of each channel of the input, within the mask and the regions. One that is the IRF has none.
 std::vector<double> photons_by_channel(const Input& input, const Request& request);
 
 /// With the channel that this input alone suggests. `trained` is null, or a model's instrument.

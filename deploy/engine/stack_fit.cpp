@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "deploy/engine/pixel_flags.h"
+
 namespace annflim {
 namespace {
 
@@ -22,11 +24,11 @@ class Montage {
     }
   }
 
-  void add(size_t plane, const Maps& maps) const {
+  void add(size_t plane, const Maps& maps) {
     const size_t corner = plane / columns_ * (height_ + 1) * maps_.width() + plane % columns_ * (width_ + 1);
     for (size_t y = 0; y < height_; ++y) {
       for (size_t x = 0; x < width_; ++x)
-        maps_.view().copy_pixel(maps.view(), (y * maps.width() + x) * step_, corner + y * maps_.width() + x);
+        maps_.copy_pixel(maps, (y * maps.width() + x) * step_, corner + y * maps_.width() + x);
     }
   }
 
@@ -50,6 +52,13 @@ Result fit_planes(Source& source, IndexRange frames, const Plan& plan, ThreadPoo
       if (progress) progress((static_cast<double>(plane) + share) / static_cast<double>(planes));
     };
     Result fit = fit_image(source.cube(plane, frames), plan, source.labels(plane), pool, of_plane);
+    std::vector<size_t> clipped = source.clipped_pixels();
+    if (plan.pixels.pool) {
+      const PixelLabels labels = source.labels(plane);
+      const auto is_kept = [&](size_t pixel) { return labels.mask() == nullptr || labels.mask()[pixel] != 0; };
+      clipped.assign(std::ranges::any_of(clipped, is_kept) ? 1 : 0, 0);
+    }
+    flag_clipped(clipped, plan.pixels.bin_radius, fit.maps);
     if (sink) sink(plane, fit);
     return fit;
   };
@@ -67,9 +76,9 @@ Result fit_planes(Source& source, IndexRange frames, const Plan& plan, ThreadPoo
     pooled_pixels += fit.pooled_pixels;
     std::ranges::transform(decay, fit.decay, decay.begin(), std::plus());
   }
-  PooledFit pooled = fit_pooled(plan.instrument, decay, plan.pooled_bounds);
-  return {montage->release(), std::move(decay), pooled_pixels, std::move(pooled),
-          Result::Stack{planes, montage->step(), totals}};
+  Result result = Result::of(plan, montage->release(), std::move(decay), pooled_pixels);
+  result.stack = {planes, montage->step(), totals};
+  return result;
 }
 
 }  // namespace annflim

@@ -23,7 +23,18 @@ FitOptions checked(const Instrument& instrument, FitOptions options) {
 }
 
 template <class Real>
-FitTables<Real> make_tables(const DecayModel& model, const FitOptions& options) {
+std::vector<BinExtra<Real>> extras_of(const Instrument& instrument) {
+  std::vector<BinExtra<Real>> extras;
+  const std::vector<double>& blank = instrument.blank.counts;
+  for (size_t bin = instrument.window.begin; instrument.has_extras() && bin < instrument.window.end; ++bin)
+    extras.push_back(
+        {static_cast<Real>(blank.empty() ? 0 : blank[bin]), instrument.is_excluded(bin) ? Real{0} : Real{1}});
+  return extras;
+}
+
+template <class Real>
+FitTables<Real> make_tables(const DecayModel& model, const FitOptions& options,
+                            const std::vector<BinExtra<Real>>& extras) {
   const Ranges& bounds = options.bounds;
   FitTables<Real> tables{};
   const auto bound = [&](int at, Interval range) {
@@ -44,7 +55,10 @@ FitTables<Real> make_tables(const DecayModel& model, const FitOptions& options) 
   // Without any decay left, the lifetimes would have no gradient to come back by.
   bound(slot::kBackground, {std::min(bounds.background.low, 0.999), std::min(bounds.background.high, 0.999)});
   bound(slot::kScatter, bounds.scatter);
-  bound(slot::kScale, {0.01, 4});
+  bound(slot::kScale, options.cost == Cost::kPoisson && extras.empty() ? Interval{1, 1} : Interval{0.01, 4});
+  tables.extras = extras.empty() ? nullptr : extras.data();
+  tables.corrects_zero_background =
+      options.corrects_zero_background && !bounds.background.fixed() && !bounds.tau_ns[0].fixed();
   tables.weight_by_counts = options.cost == Cost::kSquaresWeightedByCount;
   tables.tolerance = static_cast<Real>(options.exact ? 1e-7 : 2e-3);
   tables.max_iterations = options.exact ? 10 * options.max_iterations : options.max_iterations;
@@ -67,8 +81,10 @@ FitPlan::FitPlan(const Instrument& instrument, const FitOptions& fit_options)
     : options(checked(instrument, fit_options)),
       window(instrument.window),
       model(instrument),
-      double_tables(make_tables<double>(model, options)),
-      float_tables(make_tables<float>(model, options)),
+      double_extras(extras_of<double>(instrument)),
+      float_extras(extras_of<float>(instrument)),
+      double_tables(make_tables(model, options, double_extras)),
+      float_tables(make_tables(model, options, float_extras)),
       starts(model, double_tables, options.bounds.components) {}
 
 DecayFitter::DecayFitter(const Instrument& instrument, const FitOptions& options)

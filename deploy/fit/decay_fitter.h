@@ -23,6 +23,8 @@ struct FitOptions {
   /// One pixel at a time in double precision, from every family of starts and to a far tighter tolerance.
   /// For pooled decays, whose millions of photons floats cannot resolve.
   bool exact = false;
+  /// For one lifetime by maximum likelihood: makes up for the bias that a background's bound at 0 brings.
+  bool corrects_zero_background = false;
 };
 
 struct FitPlan;

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <cstddef>
 #include <type_traits>
+#include <vector>
 
 #include "deploy/core/buffer.h"
 #include "deploy/core/counts.h"
@@ -22,12 +23,15 @@ struct FitPlan {
   FitPlan& operator=(const FitPlan&) = delete;
 
   FitShape shape() const {
-    return {options.bounds.components, options.bounds.scatter.high > 0, options.cost != Cost::kPoisson};
+    return {options.bounds.components, options.bounds.scatter.high > 0 || !double_extras.empty(),
+            options.cost != Cost::kPoisson};
   }
 
   FitOptions options;
   IndexRange window;
   DecayModel model;
+  std::vector<BinExtra<double>> double_extras;
+  std::vector<BinExtra<float>> float_extras;
   FitTables<double> double_tables;
   FitTables<float> float_tables;
   StartTable starts;

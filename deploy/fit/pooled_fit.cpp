@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "deploy/core/status.h"
-#include "deploy/decay/decay_model.h"
 #include "deploy/fit/decay_fitter.h"
 #include "deploy/fit/pixel_fitter.h"
 
@@ -17,10 +17,11 @@ PooledFit fit_pooled(const Instrument& instrument, std::span<const double> count
   ThreadPool caller_only(1);
   PooledFit fit{fit_all(DecayFitter(instrument, {.bounds = bounds, .exact = true}), instrument.window,
                         CountsView::of(histogram, histogram.size()), caller_only)};
+  fit.bounds = bounds;
   if (!fit.succeeded()) return fit;
   fit.decay = parameters_at(fit.maps.view(), 0, bounds.components);
   fit.expected = DecayModel(instrument).shape(fit.decay);
-  for (double& count : fit.expected) count *= fit.photons();
+  fit.decay_photons = scale_to_counts(instrument, in_window(counts, instrument), fit.expected);
   return fit;
 }
 
@@ -40,13 +41,30 @@ DecayParameters parameters_at(const MapsView& maps, size_t pixel, int components
   return decay;
 }
 
-double poisson_deviance(std::span<const double> counts, std::span<const double> expected) {
-  double half = 0;
-  for (size_t bin = 0; bin < counts.size(); ++bin) {
-    const double mean = std::max(expected[bin], 1e-9);
-    half += mean - counts[bin] + (counts[bin] > 0 ? counts[bin] * std::log(counts[bin] / mean) : 0);
+int free_parameters(const Ranges& bounds) {
+  const auto is_free = [&](Quantity quantity) { return !bounds.of(quantity).fixed(); };
+  return 1 + static_cast<int>(std::ranges::count_if(bounds.parameters(), is_free));
+}
+
+double scale_to_counts(const Instrument& instrument, std::span<const double> counts, std::span<double> shares) {
+  const std::vector<double>& blank = instrument.blank.counts;
+  const auto blank_at = [&](size_t bin) { return blank.empty() ? 0 : blank[instrument.window.begin + bin]; };
+  // Expectation-maximisation, which without a blank is exact in one step.
+  double photons = 1;
+  for (int step = 0; step < (blank.empty() ? 1 : 200); ++step) {
+    double own = 0;
+    double share = 0;
+    for (size_t bin = 0; bin < counts.size(); ++bin) {
+      if (instrument.is_excluded(instrument.window.begin + bin)) continue;
+      const double signal = photons * shares[bin];
+      own += step > 0 && blank_at(bin) > 0 ? counts[bin] * signal / (signal + blank_at(bin)) : counts[bin];
+      share += shares[bin];
+    }
+    const double before = std::exchange(photons, own / share);
+    if (step > 0 && std::abs(photons - before) < 1e-3 * std::sqrt(photons)) break;
   }
-  return 2 * half;
+  for (size_t bin = 0; bin < counts.size(); ++bin) shares[bin] = photons * shares[bin] + blank_at(bin);
+  return photons;
 }
 
 }  // namespace annflim

@@ -4,8 +4,8 @@
 #include <vector>
 
 #include "deploy/core/maps.h"
-#include "deploy/decay/instrument.h"
-#include "deploy/decay/parameters.h"
+#include "deploy/decay/decay_model.h"
+#include "deploy/fit/deviance.h"
 
 namespace annflim {
 
@@ -14,6 +14,8 @@ struct PooledFit {
   Maps maps;  ///< Of one pixel.
   DecayParameters decay;
   std::vector<double> expected;  ///< The fit's counts in the window.
+  Ranges bounds;
+  double decay_photons = 0;  ///< Those of `expected` that are not the blank's.
 
   bool succeeded() const;
   double photons() const { return maps.value(Quantity::kPhotons)[0]; }
@@ -30,7 +32,12 @@ Ranges widest_bounds(const Instrument& instrument, int components);
 /// The decay that a pixel's maps describe.
 DecayParameters parameters_at(const MapsView& maps, size_t pixel, int components);
 
-double poisson_deviance(std::span<const double> counts, std::span<const double> expected);
+/// Those that are not fixed, and the brightness.
+int free_parameters(const Ranges& bounds);
+
+/// Turns a decay's shares of the window into the counts, with the blank's, that suit `counts` best. Returns the
+/// decay's.
+double scale_to_counts(const Instrument& instrument, std::span<const double> counts, std::span<double> shares);
 
 inline std::span<const double> in_window(std::span<const double> counts, const Instrument& instrument) {
   return counts.subspan(instrument.window.begin, instrument.window.size());

@@ -1,26 +1,42 @@
 #include "deploy/fit/supported_components.h"
 
 #include <algorithm>
+#include <cmath>
 
-#include "deploy/core/status.h"
+#include "deploy/fit/component_selection.h"
 
 namespace annflim {
 namespace {
 
-FitOptions with_one_component(FitOptions options) {
-  const Interval all = options.bounds.of(Quantity::kTauMean);
-  options.bounds.components = 1;
-  // With room above a known donor, so that noise goes both ways.
-  options.bounds.tau_ns[0] = {all.low, 2 * all.high};
+FitOptions with_one_component(FitOptions options, double shortest_ns) {
+  options.bounds = with_components(options.bounds, 1);
+  if (shortest_ns > 0) options.bounds.tau_ns[0].low = shortest_ns;
   return options;
 }
 
 }  // namespace
 
-SupportedComponents::SupportedComponents(const Instrument& instrument, const FitOptions& options)
+bool PixelSupport::keeps(const MapsView& several, size_t pixel, float gain) const {
+  const auto value = [&](Quantity quantity) { return several.value[quantity][pixel]; };
+  const float tau1_ns = value(Quantity::kTau1);
+  if (tau1_ns < scatter_ns && value(Quantity::kFraction1) * tau1_ns < kMostScatterShare * value(Quantity::kTauMean))
+    return false;
+  const float photons = value(Quantity::kPhotons);
+  float needed = std::max(least_gain, least_gain_per_photon * photons);
+  if (usual_gain_per_photon > 0) {
+    // The root of the gain is near normal with a sigma of 1, so this drops one such pixel of a hundred.
+    const float root = std::sqrt(usual_gain_per_photon * photons) - 2.3F;
+    if (root <= 0) return true;
+    needed = std::min(needed, root * root);
+  }
+  return !(gain < needed);
+}
+
+SupportedComponents::SupportedComponents(const Instrument& instrument, const FitOptions& options, PixelSupport support)
     : several_(instrument, options),
-      single_(instrument, with_one_component(options)),
-      single_outputs_(single_.outputs()) {
+      single_(instrument, with_one_component(options, support.shortest_single_ns)),
+      single_outputs_(single_.outputs()),
+      support_(support) {
   single_outputs_.push_back({Quantity::kDeviance});
 }
 
@@ -36,26 +52,13 @@ void SupportedComponents::fit(CountsView tile, const MapsView& maps, Scratch scr
   single.value[Quantity::kPhotons] = maps.value[Quantity::kPhotons];
   several_.fit(tile, several, scratch);
   single_.fit(tile, single, scratch);
-  keep_supported_components(single, tile.pixels, several);
+  keep_supported_components(single, tile.pixels, several, support_);
 }
 
-void keep_supported_components(const MapsView& single, size_t pixels, const MapsView& maps) {
-  // Chance gains this much in about one pixel of a hundred.
-  constexpr float kClearGain = 7;
+void keep_supported_components(const MapsView& single, size_t pixels, const MapsView& maps, PixelSupport support) {
   for (size_t pixel = 0; pixel < pixels; ++pixel) {
-    if (!(single.value[Quantity::kDeviance][pixel] - maps.value[Quantity::kDeviance][pixel] < kClearGain)) continue;
-    for (const Quantity quantity :
-         {Quantity::kTauMean, Quantity::kTauIntensity, Quantity::kTau1, Quantity::kTau2, Quantity::kTau3}) {
-      maps.set(quantity, pixel, single.value[Quantity::kTau1][pixel], single.sigma[Quantity::kTau1][pixel]);
-    }
-    for (const Quantity quantity : {Quantity::kAmplitude, Quantity::kBackground, Quantity::kScatter}) {
-      if (single.value[quantity] != nullptr)
-        maps.set(quantity, pixel, single.value[quantity][pixel], single.sigma[quantity][pixel]);
-    }
-    for (const Quantity quantity : kFractions) {
-      if (float* fraction = maps.value[quantity]) fraction[pixel] = 0;
-    }
-    maps.status[pixel] = single.status[pixel] | status::kUnresolved;
+    const float gain = single.value[Quantity::kDeviance][pixel] - maps.value[Quantity::kDeviance][pixel];
+    if (std::isfinite(gain) && !support.keeps(maps, pixel, gain)) take_fewer_components(single, 1, pixel, maps);
   }
 }
 

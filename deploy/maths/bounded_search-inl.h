@@ -121,7 +121,7 @@ class BoundedSearch {
       pinned_step(at_best, ridge, pinned, step);
     }
     for (int k = 0; k < kSize; ++k) trial[k] = clamp(best[k] + step[k], low[k], high[k]);
-    if constexpr (L::kHasScatter) trial[L::kBackground] = min(trial[L::kBackground], 1 - trial[L::kScatter]);
+    if constexpr (L::kHasExtras) trial[L::kBackground] = min(trial[L::kBackground], 1 - trial[L::kScatter]);
     return predicted_reduction;
   }
 

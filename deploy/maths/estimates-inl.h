@@ -26,7 +26,9 @@ class Uncertainty {
       factors_ = cost_equations(tables, mixture, counts, photons).curvature;
       noise_ = cost_equations(tables, mixture, counts, photons, true).curvature;
     } else {
-      factors_ = normal_equations(tables, mixture, counts, photons, FisherInformation()).curvature;
+      const auto equations = normal_equations(tables, mixture, counts, photons, FisherInformation());
+      factors_ = equations.curvature;
+      background_score_ = equations.descent[L::kBackground];
       for (int k = 0; shared_information != nullptr && k < L::kComponents * (L::kComponents + 1) / 2; ++k) {
         factors_.items[k] += shared_information->items[k];
       }
@@ -61,7 +63,21 @@ class Uncertainty {
     return {quantity.value, sqrt(max(variance, 0))};
   }
 
+  /// Noise would take the background below zero in half of the pixels that have little. The bound stops it, so the
+  /// background averages too high and a long lifetime too short. This is the relative change in the first lifetime from
+  /// the step of Fisher scoring that the bound has kept a fit from.
+  ANNFLIM_MATHS Lane step_past_zero_background() const {
+    Lane response[kSize];
+    for (int k = 0; k < kSize; ++k) response[k] = k == L::kBackground ? 1 : 0;
+    solve(factors_, response);
+    // More than chance gives is a misfit, which is not to be followed.
+    constexpr Real kMostSigmas = 2.5;
+    const Lane score = clamp(background_score_, -kMostSigmas / sqrt(max(response[L::kBackground], Real(1e-20))), 0);
+    return clamp(response[0] * score, 0, Real(0.7));
+  }
+
  private:
+  Lane background_score_ = 0;
   Symmetric<kSize> factors_, noise_;
   bool is_free_[kSize];
 };
@@ -97,13 +113,13 @@ ANNFLIM_MATHS Estimates<L::kComponents> estimates_of(const FitTables<Real>& tabl
   estimates.tau_intensity_ns = uncertainty.of(tau_squares / tau_mean);
 
   const Value background = Value::of(mixture.background, L::kBackground);
-  const Value scatter = Value::of(mixture.scatter, L::kHasScatter ? L::kScatter : -1);
-  const Value scale = Value::of(mixture.scale, L::kLeastSquares ? L::kScale : -1);
+  const Value scatter = Value::of(mixture.scatter, L::kHasExtras ? L::kScatter : -1);
+  const Value scale = Value::of(mixture.scale, L::kHasScale ? L::kScale : -1);
   estimates.background = uncertainty.of(background);
   estimates.scatter = uncertainty.of(scatter);
   estimates.amplitude =
       uncertainty.of(Value::of(photons * tables.decay.bin_width_ns) * scale * (background + scatter).rest() * total);
-  if constexpr (!L::kLeastSquares) {
+  if (!L::kHasScale || tables.low[slot::kScale] == tables.high[slot::kScale]) {
     // The count of photons has its own noise, which is independent of the shape's.
     Estimate& amplitude = estimates.amplitude;
     amplitude.sigma = sqrt(amplitude.sigma * amplitude.sigma + amplitude.value * amplitude.value / photons);

@@ -1,18 +1,19 @@
 // The whole decay: a mixture of species, background and scattered light.
 
 /// Which parameters a fit has, and where each stands among them.
-/// Poisson fits need no scale: at their optimum the model holds exactly the photons counted.
-template <int Components, bool Scatter, bool LeastSquares>
+/// Poisson fits without extras need no scale: at their optimum the model holds exactly the photons counted.
+template <int Components, bool Extras, bool LeastSquares>
 struct Layout {
   static constexpr int kComponents = Components;
-  static constexpr bool kHasScatter = Scatter;
+  static constexpr bool kHasExtras = Extras;
+  static constexpr bool kHasScale = Extras || LeastSquares;
   static constexpr bool kLeastSquares = LeastSquares;
 
   static constexpr int kSplit = Components;
   static constexpr int kBackground = 2 * Components - 1;
   static constexpr int kScatter = kBackground + 1;
-  static constexpr int kScale = kScatter + (Scatter ? 1 : 0);
-  static constexpr int kSize = kScale + (LeastSquares ? 1 : 0);
+  static constexpr int kScale = kScatter + (Extras ? 1 : 0);
+  static constexpr int kSize = kScale + (kHasScale ? 1 : 0);
 
   ANNFLIM_HOT static int slot_of(int index) {
     if (index < kSplit) return slot::kLogTau + index;
@@ -25,12 +26,12 @@ struct Layout {
 /// Calls `visit` with the layout of a shape.
 template <bool LeastSquares, class Visit>
 void with_layout_of_cost(FitShape shape, Visit visit) {
-  const auto with_components = [&](auto scatter) {
-    if (shape.components == 1) return visit(Layout<1, scatter, LeastSquares>());
-    if (shape.components == 2) return visit(Layout<2, scatter, LeastSquares>());
-    return visit(Layout<3, scatter, LeastSquares>());
+  const auto with_components = [&](auto extras) {
+    if (shape.components == 1) return visit(Layout<1, extras, LeastSquares>());
+    if (shape.components == 2) return visit(Layout<2, extras, LeastSquares>());
+    return visit(Layout<3, extras, LeastSquares>());
   };
-  shape.has_scatter ? with_components(std::true_type()) : with_components(std::false_type());
+  shape.has_extras ? with_components(std::true_type()) : with_components(std::false_type());
 }
 
 template <class Visit>
@@ -53,8 +54,8 @@ struct Mixture {
     background = parameters[L::kBackground];
     scatter = 0;
     scale = 1;
-    if constexpr (L::kHasScatter) scatter = parameters[L::kScatter];
-    if constexpr (L::kLeastSquares) scale = parameters[L::kScale];
+    if constexpr (L::kHasExtras) scatter = parameters[L::kScatter];
+    if constexpr (L::kHasScale) scale = parameters[L::kScale];
 
     photon_split[kComponents - 1] = Value::of(1);
     for (int k = kComponents - 2; k >= 0; --k) {

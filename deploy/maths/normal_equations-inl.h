@@ -18,7 +18,10 @@ struct PoissonCost {
 };
 
 struct FisherInformation {
-  ANNFLIM_HOT BinTerms operator()(Lane /*count*/, Lane expected) const { return {0, 0, 1 / expected}; }
+  ANNFLIM_HOT BinTerms operator()(Lane count, Lane expected) const {
+    const Lane inverse = 1 / expected;
+    return {0, count * inverse - 1, inverse};
+  }
 };
 
 struct LeastSquaresCost {
@@ -55,8 +58,8 @@ class BinSums {
   static constexpr int kComponents = L::kComponents;
   static constexpr int kSize = L::kSize;
 
-  ANNFLIM_HOT BinSums(const DecayTables<Real>& decay, const Mixture<L>& mixture, Lane photons, const Cost& cost)
-      : cost_(cost), flat_(Real(1) / Real(decay.window_bins)) {
+  ANNFLIM_HOT BinSums(const FitTables<Real>& tables, const Mixture<L>& mixture, Lane photons, const Cost& cost)
+      : cost_(cost), extras_(tables.extras), flat_(Real(1) / Real(tables.decay.window_bins)) {
     const Lane total = photons * mixture.scale;
     signal_ = total * (1 - mixture.background - mixture.scatter);
     // A photon where the model has none must cost much, but not infinitely much.
@@ -69,7 +72,7 @@ class BinSums {
   }
 
   /// `irf` is the bin's share of the scattered light.
-  ANNFLIM_HOT void add(Lane count, const Emission (&emissions)[kComponents], Real irf) {
+  ANNFLIM_HOT void add(int bin, Lane count, const Emission (&emissions)[kComponents], Real irf) {
     Lane column[kSize];
     Lane shape = emissions[kComponents - 1].photons;
     ANNFLIM_UNROLL
@@ -81,11 +84,15 @@ class BinSums {
     for (int k = 0; k < kComponents; ++k) column[k] = emissions[k].d_photons;
     column[L::kBackground] = flat_ - shape;
     Lane expected = mul_add(signal_, max(shape, 0), floor_);
-    if constexpr (L::kHasScatter) {
+    if constexpr (L::kHasExtras) {
       column[L::kScatter] = irf - shape;
       expected = mul_add(scattered_, irf, expected);
     }
-    if constexpr (L::kLeastSquares) column[L::kScale] = expected;
+    if constexpr (L::kHasScale) column[L::kScale] = expected;
+    if (L::kHasExtras && extras_ != nullptr) {
+      if (extras_[bin].weight == 0) return;
+      expected += extras_[bin].blank;
+    }
 
     const BinTerms terms = cost_(count, expected);
     sums_.cost += terms.cost;
@@ -109,7 +116,7 @@ class BinSums {
       if (k + 1 < kComponents) factor[L::kSplit + k] = left;
       left -= factor[k];
     }
-    if constexpr (L::kLeastSquares) factor[L::kScale] = 1 / mixture.scale;
+    if constexpr (L::kHasScale) factor[L::kScale] = 1 / mixture.scale;
 
     NormalEquations<kSize> equations = sums_;
     for (int row = 0; row < kSize; ++row) {
@@ -121,6 +128,7 @@ class BinSums {
 
  private:
   Cost cost_;
+  const BinExtra<Real>* extras_;
   Real flat_;
   Lane signal_, floor_, scattered_, split_[kComponents];
   NormalEquations<kSize> sums_;
@@ -148,7 +156,7 @@ ANNFLIM_MATHS NormalEquations<L::kSize> normal_equations(const FitTables<Real>& 
                                                          const Counts counts, Lane photons, const Cost& cost) {
   constexpr int kComponents = L::kComponents;
   const DecayTables<Real>& decay = tables.decay;
-  BinSums<L, Cost> sums(decay, mixture, photons, cost);
+  BinSums<L, Cost> sums(tables, mixture, photons, cost);
   Species species[kComponents];
   for (int k = 0; k < kComponents; ++k) species[k] = mixture.species[k];
   Emission emissions[kComponents];
@@ -161,12 +169,12 @@ ANNFLIM_MATHS NormalEquations<L::kSize> normal_equations(const FitTables<Real>& 
     for (const int end = bin + stretch.dark_bins; bin < end; ++bin) {
       ANNFLIM_UNROLL
       for (int k = 0; k < kComponents; ++k) emissions[k] = species[k].dark_bin();
-      sums.add(counts[bin], emissions, 0);
+      sums.add(bin, counts[bin], emissions, 0);
     }
     for (const int end = bin + stretch.lit_bins; bin < end; ++bin, ++irf) {
       ANNFLIM_UNROLL
       for (int k = 0; k < kComponents; ++k) emissions[k] = species[k].lit_bin(*irf);
-      sums.add(counts[bin], emissions, irf->total * irf_scale);
+      sums.add(bin, counts[bin], emissions, irf->total * irf_scale);
     }
   }
 

@@ -1,7 +1,7 @@
 // The per-pixel half of a global fit: with the lifetimes given, each pixel's shares are fitted and then eliminated
 // from its normal equations (a Schur complement), so that the cost is linear in the pixels.
 
-/// Scatter is always in the layout, and merely fixed where it is not wanted.
+/// The extras are always in the layout, and merely fixed where they are not wanted.
 template <int Components, class Counts>
 ANNFLIM_MATHS void fit_with_given_lifetimes(FitTables<Real> tables, const SharedLifetimes& shared, const Counts counts,
                                             const LaneMaps& maps) {
@@ -15,6 +15,7 @@ ANNFLIM_MATHS void fit_with_given_lifetimes(FitTables<Real> tables, const Shared
                             : clamp(k < L::kBackground ? Real(0.5) : Real(0.03), tables.low[L::slot_of(k)],
                                     tables.high[L::slot_of(k)]);
   }
+  best[L::kScale] = 1;
   BoundedSearch<L> search{};
   search.restart(Mask(true), best);
   NormalEquations<L::kSize> at_best{};

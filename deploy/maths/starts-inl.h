@@ -68,8 +68,8 @@ ANNFLIM_MATHS void start_from_maps(const FitTables<Real>& tables, const LaneMaps
     rest *= 1 - start[L::kSplit + k];
   }
   start[L::kBackground] = max(maps.read(Quantity::kBackground), Real(0.002));
-  if constexpr (L::kHasScatter) start[L::kScatter] = maps.read(Quantity::kScatter);
-  if constexpr (L::kLeastSquares) start[L::kScale] = 1;
+  if constexpr (L::kHasExtras) start[L::kScatter] = maps.read(Quantity::kScatter);
+  if constexpr (L::kHasScale) start[L::kScale] = 1;
   for (int k = 0; k < L::kSize; ++k) start[k] = clamp(start[k], tables.low[L::slot_of(k)], tables.high[L::slot_of(k)]);
 
   FitTables<Real> by_amplitude = tables;

@@ -64,6 +64,13 @@ constexpr int kScale = kScatter + 1;                      ///< Photons of the mo
 constexpr int kCount = kScale + 1;
 }  // namespace slot
 
+/// What a bin of the window has beside the decay.
+template <class Real>
+struct BinExtra {
+  Real blank;   ///< Counts that were measured on a blank.
+  Real weight;  ///< 0 for a bin that is left out, else 1.
+};
+
 template <class Real>
 struct FitTables {
   DecayTables<Real> decay;
@@ -73,13 +80,16 @@ struct FitTables {
   bool weight_by_counts;  ///< For least squares; otherwise all bins weigh the same.
   Real tolerance;         ///< The gain in deviance or chi-square that is not worth another step.
   int max_iterations;
-  bool holds_lifetimes;  ///< They stay where they start, as in a global fit.
+  bool holds_lifetimes;           ///< They stay where they start, as in a global fit.
+  bool corrects_zero_background;  ///< See Uncertainty::step_past_zero_background.
+  const BinExtra<Real>* extras;   ///< Null, or one for each bin of the window.
 };
 
 /// Which of the compiled fits to run.
 struct FitShape {
   int components;
-  bool has_scatter, least_squares;
+  bool has_extras;  ///< Scattered light, a blank, or bins that are left out.
+  bool least_squares;
 };
 
 /// Decays spread over the bounds of a fit, from which each pixel starts at the likeliest.

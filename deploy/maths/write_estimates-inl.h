@@ -49,9 +49,15 @@ struct LaneMaps {
                                Mask solved, Mask converged,
                                const Symmetric<L::kComponents>* shared_information = nullptr) const {
     const Lane photons = read(Quantity::kPhotons);
-    const Mixture<L> mixture(tables, parameters);
-    const auto estimates =
-        estimates_of(tables, mixture, Uncertainty<L>(tables, mixture, counts, photons, shared_information), photons);
+    Mixture<L> mixture(tables, parameters);
+    const Uncertainty<L> uncertainty(tables, mixture, counts, photons, shared_information);
+    if constexpr (L::kComponents == 1 && !L::kLeastSquares) {
+      if (tables.corrects_zero_background) {
+        const Lane step = choose(mixture.background <= 0, uncertainty.step_past_zero_background(), 0);
+        mixture.species[0].start(tables.decay, min(parameters[0] + log(1 + step), tables.high[slot::kLogTau]));
+      }
+    }
+    const auto estimates = estimates_of(tables, mixture, uncertainty, photons);
     for (int k = 0; k < L::kComponents; ++k) write(lifetime_of(k), estimates.tau_ns[k]);
     for (int k = 0; k + 1 < L::kComponents; ++k) write(fraction_of(k), estimates.fraction[k]);
     write(Quantity::kTauMean, estimates.tau_mean_ns);

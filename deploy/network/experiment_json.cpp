@@ -20,9 +20,19 @@ Instrument read_instrument(const Json& json) {
   // Older files lack these.
   if (json.contains("detector")) instrument.detector = json.at("detector").get<size_t>();
   if (json.contains("rise_ns")) instrument.rise_ns = json.at("rise_ns").get<double>();
+  instrument.shift_sigma_ns = json.value("shift_sigma_ns", 0.0);
+  instrument.broadening_ns2 = json.value("broadening_ns2", 0.0);
+  for (const Json& range : json.value("excluded_bins", Json::array()))
+    instrument.excluded.push_back({range.at(0), range.at(1)});
+  if (json.contains("shift_map")) {
+    const Json& map = json.at("shift_map");
+    instrument.shift_map = std::make_shared<ShiftMap>(
+        ShiftMap{map.at("rows"), map.at("columns"), map.at("shift_ns").get<std::vector<float>>()});
+  }
   if (const Json& irf = json.at("irf"); !irf.is_null()) {
     instrument.irf = Irf{irf.at("start_ns"), irf.at("bin_width_ns"), irf.at("counts").get<std::vector<double>>()};
     instrument.irf_is_estimated = irf.at("estimated");
+    instrument.irf_noise = {irf.value("count_size", 0.0), irf.value("floor", 0.0)};
   }
   return instrument;
 }
@@ -31,6 +41,18 @@ bool is_possible(const Instrument& instrument) {
   const double width_ns = instrument.axis.bin_width_ns;
   const auto is_near = [&](double time_ns) { return std::abs(time_ns) < 1e7 * width_ns; };
   const auto& irf = instrument.irf;
+  const auto is_in_axis = [&](IndexRange range) {
+    return range.begin < range.end && range.end <= instrument.axis.bins;
+  };
+  const auto is_small = [&](double time_ns) { return std::abs(time_ns) <= instrument.axis.span_ns(); };
+  const auto is_side = [](size_t side) { return side >= 1 && side <= ShiftMap::kMostSide; };
+  const auto& map = instrument.shift_map;
+  if (map && !(is_side(map->rows) && is_side(map->columns) && map->shift_ns.size() == map->rows * map->columns &&
+               std::ranges::all_of(map->shift_ns, is_small)))
+    return false;
+  if (instrument.excluded.size() > kMostExcludedRanges || !std::ranges::all_of(instrument.excluded, is_in_axis) ||
+      std::min({instrument.shift_sigma_ns, instrument.irf_noise.count_size, instrument.irf_noise.floor}) < 0)
+    return false;
   return instrument.axis.bins <= limit::kBins && width_ns > 0 && instrument.window.begin < instrument.window.end &&
          instrument.window.size() >= 2 && instrument.window.end <= instrument.axis.bins &&
          is_near(instrument.shift_ns) && instrument.period_ns.value_or(width_ns) >= width_ns &&
@@ -44,10 +66,9 @@ bool is_possible(const Instrument& instrument) {
 Json instrument_json(const Instrument& instrument) {
   Json irf;
   if (instrument.irf) {
-    irf = {{"start_ns", instrument.irf->start_ns},
-           {"bin_width_ns", instrument.irf->bin_width_ns},
-           {"estimated", instrument.irf_is_estimated},
-           {"counts", instrument.irf->counts}};
+    irf = {{"start_ns", instrument.irf->start_ns},     {"bin_width_ns", instrument.irf->bin_width_ns},
+           {"estimated", instrument.irf_is_estimated}, {"count_size", instrument.irf_noise.count_size},
+           {"floor", instrument.irf_noise.floor},      {"counts", instrument.irf->counts}};
   }
   Json json{{"bins", instrument.axis.bins},
             {"bin_width_ns", instrument.axis.bin_width_ns},
@@ -57,6 +78,11 @@ Json instrument_json(const Instrument& instrument) {
             {"shift_ns", instrument.shift_ns}};
   if (instrument.detector) json["detector"] = *instrument.detector;
   if (instrument.rise_ns) json["rise_ns"] = *instrument.rise_ns;
+  if (instrument.irf)
+    json.update({{"shift_sigma_ns", instrument.shift_sigma_ns}, {"broadening_ns2", instrument.broadening_ns2}});
+  for (const IndexRange range : instrument.excluded) json["excluded_bins"].push_back({range.begin, range.end});
+  if (const auto& map = instrument.shift_map)
+    json["shift_map"] = {{"rows", map->rows}, {"columns", map->columns}, {"shift_ns", map->shift_ns}};
   json["irf"] = irf;
   return json;
 }

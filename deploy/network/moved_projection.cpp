@@ -11,7 +11,7 @@ namespace annflim {
 
 // Sliding the weights along the bins is nearly right, but blurs them, and the window's ends do not slide. So the
 // slid weights W get the correction of least noise that makes W p' = W0 p hold for decays p over the whole ranges.
-std::vector<float> moved_projection(const Model& model, double drift_ns) {
+std::vector<float> moved_projection(const Model& model, double drift_ns, const std::optional<Irf>& irf) {
   using Rows = Eigen::Matrix<float, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
   constexpr Eigen::Index kDecays = 96;
   const auto bins = static_cast<Eigen::Index>(model.instrument.window.size());
@@ -28,7 +28,12 @@ std::vector<float> moved_projection(const Model& model, double drift_ns) {
   }
 
   const DecayModel before(model.instrument);
-  const DecayModel after(model.instrument.shifted_by(drift_ns));
+  Instrument today = model.instrument.shifted_by(drift_ns);
+  if (irf) {
+    today.irf = irf;
+    today.shift_ns = 0;
+  }
+  const DecayModel after(today);
   Eigen::MatrixXd old_shapes(bins, kDecays);
   Eigen::MatrixXd new_shapes(bins, kDecays);
   for (Eigen::Index index = 0; index < kDecays; ++index) {

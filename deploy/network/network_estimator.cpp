@@ -82,6 +82,19 @@ std::vector<Output> outputs_of(const Model& model) {
   return outputs;
 }
 
+NetworkOptions NetworkOptions::adapting(const Model& model, const Instrument& today) {
+  const Instrument& trained = model.instrument;
+  NetworkOptions options{.drift_ns = today.shift_ns - trained.shift_ns};
+  if (!today.irf || !trained.irf || today.irf == trained.irf) return options;
+  if (model.network.input.transform != InputTransform::kProjection)
+    bad_call("{} has no projection, so it cannot follow another IRF; train it again with today's", model.name);
+  options.drift_ns += today.irf->peak_ns() - trained.irf->peak_ns();
+  if (trained.period_ns) options.drift_ns = std::remainder(options.drift_ns, *trained.period_ns);
+  Irf& irf = options.irf.emplace(*today.irf);
+  irf.start_ns += today.shift_ns;
+  return options;
+}
+
 NetworkEstimator::NetworkEstimator(const Model& model, const NetworkOptions& options)
     : outputs_(chosen_outputs(model, options.outputs)) {
   const PackedNetwork as_trained(plan_of(model, outputs_of(model), 0), model.instrument.window);
@@ -89,7 +102,8 @@ NetworkEstimator::NetworkEstimator(const Model& model, const NetworkOptions& opt
   require_self_check(model, "this processor", [&](CountsView counts, const MapsView& maps) {
     run_network(as_trained, counts, maps, Scratch(buffer, as_trained.scratch_bytes()));
   });
-  packed_ = std::make_unique<PackedNetwork>(plan_of(model, outputs_, options.drift_ns), model.instrument.window);
+  packed_ =
+      std::make_unique<PackedNetwork>(plan_of(model, outputs_, options.drift_ns, options.irf), model.instrument.window);
 }
 
 const NetworkPlan& NetworkEstimator::plan() const { return packed_->plan; }

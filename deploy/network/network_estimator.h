@@ -14,6 +14,10 @@ struct PackedNetwork;
 struct NetworkOptions {
   std::vector<Quantity> outputs;  ///< Empty for all that the model has.
   double drift_ns = 0;            ///< The data's pulse comes this much later than in training.
+  std::optional<Irf> irf;         ///< In place of the model's, with its shift added.
+
+  /// For data from the model's instrument as it is today. Throws if the model cannot follow a change of its IRF.
+  static NetworkOptions adapting(const Model& model, const Instrument& today);
 };
 
 /// Runs a model on the CPU.

@@ -33,15 +33,16 @@ OutputTable table_of(const NetworkOutput& output, Interval inside, size_t first_
 
 }  // namespace
 
-NetworkPlan plan_of(const Model& model, const std::vector<Output>& wanted, double drift_ns) {
+NetworkPlan plan_of(const Model& model, const std::vector<Output>& wanted, double drift_ns,
+                    const std::optional<Irf>& irf) {
   const Network& network = model.network;
   NetworkPlan plan{
       {network.input.transform, static_cast<float>(model.photons.low), static_cast<float>(model.photons.high),
        static_cast<float>(drift_ns / model.instrument.axis.bin_width_ns), model.ranges.components},
       network.input,
       network.trunk};
-  if (drift_ns != 0 && network.input.transform == InputTransform::kProjection)
-    plan.input.projection = moved_projection(model, drift_ns);
+  if ((drift_ns != 0 || irf) && network.input.transform == InputTransform::kProjection)
+    plan.input.projection = moved_projection(model, drift_ns, irf);
 
   PerQuantity<bool> needed;
   for (const Output& output : wanted) {

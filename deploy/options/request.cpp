@@ -39,9 +39,10 @@ void check_method(const Options& given, const Request& request) {
   if (method.donor_mask && !method.donor) bad_call("--donor-mask is the mask of a donor image: name one with --donor");
   if (method.deviance) given.forbid({"outputs"}, "--deviance, which needs them all");
   if (!method.model) return;
-  given.forbid({"method", "irf", "reference", "irf-channel", "irf-window", "irf-bin-width", "irf-floor", "tail",
-                "window", "components"},
-               "--model, which has its own");
+  given.forbid({"method", "tail", "window", "components"}, "--model, which has its own");
+  if (!request.instrument.irf)
+    given.forbid({"irf-channel", "irf-window", "irf-bin-width", "irf-floor"},
+                 "--model, unless --irf gives today's IRF");
   if (!method.refine && !request.pixels.pool) {
     given.forbid({"tau1", "tau2", "tau3", "fraction1", "fraction2", "background", "scatter"},
                  "--model, whose ranges were set in training; it can bound --refine");
@@ -70,6 +71,7 @@ Ranges RangeSettings::over(Ranges defaults) const {
 Request read_request(const Options& options) {
   Request request{options};
   if (options.is_on("pool")) request.pixels.min_photons = 0;
+  request.pixels.is_threshold_given = options.has("min-photons");
   for (const OptionSpec& option : option_catalogue()) {
     if (option.read != nullptr && options.has(option.name)) option.read(options, option.name, request);
   }
@@ -77,6 +79,8 @@ Request read_request(const Options& options) {
   check_instrument(options, request.instrument);
   check_ranges(request.ranges);
   check_method(options, request);
+  if (request.ranges.chooses_components)
+    options.forbid({"tau2", "tau3", "fraction1", "fraction2"}, "--components auto, which may find no such component");
   if (request.pixels.pool) {
     options.forbid({"shade"}, "--pool");
     options.forbid({"regions"}, "--pool; the table of regions has each one's pooled fit");

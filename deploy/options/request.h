@@ -46,6 +46,8 @@ struct InstrumentSettings {
   bool tail = false;
   std::optional<double> shift_ns;
   std::optional<Interval> window_ns;
+  std::vector<Interval> excluded_ns;
+  bool maps_shift = true;
   std::optional<std::filesystem::path> calibration;
 
   bool estimates_irf() const;
@@ -53,6 +55,7 @@ struct InstrumentSettings {
 
 struct RangeSettings {
   std::optional<int> components;
+  bool chooses_components = false;  ///< Among 1 to 3.
   PerQuantity<std::optional<Interval>> given;
 
   int components_or(int usual = 2) const {
@@ -60,6 +63,8 @@ struct RangeSettings {
                                : given[Quantity::kTau2] || given[Quantity::kFraction1] ? 2
                                                                                        : usual);
   }
+  /// By their number, or by a range that only they have. Then none is dropped.
+  bool fixes_components() const { return components || components_or(0) > 0; }
   /// `defaults` with the given ranges in their places. Throws on impossible ones.
   Ranges over(Ranges defaults) const;
 };
@@ -71,6 +76,7 @@ struct PixelSettings {
   double min_photons = kUsualMinPhotons;
   bool pool = false;
   LabelSources labels;
+  bool is_threshold_given = false;  ///< Otherwise pixels with nothing but background are skipped too.
 };
 
 /// What least squares takes as a bin's variance.
@@ -87,6 +93,7 @@ struct MethodSettings {
   size_t segment_pixels = 0;  ///< 0 for the whole image.
   std::optional<double> donor_tau_ns;
   std::optional<std::filesystem::path> donor, donor_mask;
+  std::optional<std::filesystem::path> blank;
   bool deviance = false;
 
   bool maps_fret() const { return donor || donor_tau_ns; }

@@ -7,6 +7,7 @@
 
 #include "deploy/core/error.h"
 #include "deploy/core/text.h"
+#include "deploy/decay/instrument.h"
 #include "deploy/render/colour_map.h"
 
 namespace annflim {
@@ -61,8 +62,25 @@ std::string read_axes(const Options& given, std::string_view name) {
   return letters;
 }
 
-std::optional<int> read_components(const Options& given, std::string_view name) {
-  return static_cast<int>(given.count(name, 1, kMaxComponents).value_or(0));
+std::vector<Interval> read_excluded_times(const Options& given, std::string_view name) {
+  const std::vector<std::string> items = given.list(name);
+  if (items.size() > kMostExcludedRanges)
+    bad_call("--{} has {} ranges, past the limit of {}", name, items.size(), kMostExcludedRanges);
+  // A config's [A, B] is one range, as it is for every other setting.
+  if (items.size() == 2 && parse_number(items[0]) && parse_number(items[1]))
+    return {read_times(alone(name, items[0] + ":" + items[1]), name).value_or(Interval())};
+  std::vector<Interval> times_ns;
+  times_ns.reserve(items.size());
+  for (const std::string& item : items) times_ns.push_back(read_times(alone(name, item), name).value_or(Interval()));
+  return times_ns;
+}
+
+void read_components(const Options& given, std::string_view name, Request& request) {
+  const std::string text = lowercase(trim(given.text(name).value_or("")));
+  request.ranges.chooses_components = text == "auto";
+  if (request.ranges.chooses_components) return;
+  if (!parse_number(text)) bad_call("--{} is {:?}, but must be 1, 2, 3 or auto", name, text);
+  request.ranges.components = static_cast<int>(given.count(name, 1, kMaxComponents).value_or(0));
 }
 
 std::vector<Quantity> read_quantities(const Options& given, std::string_view name) {

@@ -10,7 +10,8 @@ std::optional<IndexRange> read_frames(const Options& given, std::string_view nam
 /// Ascending, and each once.
 std::vector<size_t> read_planes(const Options& given, std::string_view name);
 std::string read_axes(const Options& given, std::string_view name);
-std::optional<int> read_components(const Options& given, std::string_view name);
+std::vector<Interval> read_excluded_times(const Options& given, std::string_view name);
+void read_components(const Options& given, std::string_view name, Request& request);
 std::vector<Quantity> read_quantities(const Options& given, std::string_view name);
 std::string read_colours(const Options& given, std::string_view name);
 

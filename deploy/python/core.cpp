@@ -145,7 +145,7 @@ FittedChannel fit_channel(const Arrays& arrays, const ChannelOptions& channel, R
     const Maps& maps = fit.maps;
     if (!fitted.maps) fitted.maps = std::make_unique<Maps>(maps.outputs(), fitted.planes * maps.height(), maps.width());
     for (size_t pixel = 0; pixel < maps.pixels(); ++pixel)
-      fitted.maps->view().copy_pixel(maps.view(), pixel, plane * maps.pixels() + pixel);
+      fitted.maps->copy_pixel(maps, pixel, plane * maps.pixels() + pixel);
   };
   Result result = analysis.fit(fitted.planes > 1 ? PlaneSink(keep_plane) : PlaneSink());
   summary.channels.push_back(analysis.review(result, log));
@@ -206,7 +206,7 @@ std::string settle(const std::string& settings, const std::optional<fs::path>& c
   const DataSettings& data = request.data;
   const bool needs_whole_image = method_of(request).needs != Method::Needs::kNothing || request.pixels.pool ||
                                  !request.pixels.labels.is_empty() || request.truth || data.frames || data.rebin > 1 ||
-                                 data.dead_time_ns;
+                                 data.dead_time_ns || request.method.blank;
   return to_text(Json{{"needs_whole_image", needs_whole_image},
                       {"bin", request.pixels.bin_radius},
                       {"pool", request.pixels.pool},

@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "deploy/calibrate/tolerances.h"
 #include "deploy/core/statistics.h"
 
 namespace annflim {
@@ -22,7 +23,7 @@ void caution_on_pile_up(const CubeInfo& data, const Request& request, const Resu
                                                   static_cast<double>(fit.stack ? fit.stack->planes : 1)
                                             : side(data.height) * side(data.width);
   const double per_pulse = quantile(fit.maps.value(Quantity::kPhotons), 0.995) / (summed * *data.pulses_per_pixel);
-  if (per_pulse < 0.05) return;
+  if (per_pulse < tolerance::kPhotonsPerPulse) return;
   if (request.data.dead_time_ns) {
     log.note(
         "pile-up at up to {:.2g} photons a pulse is corrected; sigmas count the photons that were restored, and are "
@@ -88,7 +89,7 @@ void caution_on_photons(const Plan& plan, const Summary& summary, Log& log) {
     const bool starves_mean = summary.sample_photons < plan.model->photons_needed(Quantity::kTauMean).value_or(0);
     starves_mean ? log.warn("{}", text) : log.note("{}", text);
   }
-  if (share_with(status::kBrighterThanTrained, summary) > 0.1) {
+  if (share_with(status::kBrighterThanTrained, summary) > tolerance::kShareOfPixels) {
     log.warn(
         "{:.0f}% of the pixels are brighter than the model's {:.0f} photons, and no more precise than at that; add "
         "--refine",

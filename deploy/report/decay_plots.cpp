@@ -21,6 +21,7 @@ DecayPlots decay_plots(const Instrument& instrument, std::span<const double> cou
     const size_t bin = instrument.window.begin + index;
     fit.points.push_back({time_ns(bin), expected[index]});
     irf.points.push_back({time_ns(bin), irf_scale * model.scatter()[index]});
+    if (instrument.is_excluded(bin)) continue;
     residuals.points.push_back(
         {time_ns(bin), (counts[bin] - expected[index]) / std::sqrt(std::max(expected[index], 1.0))});
   }

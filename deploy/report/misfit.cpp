@@ -5,8 +5,8 @@
 
 #include "deploy/calibrate/lifetime_spectrum.h"
 #include "deploy/calibrate/live_bins.h"
-#include "deploy/core/statistics.h"
-#include "deploy/core/status.h"
+#include "deploy/calibrate/pulse_checks.h"
+#include "deploy/calibrate/tolerances.h"
 
 namespace annflim {
 namespace {
@@ -18,28 +18,49 @@ double rms_excess_residual(double deviance, size_t bins, double photons) {
   return std::sqrt(std::max(deviance - expected - 4 * std::sqrt(2 * expected), 0.0) / photons);
 }
 
+/// Whether a component that was dropped as background is all of the misfit, and has left the other lifetimes alone.
+bool has_harmless_slope(const Plan& plan, const Result& fit) {
+  if (fit.evidence.back().support != Support::kBackground || !plan.pooled.rules.drops_unsupported) return false;
+  const Instrument instrument = plan.instrument.summing(static_cast<double>(fit.pooled_pixels));
+  const int kept = fit.pooled.decay.components;
+  const PooledFit more = fit_pooled(instrument, fit.decay, with_components(fit.pooled.bounds, kept + 1));
+  if (!more.succeeded()) return false;
+  const DecayParameters& decay = more.decay;
+  const double of_others_ns =
+      (decay.tau_mean_ns() - decay.fraction[kept] * decay.tau_ns[kept]) / (1 - decay.fraction[kept]);
+  const double deviance = poisson_deviance(instrument, in_window(fit.decay, instrument), more.expected);
+  return std::abs(of_others_ns / fit.pooled.decay.tau_mean_ns() - 1) < tolerance::kNamedError &&
+         rms_excess_residual(deviance, instrument.window.size(), more.photons()) < tolerance::kMisfit;
+}
+
 void check_instrument(const Plan& plan, const Result& fit, Log& log) {
-  constexpr double kLargeMisfit = 0.055;
   const Instrument& instrument = plan.instrument;
   const size_t bins = instrument.window.size();
-  const LifetimeSpectrum spectrum = fit_spectrum(instrument, fit.decay, {.with_scatter = plan.bounds.scatter.high > 0});
+  const LifetimeSpectrum spectrum =
+      fit_spectrum(instrument, fit.decay, {.with_scatter = fit.pooled.bounds.scatter.high > 0});
   const double of_any = rms_excess_residual(spectrum.deviance, bins, fit.pooled.photons());
-  const double deviance = poisson_deviance(in_window(fit.decay, instrument), fit.pooled.expected);
+  const double deviance = poisson_deviance(instrument, in_window(fit.decay, instrument), fit.pooled.expected);
   const double of_fit = rms_excess_residual(deviance, bins, fit.pooled.photons());
-  if (of_any > kLargeMisfit) {
+  if (instrument.irf_is_estimated && of_any > tolerance::kMisfitWithEstimatedIrf) {
+    log.warn("the estimated IRF leaves residuals of {:.0f}%, so it is not the instrument's; measure one, or use --tail",
+             100 * of_any);
+  } else if (of_any > tolerance::kMisfit) {
     log.warn("no mixture of lifetimes comes within {:.0f}% of the pooled decay, so {} is probably wrong", 100 * of_any,
              instrument.irf ? "the IRF, its shift, the period or the window" : "the tail's window");
-  } else if (of_fit > kLargeMisfit && of_fit > 1.5 * of_any) {
+  } else if (of_fit > tolerance::kMisfit && of_fit > 1.5 * of_any) {
+    if (has_harmless_slope(plan, fit))
+      return log.note("the background is not quite flat, which hardly moves the lifetimes");
     log.warn(
         "the pooled fit misses the decay by {:.0f}%: the sample varies widely, or has more components or other values "
         "than were allowed",
         100 * of_fit);
-  } else if (fit.pooled_pixels == 1 && plan.pooled_bounds.components > 1 && deviance > 1.1 * spectrum.deviance + 50) {
+  } else if (fit.pooled_pixels == 1 && fit.supported_components == plan.pooled.bounds.components &&
+             fit.supported_components > 1 && deviance > 1.1 * spectrum.deviance + 50) {
     // In an image this is the rule, since pixels differ. Of one decay, the separate lifetimes are what is reported.
     log.warn(
         "the decay has more than {} components, so its separate lifetimes change with the window and the method; "
         "tau_mean changes less (--components)",
-        plan.pooled_bounds.components);
+        fit.supported_components);
   }
 }
 
@@ -56,8 +77,9 @@ void check_scatter(const Plan& plan, const Result& fit, Log& log) {
   const LifetimeSpectrum with = best_spectrum();
   const double share = with.scattered_photons / fit.pooled.photons();
   // Only where it explains the misfit: a flaw in the IRF also passes for some.
-  const bool explains =
-      share > 0.015 && rms_excess_residual(with.deviance, instrument.window.size(), fit.pooled.photons()) < 0.02;
+  const bool explains = share > tolerance::kScatterShare &&
+                        rms_excess_residual(with.deviance, instrument.window.size(), fit.pooled.photons()) <
+                            tolerance::kMisfitWithEstimatedIrf;
   options.with_scatter = false;
   if (explains && best_spectrum().deviance - with.deviance > 25) {
     log.warn(
@@ -67,80 +89,42 @@ void check_scatter(const Plan& plan, const Result& fit, Log& log) {
   }
 }
 
-void check_ranges(const Model& model, const Result& fit, Log& log) {
-  const DecayParameters& decay = fit.pooled.decay;
-  for (const Quantity quantity : model.ranges.parameters()) {
-    const auto k = std::ranges::find(kLifetimes, quantity) - kLifetimes.begin();
-    const bool is_lifetime = k < decay.components;
-    // The lifetime of a component with few photons means little.
-    if (is_lifetime ? decay.fraction[k] * decay.tau_ns[k] < 0.1 * decay.tau_mean_ns()
-                    : quantity != Quantity::kBackground)
-      continue;
-    const Interval range = model.ranges.of(quantity);
-    const double value = decay.value(quantity);
-    if (std::abs(value - range.clamp(value)) < 3 * fit.pooled.sigma(quantity) + (is_lifetime ? 0.1 * value : 0.02))
-      continue;
-    log.warn(
-        "the pooled {} is {:.3g}, outside the model's range of {}, so the maps are biased; train with this image among "
-        "--like",
-        name_of(quantity), value, to_string(range));
-  }
-}
-
-/// Weighted by amplitude, the pixels' mean lifetimes average to the pooled decay's, however mixed the image is.
-void check_agreement(const Result& fit, Log& log) {
-  if (!fit.maps.has(Quantity::kTauMean) || !fit.maps.has(Quantity::kAmplitude)) return;
-  double photons = 0;
-  double amplitude = 0;
-  for (size_t pixel = 0; pixel < fit.maps.pixels();
-       pixel += (std::min(fit.pooled_pixels, fit.maps.pixels()) / 50'000) | 1U) {
-    const double own = fit.maps.value(Quantity::kAmplitude)[pixel];
-    if (!std::isfinite(own)) continue;
-    amplitude += own;
-    photons += own * fit.maps.value(Quantity::kTauMean)[pixel];
-  }
-  const double pooled_ns = fit.pooled.value(Quantity::kTauMean);
-  if (std::abs(photons / amplitude - pooled_ns) > 0.15 * pooled_ns + 3 * fit.pooled.sigma(Quantity::kTauMean)) {
-    log.warn(
-        "the network's tau_mean averages {:.3g} ns by amplitude, but the pooled fit gives {:.3g} ns; check it with "
-        "--refine",
-        photons / amplitude, pooled_ns);
-  }
-}
-
-/// However mixed an image is, its pixels' lifetimes lie between the pooled decay's two means.
-void check_pixels(const Plan& plan, const Result& fit, const Summary& summary, Log& log) {
-  if (!fit.maps.has(Quantity::kTauMean)) return;
-  const DecayParameters& pooled = fit.pooled.decay;
-  const double mean_ns = summary.find(Quantity::kTauMean)->mean;
-  if (mean_ns < 0.85 * pooled.tau_mean_ns() || mean_ns > 1.2 * pooled.tau_intensity_ns()) {
-    log.warn(
-        "the pixels' mean tau_mean is {:.3g} ns, but the pooled fit gives {:.3g} ns: they are too dim for this method, "
-        "or differ with brightness (--bin, --min-photons)",
-        mean_ns, pooled.tau_mean_ns());
-  }
-  const size_t failed = summary.flagged_as(status::kFailed);
-  if (10 * failed > fit.pooled_pixels)
-    log.warn("{} pixels have no solution, which biases the mean of the others; raise --bin, or fix --background",
-             failed);
-  if (plan.bounds.components > 1 && (fit.pooled.maps.status()[0] & status::kUnresolved) != 0) {
-    log.warn("the pooled decay has fewer than {} components, so only tau_mean means anything (--components)",
-             plan.bounds.components);
-  }
-  if (plan.donor && !Interval{0.05, 1.5}.contains(pooled.tau_mean_ns() / plan.donor->pooled_ns)) {
-    log.warn("a donor of {:g} ns does not suit a sample of {:.3g} ns", plan.donor->pooled_ns, pooled.tau_mean_ns());
-  }
-}
-
 }  // namespace
 
-void caution_on_misfit(const Plan& plan, const Result& fit, const Summary& summary, Log& log) {
+void caution_on_misfit(const Plan& plan, const Result& fit, Log& log) {
   if (!fit.pooled.succeeded()) return;
   check_instrument(plan, fit, log);
   check_scatter(plan, fit, log);
-  check_pixels(plan, fit, summary, log);
-  if (plan.method->network != Method::Network::kNone) check_ranges(*plan.model, fit, log);
-  if (plan.method->network == Method::Network::kGivesEstimates) check_agreement(fit, log);
+  // Where the drift is fitted, this was done with it.
+  if (const Instrument& instrument = plan.instrument;
+      plan.model && instrument.irf && instrument.shift_sigma_ns == 0 && shows_rise(instrument, fit.decay)) {
+    const SpectrumOptions options{fit.pooled.decay.tau_ns[0] / 2, fit.pooled.bounds.scatter.high > 0};
+    check_pulse_width(instrument, fit_broadening(instrument, fit.decay, options), true, log);
+  }
+}
+
+void caution_on_period(const Plan& plan, const Request& request, const Result& fit, Log& log) {
+  Instrument instrument = plan.instrument.summing(static_cast<double>(fit.pooled_pixels));
+  if (instrument.period_ns || request.data.period_ns || !instrument.irf || !fit.pooled.succeeded()) return;
+  const std::span<const double> counts = in_window(fit.decay, instrument);
+  const double deviance = poisson_deviance(instrument, counts, fit.pooled.expected);
+  // A recording is seldom much shorter than the period.
+  for (const double spans : {1.0, 1.25, 1.6}) {
+    instrument.period_ns = spans * instrument.window_ns().high;
+    const PooledFit wrapped = fit_supported(instrument, fit.decay, plan.pooled.bounds, plan.pooled.rules).fit;
+    if (!wrapped.succeeded() || deviance - poisson_deviance(instrument, counts, wrapped.expected) < kChanceGain)
+      continue;
+    const auto error_in = [&](Quantity quantity) {
+      return std::abs(fit.pooled.decay.value(quantity) / wrapped.decay.value(quantity) - 1);
+    };
+    const double error = std::max(error_in(Quantity::kTauMean), error_in(Quantity::kTauIntensity));
+    if (error < tolerance::kNamedError) continue;
+    log.warn(
+        "the decay has not ended when the next pulse comes, but no period is known, which puts the lifetimes "
+        "about {:.0f}% off; give the laser's --period, in ns",
+        100 * error);
+    return;
+  }
 }
 
 }  // namespace annflim

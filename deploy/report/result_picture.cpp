@@ -57,6 +57,7 @@ Canvas draw_result(const std::string& name, const PictureSubject& subject, const
   std::string caption = fmt::format("{}, by {}", file, plan.title);
   if (plan.pixels.bin_radius > 0)
     caption += fmt::format(", on sums of {0} × {0} pixels", 2 * plan.pixels.bin_radius + 1);
+  if (plan.estimator->phasor_omega_per_ns && describe(quantity).units == "ns") caption += ", apparent";
   if (plan.instrument.irf_is_estimated) caption += ", with an estimated IRF";
   // A scale that rises in lightness cannot show the photons by brightness too.
   const std::string_view colours = pictures.colours.empty() ? quantity == Quantity::kPhotons ? "grey" : "spectrum"

@@ -12,7 +12,8 @@ namespace {
 SeriesValues with_pooled_fit(SeriesValues values, const Result& fit) {
   values.insert({{"pooled_photons", fit.pooled.photons()},
                  {"pooled_tau_mean", fit.pooled.value(Quantity::kTauMean)},
-                 {"pooled_tau_mean_sigma", fit.pooled.sigma(Quantity::kTauMean)}});
+                 {"pooled_tau_mean_sigma", fit.pooled.sigma(Quantity::kTauMean)},
+                 {"pooled_tau_mean_total_sigma", fit.budget[Quantity::kTauMean].total()}});
   return values;
 }
 
@@ -69,6 +70,7 @@ Attributes record_of(const Request& request, const Source& source, const Calibra
   record.set("pool", whole(request.pixels.pool));
   if (const auto size = source.info().pixel_size_um) record.set("pixel_size_um", *size);
 
+  if (request.method.blank) record.set("background_decay", to_utf8(*request.method.blank));
   if (request.data.dead_time_ns) record.set("dead_time_ns", *request.data.dead_time_ns);
   record.set("settings", request.given.to_json());
   record.set("experiment",

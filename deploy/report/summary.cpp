@@ -35,11 +35,44 @@ std::string table_of(const Summary& summary) {
   for (const Summary::Row& row : summary.rows) {
     const QuantityInfo& about = describe(row.quantity);
     text += line(about.units == "1" ? std::string(about.name) : fmt::format("{} ({})", about.name, about.units),
-                 std::isfinite(row.pooled) ? figure(row.pooled) + " +- " + figure(row.pooled_sigma, 2) : "-",
+                 std::isfinite(row.pooled) ? figure(row.pooled) + " +- " + figure(row.pooled_total_sigma, 2) : "-",
                  {figure(row.mean), figure(row.deviation, 3), figure(row.median_sigma, 3), figure(row.bias, 2),
                   figure(row.rmse, 3)});
   }
   return text;
+}
+
+std::string components_in_words(const Summary& summary) {
+  if (summary.evidence.empty()) return "";
+  const ComponentTrial& last = summary.evidence.back();
+  if (!summary.shows_evidence) {
+    if (last.support == Support::kSupported && !last.has_scatter) return "";
+    if (last.support == Support::kSupported)
+      return "A weak component that is shorter than the IRF is taken as scattered light (--components).\n";
+    const auto reason = last.has_scatter && summary.evidence.size() > 2 ? Support::kScatter : last.support;
+    return fmt::format("The data support {} component{}: another is {}{}.\n", summary.supported_components,
+                       summary.supported_components == 1 ? "" : "s", in_words(reason),
+                       summary.drops_unsupported ? ", and is dropped (--components)" : "");
+  }
+  std::string text = fmt::format("  {:<14}{:<12}{:<18}{:<16}{:<15}{}\n", "components", "shift (ns)", "reduced deviance",
+                                 "deviance gained", "tau_mean (ns)", "the last one is");
+  for (const ComponentTrial& trial : summary.evidence) {
+    text += fmt::format("  {:<14}{:<12.4f}{:<18}{:<16}{:<15}{}\n",
+                        fmt::format("{}{}", trial.components, trial.has_scatter ? " + scatter" : ""), trial.shift_ns,
+                        figure(trial.reduced_deviance, 3), trial.components > 1 ? with_commas(trial.gain) : "-",
+                        figure(trial.tau_mean_ns), in_words(trial.support));
+  }
+  return text;
+}
+
+std::string budget_in_words(const ErrorBudget& budget) {
+  std::vector<std::string> parts;
+  for (const ErrorBudget::Part& part : budget.parts()) {
+    if (part.sigma > 0) parts.push_back(fmt::format("{} {}", part.meaning, figure(part.sigma, 2)));
+  }
+  if (parts.size() < 2) return parts.empty() ? "" : "The pooled sigmas are of photon noise alone.\n";
+  return fmt::format("The pooled sigma of tau_mean is mostly from {} (in ns: {}).\n", budget.largest().meaning,
+                     fmt::join(parts, ", "));
 }
 
 }  // namespace
@@ -59,9 +92,16 @@ Summary summarise(const Plan& plan, const Result& fit) {
                   .pooled_photons = fit.pooled.photons(),
                   .shift_ns = plan.instrument.shift_ns};
   if (fit.pooled.succeeded()) {
-    const auto free = static_cast<double>(plan.instrument.window.size()) - 2 * plan.pooled_bounds.components - 1;
-    summary.reduced_deviance = poisson_deviance(in_window(fit.decay, plan.instrument), fit.pooled.expected) / free;
+    summary.reduced_deviance = reduced_deviance(plan.instrument, in_window(fit.decay, plan.instrument),
+                                                fit.pooled.expected, free_parameters(fit.pooled.bounds));
+    summary.budget = fit.budget[Quantity::kTauMean];
+    summary.supported_components = fit.supported_components;
+    summary.shows_evidence = !plan.evidence.empty();
+    summary.evidence = summary.shows_evidence ? plan.evidence : fit.evidence;
+    summary.drops_unsupported = plan.pooled.rules.drops_unsupported;
   }
+  summary.flagged_for = totals.by_reason;
+  summary.are_lifetimes_apparent = plan.estimator->phasor_omega_per_ns.has_value();
   for (size_t index = 0; index < kQuantityCount; ++index) {
     const auto quantity = static_cast<Quantity>(index);
     if (!maps.has(quantity) || quantity == Quantity::kPhotons || quantity == Quantity::kAmplitude) continue;
@@ -73,14 +113,16 @@ Summary summarise(const Plan& plan, const Result& fit) {
     summary.rows.push_back({quantity, is_pooled ? fit.pooled.value(quantity) : kNoValue,
                             is_pooled ? fit.pooled.sigma(quantity) : kNoValue, moments.mean(), moments.deviation(),
                             quantile(maps.sigma(quantity), 0.5, kEnoughForMedian)});
+    if (is_pooled) summary.rows.back().pooled_total_sigma = fit.budget[quantity].total();
   }
 
   for (const DerivedMap* map : plan.derived) {
     if (map->of_pooled_fit == nullptr) continue;
     Summary::Row& row = *std::ranges::find(summary.rows, map->quantity, &Summary::Row::quantity);
-    const ValueAndSigma pooled = map->of_pooled_fit(plan, fit.pooled);
+    const ValueAndSigma pooled = map->of_pooled_fit(plan, fit.pooled, fit.budget);
     row.pooled = pooled.value;
     row.pooled_sigma = pooled.sigma;
+    row.pooled_total_sigma = pooled.total_sigma;
   }
 
   const std::array<size_t, 256>& by_status = totals.by_status;
@@ -117,12 +159,19 @@ std::string to_text(const Summary& summary) {
   text += fmt::format("Pooled maximum-likelihood fit of {} pixel{} with {} photons: reduced deviance {}\n",
                       with_commas(static_cast<double>(summary.pooled_pixels)), summary.pooled_pixels == 1 ? "" : "s",
                       with_commas(summary.pooled_photons), figure(summary.reduced_deviance, 3));
-  text += table_of(summary);
+  text += table_of(summary) + budget_in_words(summary.budget) + components_in_words(summary);
+  if (summary.are_lifetimes_apparent)
+    text += "A phasor's lifetimes are apparent ones: only for a single exponential do they agree with a fit's.\n";
   std::vector<std::string> flags;
   for (size_t bit = 0; bit < status::kBits.size(); ++bit) {
     if (summary.flagged[bit] > 0)
       flags.push_back(
           fmt::format("{} {}", with_commas(static_cast<double>(summary.flagged[bit])), status::kBits[bit].meaning));
+  }
+  for (size_t bit = 0; bit < reason::kBits.size(); ++bit) {
+    if (summary.flagged_for[bit] > 0)
+      flags.push_back(
+          fmt::format("{} {}", with_commas(static_cast<double>(summary.flagged_for[bit])), reason::kBits[bit].meaning));
   }
   if (summary.pixels > 1 && summary.pooled_pixels > 0)
     text += fmt::format("A fitted pixel has {} photons (median).\n", with_commas(summary.median_photons));
@@ -157,11 +206,28 @@ std::string to_json(const Summary& summary) {
     const std::string name(name_of(row.quantity));
     json["pooled"][name] = row.pooled;
     json["pooled"][name + "_sigma"] = row.pooled_sigma;
+    json["pooled"][name + "_total_sigma"] = row.pooled_total_sigma;
     json["pixels"][name] = {{"mean", row.mean}, {"sd", row.deviation}, {"median_sigma", row.median_sigma}};
     if (std::isfinite(row.rmse)) json["pixels"][name].update({{"bias", row.bias}, {"rmse", row.rmse}});
   }
   for (size_t bit = 0; bit < status::kBits.size(); ++bit)
     json["status"][status::kBits[bit].name] = summary.flagged[bit];
+  for (size_t bit = 0; bit < reason::kBits.size(); ++bit)
+    json["reasons"][reason::kBits[bit].name] = summary.flagged_for[bit];
+  json["pooled"]["supported_components"] = summary.supported_components;
+  for (const ErrorBudget::Part& part : summary.budget.parts()) json["error_budget"][part.name] = part.sigma;
+  json["error_budget"]["largest"] = summary.budget.largest().name;
+  json["evidence"] = Json::array();
+  for (const ComponentTrial& trial : summary.evidence) {
+    json["evidence"].push_back({{"components", trial.components},
+                                {"scatter", trial.has_scatter},
+                                {"shift_ns", trial.shift_ns},
+                                {"reduced_deviance", trial.reduced_deviance},
+                                {"deviance_gained", trial.gain},
+                                {"tau_mean", trial.tau_mean_ns},
+                                {"verdict", in_words(trial.support)}});
+  }
+  json["apparent_lifetimes"] = summary.are_lifetimes_apparent;
   json["warnings"] = summary.warnings;
   json["files"] = summary.files;
   return to_text(json);

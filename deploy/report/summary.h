@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "deploy/core/status.h"
+#include "deploy/core/reasons.h"
 #include "deploy/engine/plan.h"
 #include "deploy/engine/result.h"
 
@@ -20,6 +20,7 @@ struct Summary {
     /// Over the pixels that have an estimate. No median: that of a skewed estimate moves with the brightness.
     double mean, deviation, median_sigma;
     double bias = kNoValue, rmse = kNoValue;  ///< Against a phantom's truth.
+    double pooled_total_sigma = kNoValue;
   };
 
   std::string input;
@@ -38,11 +39,19 @@ struct Summary {
   double drift_ns = 0;
   std::vector<Row> rows;
   std::array<size_t, status::kBits.size()> flagged{};
+  std::array<size_t, reason::kBits.size()> flagged_for{};
+  ErrorBudget budget;  ///< Of the pooled tau_mean.
+  int supported_components = 0;
+  std::vector<ComponentTrial> evidence;
+  bool shows_evidence = false;  ///< As a table. Otherwise one line tells of a component that is not supported.
+  bool drops_unsupported = true;
+  bool are_lifetimes_apparent = false;
   std::vector<std::string> warnings;
   std::vector<std::string> files;
 
   const Row* find(Quantity quantity) const;
   size_t flagged_as(uint8_t bit) const { return flagged.at(std::countr_zero(bit)); }
+  size_t with_reason(uint8_t bit) const { return flagged_for.at(std::countr_zero(bit)); }
 };
 
 /// Of a file, whose channels are named or are one.

@@ -25,9 +25,6 @@ void for_each_band(Cube& cube, size_t bin_radius, ThreadPool& pool, const std::f
   // The rows around a band are read twice, so a band is never thinner than they are.
   const size_t band_rows =
       std::max({cube.band_rows(), 2 * radius, std::min(wanted_pixels / info.width, kMostBandBytes / info.row_bytes())});
-  const auto within_reach = [&](IndexRange rows) {
-    return IndexRange{rows.begin - std::min(rows.begin, radius), std::min(rows.end + radius, info.height)};
-  };
   Buffer stored;
   Buffer narrow;
   Buffer sums;
@@ -35,7 +32,8 @@ void for_each_band(Cube& cube, size_t bin_radius, ThreadPool& pool, const std::f
 
   for (size_t first = 0; first < info.height; first += band_rows) {
     const IndexRange rows{first, std::min(first + band_rows, info.height)};
-    const IndexRange read = within_reach(rows);
+    const IndexRange read{within_reach(rows.begin, radius, info.height).begin,
+                          within_reach(rows.end - 1, radius, info.height).end};
     const CountsView counts = narrowed(cube.rows(read, stored), narrow);
     const auto rows_of = [&](IndexRange range) {
       return counts.slice((range.begin - read.begin) * info.width, range.size() * info.width);
@@ -49,7 +47,7 @@ void for_each_band(Cube& cube, size_t bin_radius, ThreadPool& pool, const std::f
       auto* target = sums.reserve<std::byte>(rows.size() * row_bytes);
       band.binned.data = target;
       pool.parallel_for(rows.size(), [&](size_t row, size_t worker) {
-        sum_neighbours(rows_of(within_reach({first + row, first + row + 1})), info.width, radius, band.binned.type,
+        sum_neighbours(rows_of(within_reach(first + row, radius, info.height)), info.width, radius, band.binned.type,
                        columns[worker].reserve<std::byte>(row_bytes), target + row * row_bytes);
       });
     }
@@ -71,21 +69,51 @@ void add_pixels(CountsView counts, const uint8_t* status, uint8_t skipped, Threa
   add_decays(sums, decay);
 }
 
-std::vector<double> sampled_decay(Cube& cube, ThreadPool& pool, std::span<const uint8_t> outside) {
+void FieldDecays::add(const FieldDecays& other) {
+  parts.resize(other.parts.size(), std::vector<double>(other.parts.front().size()));
+  for (size_t part = 0; part < parts.size(); ++part) add_decays(other.parts[part], parts[part]);
+  pixels += other.pixels;
+}
+
+std::vector<double> FieldDecays::sum() const {
+  std::vector<double> decay(parts.front().size());
+  for (const std::vector<double>& part : parts) add_decays(part, decay);
+  return decay;
+}
+
+FieldDecays field_decays(Cube& cube, ThreadPool& pool, std::span<const uint8_t> outside, bool may_sample) {
+  constexpr size_t kSide = FieldDecays::kSide;
   constexpr size_t kSampleCounts = size_t{1} << 23U;
   // These place a pulse to a fraction of a picosecond.
   constexpr double kEnoughPhotons = 2e7;
   const CubeInfo& info = cube.info();
+  FieldDecays field{std::vector(kSide * kSide, std::vector<double>(info.bins))};
+  const auto add_rows = [&](size_t first_row, CountsView counts) {
+    // A task for each part, so that no thread count changes the order of a sum.
+    pool.parallel_for(field.parts.size(), [&](size_t part, size_t /*worker*/) {
+      const IndexRange columns{part % kSide * info.width / kSide, (part % kSide + 1) * info.width / kSide};
+      for (size_t row = first_row; columns.size() > 0 && row < first_row + counts.pixels / info.width; ++row) {
+        if (row * kSide / info.height != part / kSide) continue;
+        sum_pixels(counts.slice((row - first_row) * info.width + columns.begin, columns.size()),
+                   outside.empty() ? nullptr : &outside[row * info.width + columns.begin], 1, field.parts[part]);
+      }
+    });
+    field.pixels += counts.pixels;
+    if (!outside.empty()) field.pixels -= std::ranges::count(outside.subspan(first_row * info.width, counts.pixels), 1);
+  };
+
   // An odd step meets both directions of a bidirectional scan.
   const size_t step = (info.pixels() * info.bins / kSampleCounts) | 1U;
-  if (step < 8 || info.height < 8 * step) return pooled_decay(cube, pool, outside);
-  std::vector<double> decay(info.bins);
+  if (!may_sample || step < 8 || info.height < 8 * step) {
+    for_each_band(cube, 0, pool, [&](const Band& band) { add_rows(band.first_pixel / info.width, band.raw); });
+    return field;
+  }
   Buffer stored;
   Buffer narrow;
   for (size_t row = step / 2; row < info.height; row += step)
-    add_pixels(narrowed(cube.rows({row, row + 1}, stored), narrow),
-               outside.empty() ? nullptr : &outside[row * info.width], 1, pool, decay);
-  return std::reduce(decay.begin(), decay.end()) >= kEnoughPhotons ? decay : pooled_decay(cube, pool, outside);
+    add_rows(row, narrowed(cube.rows({row, row + 1}, stored), narrow));
+  const std::vector<double> decay = field.sum();
+  return std::reduce(decay.begin(), decay.end()) >= kEnoughPhotons ? field : field_decays(cube, pool, outside, false);
 }
 
 std::vector<double> pooled_decay(Cube& cube, ThreadPool& pool, std::span<const uint8_t> outside) {

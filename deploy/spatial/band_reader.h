@@ -20,14 +20,30 @@ struct Band {
 void for_each_band(Cube& cube, size_t bin_radius, ThreadPool& pool, const std::function<void(const Band&)>& visit,
                    size_t wanted_pixels = 0);
 
+/// The rows or columns that binning sums for one of them.
+inline IndexRange within_reach(size_t place, size_t radius, size_t size) {
+  return {place - std::min(place, radius), std::min(place + radius + 1, size)};
+}
+
 /// Turns uint32 counts into uint16 where they fit, and into float otherwise.
 CountsView narrowed(CountsView counts, Buffer& buffer);
 
 /// The sum of all pixels but those that are 1 in `outside`, which may be empty.
 std::vector<double> pooled_decay(Cube& cube, ThreadPool& pool, std::span<const uint8_t> outside = {});
 
-/// The sum of rows from all over a large image, if they hold photons enough to place its pulse; else of all pixels.
-std::vector<double> sampled_decay(Cube& cube, ThreadPool& pool, std::span<const uint8_t> outside = {});
+/// The sums of the field's 3 x 3 parts.
+struct FieldDecays {
+  static constexpr size_t kSide = 3;
+
+  std::vector<std::vector<double>> parts;
+  size_t pixels = 0;
+
+  void add(const FieldDecays& other);
+  std::vector<double> sum() const;
+};
+
+/// With `may_sample`, of rows from all over a large image, if they hold photons enough to place its pulse.
+FieldDecays field_decays(Cube& cube, ThreadPool& pool, std::span<const uint8_t> outside, bool may_sample);
 
 /// Adds to `decay` the pixels that `status` does not mark as `skipped`, in an order that no thread count changes.
 void add_pixels(CountsView counts, const uint8_t* status, uint8_t skipped, ThreadPool& pool,

@@ -3,11 +3,15 @@
 #include "deploy/calibrate/calibrate.h"
 #include "deploy/calibrate/calibration_file.h"
 #include "deploy/calibrate/drift.h"
+#include "deploy/calibrate/pulse_checks.h"
 #include "deploy/core/error.h"
 #include "deploy/core/text.h"
 #include "deploy/report/cautions.h"
+#include "deploy/report/count_cautions.h"
+#include "deploy/report/estimate_cautions.h"
 #include "deploy/report/misfit.h"
 #include "deploy/report/result_record.h"
+#include "deploy/study/blank.h"
 #include "deploy/study/donor.h"
 
 namespace annflim {
@@ -39,11 +43,11 @@ Analysis::Analysis(Request request, Resources& resources, const Input& input, Lo
       source_(open(input, context, log)),
       decay_(context.decay) {
   log.add(request_.defaults, {});
-  const Instrument instrument = settle_calibration(context, log);
-  const std::optional<TypicalDecay> typical = typical_decay(instrument);
-  const std::optional<Donor> donor = find_donor(request_, context, calibration_, resources, log);
-  plan_ = make_plan(
-      {request_, method_, instrument, model_, calibration_.components, typical ? &*typical : nullptr, donor}, log);
+  Instrument instrument = settle_calibration(context, log);
+  instrument.blank = measure_blank(request_, source_, instrument, threads(), log);
+  survey(instrument, log);
+  donor_ = find_donor(request_, context, calibration_, resources, log);
+  plan_ = plan_for(instrument, log);
   require_pictures(plan_, request_.pictures);
 }
 
@@ -64,7 +68,10 @@ Source Analysis::open(const Input& input, const Context& context, Log& log) cons
 }
 
 std::span<const double> Analysis::decay() {
-  if (decay_.empty()) decay_ = source_.pooled_decay(threads(), method_.network != Method::Network::kNone);
+  if (decay_.empty()) {
+    field_ = source_.field_decays(threads(), method_.network != Method::Network::kNone);
+    decay_ = field_.sum();
+  }
   return decay_;
 }
 
@@ -80,20 +87,40 @@ Instrument Analysis::settle_calibration(const Context& context, Log& log) {
     calibration_ = reuse_calibration(*stored_, recording, request_, model_.get());
     calibration_.channel = source_.choice();
   } else if (model_) {
-    calibration_ = calibration_of(*model_, recording, request_);
+    calibration_ = calibration_of(*model_, recording, request_, request_.instrument.irf ? decay() : decay_);
   } else {
     calibration_ = calibrate({recording, decay(), request_, is_tail_method, context.window});
   }
   if (is_tail_method) calibration_ = as_tail_fit(std::move(calibration_));
   calibration_.name = context.channel_name;
   log.add(calibration_.notes, calibration_.warnings);
-  if (is_its_own) return calibration_.instrument;
+  if (calibration_.instrument.shift_map) {
+    if (!context.decay.empty())
+      bad_call("the IRF's shift map is of the whole image, so that must be in one piece (--no-shift-map)");
+    source_.align(calibration_.instrument);
+    decay_.clear();
+    field_ = {};
+  } else if (is_its_own) {
+    return calibration_.instrument;
+  }
   const bool needs_decay = drift_needs_decay(calibration_, request_, model_.get());
   return instrument_of_file({calibration_, recording, needs_decay ? decay() : decay_, request_, model_.get()}, log);
 }
 
-std::optional<TypicalDecay> Analysis::typical_decay(const Instrument& instrument) {
-  if (method_.needs != Method::Needs::kTypicalDecay) return std::nullopt;
+void Analysis::survey(const Instrument& instrument, Log& log) {
+  const bool has_blank = !instrument.blank.counts.empty();
+  if (has_blank) {
+    const std::span<const double> sum = decay();
+    require_brighter_than_blank(instrument, sum, field_.pixels, log);
+  }
+  if (instrument.irf && !field_.parts.empty()) check_field(instrument, field_, log);
+  const Instrument summed = instrument.summing(static_cast<double>(field_.pixels));
+  const PooledModel pooled = pooled_model(request_, method_, instrument, model_.get(), calibration_.components);
+  if (pooled.rules.drops_unsupported &&
+      (method_.drops != Method::Drops::kNothing || request_.ranges.chooses_components))
+    support_ = fit_supported(summed, decay(), pooled.bounds, pooled.rules);
+
+  if (method_.needs != Method::Needs::kTypicalDecay && (method_.models_extras || instrument.excluded.empty())) return;
   const auto sum_fitted_pixels = [&] {
     std::vector<double> sum(source_.info().bins);
     for (size_t plane = 0; plane < source_.planes().size(); ++plane) {
@@ -103,12 +130,31 @@ std::optional<TypicalDecay> Analysis::typical_decay(const Instrument& instrument
     }
     return sum;
   };
-  return fit_typical_decay(instrument, decay(), request_.ranges.given[Quantity::kBackground].value_or(Interval{0, 1}),
-                           sum_fitted_pixels);
+  typical_ = fit_typical_decay(summed, decay(), request_.ranges.given[Quantity::kBackground].value_or(Interval{0, 1}),
+                               has_blank ? nullptr : std::function(sum_fitted_pixels));
+}
+
+Plan Analysis::plan_for(const Instrument& instrument, Log& log) const {
+  const auto side = [&](size_t size) { return std::min(2 * request_.pixels.bin_radius + 1, size); };
+  size_t summed = side(source_.info().height) * side(source_.info().width);
+  if (request_.pixels.pool) {
+    summed = 1;
+    for (size_t plane = 0; request_.method.blank && plane < source_.planes().size(); ++plane)
+      summed =
+          std::max<size_t>(summed, source_.info().pixels() - std::ranges::count(source_.labels(plane).outside(), 1));
+  }
+  return make_plan({request_, method_, instrument, model_, calibration_.components, typical_ ? &*typical_ : nullptr,
+                    donor_, support_ ? &*support_ : nullptr, static_cast<double>(summed)},
+                   log);
 }
 
 Result Analysis::fit(const PlaneSink& sink, const Progress& progress, std::optional<IndexRange> frames) {
-  return fit_planes(source_, frames.value_or(source_.frames()), plan_, threads(), sink, progress);
+  if (!frames || !request_.method.blank)
+    return fit_planes(source_, frames.value_or(source_.frames()), plan_, threads(), sink, progress);
+  // Fewer frames hold less of the blank.
+  const double share = static_cast<double>(frames->size()) / static_cast<double>(source_.frames().size());
+  Log repeated;
+  return fit_planes(source_, *frames, plan_for(plan_.instrument.summing(share), repeated), threads(), sink, progress);
 }
 
 Summary Analysis::summarise(const Result& result) const {
@@ -117,7 +163,9 @@ Summary Analysis::summarise(const Result& result) const {
   summary.channel_name = calibration_.name;
   summary.channel = source_.channel();
   summary.detector = source_.choice().detector;
-  summary.drift_ns = plan_.instrument.shift_ns - (model_ ? model_->instrument : calibration_.instrument).shift_ns;
+  const bool is_since_training = has_irf_of(model_.get(), calibration_, request_);
+  summary.drift_ns =
+      plan_.instrument.shift_ns - (is_since_training ? model_->instrument : calibration_.instrument).shift_ns;
   return summary;
 }
 
@@ -127,7 +175,10 @@ Summary Analysis::review(const Result& result, Log& log) const {
   caution_on_threshold(result.maps, request_.pixels, log);
   caution_on_photons(plan_, summary, log);
   caution_on_pile_up(source_.info(), request_, result, log);
-  caution_on_misfit(plan_, result, summary, log);
+  caution_on_counts(plan_.instrument, request_, result.pooled_pixels > 0 ? result.decay : decay_, summary, log);
+  caution_on_period(plan_, request_, result, log);
+  caution_on_misfit(plan_, result, log);
+  caution_on_estimates(plan_, result, summary, log);
   summary.warnings = log.warnings();
   return summary;
 }
@@ -135,6 +186,7 @@ Summary Analysis::review(const Result& result, Log& log) const {
 void Analysis::replace_input(const Input& input) {
   Log repeated;
   source_ = Source(input, request_, source_.choice(), repeated, source_.all_labels());
+  source_.align(plan_.instrument);
 }
 
 Attributes Analysis::record(const Summary& summary, const Log& log) const {

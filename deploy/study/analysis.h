@@ -51,7 +51,9 @@ class Analysis {
   std::span<const double> decay();
   /// Returns the instrument with this input's drift.
   Instrument settle_calibration(const Context& context, Log& log);
-  std::optional<TypicalDecay> typical_decay(const Instrument& instrument);
+  /// What the plan needs to know of the whole decay.
+  void survey(const Instrument& instrument, Log& log);
+  Plan plan_for(const Instrument& instrument, Log& log) const;
 
   Request request_;
   Resources& resources_;
@@ -60,7 +62,11 @@ class Analysis {
   std::optional<Calibration> stored_;  ///< Of --calibration.
   Source source_;
   std::vector<double> decay_;
+  FieldDecays field_;  ///< The parts of that, unless the caller gave it.
   Calibration calibration_;
+  std::optional<TypicalDecay> typical_;
+  std::optional<SupportedFit> support_;
+  std::optional<Donor> donor_;
   Plan plan_;
 };
 

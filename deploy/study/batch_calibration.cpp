@@ -153,7 +153,7 @@ class ChannelCalibrator {
 
   void form_cohorts(const Group& group) {
     // A model has its window and its IRF, and each file is checked against those as it is fitted.
-    if (group.model && !options_.measures_drift)
+    if (group.model && !group.request.instrument.irf && !options_.measures_drift)
       return cohorts_.push_back({&group, {.channel = group.channel}, {}, group.members});
     ask(Kind::kDecay, group.members, group.channel, [&](BatchMember& member, const SurveyAnswer& answer) {
       auto cohort = std::ranges::find_if(cohorts_, [&](const Cohort& other) {
@@ -201,9 +201,9 @@ class ChannelCalibrator {
     recording.name = in_words(cohort.members);
     recording.channel = group.channel;
     Calibration calibration =
-        group.model ? calibration_of(*group.model, recording, group.request)
+        group.model ? calibration_of(*group.model, recording, group.request, cohort.decay)
                     : calibrate({recording, cohort.decay, group.request, group.is_tail_method, live_bins_of(cohort)});
-    if (group.model && options_.measures_drift) {
+    if (group.model && !group.request.instrument.irf && options_.measures_drift) {
       Log own;
       calibration.instrument =
           instrument_of_file({calibration, recording, cohort.decay, group.request, group.model.get()}, own);

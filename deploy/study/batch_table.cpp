@@ -47,6 +47,11 @@ std::vector<std::pair<std::string, std::string>> number_columns(
                                    {"sd_" + name, "/pixels/" + name + "/sd"}});
   }
   columns.insert(columns.end(), {{"channel", "/channel"}, {"detector", "/detector"}});
+  for (const QuantityInfo& quantity : kQuantities) {
+    const std::string name = std::string(quantity.name) + "_total_sigma";
+    if (has_map(std::string(quantity.name))) columns.emplace_back("pooled_" + name, "/pooled/" + name);
+  }
+  columns.emplace_back("supported_components", "/pooled/supported_components");
   return columns;
 }
 

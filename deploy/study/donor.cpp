@@ -52,7 +52,7 @@ Resources::MeasuredDonor measure(const std::filesystem::path& path, const Reques
   const Result result = analysis.fit();
   const double tau_ns = result.totals().moments[Quantity::kTauMean].mean();
   if (!(tau_ns > 0)) bad_data("no pixel of the donor {} has an estimate (--bin, --min-photons)", input.name);
-  return {{tau_ns, result.pooled.value(Quantity::kTauMean)}, own.warnings()};
+  return {{tau_ns, result.pooled.value(Quantity::kTauMean), result.budget[Quantity::kTauMean].total()}, own.warnings()};
 }
 
 }  // namespace

@@ -1,5 +1,6 @@
 #include "deploy/study/region_table.h"
 
+#include "deploy/engine/result.h"
 #include "deploy/io/text/csv_writer.h"
 
 namespace annflim {
@@ -29,33 +30,39 @@ void RegionTable::add_plane(Source& source, size_t plane, const Maps& maps) {
 }
 
 std::string RegionTable::to_csv(const Plan& plan, ThreadPool& pool) const {
-  std::vector<float> decays;
-  for (const auto& [label, region] : regions_) decays.insert(decays.end(), region.decay.begin(), region.decay.end());
-  const Maps pooled = fit_all(DecayFitter(plan.instrument, {.bounds = plan.pooled_bounds, .exact = true}),
-                              plan.instrument.window, CountsView::of(decays, plan.instrument.axis.bins), pool);
+  std::vector<const Region*> in_order;
+  in_order.reserve(regions_.size());
+  for (const auto& [label, region] : regions_) in_order.push_back(&region);
+  std::vector<std::unique_ptr<Result>> fits(regions_.size());
+  pool.parallel_for(fits.size(), [&](size_t row, size_t /*worker*/) {
+    const Region& region = *in_order[row];
+    fits[row] = std::make_unique<Result>(Result::of(plan, Maps({}, 1, 1), region.decay, region.x.count()));
+  });
+  const std::vector<Quantity> estimates = plan.pooled.bounds.estimates();
 
   CsvWriter table;
   for (const char* heading : {"region", "pixels", "x", "y"}) table.text(heading);
   if (is_of_stack_) table.text("z");
   table.text("photons").text("pooled_status");
-  for (const Output& output : pooled.outputs())
-    table.text(fmt::format("pooled_{}", name_of(output.quantity)))
-        .text(fmt::format("pooled_{}_sigma", name_of(output.quantity)));
+  for (const Quantity quantity : estimates)
+    table.text(fmt::format("pooled_{}", name_of(quantity))).text(fmt::format("pooled_{}_sigma", name_of(quantity)));
   table.text("fitted_pixels");
   for (const Output& output : plan.outputs)
     table.text(fmt::format("mean_{}", name_of(output.quantity))).text(fmt::format("sd_{}", name_of(output.quantity)));
-  table.end_row();
+  for (const Quantity quantity : estimates) table.text(fmt::format("pooled_{}_total_sigma", name_of(quantity)));
+  table.text("supported_components").end_row();
   size_t row = 0;
   for (const auto& [label, region] : regions_) {
     table.number(label).number(static_cast<double>(region.x.count())).number(region.x.mean()).number(region.y.mean());
     if (is_of_stack_) table.number(region.z.mean());
-    table.number(pooled.value(Quantity::kPhotons)[row]).number(pooled.status()[row]);
-    for (const Output& output : pooled.outputs())
-      table.number(pooled.value(output.quantity)[row]).number(pooled.sigma(output.quantity)[row]);
+    const Result& fit = *fits[row++];
+    table.number(fit.pooled.photons()).number(fit.pooled.maps.status()[0]);
+    for (const Quantity quantity : estimates)
+      table.number(fit.pooled.value(quantity)).number(fit.pooled.sigma(quantity));
     table.number(static_cast<double>(region.maps[0].count()));
     for (const Moments& moments : region.maps) table.number(moments.mean()).number(moments.deviation());
-    table.end_row();
-    ++row;
+    for (const Quantity quantity : estimates) table.number(fit.budget[quantity].total());
+    table.number(fit.supported_components).end_row();
   }
   return table.csv();
 }

@@ -140,7 +140,13 @@ DecayPanel decay_panel(const Scene& scene, const Selection& selection) {
   if (selection.pixel && radius > 0) panel.heading += fmt::format(" in its {0} × {0}", 2 * radius + 1);
   panel.heading += fmt::format(": {} photons{}", with_commas(photons), flags);
 
-  const PooledFit fit = fit_pooled(instrument, decay, counts.pooled_bounds);
+  const size_t summed = counts.request.pixels.pool
+                            ? counts.cube->info().pixels() - std::ranges::count(counts.labels.outside(), 1)
+                        : selection.pixel ? neighbourhood(*selection.pixel, radius, counts.cube->info()).size()
+                                          : pixels.size();
+  const PooledFit fit =
+      fit_supported(instrument.summing(static_cast<double>(summed)), decay, counts.pooled.bounds, counts.pooled.rules)
+          .fit;
   panel.table = table_of(scene, selection, pixels, &fit);
   DecayPlots plots = decay_plots(instrument, decay, fit.expected);
   plots.decay.series[0].name = "max. likelihood";

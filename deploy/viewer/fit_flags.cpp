@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "deploy/calibrate/drift.h"
 #include "deploy/core/error.h"
 #include "deploy/core/text.h"
 #include "deploy/engine/methods.h"
@@ -27,11 +28,11 @@ void take_instrument_of_model(Options& flags, const CubeInfo& data) {
     if (!flags.has(name)) flags.set(name, fmt::to_string(value));
   };
   // With a model it is the drift since training.
-  if (const auto drift_ns = flags.number("shift", {-1e9, 1e9}))
+  if (const auto drift_ns = flags.number("shift", {-1e9, 1e9}); drift_ns && !flags.has("irf"))
     flags.set("shift", fmt::to_string(instrument.shift_ns + *drift_ns));
   flags.erase("model");
   if (flags.has("calibration")) return;
-  instrument.irf ? set("irf", path) : set("tail", "true");
+  if (!flags.has("reference")) instrument.irf ? set("irf", path) : set("tail", "true");
   set_window(flags, instrument.window_ns());
   set("components", model.ranges.components);
   if (instrument.channel && !flags.has("detector")) set("channel", *instrument.channel);
@@ -105,7 +106,8 @@ Options with_method(Options flags, const std::string& name, const CubeInfo& data
 
 Options with_stored_calibration(Options flags, const std::filesystem::path& result, const Attributes& attributes) {
   flags.set("calibration", to_utf8(result));
-  flags.set("shift", fmt::to_string(attributes.number(flags.has("model") ? "drift_ns" : "shift_ns").value_or(0)));
+  const bool is_drift = flags.has("model") && !flags.has("irf") && !flags.has("reference");
+  flags.set("shift", fmt::to_string(attributes.number(is_drift ? "drift_ns" : "shift_ns").value_or(0)));
   return flags;
 }
 
@@ -115,7 +117,8 @@ Options for_live_image(const Analysis& analysis, IndexRange frames) {
   erase(flags, {"frames-per-image", "channel"});
   flags.set("frames", fmt::format("{}:{}", frames.begin, frames.end));
   flags.set("detector", std::to_string(analysis.source().choice().detector));
-  flags.set("shift", fmt::to_string(plan.instrument.shift_ns - (plan.model ? plan.model->instrument.shift_ns : 0)));
+  const bool is_drift = has_irf_of(plan.model.get(), analysis.calibration(), analysis.request());
+  flags.set("shift", fmt::to_string(plan.instrument.shift_ns - (is_drift ? plan.model->instrument.shift_ns : 0)));
   if (!plan.model) set_window(flags, plan.instrument.window_ns());
   return flags;
 }

@@ -12,7 +12,7 @@ SceneCounts::SceneCounts(std::shared_ptr<Cube> counts, const Analysis& analysis,
     : cube(std::move(counts)),
       instrument(analysis.plan().instrument),
       bounds(analysis.plan().bounds),
-      pooled_bounds(analysis.plan().pooled_bounds),
+      pooled(analysis.plan().pooled),
       method(analysis.plan().method->name),
       request(analysis.request()),
       labels(analysis.source().labels()),
@@ -45,7 +45,9 @@ void add_phasor(Scene& scene, ThreadPool& pool) {
     return;
   }
   const Request request{.pixels = counts.request.pixels, .device = Device::kCpu};
-  const TypicalDecay typical = fit_typical_decay(counts.instrument, counts.decay, {0, 1});
+  const TypicalDecay typical = fit_typical_decay(counts.instrument.summing(static_cast<double>(count_finite(
+                                                     scene.maps->value(scene.maps->outputs().front().quantity)))),
+                                                 counts.decay, {0, 1});
   Log repeated;
   const Plan plan = make_plan({request, find_method("phasor"), counts.instrument, nullptr, 1, &typical}, repeated);
   scene.phasor = std::make_shared<Maps>(fit_image(*counts.cube, plan, counts.labels, pool).maps);

@@ -21,7 +21,8 @@ struct SceneCounts {
 
   std::shared_ptr<Cube> cube;
   Instrument instrument;
-  Ranges bounds, pooled_bounds;
+  Ranges bounds;
+  PooledModel pooled;
   std::string method;
   Request request;
   PixelLabels labels;

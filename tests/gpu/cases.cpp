@@ -104,7 +104,7 @@ FitTables<Real> Bench::tables(const std::vector<IrfBin<Real>>& irf, FitShape sha
   return {{stretches_.data(), irf.data(), 2, 2, static_cast<int>(irf.size() / 2), static_cast<int>(window_.size()),
            static_cast<Real>(kPeriodNs / static_cast<double>(bins_)), static_cast<Real>(bins_), 0, 1},
           {log(0.2), log(1.5), log(5), 0, 0, 0, 0, Real(0.01)},
-          {log(shape.components == 1 ? 4 : 0.8), log(4), log(8), 1, 1, Real(0.3), Real(shape.has_scatter ? 0.1 : 0), 4},
+          {log(shape.components == 1 ? 4 : 0.8), log(4), log(8), 1, 1, Real(0.3), Real(shape.has_extras ? 0.1 : 0), 4},
           {},
           true,
           Real(2e-3),

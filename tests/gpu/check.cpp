@@ -61,7 +61,7 @@ struct Checker {
       for (const int kind : {0, 1, 2, 3}) {
         const FitShape shape{components, kind % 2 == 1, kind >= 2};
         check(std::string(shape.least_squares ? "least squares, " : "likelihood, ") + std::to_string(components) +
-                  " components" + (shape.has_scatter ? ", scatter" : ""),
+                  " components" + (shape.has_extras ? ", scatter" : ""),
               bench.fit(shape));
       }
     }

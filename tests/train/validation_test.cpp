@@ -117,5 +117,17 @@ TEST(Validate, WritesAPageAndGatesOnItsLimits) {
   EXPECT_THAT(read_bytes(folder / "report.html"), HasSubstr("NOT MET"));
 }
 
+TEST(Validate, DoubtsAnImageOfWhichFitWarns) {
+  const Folder folder;
+  const Microscope microscope{.bins = 64, .bin_width_ns = 0.333, .period_ns = 0, .irf_sigma_ns = 0};
+  folder.write_counts("long.npy", {.height = 20, .width = 20, .bins = 64},
+                      microscope.draw_many(two_lifetimes(0.6, 0.5, 6), 800, 400));
+  const std::string model = shipped("classic-tail");
+  ASSERT_THAT(run(folder, fmt::format("fit long.npy --model '{}' -o r.h5", model)).err, HasSubstr("warning"));
+  run(folder, fmt::format("validate '{}' --data long.npy -o report.html", model));
+  EXPECT_THAT(read_bytes(folder / "report.html"),
+              ::testing::AllOf(HasSubstr("annflim fit gives"), Not(HasSubstr("can stand in"))));
+}
+
 }  // namespace
 }  // namespace annflim::testing

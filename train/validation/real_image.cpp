@@ -58,7 +58,9 @@ RealImage::Thinned means_of(double share, const Result& network_fit, const Resul
 
 /// Another estimator, or another threshold, with all else as in `plan`.
 Plan plan_beside(const Plan& plan, double min_photons, std::unique_ptr<Estimator> estimator) {
-  Plan other{plan.method, plan.title, plan.model, plan.instrument, plan.bounds, plan.pooled_bounds, plan.pixels};
+  Plan other{plan.method, plan.title, plan.model, plan.instrument, plan.bounds, plan.pooled, plan.pixels};
+  other.pixels.is_threshold_given |= min_photons != plan.pixels.min_photons;
+  other.preparation = plan.preparation;
   other.pixels.min_photons = min_photons;
   other.outputs = estimator->outputs();
   other.estimator = std::make_unique<ImageEstimator>(std::move(estimator), std::nullopt);
@@ -102,7 +104,7 @@ RealImage compare_on(const std::filesystem::path& data, const Model& model, cons
   // The same pixels, however few photons they are left with.
   const PixelLabels same{
       std::make_shared<LabelImage>(LabelImage{real.mle.maps.height(), real.mle.maps.width(), fitted})};
-  const NetworkOptions drifted{.drift_ns = network.instrument.shift_ns - model.instrument.shift_ns};
+  const NetworkOptions drifted = NetworkOptions::adapting(model, network.instrument);
   const Plan dim_network = plan_beside(network, 0, std::make_unique<NetworkEstimator>(model, drifted));
   const Plan dim_mle =
       plan_beside(network, 0, std::make_unique<DecayFitter>(network.instrument, FitOptions{model.ranges}));

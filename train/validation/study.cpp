@@ -30,7 +30,7 @@ std::vector<Contender> make_contenders(const Model& model, const Specimen& typic
   const std::vector<double> shape = DecayModel(instrument).shape(typical.decay);
   std::vector<Contender> all;
   all.push_back({"network", window, std::make_unique<NetworkEstimator>(model)});
-  all.push_back({"refined", window, std::make_unique<RefinedNetwork>(model, 0, model.ranges)});
+  all.push_back({"refined", window, std::make_unique<RefinedNetwork>(model, instrument, model.ranges)});
   all.push_back({"mle", window, std::make_unique<DecayFitter>(instrument, FitOptions{model.ranges})});
   Ranges plain = model.ranges;
   plain.scatter = {};
@@ -180,7 +180,8 @@ class StudyRun {
     std::vector<double> decay(instrument.axis.bins);
     add_pixels(histograms.view(), nullptr, 0, pool_, decay);
     Log quiet;
-    const NetworkEstimator corrected(model_, {.drift_ns = fit_drift_ns(model_.instrument, decay, &model_, {}, quiet)});
+    const NetworkEstimator corrected(
+        model_, NetworkOptions::adapting(model_, with_drift(model_.instrument, decay, &model_, {}, quiet)));
     return {bins,
             centre_,
             {put(*contenders_[Study::kNetwork].estimator, instrument.window, histograms),

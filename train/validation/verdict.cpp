@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "deploy/calibrate/tolerances.h"
 #include "deploy/core/error.h"
 #include "deploy/core/text.h"
 
@@ -13,6 +14,8 @@ namespace {
 
 constexpr Quantity kMean = Quantity::kTauMean;
 constexpr size_t kNetwork = Study::kNetwork;
+/// With this relative error, two sigmas reach from nothing to twice the lifetime.
+constexpr double kUselessError = 0.5;
 
 const Score& score(const Trial& trial, size_t method, Quantity quantity = kMean) {
   return trial.outcomes[method].scores[quantity];
@@ -74,6 +77,18 @@ std::string what_shows(const Study& study) {
       fmt::join(parts, ", "));
 }
 
+/// The least brightness of the sweep from which on tau_mean is fit for use, at the middle of the ranges.
+std::optional<double> least_useful_photons(const Study& study) {
+  const Sweep& sweep = *std::ranges::find(study.sweeps, Quantity::kPhotons, &Sweep::varied);
+  std::optional<double> least;
+  for (const Trial& trial : sweep.trials) {
+    const bool is_useful = score(trial, kNetwork).rmse < kUselessError * trial.specimen.decay.tau_mean_ns() &&
+                           std::abs(relative_bias(trial, kNetwork, kMean)) < tolerance::kSuspectedError;
+    least = is_useful ? std::optional(least.value_or(trial.at)) : std::nullopt;
+  }
+  return least;
+}
+
 struct WorstBias {
   double size = 0;
   std::string where;
@@ -121,6 +136,18 @@ void add_real_findings(const RealImage& real, Verdict& verdict, std::vector<std:
                   100 * (dim.mle_ns / whole.mle_ns / pooled_ratio - 1)));
   for (const std::string& warning : real.warnings)
     verdict.findings.push_back(fmt::format("On that image, {}.", warning));
+  if (!real.warnings.empty())
+    doubts.push_back(
+        fmt::format("annflim fit gives {} on {}", real.warnings.size() == 1 ? "a warning" : "warnings", real.name));
+  const double of_pooled = whole.network_ns / real.network.pooled.value(kMean) - 1;
+  if (of_pooled < -tolerance::kSuspectedError || whole.network_ns > real.network.pooled.decay.tau_intensity_ns())
+    doubts.push_back(fmt::format("its mean on the real image is {:+.0f}% from the pooled fit", 100 * of_pooled));
+  const double relative_sigma = quantile(real.network.maps.sigma(kMean), 0.5) / whole.network_ns;
+  if (relative_sigma > kUselessError) {
+    doubts.push_back(
+        fmt::format("a typical pixel of the real image is uncertain by {:.0f}%, so its map is mostly noise (--bin)",
+                    100 * relative_sigma));
+  }
   if (std::abs(real.disagreement()) > 0.07)
     doubts.emplace_back("it disagrees with maximum likelihood on the real image");
   if (std::abs(moved) > 0.05) doubts.emplace_back("its mean on the real image depends on the brightness");
@@ -185,7 +212,17 @@ Verdict judge(const Model& model, const Study& study, const std::optional<RealIm
         100 * recovered.low));
   if (!(over_mle.high <= 1.3))
     doubts.push_back(fmt::format("its tau_mean has up to {:.1f} times the error of maximum likelihood", over_mle.high));
+  if (bias.size > tolerance::kGrossError)
+    doubts.push_back(fmt::format("its tau_mean is biased by up to {:.0f}% inside its ranges", 100 * bias.size));
+  const std::optional<double> least_photons = least_useful_photons(study);
+  if (!least_photons) doubts.emplace_back("even its brightest pixels are too noisy or too biased for a map");
   if (coverage.low < 0.9) doubts.emplace_back("its sigmas are too small");
+  if (least_photons > model.photons.low) {
+    verdict.findings.push_back(
+        fmt::format("Below {:g} photons, a pixel's tau_mean is over {:.0f}% uncertain or over {:.0f}% biased: sum "
+                    "neighbours with --bin.",
+                    least_photons.value_or(0), 100 * kUselessError, 100 * tolerance::kSuspectedError));
+  }
   if (model.instrument.irf_is_estimated)
     doubts.emplace_back("its IRF was estimated, not measured, and no simulation can check that");
   if (real) add_real_findings(*real, verdict, doubts);
@@ -197,7 +234,7 @@ Verdict judge(const Model& model, const Study& study, const std::optional<RealIm
   verdict.headline = verdict.is_good ? fmt::format(
                                            "This network can stand in for maximum likelihood for tau_mean, on decays "
                                            "inside its ranges with {:g} to {:g} photons. {}",
-                                           model.photons.low, model.photons.high,
+                                           least_photons.value_or(0), model.photons.high,
                                            real ? "It also holds on the real image."
                                                 : "That rests on simulation alone: add --data to test a real image.")
                                      : fmt::format("{}: {}.",

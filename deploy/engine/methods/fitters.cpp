@@ -1,23 +1,26 @@
 // The iterative fits of single pixels: mle, lsm, lsir and laguerre.
 #include "deploy/engine/methods.h"
 #include "deploy/fit/laguerre.h"
-#include "deploy/fit/supported_components.h"
 
 namespace annflim {
 namespace {
 
 std::unique_ptr<ImageEstimator> make_fitter(const MethodInputs& inputs, Cost cost) {
-  const FitOptions options{.bounds = inputs.bounds, .cost = cost, .exact = inputs.request.pixels.pool};
-  if (inputs.bounds.components == 1 || !inputs.request.method.maps_fret()) {
+  const bool is_pooled = inputs.request.pixels.pool;
+  const FitOptions options{
+      .bounds = inputs.bounds,
+      .cost = cost,
+      .exact = is_pooled,
+      .corrects_zero_background = !is_pooled && !inputs.request.ranges.given[Quantity::kBackground]};
+  if (inputs.bounds.components == 1 || !inputs.support) {
     auto fitter = std::make_unique<DecayFitter>(inputs.instrument, options);
     const std::optional<GpuKernels> kernels = kernels_of(*fitter);
     return std::make_unique<ImageEstimator>(std::move(fitter), kernels);
   }
-  inputs.log.note("a pixel gets one lifetime unless its data support more, so that a pure donor shows no FRET");
-  auto fitter = std::make_unique<SupportedComponents>(inputs.instrument, options);
+  auto fitter = std::make_unique<SupportedComponents>(inputs.instrument, options, *inputs.support);
   std::optional<GpuKernels> kernels = kernels_of(fitter->several());
   if (const auto single = kernels_of(fitter->single()); kernels && single)
-    kernels = GpuKernels{kernels->task, single->task, fitter->single_outputs()};
+    kernels = GpuKernels{kernels->task, single->task, fitter->single_outputs(), *inputs.support};
   return std::make_unique<ImageEstimator>(std::move(fitter), kernels);
 }
 

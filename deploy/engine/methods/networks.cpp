@@ -1,18 +1,16 @@
 // A trained network, alone or as the start of maximum likelihood.
+#include "deploy/core/error.h"
 #include "deploy/engine/methods.h"
 #include "deploy/engine/methods/refined_network.h"
 
 namespace annflim {
-namespace {
-
-double drift_since_training_ns(const MethodInputs& inputs) {
-  return inputs.instrument.shift_ns - inputs.model->instrument.shift_ns;
-}
-
-}  // namespace
 
 std::unique_ptr<ImageEstimator> make_network(const MethodInputs& inputs) {
-  NetworkOptions options{inputs.request.method.outputs, drift_since_training_ns(inputs)};
+  if (inputs.request.method.blank && inputs.model->network.input.transform == InputTransform::kLog10)
+    bad_call("{} takes the logarithm of the counts, so no blank can be taken from them; add --refine",
+             inputs.model->name);
+  NetworkOptions options = NetworkOptions::adapting(*inputs.model, inputs.instrument);
+  options.outputs = inputs.request.method.outputs;
   if (!options.outputs.empty() && inputs.request.method.maps_fret()) options.outputs.push_back(Quantity::kTauMean);
   auto network = std::make_unique<NetworkEstimator>(*inputs.model, options);
   const GpuKernels kernels{{inputs.instrument.window, network->plan()}};
@@ -23,7 +21,7 @@ std::unique_ptr<ImageEstimator> make_network(const MethodInputs& inputs) {
 }
 
 std::unique_ptr<ImageEstimator> make_refined_network(const MethodInputs& inputs) {
-  auto refined = std::make_unique<RefinedNetwork>(*inputs.model, drift_since_training_ns(inputs), inputs.bounds);
+  auto refined = std::make_unique<RefinedNetwork>(*inputs.model, inputs.instrument, inputs.bounds);
   std::optional<GpuKernels> kernels = kernels_of(refined->fitter());
   if (kernels) kernels->task.network = refined->network().plan();
   return std::make_unique<ImageEstimator>(std::move(refined), kernels);

@@ -4,10 +4,10 @@
 
 namespace annflim {
 
-RefinedNetwork::RefinedNetwork(const Model& model, double drift_ns, const Ranges& bounds)
-    : network_(model, {.drift_ns = drift_ns}),
+RefinedNetwork::RefinedNetwork(const Model& model, const Instrument& instrument, const Ranges& bounds)
+    : network_(model, NetworkOptions::adapting(model, instrument)),
       starts_(network_.outputs()),
-      fitter_(model.instrument.shifted_by(drift_ns), {.bounds = bounds}) {}
+      fitter_(instrument, {.bounds = bounds}) {}
 
 size_t RefinedNetwork::scratch_bytes() const {
   return MapsView::scratch_bytes(starts_, tile_pixels()) + std::max(network_.scratch_bytes(), fitter_.scratch_bytes());

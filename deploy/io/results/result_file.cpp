@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "deploy/core/error.h"
-#include "deploy/core/status.h"
+#include "deploy/core/reasons.h"
 #include "deploy/core/text.h"
 #include "deploy/core/version.h"
 #include "deploy/io/cube.h"
@@ -41,6 +41,7 @@ std::vector<StoredMap> stored_maps(const Maps& maps) {
     if (!maps.sigma(quantity).empty())
       stored.push_back({sigma_name(quantity), about.units, kFloat32, maps.sigma(quantity).data()});
   }
+  stored.push_back({"reasons", "bits", kUint8, maps.reasons().data()});
   stored.push_back({"status", "bits", kUint8, maps.status().data()});
   return stored;
 }
@@ -50,6 +51,9 @@ void describe_map(Hdf5File& file, const StoredMap& map, const std::string& group
   attributes.set("units", std::string(map.units));
   if (map.name == "status") {
     for (const status::Bit& bit : status::kBits) attributes.set(std::string(bit.name), int64_t{bit.value});
+  }
+  if (map.name == "reasons") {
+    for (const status::Bit& bit : reason::kBits) attributes.set(std::string(bit.name), int64_t{bit.value});
   }
   file.set_attributes(group + map.name, attributes);
 }
@@ -143,6 +147,7 @@ ResultReader::ResultReader(const std::filesystem::path& path, const std::string&
   if (shape.size() < least_axes || shape.size() > least_axes + 1) bad_data("{} is broken: it has no status map", name);
   if (shape.size() > least_axes) axes_.times = shape[0];
   if (least_axes == 3) axes_.planes = shape.end()[-3];
+  has_reasons_ = find("reasons") != datasets.end();
   height_ = shape.end()[-2];
   width_ = shape.back();
   CubeInfo{.height = height_, .width = width_, .bins = 1, .frames = axes_.times.value_or(1), .planes = planes()}.check(
@@ -175,6 +180,7 @@ Maps ResultReader::read(size_t image, std::optional<Quantity> only) const {
     read_map(sigma_name(quantity), kFloat32, maps.view().sigma[quantity]);
   }
   read_map("status", kUint8, maps.view().status);
+  if (has_reasons_) read_map("reasons", kUint8, maps.reasons().data());
   return maps;
 }
 

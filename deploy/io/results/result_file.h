@@ -101,6 +101,7 @@ class ResultReader {
   LeadingAxes axes_;
   size_t height_ = 0, width_ = 0;
   std::vector<Output> outputs_;
+  bool has_reasons_ = false;
 };
 
 }  // namespace annflim

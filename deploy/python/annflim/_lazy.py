@@ -46,7 +46,7 @@ class LazyResult:
         self._heights = (height,) if is_whole else tuple(rows for rows in counts.chunks[-3] if rows > 0)
         self._width = 1 if settings["pool"] else width
         inside = counts if mask is None else counts * (np.nan_to_num(mask) != 0)[..., None]
-        decay = () if is_whole else delayed(inside.sum(axis=tuple(range(counts.ndim - 1)), dtype=np.float64))
+        decay = () if len(self._heights) == 1 else delayed(inside.sum(axis=tuple(range(counts.ndim - 1)), dtype=np.float64))
         radius, empty = settings["bin"], dataclasses.replace(image, counts=None)
         shared = delayed(task, traverse=False), delayed(empty, traverse=False)
         self._bands = []
@@ -61,7 +61,7 @@ class LazyResult:
     def __getitem__(self, name: str) -> Any:
         import dask.array
 
-        kind = np.uint8 if name == "status" else np.float32
+        kind = np.uint8 if name in ("status", "reasons") else np.float32
         bands = zip(self._bands, self._heights, strict=True)
         return dask.array.concatenate(
             [dask.array.from_delayed(band[name], (rows, self._width), kind) for band, rows in bands]

@@ -203,6 +203,7 @@ TEST_F(Watching, WaitsForADecayAndTakesAFoldersFilesByTheirNumbers) {
   EXPECT_NEAR(mean_of(images[1].fit->maps, Quantity::kTauMean), 2, 0.05);
   EXPECT_NEAR(mean_of(images[2].fit->maps, Quantity::kTauMean), 3, 0.1);
   EXPECT_THAT(images[2].summary.input, HasSubstr("scan_10"));
+  EXPECT_NEAR(images[2].summary.shift_ns, 0, 0.01);
   // The flat file has 25,600, and the next about 50,000.
   EXPECT_THAT(log.notes(), ::testing::Contains(HasSubstr("calibrated on the first 7")));
 }

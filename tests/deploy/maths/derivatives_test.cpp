@@ -10,6 +10,10 @@ template <class L>
 void check_against_differences(const Microscope& microscope, const FitOptions& options) {
   Instrument instrument = microscope.instrument();
   instrument.window = {3, microscope.bins - 5};
+  if (L::kHasExtras) {
+    instrument.excluded = {{60, 70}};
+    for (size_t bin = 0; bin < microscope.bins; ++bin) instrument.blank.counts.push_back(static_cast<double>(bin % 5));
+  }
   const FitPlan plan(instrument, options);
   const FitTables<double>& tables = plan.double_tables;
   const std::vector<double> counts = as_doubles(microscope.draw_many(two_lifetimes(0.6, 0.3, 2, 0.1), 5000, 1));

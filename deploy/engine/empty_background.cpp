@@ -1,0 +1,57 @@
+#include "deploy/engine/empty_background.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "deploy/calibrate/live_bins.h"
+#include "deploy/calibrate/tolerances.h"
+#include "deploy/engine/plan.h"
+#include "deploy/spatial/band_reader.h"
+
+namespace annflim {
+namespace {
+
+/// The share of the photons in the quarter of the window from `first` on, less that of a flat decay.
+double early_excess(std::span<const double> counts, size_t first) {
+  const auto early = counts.subspan(first, std::min(counts.size() / 4, counts.size() - first));
+  return std::reduce(early.begin(), early.end()) / std::reduce(counts.begin(), counts.end()) -
+         static_cast<double>(early.size()) / static_cast<double>(counts.size());
+}
+
+}  // namespace
+
+Result without_empty_background(Result fit, Cube& cube, const Plan& plan, ThreadPool& threads) {
+  // Of the decay that brighter pixels show.
+  constexpr double kMostContrast = 0.15;
+  if (plan.pixels.is_threshold_given || !fit.pooled.succeeded()) return fit;
+  const double level =
+      fit.pooled.decay.background * fit.pooled.photons() * plan.summed_pixels / static_cast<double>(fit.pooled_pixels);
+  const double threshold = level + tolerance::kSigmas * std::sqrt(level);
+  if (threshold <= plan.pixels.min_photons) return fit;
+  Maps& maps = fit.maps;
+  const std::span<const float> photons = maps.value(Quantity::kPhotons);
+  const std::span<const uint8_t> flags = maps.status();
+  std::vector<uint8_t> is_other(maps.pixels());
+  for (size_t pixel = 0; pixel < is_other.size(); ++pixel)
+    is_other[pixel] = (flags[pixel] & status::kNoEstimate) != 0 || photons[pixel] >= threshold ? 1 : 0;
+  const auto dim_pixels = static_cast<size_t>(std::ranges::count(is_other, 0));
+  if (100 * dim_pixels < fit.pooled_pixels || dim_pixels == fit.pooled_pixels) return fit;
+
+  const std::vector<double> dim = pooled_decay(cube, threads, is_other);
+  std::vector<double> bright(dim.size());
+  std::ranges::transform(fit.decay, dim, bright.begin(),
+                         [](double all, double part) { return std::max(all - part, 0.0); });
+  const std::span<const double> of_bright = in_window(bright, plan.instrument);
+  const size_t peak = find_peak(of_bright);
+  if (!(early_excess(in_window(dim, plan.instrument), peak) < kMostContrast * early_excess(of_bright, peak)))
+    return fit;
+  for (size_t pixel = 0; pixel < is_other.size(); ++pixel) {
+    if (is_other[pixel] != 0) continue;
+    maps.view().clear(pixel, status::kTooDim);
+    maps.reasons()[pixel] = reason::kOnlyBackground;
+  }
+  return Result::of(plan, std::move(maps), std::move(bright), fit.pooled_pixels - dim_pixels);
+}
+
+}  // namespace annflim

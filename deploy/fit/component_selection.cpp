@@ -1,0 +1,180 @@
+#include "deploy/fit/component_selection.h"
+
+#include <algorithm>
+#include <cmath>
+#include <optional>
+#include <utility>
+
+#include "deploy/core/status.h"
+#include "deploy/fit/linearised_fit.h"
+
+namespace annflim {
+namespace {
+
+/// A component with this share of the photons is no flaw of the instrument, however little it gains.
+constexpr double kSubstantialShare = 0.1;
+/// A component that moves neither mean lifetime by this much is not worth its noise.
+constexpr double kLeastChange = 0.01;
+
+struct Trial {
+  PooledFit fit;  ///< At the instrument's shift.
+  double deviance_there;
+  DecayParameters decay;  ///< These are at its own.
+  double deviance, reduced_deviance, shift_ns;
+};
+
+/// The shift takes Gauss-Newton steps, until one promises less than the noise.
+Trial try_bounds(const Instrument& instrument, std::span<const double> counts, const Ranges& bounds) {
+  constexpr int kMostSteps = 4;
+  const std::span<const double> window = in_window(counts, instrument);
+  PooledFit first = fit_pooled(instrument, counts, bounds);
+  if (!first.succeeded()) return {std::move(first)};
+  const double deviance = poisson_deviance(instrument, window, first.expected);
+  const double per_deviance =
+      reduced_deviance(instrument, window, first.expected, free_parameters(bounds)) / std::max(deviance, 1e-30);
+  const DecayParameters decay = first.decay;
+  Trial trial{std::move(first), deviance, decay, deviance, 0, instrument.shift_ns};
+
+  Instrument own = instrument;
+  std::optional<PooledFit> refitted;
+  for (int step = 0; instrument.irf && instrument.shift_sigma_ns > 0 && step < kMostSteps; ++step) {
+    const PooledFit& fit = refitted ? *refitted : trial.fit;
+    const LinearisedFit::Shift shift = LinearisedFit(own, fit).shift();
+    const double reach_ns = instrument.irf->fwhm_ns() / 2;
+    const double step_ns =
+        std::clamp(dot(shift.influence, window) - dot(shift.influence, fit.expected), -reach_ns, reach_ns);
+    if (step_ns * step_ns * shift.information < trial.deviance * std::min(per_deviance, 0.02)) break;
+    own.shift_ns += step_ns;
+    refitted = fit_pooled(own, counts, bounds);
+    if (!refitted->succeeded()) break;
+    const double lowered = poisson_deviance(own, window, refitted->expected);
+    if (lowered >= trial.deviance) break;
+    trial.deviance = lowered;
+    trial.decay = refitted->decay;
+    trial.shift_ns = own.shift_ns;
+  }
+  trial.reduced_deviance = per_deviance * trial.deviance;
+  return trial;
+}
+
+double photon_share(const DecayParameters& decay, int k) {
+  return decay.fraction[k] * decay.tau_ns[k] / decay.tau_mean_ns();
+}
+
+/// The variance of the counts over Poisson's, as in an F test. Counts that were scaled can have less than that.
+double dispersion(const Instrument& instrument, std::span<const double> window, const Trial& trial) {
+  if (are_whole_numbers(window) || instrument.shift_map) return std::max(trial.reduced_deviance, 1.0);
+  const auto lit_bins = std::ranges::count_if(window, [](double count) { return count > 0; });
+  return trial.deviance / static_cast<double>(std::max<ptrdiff_t>(lit_bins, 1));
+}
+
+Support judge(const Instrument& instrument, std::span<const double> counts, const Trial& fewer, const Trial& more,
+              double scatter_ns) {
+  const double gain = fewer.deviance - more.deviance;
+  if (!more.fit.succeeded() || gain < kChanceGain * dispersion(instrument, in_window(counts, instrument), more))
+    return Support::kWithinChance;
+  const DecayParameters& decay = more.decay;
+  const int last = decay.components - 1;
+  if (decay.tau_ns[0] < scatter_ns && photon_share(decay, 0) < kMostScatterShare) return Support::kScatter;
+  if (decay.tau_ns[last] > 0.9 * instrument.window_ns().span() && !more.fit.bounds.background.fixed())
+    return Support::kBackground;
+
+  double least_share = 1;
+  for (int k = 0; k <= last; ++k) least_share = std::min(least_share, photon_share(decay, k));
+  const double change = std::max(std::abs(decay.tau_mean_ns() / fewer.decay.tau_mean_ns() - 1),
+                                 std::abs(decay.tau_intensity_ns() / fewer.decay.tau_intensity_ns() - 1));
+  const bool exceeds_flaws = gain > kFlawResidual * kFlawResidual * more.fit.photons();
+  return change >= kLeastChange && (exceeds_flaws || least_share >= kSubstantialShare) ? Support::kSupported
+                                                                                       : Support::kTooWeak;
+}
+
+}  // namespace
+
+std::string_view in_words(Support support) {
+  constexpr std::array<std::string_view, 5> kWords{
+      "supported", "no better than chance", "too weak to tell from a flaw of the instrument",
+      "too short and weak to tell from scattered light", "too long to tell from background"};
+  return kWords.at(static_cast<size_t>(support));
+}
+
+double scatter_lifetime_ns(const Instrument& instrument) {
+  return std::max(instrument.irf ? instrument.irf->fwhm_ns() : 0, instrument.axis.bin_width_ns);
+}
+
+Ranges with_components(Ranges bounds, int components) {
+  if (components == bounds.components) return bounds;
+  Interval all = bounds.of(Quantity::kTauMean);
+  // With room above a known donor, so that noise goes both ways.
+  if (components == 1) all.high *= 2;
+  bounds.components = components;
+  bounds.tau_ns.fill(all);
+  bounds.fraction.fill({0, 1});
+  return bounds;
+}
+
+void take_fewer_components(const MapsView& fewer, int components, size_t pixel, const MapsView& maps) {
+  const auto take = [&](Quantity target, Quantity source) {
+    if (fewer.value[source] == nullptr) return;
+    maps.set(target, pixel, fewer.value[source][pixel],
+             fewer.sigma[source] != nullptr ? fewer.sigma[source][pixel] : kNoValue);
+  };
+  const auto is_mapped = [&](Quantity lifetime) { return maps.value[lifetime] != nullptr; };
+  const auto mapped = static_cast<int>(std::ranges::count_if(kLifetimes, is_mapped));
+  const int dropped = mapped - components;
+  const bool has_estimate = (fewer.status[pixel] & status::kNoEstimate) == 0;
+  for (int k = mapped - 1; k >= 0; --k) {
+    take(lifetime_of(k), lifetime_of(std::max(k - dropped, 0)));
+    if (k + 1 == mapped) continue;
+    const float none = has_estimate ? 0 : kNoValue;
+    k < dropped ? maps.set(fraction_of(k), pixel, none, none) : take(fraction_of(k), fraction_of(k - dropped));
+  }
+  take(Quantity::kTauIntensity, components == 1 ? Quantity::kTauMean : Quantity::kTauIntensity);
+  for (const Quantity quantity : {Quantity::kTauMean, Quantity::kAmplitude, Quantity::kBackground, Quantity::kScatter})
+    take(quantity, quantity);
+  maps.status[pixel] = fewer.status[pixel] | (has_estimate && dropped > 0 ? status::kUnresolved : 0);
+}
+
+SupportedFit fit_supported(const Instrument& instrument, std::span<const double> counts, const Ranges& bounds,
+                           SelectionRules rules) {
+  const double scatter_ns = std::min(scatter_lifetime_ns(instrument),
+                                     rules.shortest_real_ns > 0 ? rules.shortest_real_ns : instrument.axis.span_ns());
+  std::vector<ComponentTrial> evidence;
+  std::vector<Trial> trials;
+  size_t supported = 0;
+  const auto try_all = [&](const Ranges& allowed) {
+    trials.clear();
+    for (int components = 1; components <= allowed.components; ++components) {
+      const Trial& trial = trials.emplace_back(try_bounds(instrument, counts, with_components(allowed, components)));
+      const Trial& fewer = trials[std::max(components - 2, 0)];
+      const Support support =
+          components == 1 ? Support::kSupported : judge(instrument, counts, fewer, trial, scatter_ns);
+      evidence.push_back({components, allowed.scatter.high > 0, trial.shift_ns, trial.reduced_deviance,
+                          std::max(fewer.deviance - trial.deviance, 0.0), trial.decay.tau_mean_ns(), support});
+      if (support != Support::kSupported) return support;
+      supported = trials.size();
+    }
+    return Support::kSupported;
+  };
+  if (try_all(bounds) == Support::kScatter && rules.drops_unsupported && instrument.irf && bounds.scatter.high == 0) {
+    Ranges with_scatter = bounds;
+    with_scatter.scatter = {0, std::min(4 * kMostScatterShare, (1 - bounds.background.low) / 2)};
+    try_all(with_scatter);
+  }
+
+  const double gain = std::max(trials.front().deviance_there - trials.back().deviance_there, 0.0);
+  const double gain_per_photon = gain / std::max(trials.front().fit.photons(), 1e-30);
+  const auto has_all = [&](const Trial& trial) { return trial.fit.bounds.components == bounds.components; };
+  PooledFit fit = rules.drops_unsupported  ? std::move(trials[supported - 1].fit)
+                  : has_all(trials.back()) ? std::move(trials.back().fit)
+                                           : fit_pooled(instrument, counts, bounds);
+  std::vector<Output> outputs;
+  for (const Quantity quantity : bounds.estimates()) outputs.push_back({quantity, true});
+  Maps maps(outputs, 1, 1);
+  maps.copy_pixel(fit.maps, 0, 0);
+  take_fewer_components(fit.maps.view(), fit.bounds.components, 0, maps.view());
+  if (fit.succeeded() && std::cmp_less(supported, bounds.components)) maps.view().status[0] |= status::kUnresolved;
+  fit.maps = std::move(maps);
+  return {std::move(fit), static_cast<int>(supported), std::move(evidence), gain_per_photon};
+}
+
+}  // namespace annflim

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "deploy/fit/pooled_fit.h"
+
+// Model selection for a pooled decay. tau_mean is weighted by amplitude, so a component that is not there can take half
+// of it with hardly a photon. docs/methods.md has the rules.
+namespace annflim {
+
+/// One shorter than the IRF is wide, with less than this share of the photons, cannot be told from scattered light.
+constexpr double kMostScatterShare = 0.05;
+/// Chance lowers the deviance by this much in one fit of a thousand.
+constexpr double kChanceGain = 14;
+/// The RMS relative residual that small flaws of an instrument leave.
+constexpr double kFlawResidual = 0.015;
+
+/// On a trial's last component.
+enum class Support : uint8_t { kSupported, kWithinChance, kTooWeak, kScatter, kBackground };
+std::string_view in_words(Support support);
+
+struct ComponentTrial {
+  int components;
+  bool has_scatter;
+  double shift_ns;
+  double reduced_deviance;
+  double gain;  ///< The fall in deviance from one component fewer.
+  double tau_mean_ns;
+  Support support;
+};
+
+struct SelectionRules {
+  bool drops_unsupported = true;  ///< Otherwise the fit has all components of its bounds, and is only flagged.
+  double shortest_real_ns = 0;    ///< Where it is known that components this short are real; else 0.
+};
+
+struct SupportedFit {
+  /// Its maps have all components of the bounds, and its decay and its bounds those that were fitted.
+  PooledFit fit;
+  int supported = 1;
+  std::vector<ComponentTrial> trials;
+  double gain_per_photon = 0;  ///< Of the most components over one, at the instrument's shift.
+};
+
+/// Fits 1, 2... components up to those of `bounds`, each with its own shift unless the instrument's was given, and
+/// keeps the fewest that the data support. `counts` covers all bins.
+SupportedFit fit_supported(const Instrument& instrument, std::span<const double> counts, const Ranges& bounds,
+                           SelectionRules rules = {});
+
+/// The lifetime below which a weak component is taken for scattered light.
+double scatter_lifetime_ns(const Instrument& instrument);
+
+/// Bounds for fewer components, any of which may lie wherever one of `bounds` did.
+Ranges with_components(Ranges bounds, int components);
+
+/// Gives a pixel of `maps` the fit in `fewer`, and flags it. The dropped components come first, with fractions of 0 and
+/// the shortest lifetime that is left. The two may be the same maps.
+void take_fewer_components(const MapsView& fewer, int components, size_t pixel, const MapsView& maps);
+
+}  // namespace annflim

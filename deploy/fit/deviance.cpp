@@ -1,0 +1,78 @@
+#include "deploy/fit/deviance.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+namespace annflim {
+namespace {
+
+/// The mean deviance of one Poisson count.
+class MeanDeviance {
+ public:
+  MeanDeviance() {
+    for (size_t index = 1; index < table_.size(); ++index) {
+      const double mean = std::pow(static_cast<double>(index) / kStepsPerRoot, 2);
+      double probability = std::exp(-mean);
+      for (int count = 1; count < 120; ++count) {
+        probability *= mean / count;
+        table_[index] += 2 * probability * count * std::log(count / mean);
+      }
+    }
+  }
+
+  double operator()(double mean) const {
+    if (mean < 0.01) return -2 * mean * std::log(std::max(mean, 1e-300));
+    const double place = kStepsPerRoot * std::sqrt(mean);
+    if (place >= static_cast<double>(table_.size() - 1)) return 1 + 1 / (6 * mean);
+    const auto whole = static_cast<size_t>(place);
+    return std::lerp(table_[whole], table_[whole + 1], place - static_cast<double>(whole));
+  }
+
+ private:
+  static constexpr double kStepsPerRoot = 50;
+  std::array<double, 256> table_{};
+};
+
+double deviance_of(double count, double expected) {
+  const double mean = std::max(expected, 1e-9);
+  return 2 * (mean - count + (count > 0 ? count * std::log(count / mean) : 0));
+}
+
+}  // namespace
+
+double poisson_deviance(std::span<const double> counts, std::span<const double> expected) {
+  return poisson_deviance(Instrument(), counts, expected);
+}
+
+double poisson_deviance(const Instrument& instrument, std::span<const double> counts,
+                        std::span<const double> expected) {
+  double sum = 0;
+  for (size_t bin = 0; bin < counts.size(); ++bin) {
+    if (!instrument.is_excluded(instrument.window.begin + bin)) sum += deviance_of(counts[bin], expected[bin]);
+  }
+  return sum;
+}
+
+double expected_deviance(const Instrument& instrument, std::span<const double> expected) {
+  static const MeanDeviance mean_deviance;
+  // Counts that were aligned by a shift map are spread over three bins, whose squared shares average this.
+  constexpr double kVarianceOfAligned = 0.55;
+  double sum = 0;
+  for (size_t bin = 0; bin < expected.size(); ++bin) {
+    if (!instrument.is_excluded(instrument.window.begin + bin)) sum += mean_deviance(expected[bin]);
+  }
+  return instrument.shift_map ? kVarianceOfAligned * sum : sum;
+}
+
+double reduced_deviance(const Instrument& instrument, std::span<const double> counts, std::span<const double> expected,
+                        int parameters) {
+  const double usual = expected_deviance(instrument, expected);
+  return poisson_deviance(instrument, counts, expected) / std::max(usual - parameters, usual / 2);
+}
+
+bool are_whole_numbers(std::span<const double> counts) {
+  return std::ranges::all_of(counts, [](double count) { return count == std::round(count); });
+}
+
+}  // namespace annflim

@@ -1,0 +1,95 @@
+#include "deploy/fit/error_budget.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "deploy/fit/linearised_fit.h"
+
+namespace annflim {
+namespace {
+
+/// The change in the expected counts from one sigma more in each stretch of the IRF. The stretches are narrow at the
+/// peak and grow away from it, since the decay smooths what lies far out.
+std::vector<std::vector<double>> changes_with_irf_noise(const Instrument& instrument, const Irf& irf,
+                                                        const LinearisedFit& linear) {
+  constexpr double kStep = 1e-3;
+  const IrfNoise noise = instrument.irf_noise;
+  const double peak_ns = irf.peak_ns();
+  const double least_ns = irf.fwhm_ns() / 5;
+  std::vector<std::vector<double>> changes;
+  Instrument noisy = instrument;
+  for (size_t begin = 0, end = 0; noise.count_size > 0 && begin < irf.counts.size(); begin = end) {
+    const double from_peak_ns = std::abs(irf.start_ns + static_cast<double>(begin) * irf.bin_width_ns - peak_ns);
+    const auto bins = static_cast<size_t>(std::max(least_ns, from_peak_ns / 5) / irf.bin_width_ns);
+    end = std::min(begin + std::max<size_t>(bins, 1), irf.counts.size());
+    double counts = 0;
+    double variance = 0;
+    for (size_t bin = begin; bin < end; ++bin) {
+      counts += irf.counts[bin];
+      variance += irf.counts[bin] > 0 ? noise.count_size * (irf.counts[bin] + noise.floor) : 0;
+    }
+    if (counts == 0) continue;
+    Irf& moved = noisy.irf.emplace(irf);
+    for (size_t bin = begin; bin < end; ++bin) moved.counts[bin] *= 1 + kStep;
+    for (double& change : changes.emplace_back(linear.change_with(noisy)))
+      change *= std::sqrt(variance) / (kStep * counts);
+  }
+  return changes;
+}
+
+/// The quantity of the fitted decay that a map shows, where the maps have more components than that.
+Quantity fitted_quantity(Quantity quantity, const PooledFit& fit) {
+  const auto is_mapped = [&](Quantity lifetime) { return fit.maps.has(lifetime); };
+  const int dropped = static_cast<int>(std::ranges::count_if(kLifetimes, is_mapped)) - fit.decay.components;
+  for (int k = 0; k < kMaxComponents; ++k) {
+    if (quantity == lifetime_of(k)) return lifetime_of(std::max(k - dropped, 0));
+    if (k + 1 < kMaxComponents && quantity == fraction_of(k))
+      return k < dropped ? Quantity::kAmplitude : fraction_of(k - dropped);
+  }
+  return quantity;
+}
+
+}  // namespace
+
+std::array<ErrorBudget::Part, 4> ErrorBudget::parts() const {
+  return {{{"photons", "photon noise", photons},
+           {"shift", "the shift", shift},
+           {"irf", "the IRF's noise", irf},
+           {"blank", "the blank's noise", blank}}};
+}
+
+ErrorBudget::Part ErrorBudget::largest() const { return std::ranges::max(parts(), {}, &Part::sigma); }
+
+double ErrorBudget::total() const { return std::hypot(std::hypot(photons, shift), irf, blank); }
+
+PerQuantity<ErrorBudget> error_budget(const Instrument& instrument, const PooledFit& fit) {
+  PerQuantity<ErrorBudget> budgets;
+  for (const Output& output : fit.maps.outputs()) budgets[output.quantity].photons = fit.sigma(output.quantity);
+  if (!fit.succeeded()) return budgets;
+  const LinearisedFit linear(instrument, fit);
+  const bool is_shift_fitted = instrument.irf && instrument.shift_sigma_ns > 0;
+  const LinearisedFit::Shift shift = is_shift_fitted ? linear.shift() : LinearisedFit::Shift();
+  const auto irf_changes =
+      instrument.irf ? changes_with_irf_noise(instrument, *instrument.irf, linear) : std::vector<std::vector<double>>();
+
+  for (const Output& output : fit.maps.outputs()) {
+    const Quantity quantity = fitted_quantity(output.quantity, fit);
+    if (quantity == Quantity::kAmplitude) continue;
+    ErrorBudget& budget = budgets[output.quantity];
+    const std::vector<double> influence = linear.influence(quantity);
+    const double per_ns = is_shift_fitted ? dot(influence, shift.counts_per_ns) : 0;
+    budget.shift = std::abs(per_ns) * instrument.shift_sigma_ns;
+    for (const std::vector<double>& change : irf_changes) {
+      const double taken_up = is_shift_fitted ? per_ns * dot(shift.influence, change) : 0;
+      budget.irf = std::hypot(budget.irf, dot(influence, change) - taken_up);
+    }
+    const Blank& blank = instrument.blank;
+    for (size_t bin = 0; !blank.counts.empty() && bin < influence.size(); ++bin) {
+      const double variance = blank.count_size * blank.counts[instrument.window.begin + bin];
+      budget.blank = std::hypot(budget.blank, influence[bin] * std::sqrt(variance));
+    }
+  }
+  return budgets;
+}
+
+}  // namespace annflim

@@ -1,0 +1,55 @@
+#include "deploy/study/blank.h"
+
+#include <numeric>
+
+#include "deploy/core/error.h"
+#include "deploy/fit/pooled_fit.h"
+
+namespace annflim {
+
+Blank measure_blank(const Request& request, const Source& sample, const Instrument& instrument, ThreadPool& threads,
+                    Log& log) {
+  if (!request.method.blank) return {};
+  Request whole{.data = request.data};
+  whole.data.frames.reset();
+  whole.data.frames_per_image = 0;
+  whole.data.planes.clear();
+  whole.data.channel.reset();
+  ChannelChoice channel = sample.choice();
+  channel.is_given = false;
+  const Input input = Input::open(*request.method.blank, whole.data);
+  Log own;
+  Source source =
+      channel.identifies_detector() ? Source(input, whole, channel, own) : open_source(input, whole, nullptr, own);
+  log.add({}, own.warnings());
+  if (const auto difference = timing_difference(source.recording(), instrument.axis, instrument.period_ns))
+    bad_data("the blank {} has {}, but the sample has {}", input.name, difference->found, difference->wanted);
+  source.align(instrument);
+
+  const FieldDecays field = source.field_decays(threads);
+  Blank blank{field.sum(),
+              static_cast<double>(sample.frames().size()) / static_cast<double>(field.pixels * source.frames().size())};
+  for (double& count : blank.counts) count *= blank.count_size;
+  if (source.frames().size() != sample.frames().size())
+    log.note("the blank has {} frames, and is scaled to the sample's {}", source.frames().size(),
+             sample.frames().size());
+  return blank;
+}
+
+void require_brighter_than_blank(const Instrument& instrument, std::span<const double> decay, size_t pixels, Log& log) {
+  const auto photons_in = [&](std::span<const double> counts) {
+    return std::reduce(in_window(counts, instrument).begin(), in_window(counts, instrument).end());
+  };
+  const double of_blank = photons_in(instrument.blank.counts);
+  const double of_sample = photons_in(decay) / static_cast<double>(pixels);
+  if (!(of_sample > of_blank)) {
+    bad_data(
+        "a pixel of the blank has {:.4g} photons, but one of the sample only {:.4g}; record both with the same "
+        "pixel time (--background-decay)",
+        of_blank, of_sample);
+  }
+  log.note("the blank gives each pixel {:.4g} photons, {:.0f}% of the sample's (--background-decay)", of_blank,
+           100 * of_blank / of_sample);
+}
+
+}  // namespace annflim

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "deploy/engine/source.h"
+
+namespace annflim {
+
+/// The mean decay of a pixel of `--background-decay`, in the sample's channel and for its number of frames. Empty
+/// without that flag.
+Blank measure_blank(const Request& request, const Source& sample, const Instrument& instrument, ThreadPool& threads,
+                    Log& log);
+
+/// Throws if the blank has all the photons of a sample's `pixels` that sum to `decay`.
+void require_brighter_than_blank(const Instrument& instrument, std::span<const double> decay, size_t pixels, Log& log);
+
+}  // namespace annflim
