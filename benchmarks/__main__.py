@@ -4,10 +4,10 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from . import files, fitting, imaging, live, memory
+from . import binning, files, fitting, imaging, live, memory
 from .bench import Bench
 
-PARTS = {"fitting": fitting.run, "files": files.run, "memory": memory.run, "live": live.run, "imaging": imaging.run}
+PARTS = {"fitting": fitting.run, "binning": binning.run, "files": files.run, "memory": memory.run, "live": live.run, "imaging": imaging.run}
 
 
 def main() -> None:

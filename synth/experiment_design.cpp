@@ -121,13 +121,13 @@ Experiment like_images(const std::vector<std::filesystem::path>& paths, const Re
     if (const auto difference = timing_difference(data.recording(), instrument.axis, instrument.period_ns))
       bad_data("{} has {}, but the calibration has {}", data.name(), difference->found, difference->wanted);
     data.align(instrument);
-    KeptPixels kept = keep_pixels(data.cube(), instrument.window, request.pixels, data.labels().mask(), pool);
+    KeptPixels kept = keep_pixels(data.cube(), instrument.window, request.pixels, data.labels(), pool);
     const std::span<const float> map = kept.maps.value(Quantity::kPhotons);
     for (size_t pixel = 0; pixel < map.size(); ++pixel) {
       if (kept.maps.status()[pixel] == 0) photons.push_back(map[pixel]);
     }
     if (std::reduce(kept.decay.begin(), kept.decay.end()) < 5000) {
-      log.warn("{} has hardly any pixel of {:g} photons; train and fit with a larger --bin", data.name(),
+      log.warn("{} has hardly any pixel of {:g} photons; train and fit with --bin auto, or a larger --bin", data.name(),
                request.pixels.min_photons);
       kept.decay = data.pooled_decay(pool);
     } else {

@@ -1,6 +1,6 @@
 find_package(Torch REQUIRED)
 
-annflim_library(. USES annflim_synth PRIVATE Eigen3::Eigen)
+annflim_library(. USES annflim_synth annflim_scenes PRIVATE Eigen3::Eigen hwy::hwy)
 # All that includes LibTorch, which is slow to compile and to load.
 annflim_library(torch USES annflim_train PRIVATE torch)
 

@@ -1,13 +1,16 @@
 #include "deploy/cli/console.h"
 #include "deploy/cli/program.h"
 #include "deploy/core/error.h"
+#include "deploy/core/json.h"
 #include "deploy/core/text.h"
 #include "deploy/network/model_file.h"
 #include "deploy/options/option_catalogue.h"
 #include "deploy/options/output_names.h"
 #include "deploy/options/request.h"
 #include "deploy/report/description.h"
+#include "deploy/spatial/adaptive/guide.h"
 #include "synth/experiment_design.h"
+#include "train/guide_trainer.h"
 #include "train/trainer.h"
 
 namespace annflim {
@@ -32,8 +35,36 @@ std::unique_ptr<TrainingSet> set_for(const Options& options, const Recipe& recip
   return TrainingSet::stored(*path);
 }
 
+int make_guide(const Call& call) {
+  const Options& options = call.options;
+  for (const OptionSpec& option : option_catalogue()) {
+    if (option.group != "General" && option.name != "recipe" && option.name != "steps" && option.name != "seed")
+      options.forbid({option.name}, "--recipe guide, which makes up its own scenes and instruments");
+  }
+  const GuideRecipe recipe{options.count("steps", 1, 100'000'000).value_or(GuideRecipe().steps), seed_of(options)};
+  ThreadPool pool(read_request(options).threads);
+  OutputFile output(call.guarded(options.output("guide.safetensors")), options.is_on("force"));
+  Console console;
+  const TrainedGuide guide = train_guide(recipe, pool, console.progress("training"));
+  // This throws unless the runtime's kernels reproduce LibTorch's outputs.
+  const Guide checked(guide.weights);
+  Json about{{"scenes", guide.scenes}, {"seed", recipe.seed}, {"steps", recipe.steps}};
+  output.write(checked.weights().serialise(to_text(about)));
+  output.commit();
+  console.release();
+  about["rmse_over_best_fixed_reach"] = guide.error_ratio;
+  fmt::print(
+      "{}\n",
+      options.is_on("json")
+          ? to_text(about)
+          : fmt::format("Trained on {} scenes. On others, its RMSE is {:.3f} of that of the best fixed reach for each.",
+                        with_commas(static_cast<double>(guide.scenes)), guide.error_ratio));
+  return 0;
+}
+
 int train(const Call& call) {
   const Options& options = call.options;
+  if (options.choice("recipe", Recipe::kNames) == 2) return make_guide(call);
   Recipe recipe = read_recipe(options);
   ThreadPool pool(read_request(options).threads);
   const std::filesystem::path path = call.guarded(options.output("scope.safetensors"));

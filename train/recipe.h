@@ -16,7 +16,7 @@ struct Recipe {
   enum class Objective : uint8_t { kLowBias, kLowNoise };
   static constexpr std::array<std::string_view, 2> kObjectiveNames{"low-bias", "low-noise"};
   static constexpr std::array<std::string_view, 2> kLabelNames{"truth", "mle"};
-  static constexpr std::array<std::string_view, 2> kNames{"default", "classic"};
+  static constexpr std::array<std::string_view, 3> kNames{"default", "classic", "guide"};
 
   bool is_classic = false;
 

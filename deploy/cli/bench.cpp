@@ -47,9 +47,15 @@ int bench(const Call& call) {
   const CountsView counts = load_counts(analysis.source().cube(), request.pixels.bin_radius, pool, memory);
   console.release();
 
-  const Maps maps(plan.outputs, 1, counts.pixels);
+  Maps maps(plan.outputs, 1, counts.pixels);
   ImageJob job = job_for(plan, analysis.source().labels(), pool);
-  const double seconds = best_seconds([&] { fit_counts(counts, plan, job, maps); }, 1.5);
+  // Adaptive binning is most of the work, so it is timed too.
+  const auto image = request.pixels.bins_adaptively ? copy_of(analysis.source().cube()) : nullptr;
+  const double seconds = best_seconds(
+      [&] {
+        image ? void(maps = fit_image(*image, plan, job.labels, pool).maps) : fit_counts(counts, plan, job, maps);
+      },
+      1.5);
   estimator.report_device(console.log());
   // Skipped pixels cost next to nothing, and would flatter the rate.
   const auto fitted = std::ranges::count_if(
@@ -77,7 +83,7 @@ int bench(const Call& call) {
                   with_commas(static_cast<double>(fitted)), counts.bins, seconds, where);
   text += fmt::format("One core merely reads {} such pixels a second, and peaks at {:.3g} G multiply-adds\n",
                       with_commas(read_rate), peak / 1e9);
-  if (const auto multiply_adds = estimator.multiply_adds_per_pixel; multiply_adds && !estimator.is_on_gpu()) {
+  if (const auto multiply_adds = estimator.multiply_adds_per_pixel; multiply_adds && !estimator.is_on_gpu() && !image) {
     const double share = rate * static_cast<double>(*multiply_adds) / (peak * threads);
     json["multiply_adds_per_pixel"] = *multiply_adds;
     json["share_of_fma_peak"] = share;

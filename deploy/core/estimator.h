@@ -6,6 +6,7 @@
 #include "deploy/core/buffer.h"
 #include "deploy/core/counts.h"
 #include "deploy/core/maps.h"
+#include "deploy/core/projection.h"
 
 namespace annflim {
 
@@ -22,6 +23,12 @@ class Estimator {
   /// Fills the status, and those of its outputs that `maps` has. The photons map comes filled with each pixel's
   /// sum over the fit window, which is above zero. Allocates nothing. A pixel that fails gets a status and NaN.
   virtual void fit(CountsView tile, const MapsView& maps, Scratch scratch) const = 0;
+
+  /// Of one that needs only these weighted sums of a histogram, and its photons.
+  virtual const Projection* first_sums() const { return nullptr; }
+  /// Its `fit`, for counts whose sums come from another projection.
+  virtual void fit_through(const Projection& /*projection*/, CountsView /*tile*/, const MapsView& /*maps*/,
+                           Scratch /*scratch*/) const {}
 };
 
 }  // namespace annflim

@@ -81,4 +81,9 @@ class Maps {
   std::vector<uint8_t> reasons_;
 };
 
+/// The map that shows how bright the pixels are, which an effective count does not.
+inline Quantity counted_in(const Maps& maps) {
+  return maps.has(Quantity::kRawPhotons) ? Quantity::kRawPhotons : Quantity::kPhotons;
+}
+
 }  // namespace annflim

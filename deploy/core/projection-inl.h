@@ -31,6 +31,16 @@ class Projector {
     }
   }
 
+  /// The first kColumns sums as (pixel, column), with zeros for those that it lacks.
+  void project_by_pixel(CountsView block, float* sums) {
+    if (projection_.columns() == 0) return void(std::fill_n(sums, block.pixels * kColumns, 0.0F));
+    float units[kColumns]{};
+    std::copy_n(projection_.unit.begin(), std::min(kColumns, projection_.columns()), units);
+    for (size_t first = 0; first < kBlock; first += kRows) project_rows(block, first, 0);
+    for (size_t at = 0; at < block.pixels * kColumns; at += kLanes)
+      store(load(projected_ + at) * load(units + at % kColumns), sums + at);
+  }
+
  private:
   static constexpr size_t kColumns = Projection::kColumns;
   // While projecting, the lanes are columns. Eight sums in flight hide the latency of a multiply-add.

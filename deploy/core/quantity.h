@@ -26,9 +26,13 @@ enum class Quantity : uint8_t {
   kTauModulation,
   kFretEfficiency,
   kDeviance,
+  kEffectiveRadius,
+  // From here on they are no estimates, and every pixel has them.
   kPhotons,
+  kRawPhotons,
 };
-constexpr size_t kQuantityCount = static_cast<size_t>(Quantity::kPhotons) + 1;
+constexpr size_t kQuantityCount = static_cast<size_t>(Quantity::kRawPhotons) + 1;
+constexpr bool is_count(Quantity quantity) { return quantity >= Quantity::kPhotons; }
 
 inline constexpr std::array kLifetimes{Quantity::kTau1, Quantity::kTau2, Quantity::kTau3};
 inline constexpr std::array kFractions{Quantity::kFraction1, Quantity::kFraction2};
@@ -63,7 +67,9 @@ inline constexpr std::array<QuantityInfo, kQuantityCount> kQuantities{{
     {"tau_modulation", "ns", "Apparent modulation lifetime"},
     {"fret_efficiency", "1", "FRET efficiency"},
     {"deviance", "1", "Reduced deviance"},
+    {"effective_radius", "px", "Effective radius"},
     {"photons", "counts", "Photons"},
+    {"raw_photons", "counts", "Raw photons"},
 }};
 
 const QuantityInfo& describe(Quantity quantity);

@@ -41,7 +41,7 @@ CountPreparation::CountPreparation(const Instrument& instrument, bool is_modelle
 
 CountsView CountPreparation::apply(CountsView counts, const std::function<double(size_t)>& summed,
                                    Buffer& buffer) const {
-  if (blank_.empty() && gaps_.empty()) return counts;
+  if (is_empty()) return counts;
   auto* const prepared = buffer.reserve<float>(counts.pixels * counts.bins);
   counts.visit([&](const auto* samples) { std::copy_n(samples, counts.pixels * counts.bins, prepared); });
   for (size_t pixel = 0; pixel < counts.pixels; ++pixel) {

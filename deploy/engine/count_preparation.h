@@ -21,6 +21,7 @@ class CountPreparation {
   CountPreparation(const Instrument& instrument, bool is_modelled, double summed_pixels,
                    std::span<const double> typical);
 
+  bool is_empty() const { return blank_.empty() && gaps_.empty(); }
   /// `summed` tells how many pixels each histogram sums. The result lies in `buffer`, or is `counts`.
   CountsView apply(CountsView counts, const std::function<double(size_t)>& summed, Buffer& buffer) const;
 

@@ -21,16 +21,17 @@ double early_excess(std::span<const double> counts, size_t first) {
 
 }  // namespace
 
-Result without_empty_background(Result fit, Cube& cube, const Plan& plan, ThreadPool& threads) {
+Result without_empty_background(Result fit, const Brightness& brightness, Cube& cube, const Plan& plan,
+                                ThreadPool& threads) {
   // Of the decay that brighter pixels show.
   constexpr double kMostContrast = 0.15;
   if (plan.pixels.is_threshold_given || !fit.pooled.succeeded()) return fit;
   const double level =
-      fit.pooled.decay.background * fit.pooled.photons() * plan.summed_pixels / static_cast<double>(fit.pooled_pixels);
+      fit.pooled.decay.background * fit.pooled.photons() * brightness.pixels / static_cast<double>(fit.pooled_pixels);
   const double threshold = level + tolerance::kSigmas * std::sqrt(level);
-  if (threshold <= plan.pixels.min_photons) return fit;
+  if (threshold <= brightness.least_fitted) return fit;
   Maps& maps = fit.maps;
-  const std::span<const float> photons = maps.value(Quantity::kPhotons);
+  const std::span<const float> photons = brightness.photons;
   const std::span<const uint8_t> flags = maps.status();
   std::vector<uint8_t> is_other(maps.pixels());
   for (size_t pixel = 0; pixel < is_other.size(); ++pixel)

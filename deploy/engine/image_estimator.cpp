@@ -7,10 +7,12 @@ namespace annflim {
 void ImageEstimator::choose_device(Device device, const Instrument& instrument, const Ranges& bounds,
                                    const Model* model, Log& log) {
   gpu_ = GpuEstimator::make({*per_pixel_, kernels_, instrument, bounds, model}, device, log);
+  if (gpu_) binner_.use_gpu(device);
 }
 
 void ImageEstimator::report_device(Log& log) const {
   if (gpu_) gpu_->report(log);
+  binner_.report(log);
 }
 
 void ImageEstimator::fit_band(ImageJob& job, size_t first_pixel, CountsView counts, const MapsView& maps,

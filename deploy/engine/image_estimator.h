@@ -3,6 +3,7 @@
 #include <functional>
 #include <memory>
 
+#include "deploy/engine/adaptive/binner.h"
 #include "deploy/engine/gpu_estimator.h"
 #include "deploy/options/request.h"
 
@@ -17,6 +18,7 @@ struct ImageJob {
   PixelLabels labels;
   ThreadPool& pool;
   PixelFitter fitter;
+  double uses_of_a_photon = 1;  ///< In so many pixels' histograms does binning count it.
 
   PixelSelection selection_from(size_t first_pixel) const {
     return {pixels.min_photons, labels.mask() != nullptr ? labels.mask() + first_pixel : nullptr};
@@ -41,6 +43,8 @@ class ImageEstimator {
   void choose_device(Device device, const Instrument& instrument, const Ranges& bounds, const Model* model, Log& log);
   bool is_on_gpu() const { return gpu_ != nullptr; }
   std::string device() const { return gpu_ ? gpu_->description() : "cpu"; }
+  /// It computes where the estimator does.
+  const Binner& binner() const { return binner_; }
   /// Says so if the CPU had to take over.
   void report_device(Log& log) const;
 
@@ -63,6 +67,7 @@ class ImageEstimator {
   std::unique_ptr<const Estimator> per_pixel_;
   std::optional<GpuKernels> kernels_;
   std::unique_ptr<GpuEstimator> gpu_;
+  Binner binner_;
 };
 
 }  // namespace annflim

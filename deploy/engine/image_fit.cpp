@@ -1,7 +1,9 @@
 #include "deploy/engine/image_fit.h"
 
 #include <algorithm>
+#include <cmath>
 
+#include "deploy/engine/adaptive/adaptive_fit.h"
 #include "deploy/engine/empty_background.h"
 #include "deploy/engine/pixel_flags.h"
 #include "deploy/spatial/band_reader.h"
@@ -20,30 +22,33 @@ KeptPixels walk(Cube& cube, std::vector<Output> outputs, size_t bin_radius, size
   return kept;
 }
 
+}  // namespace
+
 size_t count_kept(const Maps& maps) {
   return std::ranges::count_if(maps.status(), [](uint8_t bits) { return (bits & status::kNoEstimate) == 0; });
 }
 
-void finish(const Plan& plan, ImageJob& job, const BandWalk& bands, const Maps& maps) {
+void finish_fit(const Plan& plan, ImageJob& job, const BandWalk& bands, const Maps& maps) {
   plan.estimator->finish(job, bands, maps);
   for (size_t pixel = 0; plan.estimated_components > 0 && pixel < maps.pixels(); ++pixel)
     take_fewer_components(maps.view(), plan.estimated_components, pixel, maps.view());
   for (const DerivedMap* map : plan.derived) map->fill(plan, bands, maps, job.pool);
 }
 
-}  // namespace
-
 ImageJob job_for(const Plan& plan, PixelLabels labels, ThreadPool& pool) {
-  return {plan.pixels, std::move(labels), pool, PixelFitter(plan.estimator->per_pixel(), plan.instrument.window, pool)};
+  return {plan.pixels, std::move(labels), pool, PixelFitter(plan.estimator->per_pixel(), plan.instrument.window, pool),
+          std::pow(2 * plan.pixels.bin_radius + 1, 2)};
 }
 
 void fit_counts(CountsView counts, const Plan& plan, ImageJob& job, const Maps& maps) {
   plan.estimator->fit_band(job, 0, counts, maps.view(), {});
-  finish(plan, job, [&](const auto& visit) { visit(0, counts); }, maps);
+  finish_fit(plan, job, [&](const auto& visit) { visit(0, counts); }, maps);
 }
 
-KeptPixels keep_pixels(Cube& cube, IndexRange window, const PixelSettings& pixels, const uint32_t* mask,
+KeptPixels keep_pixels(Cube& cube, IndexRange window, const PixelSettings& pixels, const PixelLabels& labels,
                        ThreadPool& pool) {
+  if (pixels.bins_adaptively) return keep_binned_pixels(cube, window, pixels, labels, pool);
+  const uint32_t* mask = labels.mask();
   return walk(
       cube, {}, pixels.bin_radius, 0, pool, [&](const Band& band, const MapsView& maps, std::vector<double>& decay) {
         select_pixels(band.binned, window, {pixels.min_photons, mask != nullptr ? mask + band.first_pixel : nullptr},
@@ -55,7 +60,7 @@ KeptPixels keep_pixels(Cube& cube, IndexRange window, const PixelSettings& pixel
 Result fit_image(Cube& cube, const Plan& plan, const PixelLabels& labels, ThreadPool& pool, const Progress& progress) {
   Buffer prepared;
   if (plan.pixels.pool) {
-    KeptPixels kept = keep_pixels(cube, plan.instrument.window, plan.pixels, labels.mask(), pool);
+    KeptPixels kept = keep_pixels(cube, plan.instrument.window, plan.pixels, labels, pool);
     const size_t pixels = count_kept(kept.maps);
     const std::vector<float> sum(kept.decay.begin(), kept.decay.end());
     const auto summed = [&](size_t /*histogram*/) { return static_cast<double>(pixels); };
@@ -65,6 +70,10 @@ Result fit_image(Cube& cube, const Plan& plan, const PixelLabels& labels, Thread
     flag_outside_semicircle(maps);
     return Result::of(plan, std::move(maps), std::move(kept.decay), pixels);
   }
+
+  if (plan.pixels.bins_adaptively)
+    return fit_adaptively(BinningInputs::of(cube, labels, plan.instrument.window, sums_for(plan), pool), plan, pool,
+                          progress);
 
   const CubeInfo& info = cube.info();
   const size_t radius = plan.pixels.bin_radius;
@@ -87,11 +96,12 @@ Result fit_image(Cube& cube, const Plan& plan, const PixelLabels& labels, Thread
   const auto walk_again = [&](const auto& visit) {
     for_each_band(cube, radius, pool, [&](const Band& band) { visit(band.first_pixel, counts_of(band)); }, band_pixels);
   };
-  finish(plan, job, walk_again, kept.maps);
+  finish_fit(plan, job, walk_again, kept.maps);
   flag_outside_semicircle(kept.maps);
   const size_t pixels = count_kept(kept.maps);
-  return without_empty_background(Result::of(plan, std::move(kept.maps), std::move(kept.decay), pixels), cube, plan,
-                                  pool);
+  Result fit = Result::of(plan, std::move(kept.maps), std::move(kept.decay), pixels);
+  const Brightness binned{fit.maps.value(Quantity::kPhotons), plan.summed_pixels, plan.pixels.min_photons};
+  return without_empty_background(std::move(fit), binned, cube, plan, pool);
 }
 
 }  // namespace annflim

@@ -11,8 +11,7 @@ struct KeptPixels {
   std::vector<double> decay;  ///< Their unbinned sum, over all bins.
 };
 
-/// `mask` is null, or has a label for each pixel.
-KeptPixels keep_pixels(Cube& cube, IndexRange window, const PixelSettings& pixels, const uint32_t* mask,
+KeptPixels keep_pixels(Cube& cube, IndexRange window, const PixelSettings& pixels, const PixelLabels& labels,
                        ThreadPool& pool);
 
 /// Fits each kept pixel of one plane, or their sum if the plan pools them.
@@ -22,5 +21,9 @@ Result fit_image(Cube& cube, const Plan& plan, const PixelLabels& labels, Thread
 /// Turns counts in memory into the maps of a plan: all that `bench` times.
 void fit_counts(CountsView counts, const Plan& plan, ImageJob& job, const Maps& maps);
 ImageJob job_for(const Plan& plan, PixelLabels labels, ThreadPool& pool);
+/// After the last band: the estimator's own end, and the derived maps.
+void finish_fit(const Plan& plan, ImageJob& job, const BandWalk& bands, const Maps& maps);
+/// The pixels that have an estimate.
+size_t count_kept(const Maps& maps);
 
 }  // namespace annflim

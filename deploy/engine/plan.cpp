@@ -136,6 +136,8 @@ Plan make_plan(const PlanInputs& inputs, Log& log) {
     plan.derived.push_back(&map);
     plan.outputs.push_back({map.quantity, map.has_sigma(plan)});
   }
+  if (plan.pixels.bins_adaptively && !plan.pixels.pool)
+    plan.outputs.insert(plan.outputs.end(), {{Quantity::kEffectiveRadius}, {Quantity::kRawPhotons}});
   plan.estimator->choose_device(inputs.request.device, of_estimator, bounds, network, log);
   return plan;
 }

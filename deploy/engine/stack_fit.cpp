@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "deploy/engine/adaptive/adaptive_fit.h"
 #include "deploy/engine/pixel_flags.h"
 
 namespace annflim {
@@ -20,7 +21,7 @@ class Montage {
         maps_(first.outputs(), divide_up(planes, columns_) * (height_ + 1) - 1, columns_ * (width_ + 1) - 1) {
     for (size_t pixel = 0; pixel < maps_.pixels(); ++pixel) {
       maps_.view().clear(pixel, status::kMasked);
-      maps_.view().value[Quantity::kPhotons][pixel] = 0;
+      for (const Quantity count : {Quantity::kPhotons, Quantity::kRawPhotons}) maps_.view().set(count, pixel, 0, 0);
     }
   }
 
@@ -44,14 +45,16 @@ class Montage {
 
 }  // namespace
 
-Result fit_planes(Source& source, IndexRange frames, const Plan& plan, ThreadPool& pool, const PlaneSink& sink,
-                  const Progress& progress) {
+Result fit_planes(Source& source, IndexRange frames, const Plan& plan, NeighbourImages* neighbours, ThreadPool& pool,
+                  const PlaneSink& sink, const Progress& progress) {
   const size_t planes = source.planes().size();
   const auto fit_plane = [&](size_t plane) {
     const Progress of_plane = [&](double share) {
       if (progress) progress((static_cast<double>(plane) + share) / static_cast<double>(planes));
     };
-    Result fit = fit_image(source.cube(plane, frames), plan, source.labels(plane), pool, of_plane);
+    Result fit = neighbours != nullptr
+                     ? fit_adaptively(neighbours->around(source, plane, frames, plan, pool), plan, pool, of_plane)
+                     : fit_image(source.cube(plane, frames), plan, source.labels(plane), pool, of_plane);
     std::vector<size_t> clipped = source.clipped_pixels();
     if (plan.pixels.pool) {
       const PixelLabels labels = source.labels(plane);

@@ -205,7 +205,12 @@ size_t ClosedForm::scratch_bytes() const {
 }
 
 void ClosedForm::fit(CountsView tile, const MapsView& maps, Scratch scratch) const {
-  run_closed_form(kind_, tables_, projection_, tile, maps, scratch);
+  fit_through(projection_, tile, maps, scratch);
+}
+
+void ClosedForm::fit_through(const Projection& projection, CountsView tile, const MapsView& maps,
+                             Scratch scratch) const {
+  run_closed_form(kind_, tables_, projection, tile, maps, scratch);
 }
 
 }  // namespace annflim

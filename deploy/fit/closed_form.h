@@ -34,6 +34,8 @@ class ClosedForm : public Estimator {
   size_t tile_pixels() const override { return Projection::kTilePixels; }
   size_t scratch_bytes() const override;
   void fit(CountsView tile, const MapsView& maps, Scratch scratch) const override;
+  const Projection* first_sums() const override { return &projection_; }
+  void fit_through(const Projection& projection, CountsView tile, const MapsView& maps, Scratch scratch) const override;
 
   ClosedFormKind kind() const { return kind_; }
   const ClosedFormTables<float>& tables() const { return tables_; }

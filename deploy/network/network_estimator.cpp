@@ -100,7 +100,7 @@ NetworkEstimator::NetworkEstimator(const Model& model, const NetworkOptions& opt
   const PackedNetwork as_trained(plan_of(model, outputs_of(model), 0), model.instrument.window);
   Buffer buffer;
   require_self_check(model, "this processor", [&](CountsView counts, const MapsView& maps) {
-    run_network(as_trained, counts, maps, Scratch(buffer, as_trained.scratch_bytes()));
+    run_network(as_trained, as_trained.projection, counts, maps, Scratch(buffer, as_trained.scratch_bytes()));
   });
   packed_ =
       std::make_unique<PackedNetwork>(plan_of(model, outputs_, options.drift_ns, options.irf), model.instrument.window);
@@ -115,7 +115,16 @@ size_t NetworkEstimator::scratch_bytes() const { return packed_->scratch_bytes()
 size_t NetworkEstimator::multiply_adds_per_pixel() const { return packed_->multiply_adds_per_pixel(); }
 
 void NetworkEstimator::fit(CountsView tile, const MapsView& maps, Scratch scratch) const {
-  run_network(*packed_, tile, maps, scratch);
+  fit_through(packed_->projection, tile, maps, scratch);
+}
+
+const Projection* NetworkEstimator::first_sums() const {
+  return plan().input.transform == InputTransform::kProjection ? &packed_->projection : nullptr;
+}
+
+void NetworkEstimator::fit_through(const Projection& projection, CountsView tile, const MapsView& maps,
+                                   Scratch scratch) const {
+  run_network(*packed_, projection, tile, maps, scratch);
 }
 
 }  // namespace annflim

@@ -31,6 +31,8 @@ class NetworkEstimator : public Estimator {
   size_t tile_pixels() const override;
   size_t scratch_bytes() const override;
   void fit(CountsView tile, const MapsView& maps, Scratch scratch) const override;
+  const Projection* first_sums() const override;
+  void fit_through(const Projection& projection, CountsView tile, const MapsView& maps, Scratch scratch) const override;
 
   size_t multiply_adds_per_pixel() const;
   const NetworkPlan& plan() const;

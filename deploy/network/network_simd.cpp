@@ -69,10 +69,11 @@ const float* run_layers(std::span<const PackedNetwork::PackedLayer> layers, cons
 
 }  // namespace
 
-void run_tile(const PackedNetwork& network, CountsView tile, const MapsView& maps, Scratch scratch) {
+void run_tile(const PackedNetwork& network, const Projection& projection, CountsView tile, const MapsView& maps,
+              Scratch scratch) {
   float* buffers[3];
   for (float*& buffer : buffers) buffer = scratch.take<float>(network.widest_layer * kBlock);
-  Projector projector(network.projection, scratch);
+  Projector projector(projection, scratch);
   auto* ends = scratch.take<float>(network.end_units * kBlock);
   const NetworkPlan& plan = network.plan;
 
@@ -104,8 +105,9 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace annflim {
 HWY_EXPORT(run_tile);
-void run_network(const PackedNetwork& network, CountsView tile, const MapsView& maps, Scratch scratch) {
-  HWY_DYNAMIC_DISPATCH(run_tile)(network, tile, maps, scratch);
+void run_network(const PackedNetwork& network, const Projection& projection, CountsView tile, const MapsView& maps,
+                 Scratch scratch) {
+  HWY_DYNAMIC_DISPATCH(run_tile)(network, projection, tile, maps, scratch);
 }
 }  // namespace annflim
 #endif

@@ -40,6 +40,7 @@ struct PackedNetwork {
 };
 
 /// The fused kernel: takes blocks of pixels through all layers within the first-level cache.
-void run_network(const PackedNetwork& network, CountsView tile, const MapsView& maps, Scratch scratch);
+void run_network(const PackedNetwork& network, const Projection& projection, CountsView tile, const MapsView& maps,
+                 Scratch scratch);
 
 }  // namespace annflim

@@ -80,7 +80,7 @@ constexpr auto kOptions = std::to_array<OptionSpec>({
 
   {"like", kPaths, "DATA", kMaking, "Training", "Take the instrument and the ranges from typical images"},
   {"set", kPath, "FILE", kTrain, "Training", "Train on a set from annflim synth"},
-  {"recipe", kValue, "default|classic", kTrain, "Training", "The kind of network"},
+  {"recipe", kValue, "default|classic|guide", kTrain, "Training", "The kind of network. guide is the one that is built into --bin auto"},
   {"objective", kValue, "low-bias|low-noise", kTrain, "Training", "low-bias (default) to compare conditions, low-noise for pictures"},
   {"labels", kValue, "truth|mle", kTrain, "Training", "What the network learns to give. Default: truth; classic: mle"},
   {"input", kValue, "projection|share|log10", kTrain, "Training", "What the network sees of the counts"},
@@ -160,8 +160,10 @@ constexpr auto kOptions = std::to_array<OptionSpec>({
   {"scatter", kValue, "LOW:HIGH", kModelling, "Ranges", "Share of the photons in the window. Default: 0", read_range},
   {"photons", kValue, "LOW:HIGH", kMaking, "Ranges", "In the window of a pixel, after --bin", read_range},
 
-  {"bin", kValue, "N", kModelling | kValidate, "Pixels", "Sum each pixel's (2N+1) x (2N+1) neighbourhood",
-   READ(pixels.bin_radius, given.count(name, 0, 64).value_or(0))},
+  {"bin", kValue, "N|auto", kModelling | kValidate, "Pixels", "Sum each pixel's (2N+1) x (2N+1) neighbourhood; auto sums the neighbours that share its decay",
+   read_bin},
+  {"bin-2d", kSwitch, "", kFitting, "Pixels", "With --bin auto, take no neighbours from other planes or other images of a series",
+   READ(pixels.bins_across_images, !given.is_on(name))},
   {"min-photons", kValue, "N", kModelling | kValidate, "Pixels", "Skip pixels with fewer, after --bin. Default: 20, and those with nothing but background; with --pool, 0",
    READ(pixels.min_photons, given.number(name, {0, 1e12}).value_or(0))},
   {"mask", kPath, "TIFF", kModelling | kValidate, "Pixels", "Keep the pixels where this image is not zero",

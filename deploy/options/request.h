@@ -77,6 +77,8 @@ struct PixelSettings {
   bool pool = false;
   LabelSources labels;
   bool is_threshold_given = false;  ///< Otherwise pixels with nothing but background are skipped too.
+  bool bins_adaptively = false;     ///< Then the radius is 0.
+  bool bins_across_images = true;   ///< Adaptively, also in z and time.
 };
 
 /// What least squares takes as a bin's variance.

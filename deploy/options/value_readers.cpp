@@ -75,6 +75,14 @@ std::vector<Interval> read_excluded_times(const Options& given, std::string_view
   return times_ns;
 }
 
+void read_bin(const Options& given, std::string_view name, Request& request) {
+  const std::string text = lowercase(trim(given.text(name).value_or("")));
+  request.pixels.bins_adaptively = text == "auto";
+  if (request.pixels.bins_adaptively) return;
+  if (!parse_number(text)) bad_call("--{} is {:?}, but must be a whole number from 0 to 64, or auto", name, text);
+  request.pixels.bin_radius = given.count(name, 0, 64).value_or(0);
+}
+
 void read_components(const Options& given, std::string_view name, Request& request) {
   const std::string text = lowercase(trim(given.text(name).value_or("")));
   request.ranges.chooses_components = text == "auto";

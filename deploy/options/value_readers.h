@@ -11,6 +11,7 @@ std::optional<IndexRange> read_frames(const Options& given, std::string_view nam
 std::vector<size_t> read_planes(const Options& given, std::string_view name);
 std::string read_axes(const Options& given, std::string_view name);
 std::vector<Interval> read_excluded_times(const Options& given, std::string_view name);
+void read_bin(const Options& given, std::string_view name, Request& request);
 void read_components(const Options& given, std::string_view name, Request& request);
 std::vector<Quantity> read_quantities(const Options& given, std::string_view name);
 std::string read_colours(const Options& given, std::string_view name);

@@ -205,8 +205,8 @@ std::string settle(const std::string& settings, const std::optional<fs::path>& c
   Resources(1, model).model_of(request);
   const DataSettings& data = request.data;
   const bool needs_whole_image = method_of(request).needs != Method::Needs::kNothing || request.pixels.pool ||
-                                 !request.pixels.labels.is_empty() || request.truth || data.frames || data.rebin > 1 ||
-                                 data.dead_time_ns || request.method.blank;
+                                 request.pixels.bins_adaptively || !request.pixels.labels.is_empty() || request.truth ||
+                                 data.frames || data.rebin > 1 || data.dead_time_ns || request.method.blank;
   return to_text(Json{{"needs_whole_image", needs_whole_image},
                       {"bin", request.pixels.bin_radius},
                       {"pool", request.pixels.pool},

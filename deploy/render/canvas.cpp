@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 #include <stdexcept>
 
 namespace annflim {
@@ -91,11 +92,19 @@ std::string Canvas::to_png() const {
   for (size_t pixel = 1; pixel < pixels_.size(); pixel += kStep)
     repeats += pixels_[pixel] == pixels_[pixel - 1] ? kStep : 0;
   const bool packs = 2 * repeats > pixels_.size();
-  png_set_filter(writer.png, PNG_FILTER_TYPE_BASE, packs ? PNG_FILTER_SUB : PNG_FILTER_NONE);
+  png_set_filter(writer.png, PNG_FILTER_TYPE_BASE, packs ? PNG_FILTER_SUB | PNG_FILTER_UP : PNG_FILTER_NONE);
   png_set_compression_level(writer.png, packs ? Z_BEST_SPEED : Z_NO_COMPRESSION);
   png_set_compression_strategy(writer.png, Z_RLE);
   png_write_info(writer.png, writer.info);
-  for (size_t y = 0; y < height_; ++y) png_write_row(writer.png, &pixels_[y * width_].red);
+  for (size_t y = 0; y < height_; ++y) {
+    const Rgb* row = &pixels_[y * width_];
+    // An enlarged map repeats its rows, but for the colour bar on the right.
+    if (packs && y > 0) {
+      const bool is_repeat = std::memcmp(row, row - width_, width_ / 2 * sizeof(Rgb)) == 0;
+      png_set_filter(writer.png, PNG_FILTER_TYPE_BASE, is_repeat ? PNG_FILTER_UP : PNG_FILTER_SUB);
+    }
+    png_write_row(writer.png, &row->red);
+  }
   png_write_end(writer.png, nullptr);
   return file;
 }

@@ -46,6 +46,21 @@ struct Palette {
   }
 };
 
+/// A few raw photons would speckle a map that adaptive binning has made smooth, so they are drawn toward their
+/// neighbours' mean.
+float shade_of(const Maps& maps, size_t y, size_t x) {
+  const std::span<const float> photons = maps.value(counted_in(maps));
+  const float own = photons[y * maps.width() + x];
+  if (!maps.has(Quantity::kRawPhotons)) return own;
+  const auto in_row = [&](size_t row) {
+    const float* values = &photons[row * maps.width()];
+    return values[x - std::min<size_t>(x, 1)] + 2 * values[x] + values[std::min(x + 1, maps.width() - 1)];
+  };
+  const float mean =
+      (in_row(y - std::min<size_t>(y, 1)) + 2 * in_row(y) + in_row(std::min(y + 1, maps.height() - 1))) / 16;
+  return mean + (own - mean) * mean / (mean + 30);
+}
+
 /// A sample of the pixels that have a value.
 struct Sample {
   std::vector<double> values;
@@ -57,35 +72,35 @@ struct Sample {
     for (size_t pixel = 0; pixel < map.size(); pixel += step) {
       if (!std::isfinite(map[pixel])) continue;
       values.push_back(map[pixel]);
-      photons.push_back(maps.value(Quantity::kPhotons)[pixel]);
+      photons.push_back(shade_of(maps, pixel / maps.width(), pixel % maps.width()));
     }
   }
 };
 
 float full_brightness(const Maps& maps, Quantity quantity) {
   const double photons = quantile(Sample(maps, quantity).photons, 0.985);
-  const double reached = std::isfinite(photons) ? photons : quantile(maps.value(Quantity::kPhotons), 0.999);
-  const double step = round_step(std::max(reached, 10.0) / 10);
+  const double reached = std::isfinite(photons) ? photons : quantile(maps.value(counted_in(maps)), 0.999);
+  const double step = round_step(std::max(reached, maps.has(Quantity::kRawPhotons) ? 1.0 : 10.0) / 10);
   return static_cast<float>(std::max(std::round(reached / step), 1.0) * step);
 }
 
 Palette palette_of(const Maps& maps, const MapStyle& style) {
-  const bool shaded = style.shaded && style.quantity != Quantity::kPhotons;
+  const bool shaded = style.shaded && !is_count(style.quantity);
   return {ColourMap(style.colours), style.range ? *style.range : display_range(maps, style.quantity),
           shaded ? full_brightness(maps, style.quantity) : 0};
 }
 
 void draw_pixels(const Maps& maps, const MapStyle& style, const Palette& palette, Zoom zoom, Box box, Canvas& canvas) {
   const std::span<const float> values = maps.value(style.quantity);
-  const std::span<const float> photons = maps.value(Quantity::kPhotons);
   const auto left = static_cast<size_t>(box.left);
   auto top = static_cast<size_t>(box.top);
   for (size_t y = 0; y < maps.height(); y += zoom.thin, top += zoom.enlarge) {
     Rgb* row = &canvas.at(left, top);
     for (size_t pixel = y * maps.width(); pixel < (y + 1) * maps.width(); pixel += zoom.thin) {
+      const float photons = shade_of(maps, y, pixel - y * maps.width());
       row = std::fill_n(row, zoom.enlarge,
-                        style.lit.empty() ? palette.at(values[pixel], photons[pixel])
-                                          : palette.at(values[pixel], photons[pixel], style.lit[pixel] != 0));
+                        style.lit.empty() ? palette.at(values[pixel], photons)
+                                          : palette.at(values[pixel], photons, style.lit[pixel] != 0));
     }
     for (size_t copy = 1; copy < zoom.enlarge; ++copy)
       std::copy(&canvas.at(left, top), row, &canvas.at(left, top + copy));
@@ -132,8 +147,8 @@ void draw_scale_bar(Box image, double um_per_dot, double unit, Canvas& canvas) {
 
 std::string axis_label(Quantity quantity) {
   const QuantityInfo& about = describe(quantity);
-  return about.units == "1" || quantity == Quantity::kPhotons ? std::string(about.label)
-                                                              : fmt::format("{} ({})", about.label, about.units);
+  return about.units == "1" || is_count(quantity) ? std::string(about.label)
+                                                  : fmt::format("{} ({})", about.label, about.units);
 }
 
 Interval display_range(const Maps& maps, Quantity quantity) {
@@ -142,7 +157,7 @@ Interval display_range(const Maps& maps, Quantity quantity) {
   const double bright = quantile(sample.photons, 0.985) / 4;
   std::vector<double> shown;
   for (size_t index = 0; index < sample.values.size(); ++index) {
-    if (sample.photons[index] >= bright || quantity == Quantity::kPhotons) shown.push_back(sample.values[index]);
+    if (sample.photons[index] >= bright || is_count(quantity)) shown.push_back(sample.values[index]);
   }
   return round_outward({quantile(shown, 0.01), quantile(shown, 0.99)});
 }

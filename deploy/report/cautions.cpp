@@ -14,6 +14,10 @@ double share_with(uint8_t bit, const Summary& summary) {
   return static_cast<double>(summary.flagged_as(bit)) / static_cast<double>(summary.pooled_pixels);
 }
 
+const char* more_photons(const PixelSettings& pixels) {
+  return pixels.bins_adaptively ? "record more photons" : "sum neighbours with --bin auto";
+}
+
 }  // namespace
 
 void caution_on_pile_up(const CubeInfo& data, const Request& request, const Result& fit, Log& log) {
@@ -22,7 +26,7 @@ void caution_on_pile_up(const CubeInfo& data, const Request& request, const Resu
   const double summed = request.pixels.pool ? static_cast<double>(fit.pooled_pixels) /
                                                   static_cast<double>(fit.stack ? fit.stack->planes : 1)
                                             : side(data.height) * side(data.width);
-  const double per_pulse = quantile(fit.maps.value(Quantity::kPhotons), 0.995) / (summed * *data.pulses_per_pixel);
+  const double per_pulse = quantile(fit.maps.value(counted_in(fit.maps)), 0.995) / (summed * *data.pulses_per_pixel);
   if (per_pulse < tolerance::kPhotonsPerPulse) return;
   if (request.data.dead_time_ns) {
     log.note(
@@ -56,16 +60,15 @@ void caution_on_threshold(const Maps& maps, const PixelSettings& pixels, Log& lo
   if (skipped_photons <= kept_photons || kept_photons >= 2 * pixels.min_photons * kept_pixels) return;
   log.warn(
       "{:.0f}% of the photons are in pixels below --min-photons {:g}, so even the pooled fit is of the brightest "
-      "specks "
-      "alone; sum neighbours with --bin {}",
-      std::floor(100 * skipped_photons / (skipped_photons + kept_photons)), pixels.min_photons, pixels.bin_radius + 2);
+      "specks alone; {}",
+      std::floor(100 * skipped_photons / (skipped_photons + kept_photons)), pixels.min_photons, more_photons(pixels));
 }
 
 void caution_on_photons(const Plan& plan, const Summary& summary, Log& log) {
   const PixelSettings& pixels = plan.pixels;
   if (summary.pooled_pixels == 0) {
-    log.warn("no pixel has an estimate; sum neighbours with --bin {}, or lower --min-photons from {:g}",
-             pixels.bin_radius + 2, pixels.min_photons);
+    log.warn("no pixel has an estimate; {}, or lower --min-photons from {:g}", more_photons(pixels),
+             pixels.min_photons);
     return;
   }
   if (plan.method->network != Method::Network::kGivesEstimates) return;
@@ -83,8 +86,8 @@ void caution_on_photons(const Plan& plan, const Summary& summary, Log& log) {
   if (!starved.empty()) {
     const std::string text = fmt::format(
         "a typical pixel has {:.0f} photons, fewer than the model needs to show 80% of a true difference in {}; "
-        "compare those by the pooled fit, or raise --bin",
-        summary.median_photons, fmt::join(starved, ", "));
+        "compare those by the pooled fit, or {}",
+        summary.median_photons, fmt::join(starved, ", "), more_photons(pixels));
     // Nearly every image is too dim for some output, and a warning that is always there goes unread.
     const bool starves_mean = summary.sample_photons < plan.model->photons_needed(Quantity::kTauMean).value_or(0);
     starves_mean ? log.warn("{}", text) : log.note("{}", text);

@@ -55,16 +55,17 @@ Canvas draw_result(const std::string& name, const PictureSubject& subject, const
     return draw_histogram(fit.maps, quantity, pictures.ranges[quantity].value_or(of_all), file);
   }
   std::string caption = fmt::format("{}, by {}", file, plan.title);
+  if (plan.pixels.bins_adaptively) caption += ", with adaptive binning";
   if (plan.pixels.bin_radius > 0)
     caption += fmt::format(", on sums of {0} × {0} pixels", 2 * plan.pixels.bin_radius + 1);
   if (plan.estimator->phasor_omega_per_ns && describe(quantity).units == "ns") caption += ", apparent";
   if (plan.instrument.irf_is_estimated) caption += ", with an estimated IRF";
   // A scale that rises in lightness cannot show the photons by brightness too.
-  const std::string_view colours = pictures.colours.empty() ? quantity == Quantity::kPhotons ? "grey" : "spectrum"
-                                                            : std::string_view(pictures.colours);
+  const std::string_view colours =
+      pictures.colours.empty() ? is_count(quantity) ? "grey" : "spectrum" : std::string_view(pictures.colours);
   MapStyle style{quantity, range, std::string(colours), colours == "spectrum", caption, subject.pixel_size_um};
   if (fit.stack && style.pixel_size_um) *style.pixel_size_um *= static_cast<double>(fit.stack->pixel_step);
-  if (subject.shade.empty() || !style.shaded || quantity == Quantity::kPhotons) return draw_map(fit.maps, style);
+  if (subject.shade.empty() || !style.shaded || is_count(quantity)) return draw_map(fit.maps, style);
 
   const Maps shaded({{quantity}}, fit.maps.height(), fit.maps.width());
   std::ranges::copy(fit.maps.value(quantity), shaded.view().value[quantity]);

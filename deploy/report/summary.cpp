@@ -104,7 +104,7 @@ Summary summarise(const Plan& plan, const Result& fit) {
   summary.are_lifetimes_apparent = plan.estimator->phasor_omega_per_ns.has_value();
   for (size_t index = 0; index < kQuantityCount; ++index) {
     const auto quantity = static_cast<Quantity>(index);
-    if (!maps.has(quantity) || quantity == Quantity::kPhotons || quantity == Quantity::kAmplitude) continue;
+    if (!maps.has(quantity) || is_count(quantity) || quantity == Quantity::kAmplitude) continue;
     // A method's one lifetime is not the first of several.
     if (quantity == Quantity::kTau1 && !maps.has(Quantity::kTau2) && maps.has(Quantity::kTauMean) && !plan.model)
       continue;
@@ -174,7 +174,9 @@ std::string to_text(const Summary& summary) {
           fmt::format("{} {}", with_commas(static_cast<double>(summary.flagged_for[bit])), reason::kBits[bit].meaning));
   }
   if (summary.pixels > 1 && summary.pooled_pixels > 0)
-    text += fmt::format("A fitted pixel has {} photons (median).\n", with_commas(summary.median_photons));
+    text += fmt::format("A fitted pixel {} {} photons (median).\n",
+                        summary.find(Quantity::kEffectiveRadius) != nullptr ? "is worth" : "has",
+                        with_commas(summary.median_photons));
   if (!flags.empty()) {
     text += fmt::format("Of {} pixel{}: {}.\n", with_commas(static_cast<double>(summary.pixels)),
                         summary.pixels == 1 ? "" : "s", fmt::join(flags, "; "));

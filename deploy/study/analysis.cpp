@@ -123,9 +123,11 @@ void Analysis::survey(const Instrument& instrument, Log& log) {
   if (method_.needs != Method::Needs::kTypicalDecay && (method_.models_extras || instrument.excluded.empty())) return;
   const auto sum_fitted_pixels = [&] {
     std::vector<double> sum(source_.info().bins);
+    // Adaptive binning fits nearly every pixel that has a photon.
+    const PixelSettings pixels = request_.pixels.bins_adaptively ? PixelSettings{.min_photons = 0} : request_.pixels;
     for (size_t plane = 0; plane < source_.planes().size(); ++plane) {
       const KeptPixels kept =
-          keep_pixels(source_.cube(plane), instrument.window, request_.pixels, source_.labels(plane).mask(), threads());
+          keep_pixels(source_.cube(plane), instrument.window, pixels, source_.labels(plane), threads());
       std::ranges::transform(sum, kept.decay, sum.begin(), std::plus());
     }
     return sum;
@@ -135,7 +137,9 @@ void Analysis::survey(const Instrument& instrument, Log& log) {
 }
 
 Plan Analysis::plan_for(const Instrument& instrument, Log& log) const {
-  const auto side = [&](size_t size) { return std::min(2 * request_.pixels.bin_radius + 1, size); };
+  // That square is worth about as much as the widest adaptive sum.
+  const size_t radius = request_.pixels.bins_adaptively ? guide::kReachPx - 2 : request_.pixels.bin_radius;
+  const auto side = [&](size_t size) { return std::min(2 * radius + 1, size); };
   size_t summed = side(source_.info().height) * side(source_.info().width);
   if (request_.pixels.pool) {
     summed = 1;
@@ -149,12 +153,15 @@ Plan Analysis::plan_for(const Instrument& instrument, Log& log) const {
 }
 
 Result Analysis::fit(const PlaneSink& sink, const Progress& progress, std::optional<IndexRange> frames) {
+  if (request_.pixels.bins_adaptively && !request_.pixels.pool && !neighbours_)
+    neighbours_ = std::make_unique<NeighbourImages>(decay());
   if (!frames || !request_.method.blank)
-    return fit_planes(source_, frames.value_or(source_.frames()), plan_, threads(), sink, progress);
+    return fit_planes(source_, frames.value_or(source_.frames()), plan_, neighbours_.get(), threads(), sink, progress);
   // Fewer frames hold less of the blank.
   const double share = static_cast<double>(frames->size()) / static_cast<double>(source_.frames().size());
   Log repeated;
-  return fit_planes(source_, *frames, plan_for(plan_.instrument.summing(share), repeated), threads(), sink, progress);
+  return fit_planes(source_, *frames, plan_for(plan_.instrument.summing(share), repeated), neighbours_.get(), threads(),
+                    sink, progress);
 }
 
 Summary Analysis::summarise(const Result& result) const {
@@ -187,6 +194,7 @@ void Analysis::replace_input(const Input& input) {
   Log repeated;
   source_ = Source(input, request_, source_.choice(), repeated, source_.all_labels());
   source_.align(plan_.instrument);
+  if (neighbours_) neighbours_ = std::make_unique<NeighbourImages>(source_.pooled_decay(threads()));
 }
 
 Attributes Analysis::record(const Summary& summary, const Log& log) const {

@@ -68,6 +68,7 @@ class Analysis {
   std::optional<SupportedFit> support_;
   std::optional<Donor> donor_;
   Plan plan_;
+  std::unique_ptr<NeighbourImages> neighbours_;  ///< Of adaptive binning, from the first fit on.
 };
 
 }  // namespace annflim

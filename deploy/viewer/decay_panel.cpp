@@ -51,6 +51,18 @@ std::vector<double> sum_of(Cube& cube, std::span<const size_t> pixels) {
   return decay;
 }
 
+/// What the selection's fit is of, and how many pixels that sums.
+std::pair<std::vector<double>, double> decay_of(const SceneCounts& counts, const Selection& selection,
+                                                std::vector<size_t> pixels) {
+  const PixelSettings& settings = counts.request.pixels;
+  if (settings.pool)
+    return {counts.decay, counts.cube->info().pixels() - std::ranges::count(counts.labels.outside(), 1)};
+  if (selection.is_chosen.empty()) return {counts.decay, pixels.size()};
+  if (selection.pixel && settings.bins_adaptively) return counts.binned(*selection.pixel);
+  if (selection.pixel) pixels = neighbourhood(*selection.pixel, settings.bin_radius, counts.cube->info());
+  return {sum_of(*counts.cube, pixels), pixels.size()};
+}
+
 /// The sum of the decays that the pixels' own estimates describe, with this many photons. Empty for a method that
 /// leaves a parameter open.
 std::vector<double> curve_of(const Maps& maps, const SceneCounts& counts, std::span<const size_t> pixels,
@@ -68,7 +80,7 @@ std::vector<double> curve_of(const Maps& maps, const SceneCounts& counts, std::s
       if (!maps.has(quantity)) decay.set(quantity, counts.bounds.of(quantity).low);
     }
     model.shape(decay, shares);
-    const double weight = maps.value(Quantity::kPhotons)[pixels[index]];
+    const double weight = pixels.size() > 1 ? maps.value(counted_in(maps))[pixels[index]] : 1;
     for (size_t bin = 0; bin < curve.size(); ++bin) curve[bin] += weight * shares[bin];
     weights += weight;
   }
@@ -130,23 +142,14 @@ DecayPanel decay_panel(const Scene& scene, const Selection& selection) {
   const SceneCounts& counts = *scene.counts;
   const Instrument& instrument = counts.instrument;
   const size_t radius = counts.request.pixels.bin_radius;
-  const std::vector<double> decay =
-      selection.is_chosen.empty() || counts.request.pixels.pool
-          ? counts.decay
-          : sum_of(*counts.cube,
-                   selection.pixel ? neighbourhood(*selection.pixel, radius, counts.cube->info()) : pixels);
+  const auto [decay, summed] = decay_of(counts, selection, pixels);
   const std::span<const double> fitted = in_window(decay, instrument);
   const double photons = std::reduce(fitted.begin(), fitted.end());
   if (selection.pixel && radius > 0) panel.heading += fmt::format(" in its {0} × {0}", 2 * radius + 1);
+  if (selection.pixel && counts.request.pixels.bins_adaptively) panel.heading += " with its like neighbours";
   panel.heading += fmt::format(": {} photons{}", with_commas(photons), flags);
 
-  const size_t summed = counts.request.pixels.pool
-                            ? counts.cube->info().pixels() - std::ranges::count(counts.labels.outside(), 1)
-                        : selection.pixel ? neighbourhood(*selection.pixel, radius, counts.cube->info()).size()
-                                          : pixels.size();
-  const PooledFit fit =
-      fit_supported(instrument.summing(static_cast<double>(summed)), decay, counts.pooled.bounds, counts.pooled.rules)
-          .fit;
+  const PooledFit fit = fit_supported(instrument.summing(summed), decay, counts.pooled.bounds, counts.pooled.rules).fit;
   panel.table = table_of(scene, selection, pixels, &fit);
   DecayPlots plots = decay_plots(instrument, decay, fit.expected);
   plots.decay.series[0].name = "max. likelihood";

@@ -48,8 +48,9 @@ std::shared_ptr<Scene> DataScenes::scene(const Changes& changes) {
   const auto fit = std::make_shared<Result>(analysis.fit());
   const Summary summary = analysis.review(*fit, log);
   controls.method = method_name_of(flags);
-  controls.bin_radius = analysis.request().pixels.bin_radius;
-  controls.min_photons = analysis.request().pixels.min_photons;
+  const PixelSettings& pixels = analysis.request().pixels;
+  controls.bin = pixels.bins_adaptively ? "auto" : std::to_string(pixels.bin_radius);
+  controls.min_photons = pixels.min_photons;
   controls.channels = are_planes_channels ? stored.planes : source.detectors().count;
   controls.channel = are_planes_channels ? source.planes()[0] : source.channel();
   if (stored.planes > 1 && !(are_planes_channels && flags.has("channel")))

@@ -56,7 +56,7 @@ Selection selection_of(const std::array<double, 4>& patch, const Maps& phasor) {
 }
 
 Json controls_json(const SceneControls& controls) {
-  return {{"methods", controls.methods},         {"method", controls.method},        {"bin", controls.bin_radius},
+  return {{"methods", controls.methods},         {"method", controls.method},        {"bin", controls.bin},
           {"min-photons", controls.min_photons}, {"channels", controls.channels},    {"channel", controls.channel},
           {"images", controls.images},           {"image", or_null(controls.image)}, {"hasSum", controls.has_sum}};
 }
@@ -119,7 +119,7 @@ PageState::Look PageState::look_at(std::string_view request) {
   if (!(range.span() > 1e-6 * std::abs(range.high)) || range.span() < 1e-9 || range.span() > 1e15)
     bad_call("the range is {:g}:{:g}, but its low end must lie below its high end", range.low, range.high);
   style.range = range;
-  const char* usual_colours = style.quantity == Quantity::kPhotons ? "grey" : "spectrum";
+  const char* usual_colours = is_count(style.quantity) ? "grey" : "spectrum";
   style.colours = look.request.value("colours", pictures_.colours.empty() ? usual_colours : pictures_.colours);
   if (std::ranges::count(ColourMap::kNames, style.colours) == 0) bad_call("there are no colours {:?}", style.colours);
   style.shaded = style.colours == ColourMap::kNames[0];

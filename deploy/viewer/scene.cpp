@@ -36,6 +36,28 @@ double mean_in(const Maps& maps, Quantity quantity, std::optional<Region> region
   return moments.mean();
 }
 
+struct SceneCounts::Binning {
+  explicit Binning(const SceneCounts& counts)
+      : image(BinningInputs::of(*counts.cube, counts.labels, counts.instrument.window, nullptr, pool),
+              !counts.request.pixels.is_threshold_given, binner, pool) {}
+
+  ThreadPool pool{1};
+  Binner binner;
+  AdaptiveImage image;
+};
+
+std::pair<std::vector<double>, double> SceneCounts::binned(size_t pixel) const {
+  if (!binning_) binning_ = std::make_shared<Binning>(*this);
+  const size_t width = cube->info().width;
+  std::pair<std::vector<double>, double> found;
+  const double most_summed = instrument.blank.counts.empty() ? 0 : static_cast<double>(limit::kPixels);
+  binning_->image.walk_histograms({pixel / width, pixel / width + 1}, width, most_summed, [&](const BinnedBand& band) {
+    const auto* counts = static_cast<const float*>(band.counts.slice(pixel % width, 1).data);
+    found = {{counts, counts + band.counts.bins}, band.summed.empty() ? 1 : band.summed[pixel % width]};
+  });
+  return found;
+}
+
 void add_phasor(Scene& scene, ThreadPool& pool) {
   if (scene.phasor || !scene.counts) return;
   const SceneCounts& counts = *scene.counts;

@@ -27,13 +27,20 @@ struct SceneCounts {
   Request request;
   PixelLabels labels;
   std::vector<double> decay;  ///< Of the pixels that have an estimate.
+
+  /// A pixel's histogram after adaptive binning, and with a blank how many pixels that is worth.
+  std::pair<std::vector<double>, double> binned(size_t pixel) const;
+
+ private:
+  struct Binning;
+  mutable std::shared_ptr<Binning> binning_;  ///< From the first such call on.
 };
 
 /// What the page may change, and where each stands. An empty list or a count of 0 leaves its control out.
 struct SceneControls {
   std::vector<std::string> methods;
   std::string method;
-  size_t bin_radius = 0;
+  std::string bin = "0";
   double min_photons = 0;
   size_t channels = 0, channel = 0;
   size_t images = 0;

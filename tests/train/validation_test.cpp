@@ -117,6 +117,26 @@ TEST(Validate, WritesAPageAndGatesOnItsLimits) {
   EXPECT_THAT(read_bytes(folder / "report.html"), HasSubstr("NOT MET"));
 }
 
+TEST(Validate, TriesEachBinningOnPhotonsThatItHoldsBack) {
+  constexpr size_t kSide = 48;
+  const Folder folder;
+  const Microscope microscope{.irf_sigma_ns = 0.085, .irf_tail_ns = 0};
+  std::vector<float> counts;
+  for (uint64_t stripe = 0; stripe < 8; ++stripe) {
+    const DecayParameters decay = two_lifetimes(stripe % 2 == 0 ? 0.85 : 0.55, 0.4, 2.5);
+    std::ranges::copy(microscope.draw_many(decay, 30, 6 * kSide, stripe), std::back_inserter(counts));
+  }
+  folder.write_counts("stripes.npy", {.height = kSide, .width = kSide, .bins = 256}, counts);
+  const Outcome outcome = run(
+      folder, fmt::format("validate '{}' --data stripes.npy --bin auto --json -o report.html", shipped("nadh-80mhz")));
+  const auto explained = [&](const std::string& bin) { return number_in(outcome, "/data/variance_explained/" + bin); };
+  // Squares much wider than a stripe mix them, and single pixels are noisy.
+  EXPECT_GT(explained("1"), explained("0"));
+  EXPECT_GT(explained("1"), 2 * explained("6"));
+  EXPECT_GT(explained("auto"), explained("1"));
+  EXPECT_THAT(read_bytes(folder / "report.html"), HasSubstr("Which binning suits this image"));
+}
+
 TEST(Validate, DoubtsAnImageOfWhichFitWarns) {
   const Folder folder;
   const Microscope microscope{.bins = 64, .bin_width_ns = 0.333, .period_ns = 0, .irf_sigma_ns = 0};

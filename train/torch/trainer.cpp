@@ -1,7 +1,5 @@
 #include "train/trainer.h"
 
-#include <ATen/Parallel.h>
-#include <malloc.h>
 #include <torch/cuda.h>
 
 #include "deploy/core/error.h"
@@ -10,6 +8,7 @@
 #include "train/torch/classic_recipe.h"
 #include "train/torch/default_recipe.h"
 #include "train/torch/layers.h"
+#include "train/torch/torch_setup.h"
 
 namespace annflim {
 namespace {
@@ -49,16 +48,7 @@ Model train_model(const Recipe& recipe, const TrainingSet& set, ThreadPool& pool
   if (recipe.objective == Recipe::Objective::kLowBias && set.design().repeats < 2) {
     bad_call("the low-bias objective needs at least 2 histograms of each point, and works best with 16 (--repeats)");
   }
-  // LibTorch's own threads would fight ours, and split sums differently on each machine. Its setter alone does not
-  // reach the threads of our pool, whose OpenMP and MKL defaults come from the environment.
-  setenv("OMP_NUM_THREADS", "1", 1);
-  setenv("MKL_NUM_THREADS", "1", 1);
-  at::set_num_threads(1);
-#ifdef __GLIBC__
-  // Otherwise each step's tensors are handed back to the system and faulted in again.
-  mallopt(M_MMAP_THRESHOLD, 32 << 20);
-  mallopt(M_TRIM_THRESHOLD, 256 << 20);
-#endif
+  set_up_torch();
 
   Model model{.instrument = experiment.instrument,
               .ranges = experiment.ranges,

@@ -63,6 +63,8 @@ Plan plan_beside(const Plan& plan, double min_photons, std::unique_ptr<Estimator
   other.preparation = plan.preparation;
   other.pixels.min_photons = min_photons;
   other.outputs = estimator->outputs();
+  if (plan.pixels.bins_adaptively) other.outputs.push_back({Quantity::kRawPhotons});
+  other.summed_pixels = plan.summed_pixels;
   other.estimator = std::make_unique<ImageEstimator>(std::move(estimator), std::nullopt);
   return other;
 }
@@ -113,6 +115,10 @@ RealImage compare_on(const std::filesystem::path& data, const Model& model, cons
     real.thinned.push_back(
         means_of(share, fit_image(thinned, dim_network, same, pool), fit_image(thinned, dim_mle, same, pool)));
   }
+  ThinnedCube half(cube, 0.5, seed);
+  real.binning =
+      try_binning(cube, *copy_of(half), plan_beside(network, 0, std::make_unique<NetworkEstimator>(model, drifted)),
+                  analysis.source().labels(), pool);
   return real;
 }
 

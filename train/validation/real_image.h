@@ -5,6 +5,7 @@
 
 #include "deploy/engine/image_fit.h"
 #include "deploy/options/options.h"
+#include "train/validation/binning_trial.h"
 
 namespace annflim {
 
@@ -27,6 +28,7 @@ struct RealImage {
   double correlation = 0;
   double share_within_sigma = 0;  ///< Of pixels whose two estimates differ by less than mle's sigma.
   std::vector<std::string> warnings;
+  BinningTrial binning;  ///< On half of the photons.
 
   double disagreement() const { return thinned[0].network_ns / thinned[0].mle_ns - 1; }
 };

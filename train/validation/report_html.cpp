@@ -177,6 +177,25 @@ void add_outside(const Model& model, const Study& study, HtmlPage& page) {
   page.plots({&plot, 1});
 }
 
+void add_binning(const BinningTrial& trial, HtmlPage& page) {
+  page.heading("Which binning suits this image");
+  page.paragraph(
+      "Half of the photons were mapped. The table tells how much of the variance of the other half's delays each map "
+      "predicts. Most of that variance is those photons' own noise, which nothing can predict, so compare the rows.");
+  const BinningTrial::Row& best = trial.best_square();
+  Table rows{{"--bin", "Variance explained", "Over the best square's"}};
+  const auto add = [&](const BinningTrial::Row& row) {
+    rows.push_back({row.bin, fmt::format("{:.2f}%", 100 * row.explained),
+                    trial.is_telling() ? fmt::format("{:.2f}", row.explained / best.explained) : "-"});
+  };
+  std::ranges::for_each(trial.squares, add);
+  add(trial.adaptive);
+  page.table(rows);
+  const Interval range = display_range(trial.maps[0], kMean);
+  page.pictures(std::array{draw_map(trial.maps[0], {.range = range, .caption = "--bin " + best.bin}),
+                           draw_map(trial.maps[1], {.range = range, .caption = "--bin auto"})});
+}
+
 void add_real(const RealImage& real, HtmlPage& page) {
   page.heading("A real image: " + real.name);
   const Maps& network = real.network.maps;
@@ -209,6 +228,7 @@ void add_real(const RealImage& real, HtmlPage& page) {
                     fmt::format("{:.3f}", row.pooled_ns)});
   }
   page.table(rows);
+  add_binning(real.binning, page);
 }
 
 }  // namespace

@@ -134,6 +134,13 @@ void add_real_findings(const RealImage& real, Verdict& verdict, std::vector<std:
                   "the network's moves by {:+.1f}% and mle's by {:+.1f}% against the pooled fit.",
                   real.name, whole.network_ns, whole.mle_ns, real.network.pooled.value(kMean), 100 * moved,
                   100 * (dim.mle_ns / whole.mle_ns / pooled_ratio - 1)));
+  const BinningTrial::Row& square = real.binning.best_square();
+  verdict.findings.push_back(
+      real.binning.is_telling()
+          ? fmt::format("A map of half of its photons predicts {:.2f}% of the variance of the others' delays with "
+                        "--bin auto, and {:.2f}% with the best square, --bin {}.",
+                        100 * real.binning.adaptive.explained, 100 * square.explained, square.bin)
+          : "However they are binned, half of its photons do not predict the others, so its map shows only noise.");
   for (const std::string& warning : real.warnings)
     verdict.findings.push_back(fmt::format("On that image, {}.", warning));
   if (!real.warnings.empty())
@@ -220,7 +227,7 @@ Verdict judge(const Model& model, const Study& study, const std::optional<RealIm
   if (least_photons > model.photons.low) {
     verdict.findings.push_back(
         fmt::format("Below {:g} photons, a pixel's tau_mean is over {:.0f}% uncertain or over {:.0f}% biased: sum "
-                    "neighbours with --bin.",
+                    "neighbours with --bin auto.",
                     least_photons.value_or(0), 100 * kUselessError, 100 * tolerance::kSuspectedError));
   }
   if (model.instrument.irf_is_estimated)

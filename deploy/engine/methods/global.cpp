@@ -1,5 +1,4 @@
 // Lifetimes that pixels share, as an estimator of whole images.
-#include <cmath>
 #include <map>
 
 #include "deploy/engine/methods.h"
@@ -44,9 +43,8 @@ class GlobalEstimator : public ImageEstimator {
     const SharedPass on_gpu = [&](const SharedLifetimes& shared, CountsView counts, const MapsView& packed) {
       return gpu()->fit_shared(shared, counts, packed, job.pool);
     };
-    fit_globally(fitter_, walk, group_pixels(maps, job.labels.regions(), segment_pixels_),
-                 std::pow(2 * job.pixels.bin_radius + 1, 2), maps.view(), job.pool,
-                 is_on_gpu() ? on_gpu : SharedPass());
+    fit_globally(fitter_, walk, group_pixels(maps, job.labels.regions(), segment_pixels_), job.uses_of_a_photon,
+                 maps.view(), job.pool, is_on_gpu() ? on_gpu : SharedPass());
   }
 
  private:

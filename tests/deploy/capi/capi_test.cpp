@@ -1,4 +1,5 @@
 #include <cmath>
+#include <numeric>
 #include <thread>
 
 #include "deploy/capi/annflim.h"
@@ -92,6 +93,20 @@ TEST_F(CInterface, KeepsNoCalibrationOfADimImage) {
   annflim_fitter_free(fresh);
   ASSERT_EQ(fit("tau_mean", maps), ANNFLIM_OK);
   EXPECT_EQ(maps, expected);
+}
+
+TEST_F(CInterface, BinsEachImageAdaptively) {
+  annflim_fitter_free(fitter);
+  ASSERT_EQ(annflim_fitter_create(nullptr, fmt::format(R"({{"bin": "auto", "model": "{}"}})", kModel).c_str(), &fitter),
+            ANNFLIM_OK);
+  for (const double photons : {5000, 50}) {
+    counts = Microscope{.irf_sigma_ns = 0.085, .irf_tail_ns = 0}.draw_many(two_lifetimes(0.7, 0.4, 2.5), photons, 6);
+    std::vector<float> maps(12);
+    ASSERT_EQ(fit("raw_photons,photons", maps), ANNFLIM_OK);
+    EXPECT_EQ(maps[0], std::reduce(counts.begin(), counts.begin() + 256));
+    EXPECT_GT(maps[6], maps[0]);
+    EXPECT_LE(maps[6], std::reduce(counts.begin(), counts.end()));
+  }
 }
 
 TEST_F(CInterface, ReportsWarnings) {

@@ -143,6 +143,23 @@ TEST_F(Gpu, AFaultIsNamedAndUnderAutoTheCpuTakesOver) {
   EXPECT_THAT(error_of([&] { fit("method=cmm", "cuda"); }), HasSubstr("disagrees with the CPU"));
 }
 
+TEST_F(Gpu, AdaptiveBinningAgreesWithTheCpu) {
+  for (const char* flags : {"method=cmm bin=auto", "method=mle components=1 bin=auto"}) {
+    const Maps expected = fit(flags, "cpu");
+    const size_t launches = card.launches;
+    const Maps found = fit(flags, "cuda");
+    EXPECT_GT(card.launches, launches + 2 * guide::kLayers.size());
+    for (const Quantity quantity : {Quantity::kTauMean, Quantity::kPhotons, Quantity::kEffectiveRadius}) {
+      for (size_t pixel = 0; pixel < found.pixels(); ++pixel) {
+        const float wanted = expected.value(quantity)[pixel];
+        EXPECT_THAT(found.value(quantity)[pixel],
+                    ::testing::NanSensitiveFloatNear(wanted, std::isnan(wanted) ? 0 : 2e-3F * wanted))
+            << name_of(quantity) << " " << pixel;
+      }
+    }
+  }
+}
+
 TEST_F(Gpu, APcWithoutOneComputesWithoutAWord) {
   for (const emulation::Card absent : {emulation::Card{.is_present = false}, {.driver_version = 0}}) {
     card = absent;

@@ -101,6 +101,15 @@ TEST_F(Watching, TheTotalIsFitsResultHoweverTheWritesAreSplit) {
   EXPECT_THAT(log.notes(), ::testing::Contains(HasSubstr("2 partial frames")));
 }
 
+TEST_F(Watching, BinsEachImageAdaptivelyAsFitDoes) {
+  const std::string bytes = recording({1, 2, 3});
+  Resources resources(1);
+  fit_file({folder.write("whole.ptu", bytes), folder / "whole.h5", flags({{"bin", "auto"}})}, false, resources, log);
+  const std::vector<LiveImage> images = watch(bytes, {}, {{"total", "true"}, {"bin", "auto"}});
+  EXPECT_NEAR(mean_of(images.front().fit->maps, Quantity::kTauMean), 1, 0.05);
+  EXPECT_TRUE(are_identical(ResultReader(folder / "live.h5").read(2), ResultReader(folder / "whole.h5").read()));
+}
+
 TEST_F(Watching, FitsEachFrameARollingSumOrEachFewFrames) {
   const std::vector<double> tau_ns{1, 2, 3, 3, 1};
   const std::string bytes = recording(tau_ns);

@@ -34,6 +34,7 @@ def assert_same_maps(result, expected):
     "settings",
     [
         {"model": MODEL, "bin": 1},
+        {"model": MODEL, "bin": "auto"},
         {"model": MODEL, "refine": True},
         {"method": "mle", "irf": "cells.irf.txt", "tau1": (0.2, 0.8), "min_photons": 100},
         {"method": "phasor", "tail": True},
@@ -151,7 +152,7 @@ def test_bad_input_raises_the_commands_message(program, image):
 
 
 @pytest.mark.parametrize(
-    "settings", [{"model": MODEL, "bin": 2}, {"method": "mle", "tail": True}, {"method": "cmm", "tail": True}]
+    "settings", [{"model": MODEL, "bin": 2}, {"model": MODEL, "bin": "auto"}, {"method": "mle", "tail": True}, {"method": "cmm", "tail": True}]
 )
 def test_a_dask_array_is_fitted_lazily_and_alike(image, settings):
     blocks_read = []

@@ -81,6 +81,14 @@ def test_a_click_shows_the_pixels_decay_and_binning_refits(program, page, bars):
     expect(page.locator("#selection")).to_contain_text(f"{counts[4:7, 19:22].sum():,} photons")
     expect(page.locator("#command")).to_contain_text("--bin 1")
 
+    program("fit", "bars.h5", *bars, "--bin", "auto", "-o", "binned.h5")
+    with h5py.File("binned.h5") as binned:
+        photons, fitted = binned["photons"][5, 20], binned["tau_mean"][5, 20]
+    page.fill("#bin", "auto")
+    page.press("#bin", "Enter")
+    expect(page.locator("#selection")).to_contain_text(f"with its like neighbours: {photons:,.0f} photons")
+    assert shown_values(page, "tau_mean")[0] == pytest.approx(fitted, abs=1e-3)
+
     page.fill("#bin", "99")
     page.press("#bin", "Enter")
     expect(page.locator("#error")).to_contain_text("from 0 to 64")

@@ -1,0 +1,154 @@
+#include "deploy/engine/adaptive/adaptive_fit.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "deploy/engine/empty_background.h"
+#include "deploy/engine/pixel_flags.h"
+#include "deploy/spatial/band_reader.h"
+
+namespace annflim {
+namespace {
+
+constexpr size_t kBandPixels = size_t{1} << 14U;
+constexpr IndexRange kPhotonsOfSums{Reduction::kPhotonColumn, Reduction::kPhotonColumn + 1};
+
+/// An estimator that is handed its first sums, as the bins of a histogram.
+class OnSums : public Estimator {
+ public:
+  explicit OnSums(const Estimator& estimator)
+      : estimator_(estimator), identity_(identity(estimator.first_sums()->columns()), {0, Projection::kColumns}) {}
+
+  std::vector<Output> outputs() const override { return estimator_.outputs(); }
+  size_t tile_pixels() const override { return estimator_.tile_pixels(); }
+  size_t scratch_bytes() const override { return estimator_.scratch_bytes() + identity_.scratch_bytes(); }
+  void fit(CountsView tile, const MapsView& maps, Scratch scratch) const override {
+    estimator_.fit_through(identity_, tile, maps, scratch);
+  }
+
+ private:
+  static std::vector<float> identity(size_t columns) {
+    std::vector<float> weights(columns * Projection::kColumns);
+    for (size_t column = 0; column < columns; ++column) weights[column * Projection::kColumns + column] = 1;
+    return weights;
+  }
+
+  const Estimator& estimator_;
+  Projection identity_;
+};
+
+/// An estimator's sigmas are of the noise. The blur is a bias of that many noises, and no more photons shrink it.
+void add_blur(const AdaptiveImage& image, const Maps& maps) {
+  const std::span<const float> photons = maps.value(Quantity::kPhotons);
+  std::array<float, 1024> factors{};
+  for (size_t first = 0; first < photons.size(); first += factors.size()) {
+    const size_t count = std::min(factors.size(), photons.size() - first);
+    for (size_t index = 0; index < count; ++index)
+      factors[index] = std::sqrt(1 + photons[first + index] * image.blur(first + index));
+    for (float* sigmas : maps.view().sigma.items) {
+      for (size_t index = 0; sigmas != nullptr && index < count; ++index) sigmas[first + index] *= factors[index];
+    }
+  }
+}
+
+}  // namespace
+
+const Projection* sums_for(const Plan& plan) {
+  const Projection* sums = plan.estimator->per_pixel().first_sums();
+  return sums != nullptr && sums->columns() <= Reduction::kPhotonColumn && plan.preparation.is_empty() ? sums : nullptr;
+}
+
+std::vector<double> decay_of_fitted(Cube& cube, const Maps& maps, ThreadPool& pool) {
+  std::vector<double> decay(cube.info().bins);
+  for_each_band(cube, 0, pool, [&](const Band& band) {
+    add_pixels(band.raw, &maps.status()[band.first_pixel], status::kNoEstimate, pool, decay);
+  });
+  return decay;
+}
+
+KeptPixels keep_binned_pixels(Cube& cube, IndexRange window, const PixelSettings& pixels, const PixelLabels& labels,
+                              ThreadPool& pool) {
+  const Binner on_cpu;
+  const Projection photons_alone({}, window);
+  const AdaptiveImage image(BinningInputs::of(cube, labels, window, &photons_alone, pool), !pixels.is_threshold_given,
+                            on_cpu, pool);
+  Maps maps({}, cube.info().height, cube.info().width);
+  image.walk_sums(kBandPixels, [&](const BinnedBand& band) {
+    const uint32_t* mask = labels.mask() != nullptr ? labels.mask() + band.first_pixel : nullptr;
+    select_pixels(band.counts, kPhotonsOfSums, {pixels.min_photons, mask}, maps.view().from(band.first_pixel));
+  });
+  std::vector<double> decay = decay_of_fitted(cube, maps, pool);
+  return {std::move(maps), std::move(decay)};
+}
+
+Result fit_adaptively(BinningInputs inputs, const Plan& plan, ThreadPool& pool, const Progress& progress) {
+  const BinningInputs::Image own = inputs.own;
+  const PhotonImage& raw = own.reduced->photons;
+  const ImageEstimator& estimator = *plan.estimator;
+  const AdaptiveImage image(std::move(inputs), !plan.pixels.is_threshold_given, estimator.binner(), pool);
+  Maps maps(plan.outputs, raw.height, raw.width);
+  const MapsView& view = maps.view();
+  ImageJob job = job_for(plan, own.reduced->labels, pool);
+  const size_t band_pixels = std::max(estimator.band_pixels(), kBandPixels);
+
+  Buffer prepared;
+  const auto walk_histograms = [&](const AdaptiveImage::Visit& visit) {
+    const double most_summed = plan.instrument.blank.counts.empty() ? 0 : plan.summed_pixels;
+    image.walk_histograms({0, raw.height}, band_pixels, most_summed, [&](BinnedBand band) {
+      const auto summed = [&](size_t index) { return band.summed.empty() ? 0.0 : band.summed[index]; };
+      band.counts = plan.preparation.apply(band.counts, summed, prepared);
+      visit(band);
+    });
+  };
+  std::vector<BinnedPixel> binned(maps.pixels());
+  const auto keep = [&](const BinnedBand& band) {
+    std::ranges::copy(band.pixels, &binned[band.first_pixel]);
+    if (progress)
+      progress(static_cast<double>(band.first_pixel + band.pixels.size()) / static_cast<double>(maps.pixels()));
+  };
+  if (own.reduced->sums != nullptr) {
+    const OnSums on_sums(estimator.per_pixel());
+    PixelFitter fitter(on_sums, kPhotonsOfSums, pool);
+    image.walk_sums(band_pixels, [&](const BinnedBand& band) {
+      fitter.fit(band.counts, job.selection_from(band.first_pixel), view.from(band.first_pixel));
+      keep(band);
+    });
+  } else {
+    walk_histograms([&](const BinnedBand& band) {
+      estimator.fit_band(job, band.first_pixel, band.counts, view, {});
+      keep(band);
+    });
+  }
+
+  double counted = 0;
+  double used = 0;
+  for (size_t pixel = 0; pixel < binned.size(); ++pixel) {
+    if ((view.status[pixel] & status::kNoEstimate) != 0) continue;
+    counted += raw.sums[pixel].photons;
+    used += binned[pixel].photons;
+  }
+  job.uses_of_a_photon = std::max(used / std::max(counted, 1.0), 1.0);
+  finish_fit(
+      plan, job,
+      [&](const auto& visit) {
+        walk_histograms([&](const BinnedBand& band) { visit(band.first_pixel, band.counts); });
+      },
+      maps);
+  for (size_t pixel = 0; pixel < binned.size(); ++pixel) {
+    const bool has_estimate = (view.status[pixel] & status::kNoEstimate) == 0;
+    view.set(Quantity::kPhotons, pixel, binned[pixel].photons, 0);
+    view.set(Quantity::kRawPhotons, pixel, raw.sums[pixel].photons, 0);
+    view.set(Quantity::kEffectiveRadius, pixel, has_estimate ? binned[pixel].radius_px : kNoValue, 0);
+  }
+  add_blur(image, maps);
+  flag_outside_semicircle(maps);
+
+  Cube& cube = own.cube();
+  std::vector<double> decay = decay_of_fitted(cube, maps, pool);
+  const size_t pixels = count_kept(maps);
+  Result fit = Result::of(plan, std::move(maps), std::move(decay), pixels);
+  if (plan.pixels.is_threshold_given) return fit;
+  return without_empty_background(std::move(fit), {photons_nearby(raw), kNearbyPixels}, cube, plan, pool);
+}
+
+}  // namespace annflim

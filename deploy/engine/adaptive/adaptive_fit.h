@@ -1,0 +1,21 @@
+#pragma once
+
+#include "deploy/engine/adaptive/adaptive_image.h"
+#include "deploy/engine/image_fit.h"
+
+namespace annflim {
+
+/// The sums that a plan's estimator can take in place of histograms; null if it needs those.
+const Projection* sums_for(const Plan& plan);
+
+/// The sum of an image's own counts, in the pixels that have an estimate.
+std::vector<double> decay_of_fitted(Cube& cube, const Maps& maps, ThreadPool& pool);
+
+/// Like keep_pixels.
+KeptPixels keep_binned_pixels(Cube& cube, IndexRange window, const PixelSettings& pixels, const PixelLabels& labels,
+                              ThreadPool& pool);
+
+/// Like fit_image, of inputs that were reduced with `sums_for` the plan.
+Result fit_adaptively(BinningInputs inputs, const Plan& plan, ThreadPool& pool, const Progress& progress = {});
+
+}  // namespace annflim

@@ -1,0 +1,62 @@
+#include "deploy/spatial/adaptive/photon_image.h"
+
+#include "deploy/spatial/band_reader.h"
+
+namespace annflim {
+
+std::vector<float> photons_nearby(const PhotonImage& image) {
+  constexpr size_t kRadius = 2;
+  std::vector<float> nearby(image.sums.size());
+  // The sums down each column, with a margin.
+  std::vector<float> photons(image.width + 2 * kRadius);
+  std::vector<float> pixels(photons.size());
+  for (size_t y = 0; y < image.height; ++y) {
+    std::ranges::fill(photons, 0.0F);
+    std::ranges::fill(pixels, 0.0F);
+    const IndexRange rows = within_reach(y, kRadius, image.height);
+    for (size_t first = rows.begin * image.width; first < rows.end * image.width; first += image.width) {
+      for (size_t x = 0; x < image.width; ++x) {
+        const float counts = image.is_masked(first + x) ? 0 : 1;
+        photons[x + kRadius] += counts * image.sums[first + x].photons;
+        pixels[x + kRadius] += counts;
+      }
+    }
+    for (size_t x = 0; x < image.width; ++x) {
+      const auto across = [&](const std::vector<float>& sums) {
+        return sums[x] + sums[x + 1] + sums[x + 2] + sums[x + 3] + sums[x + 4];
+      };
+      nearby[y * image.width + x] =
+          across(photons) * static_cast<float>(kNearbyPixels) / std::max(across(pixels), 1.0F);
+    }
+  }
+  return nearby;
+}
+
+std::vector<uint32_t> zones_of(const PixelLabels& labels, size_t height, size_t width) {
+  const uint32_t* mask = labels.mask();
+  const uint32_t* regions = labels.regions();
+  if (mask == nullptr && regions == nullptr) return {};
+  std::vector<uint32_t> zones(height * width);
+  const auto is_free = [&](size_t pixel) { return zones[pixel] == 0 && (mask == nullptr || mask[pixel] != 0); };
+  std::vector<size_t> waiting;
+  uint32_t count = 0;
+  for (size_t seed = 0; seed < zones.size(); ++seed) {
+    if (!is_free(seed)) continue;
+    zones[seed] = ++count;
+    for (waiting = {seed}; !waiting.empty();) {
+      const IndexRange rows = within_reach(waiting.back() / width, 1, height);
+      const IndexRange columns = within_reach(waiting.back() % width, 1, width);
+      waiting.pop_back();
+      for (size_t y = rows.begin; y < rows.end; ++y) {
+        for (size_t pixel = y * width + columns.begin; pixel < y * width + columns.end; ++pixel) {
+          if (!is_free(pixel) || (regions != nullptr && regions[pixel] != regions[seed])) continue;
+          zones[pixel] = count;
+          waiting.push_back(pixel);
+        }
+      }
+    }
+  }
+  return zones;
+}
+
+}  // namespace annflim

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "deploy/maths/guide_tables.h"
+#include "deploy/spatial/labels.h"
+
+namespace annflim {
+
+/// An image as the guide sees it.
+struct PhotonImage {
+  size_t height = 0;
+  size_t width = 0;
+  std::vector<DelaySums> sums;
+  /// No weight joins two zones, and zone 0 is masked. Empty for one zone.
+  std::vector<uint32_t> zones;
+  /// Of the photons, in a weighted sum of images. Empty for photons that were simply counted.
+  std::vector<float> variances;
+
+  bool is_masked(size_t pixel) const { return !zones.empty() && zones[pixel] == 0; }
+};
+
+/// For each pixel the photons of the 5 x 5 around it, scaled up where some of those are masked or missing.
+std::vector<float> photons_nearby(const PhotonImage& image);
+constexpr double kNearbyPixels = 25;
+
+/// Numbers the connected parts that the mask and the regions leave. Empty without either.
+std::vector<uint32_t> zones_of(const PixelLabels& labels, size_t height, size_t width);
+
+}  // namespace annflim
