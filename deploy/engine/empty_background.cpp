@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <optional>
 
 #include "deploy/calibrate/live_bins.h"
 #include "deploy/calibrate/tolerances.h"
@@ -19,25 +20,38 @@ double early_excess(std::span<const double> counts, size_t first) {
          static_cast<double>(early.size()) / static_cast<double>(counts.size());
 }
 
-}  // namespace
+double threshold_at(double level) { return level + tolerance::kSigmas * std::sqrt(level); }
 
-Result without_empty_background(Result fit, const Brightness& brightness, Cube& cube, const Plan& plan,
-                                ThreadPool& threads) {
+/// A fit can take much of the background for a long lifetime. The pixels below its threshold then show a higher level.
+double level_shown(double level, std::span<const float> photons, std::span<const uint8_t> flags) {
+  constexpr int kRounds = 3;
+  for (int round = 0; round < kRounds; ++round) {
+    const double threshold = threshold_at(level);
+    double sum = 0;
+    double pixels = 0;
+    for (size_t pixel = 0; pixel < flags.size(); ++pixel) {
+      if ((flags[pixel] & status::kMasked) != 0 || photons[pixel] >= threshold) continue;
+      sum += photons[pixel];
+      ++pixels;
+    }
+    if (sum <= level * pixels) break;
+    level = sum / pixels;
+  }
+  return level;
+}
+
+/// Nothing unless the fitted pixels below the threshold together show no decay.
+std::optional<Result> without_pixels_below(double threshold, Result& fit, std::span<const float> photons, Cube& cube,
+                                           const Plan& plan, ThreadPool& threads) {
   // Of the decay that brighter pixels show.
   constexpr double kMostContrast = 0.15;
-  if (plan.pixels.is_threshold_given || !fit.pooled.succeeded()) return fit;
-  const double level =
-      fit.pooled.decay.background * fit.pooled.photons() * brightness.pixels / static_cast<double>(fit.pooled_pixels);
-  const double threshold = level + tolerance::kSigmas * std::sqrt(level);
-  if (threshold <= brightness.least_fitted) return fit;
   Maps& maps = fit.maps;
-  const std::span<const float> photons = brightness.photons;
   const std::span<const uint8_t> flags = maps.status();
   std::vector<uint8_t> is_other(maps.pixels());
   for (size_t pixel = 0; pixel < is_other.size(); ++pixel)
     is_other[pixel] = (flags[pixel] & status::kNoEstimate) != 0 || photons[pixel] >= threshold ? 1 : 0;
   const auto dim_pixels = static_cast<size_t>(std::ranges::count(is_other, 0));
-  if (100 * dim_pixels < fit.pooled_pixels || dim_pixels == fit.pooled_pixels) return fit;
+  if (100 * dim_pixels < fit.pooled_pixels || dim_pixels == fit.pooled_pixels) return std::nullopt;
 
   const std::vector<double> dim = pooled_decay(cube, threads, is_other);
   std::vector<double> bright(dim.size());
@@ -46,13 +60,30 @@ Result without_empty_background(Result fit, const Brightness& brightness, Cube& 
   const std::span<const double> of_bright = in_window(bright, plan.instrument);
   const size_t peak = find_peak(of_bright);
   if (!(early_excess(in_window(dim, plan.instrument), peak) < kMostContrast * early_excess(of_bright, peak)))
-    return fit;
+    return std::nullopt;
   for (size_t pixel = 0; pixel < is_other.size(); ++pixel) {
     if (is_other[pixel] != 0) continue;
     maps.view().clear(pixel, status::kTooDim);
     maps.reasons()[pixel] = reason::kOnlyBackground;
   }
   return Result::of(plan, std::move(maps), std::move(bright), fit.pooled_pixels - dim_pixels);
+}
+
+}  // namespace
+
+Result without_empty_background(Result fit, const Brightness& brightness, Cube& cube, const Plan& plan,
+                                ThreadPool& threads) {
+  if (plan.pixels.is_threshold_given || !fit.pooled.succeeded()) return fit;
+  const double fitted =
+      fit.pooled.decay.background * fit.pooled.photons() * brightness.pixels / static_cast<double>(fit.pooled_pixels);
+  if (threshold_at(fitted) <= brightness.least_fitted) return fit;
+  const auto without = [&](double level) {
+    return without_pixels_below(threshold_at(level), fit, brightness.photons, cube, plan, threads);
+  };
+  const double shown = level_shown(fitted, brightness.photons, fit.maps.status());
+  std::optional<Result> cleared = without(shown);
+  if (!cleared && shown > fitted) cleared = without(fitted);
+  return cleared ? std::move(*cleared) : std::move(fit);
 }
 
 }  // namespace annflim

@@ -8,7 +8,7 @@ namespace {
 constexpr size_t kLevels = 5;
 constexpr size_t kLevelsWithBrightness = 3;
 
-/// The photons and the first two delays, of this image and of the other.
+/// The photons and the first two delays, of this image and of the other; and the changes that are certain.
 template <class Real>
 struct Pair {
   std::array<Real, 8> sums{};
@@ -19,6 +19,7 @@ struct Pair {
   }
   Real own() const { return sums[0]; }
   Real other() const { return sums[4]; }
+  Real& certain_changes() { return sums[3]; }
 
   Real chi_square_of_delays() const {
     // Half a percent of a lifetime is no change, however well it is measured.
@@ -45,6 +46,10 @@ struct Pair {
 float weight_at(float chi_square, float doubtful) { return std::clamp(2 - chi_square / doubtful, 0.0F, 1.0F); }
 constexpr float kDoubtfulDelays = 4.5;
 constexpr float kDoubtfulPhotons = 5;
+/// Weights that vary from pixel to pixel would draw the guide a brightness that is not there, and hide that of the
+/// thing that has moved. So a certain change takes them from all the square around it at this level.
+constexpr size_t kLevelAroundChanges = 2;
+constexpr double kCertain = 20;
 
 template <class Value>
 struct Grid {
@@ -75,7 +80,7 @@ float between(const Grid<float>& coarse, size_t y, size_t x) {
 /// From the tests of each cell with the eight around it, at this level and at all coarser ones.
 // NOLINTNEXTLINE(misc-no-recursion): once for each level.
 Grid<float> weights_of(const Grid<Pair<float>>& pairs, size_t level, float ratio) {
-  const Grid<float> coarse = level + 1 < kLevels ? weights_of(halved(pairs), level + 1, ratio) : Grid<float>{};
+  Grid<Pair<float>> coarse_pairs = halved(pairs);
   Grid<float> weights{pairs.height, pairs.width};
   std::vector<Pair<float>> columns(pairs.width + 2);
   for (size_t y = 0; y < pairs.height; ++y) {
@@ -86,11 +91,18 @@ Grid<float> weights_of(const Grid<Pair<float>>& pairs, size_t level, float ratio
     for (size_t x = 0; x < pairs.width; ++x) {
       Pair<double> square;
       for (size_t column = x; column < x + 3; ++column) square.add(columns[column]);
-      float weight = weight_at(static_cast<float>(square.chi_square_of_delays()), kDoubtfulDelays);
-      if (level < kLevelsWithBrightness)
-        weight = std::min(weight, weight_at(static_cast<float>(square.chi_square_of_photons(ratio)), kDoubtfulPhotons));
-      weights.at(y, x) = coarse.cells.empty() ? weight : std::min(weight, between(coarse, y, x));
+      const double of_delays = square.chi_square_of_delays();
+      const double of_photons = level < kLevelsWithBrightness ? square.chi_square_of_photons(ratio) : 0;
+      if (std::max(of_delays, of_photons) > kCertain) ++coarse_pairs.at(y / 2, x / 2).certain_changes();
+      if (level == kLevelAroundChanges && square.certain_changes() > 0) continue;
+      weights.at(y, x) = std::min(weight_at(static_cast<float>(of_delays), kDoubtfulDelays),
+                                  weight_at(static_cast<float>(of_photons), kDoubtfulPhotons));
     }
+  }
+  if (level + 1 == kLevels) return weights;
+  const Grid<float> coarse = weights_of(coarse_pairs, level + 1, ratio);
+  for (size_t y = 0; y < pairs.height; ++y) {
+    for (size_t x = 0; x < pairs.width; ++x) weights.at(y, x) = std::min(weights.at(y, x), between(coarse, y, x));
   }
   return weights;
 }
