@@ -19,6 +19,10 @@ if(NOT CMAKE_BUILD_TYPE)
 endif()
 
 list(APPEND CMAKE_INSTALL_RPATH $ORIGIN/../lib)
+# To make room for another path at installation, CMake pads a program's with empty entries. The loader reads those as
+# the current folder.
+set(CMAKE_BUILD_WITH_INSTALL_RPATH ON)
+option(CMAKE_INSTALL_RPATH_USE_LINK_PATH "Let programs find their libraries where the build found them" ON)
 
 include(cmake/dependencies.cmake)
 include(cmake/targets.cmake)
