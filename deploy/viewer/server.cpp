@@ -1,5 +1,8 @@
 #include "deploy/viewer/server.h"
 
+// A page asks for many things at once, and may be open in several tabs.
+#define CPPHTTPLIB_LISTEN_BACKLOG 128
+#define CPPHTTPLIB_THREAD_POOL_MAX_COUNT (CPPHTTPLIB_THREAD_POOL_COUNT + 64)
 #include <httplib.h>
 
 #include <mutex>
@@ -20,6 +23,13 @@ std::string_view viewer_js();
 namespace {
 
 using httplib::Response;
+
+// The port can be taken again at once, but never by two programs, which the library's default allows.
+#ifdef _WIN32
+constexpr int kOwnPortOption = SO_EXCLUSIVEADDRUSE;
+#else
+constexpr int kOwnPortOption = SO_REUSEADDR;
+#endif
 
 std::string random_token() {
   std::random_device random;
@@ -43,8 +53,7 @@ class Server::Routes {
     http_.set_payload_max_length(1 << 16);
     http_.set_keep_alive_timeout(1);
     http_.set_tcp_nodelay(true);
-    // By default the library lets other programs listen on the same port.
-    http_.set_socket_options([](auto /*socket*/) {});
+    http_.set_socket_options([](auto socket) { httplib::set_socket_opt(socket, SOL_SOCKET, kOwnPortOption, 1); });
     http_.set_default_headers({{"Content-Security-Policy",
                                 "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; img-src "
                                 "data:; frame-ancestors 'none'"},

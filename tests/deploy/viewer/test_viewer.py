@@ -5,6 +5,7 @@ import re
 import shlex
 import shutil
 import socket
+from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import urlsplit
 
 import h5py
@@ -196,3 +197,23 @@ def test_the_server_answers_only_its_own_page(program, bars):
     # Another address of this computer is free, so the server does not listen on all of them.
     with socket.socket() as other:
         other.bind(("127.0.0.2", address.port))
+
+
+def test_a_port_serves_sixty_requests_at_once_and_can_be_taken_again(program, bars):
+    program("fit", "bars.h5", *bars, "-o", "result.h5")
+    address = urlsplit(serve(program, "view", "result.h5"))
+
+    def fetch(connection):
+        connection.request("GET", address._replace(scheme="", netloc="").geturl())
+        answer = connection.getresponse()
+        answer.read()
+        return answer.status
+
+    # They stay open, so none of them frees a thread for another.
+    connections = [http.client.HTTPConnection(address.netloc, timeout=60) for _ in range(60)]
+    with ThreadPoolExecutor(60) as pool:
+        assert set(pool.map(fetch, connections)) == {200}
+    assert "port" in program.error("view", "result.h5", "--port", address.port)
+    program.started[-2].kill()
+    program.started[-2].wait()
+    assert urlsplit(serve(program, "view", "result.h5", "--port", address.port)).port == address.port
