@@ -85,11 +85,17 @@ TEST_F(AdaptiveBinning, BeatsEverySquareAndItsSigmasCoverTheTruth) {
 }
 
 TEST_F(AdaptiveBinning, ABrightPixelDoesNotDifferFromADimOneOfTheSameDecay) {
-  photograph({[](size_t /*y*/, size_t x) { return Pixel{x < 32 ? 6.0 : 60.0, 0.7}; }});
-  by_network("--bin auto");
-  const Maps found = maps();
-  EXPECT_NEAR(in_columns(found.value(kTauMean), {0, 32}).mean(), kNadhNs, 0.04);
-  EXPECT_NEAR(in_columns(found.value(kTauMean), {32, 64}).mean(), kNadhNs, 0.02);
+  // The 12,000 photons of one dim half leave its mean uncertain by 0.022 ns.
+  Moments dim, bright;
+  for (int image = 0; image < 9; ++image) {
+    photograph({[](size_t /*y*/, size_t x) { return Pixel{x < 32 ? 6.0 : 60.0, 0.7}; }});
+    by_network("--bin auto");
+    const Maps found = maps();
+    dim.add(in_columns(found.value(kTauMean), {0, 32}));
+    bright.add(in_columns(found.value(kTauMean), {32, 64}));
+  }
+  EXPECT_NEAR(dim.mean(), kNadhNs, 0.025);
+  EXPECT_NEAR(bright.mean(), kNadhNs, 0.02);
 }
 
 TEST_F(AdaptiveBinning, ThePooledFitAndTheRawPhotonsAreThoseThatWereCounted) {
