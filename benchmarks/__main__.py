@@ -7,7 +7,14 @@ from pathlib import Path
 from . import binning, files, fitting, imaging, live, memory
 from .bench import Bench
 
-PARTS = {"fitting": fitting.run, "binning": binning.run, "files": files.run, "memory": memory.run, "live": live.run, "imaging": imaging.run}
+PARTS = {
+    "fitting": fitting.run,
+    "binning": binning.run,
+    "files": files.run,
+    "memory": memory.run,
+    "live": live.run,
+    "imaging": imaging.run,
+}
 
 
 def main() -> None:

@@ -3,8 +3,8 @@
 annflim_library(core USES fmt::fmt nlohmann_json::nlohmann_json PRIVATE FastFloat::fast_float hwy::hwy Threads::Threads)
 set_source_files_properties(core/version.cpp PROPERTIES COMPILE_DEFINITIONS ANNFLIM_VERSION="${PROJECT_VERSION}")
 
-annflim_library(io RECURSE USES annflim_core PRIVATE HighFive::HighFive TIFF::TIFF libzip::zip deflate
-  pugixml::pugixml hwy::hwy xxhash ZLIB::ZLIB)
+annflim_library(io RECURSE USES annflim_core PRIVATE HighFive::HighFive TIFF::TIFF libzip::zip deflate lz4
+  pugixml::pugixml hwy::hwy utfcpp xxhash ZLIB::ZLIB)
 annflim_library(decay USES annflim_core)
 annflim_library(fit USES annflim_decay PRIVATE hwy::hwy Eigen3::Eigen)
 # Each compiler would fuse other products and sums, and a search that rounds otherwise can end at another optimum.

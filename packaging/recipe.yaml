@@ -47,6 +47,7 @@ requirements:
     - libtiff 4.7.*
     - libtorch 2.14.* cpu*
     - libzip 1.*
+    - lz4-c 1.10.*
     - mkl 2026.*
     - mkl-include 2025.3.*
     - nlohmann_json 3.12.*

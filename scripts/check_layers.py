@@ -17,7 +17,12 @@ OTHER_LAYERS = {
     "benchmarks": {"train/validation", "imaging/cells"},
 }
 # What a library may include beside what it links: headers alone, and private layers.
-ALSO_INCLUDES = {"deploy/decay": {"deploy/maths"}, "deploy/spatial": {"deploy/maths"}, "deploy/cli": {"deploy/viewer"}, "train": {"train/torch"}}
+ALSO_INCLUDES = {
+    "deploy/decay": {"deploy/maths"},
+    "deploy/spatial": {"deploy/maths"},
+    "deploy/cli": {"deploy/viewer"},
+    "train": {"train/torch"},
+}
 # The companions' kernels share their tools' per-voxel maths. What links them gains no such right.
 ALONE_INCLUDES = {"imaging/gpu": {"imaging/backproject", "imaging/cells", "imaging/deconvolve"}}
 PROGRAM_LAYERS = {"deploy/cli"}

@@ -119,7 +119,7 @@ std::vector<std::string> write_scan(std::string_view name, const Options& option
 }
 
 std::vector<std::string> write_set(const Options& options, ThreadPool& pool, Console& console) {
-  options.forbid({"size"}, "a training set; it is for --phantom");
+  if (!options.has("like")) options.forbid({"size"}, "a training set; it is for --phantom");
   OutputFile output(options.output("set.h5"), options.is_on("force"));
   if (!is_hdf5_name(output.path())) bad_call("-o is {}, but a training set must end in .h5", to_utf8(output.path()));
   const size_t points = options.count("points", 1, 50'000'000).value_or(16384);

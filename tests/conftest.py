@@ -3,6 +3,7 @@ import os
 import subprocess
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -35,6 +36,11 @@ class Program:
         assert process.returncode != 0
         return err.strip().removeprefix("error: ")
 
+    def counts(self, *arguments):
+        """What `convert` makes of a file."""
+        self("convert", *arguments, "-o", "counts.npy", "--force")
+        return np.load(self.folder / "counts.npy")
+
 
 @pytest.fixture
 def program(tmp_path, monkeypatch):
@@ -44,6 +50,11 @@ def program(tmp_path, monkeypatch):
     for process in program.started:
         process.kill()
         process.wait()
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(1)
 
 
 @pytest.fixture

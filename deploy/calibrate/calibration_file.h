@@ -4,7 +4,7 @@
 #include <span>
 
 #include "deploy/calibrate/calibration.h"
-#include "deploy/io/hdf5_file.h"
+#include "deploy/io/hdf5/hdf5_file.h"
 
 namespace annflim {
 

@@ -71,7 +71,10 @@ LoadedIrf read_recording(const std::string& name, const InstrumentSettings& sett
                          Log& log) {
   const Recording& data = target.data;
   const std::shared_ptr<DataFile> file =
-      settings.irf_array ? settings.irf_array : open_data_file(utf8_path(name), {.allow_negative = true});
+      settings.irf_array ? settings.irf_array
+                         : open_data_file(utf8_path(name), {.allow_negative = true,
+                                                            .overrides = {.bin_width_ns = settings.irf_bin_width_ns}});
+  log.add(file->remarks().notes(), file->remarks().warnings());
   const size_t channel = choose_irf_channel(*file, name, settings, data, target.decay, log);
   // A stack of the IRF is one decay too. Its brightest plane will do.
   Slice slice{channel, {0, file->channels()[channel].frames}};

@@ -1,7 +1,8 @@
 #include "deploy/capi/boundary.h"
 #include "deploy/capi/fitter.h"
 #include "deploy/io/buffer_file.h"
-#include "deploy/io/picoquant/t3_frames.h"
+#include "deploy/io/photons/stream_headers.h"
+#include "deploy/io/photons/t3_frames.h"
 #include "deploy/live/frame_sum.h"
 
 namespace annflim {

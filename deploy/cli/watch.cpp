@@ -65,7 +65,7 @@ int watch(const Call& call) {
 }  // namespace
 
 const Command kWatchCommand{
-    "watch", command::kWatch, "Fit a PTU file, or a folder's files, while the instrument writes them",
+    "watch", command::kWatch, "Fit a PTU or SPC file, or a folder's files, while the instrument writes them",
     "PATH",  false,           "annflim watch scan.ptu --model scope.safetensors --rolling 5 --view -o live.h5",
     watch};
 

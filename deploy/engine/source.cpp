@@ -27,6 +27,7 @@ Source::Source(Input input, const Request& request, ChannelChoice choice, Log& l
       info_(input_.file->channels()[channel_]) {
   if (settings_.bins && *settings_.bins != info_.bins)
     bad_data("{} has {} bins, but --bins is {}", name(), info_.bins, *settings_.bins);
+  log.add(input_.file->remarks().notes(), input_.file->remarks().warnings());
   choose_frames(log);
   choose_planes(log);
   if (!labels_) labels_ = std::make_shared<Labels>(request.pixels.labels, info_, name());

@@ -11,6 +11,7 @@
 #include "deploy/core/buffer.h"
 #include "deploy/core/counts.h"
 #include "deploy/core/interval.h"
+#include "deploy/io/header_overrides.h"
 
 namespace annflim {
 
@@ -27,6 +28,7 @@ constexpr uint64_t kMemoryBytes = uint64_t{16} << 30U;
 /// For the image of a photon stream.
 constexpr uint64_t kScanBytes = uint64_t{256} << 30U;
 constexpr uint64_t kTextBytes = uint64_t{64} << 20U;
+constexpr uint64_t kLineBytes = uint64_t{1} << 20U;
 }  // namespace limit
 
 /// One channel of a file: frames of planes of histograms.
@@ -63,6 +65,7 @@ struct ReadOptions {
   uint64_t memory_bytes = uint64_t{4} << 30U;
   bool reads_as_floats = false;  ///< For a plain array of signed values that are no counts.
   std::string axes;              ///< Of an array, in place of what its file says.
+  HeaderOverrides overrides;
 };
 
 /// One plane of one channel, with some frames summed.

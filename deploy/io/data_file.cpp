@@ -5,6 +5,7 @@
 
 #include "deploy/core/error.h"
 #include "deploy/core/text.h"
+#include "deploy/io/hdf5/hdf5_signature.h"
 #include "deploy/io/readers.h"
 
 namespace annflim {
@@ -17,6 +18,8 @@ struct Format {
     kPlain = 0,
     kListed = 1,  ///< Taken from a folder. Text, TIFF and HDF5 files are as likely to be notes, masks or results.
     kTakesAxes = 2,
+    kTakesSize = 4,
+    kIsStream = 8,
   };
 
   std::string_view name;
@@ -24,24 +27,34 @@ struct Format {
   std::string_view extension;
   std::unique_ptr<DataFile> (*open)(InputFile, const ReadOptions&);
   unsigned traits;
-  std::string_view companion_extension;
+  std::filesystem::path (*companion)(const std::filesystem::path&);
+  bool (*is_recognised)(InputFile&);  ///< For a folder, where the ending is too common to tell.
 };
 
 using enum Format::Trait;
 
+constexpr unsigned kStream = kListed | kTakesSize | kIsStream;
+constexpr Format kHdf5{"HDF5", "\x89HDF", ".h5", open_hdf5_counts, kTakesAxes};
+constexpr Format kText{"text", "", "", open_text_decay, kPlain};
+
 constexpr std::array kFormats{
-    Format{"SDT", "", ".sdt", open_sdt, kListed},
-    Format{"PTU", "PQTTTR", ".ptu", open_ptu, kListed},
-    Format{"PT3", "PicoHarp 300\0"sv, ".pt3", open_pt3, kListed},
+    Format{"SDT", "", ".sdt", open_sdt, kListed | kTakesSize},
+    Format{"SPC", "", ".spc", open_spc, kStream, setup_of_spc},
+    Format{"PTU", "PQTTTR", ".ptu", open_ptu, kStream},
+    Format{"PT3", "PicoHarp 300\0"sv, ".pt3", open_pt3, kStream},
+    Format{"HT3", "HydraHarp\0"sv, ".ht3", open_ht3, kStream},
     Format{"PHU", "PQHISTO", ".phu", open_phu, kListed},
     Format{".bin", "", ".bin", open_picoquant_bin, kListed},
-    Format{"ICS", "", ".ics", open_ics, kListed | kTakesAxes, ".ids"},
+    Format{"ICS", "", ".ics", open_ics, kListed | kTakesAxes, counts_of_ics},
     Format{"TIFF", "II*\0"sv, ".tif", open_tiff_stack, kTakesAxes},
-    Format{"", "MM\0*"sv, ".tiff", open_tiff_stack, kTakesAxes},
-    Format{"HDF5", "\x89HDF", ".h5", open_hdf5_counts, kTakesAxes},
+    Format{"TIFF", "MM\0*"sv, ".tiff", open_tiff_stack, kTakesAxes},
+    Format{"TIFF", "II+\0"sv, ".btf", open_tiff_stack, kTakesAxes},
+    Format{"TIFF", "MM\0+"sv, ".tf8", open_tiff_stack, kTakesAxes},
+    Format{"FLIMage", "", ".flim", open_tiff_stack, kListed},
+    Format{"FLIM LABS' JSON", "", ".json", open_flim_labs, kListed, nullptr, is_flim_labs_image},
+    kHdf5,
     Format{".npy", "\x93NUMPY", ".npy", open_npy, kListed | kTakesAxes},
 };
-constexpr Format kText{"text", "", "", open_text_decay, kPlain};
 
 const Format* format_by_name(const std::filesystem::path& path) {
   const auto* format = std::ranges::find(kFormats, lowercase(to_utf8(path.extension())), &Format::extension);
@@ -49,15 +62,44 @@ const Format* format_by_name(const std::filesystem::path& path) {
 }
 
 const Format& format_of(InputFile& file) {
+  refuse_foreign_format(file);
   const std::string head = file.head(512);
   for (const Format& format : kFormats) {
     if (!format.magic.empty() && head.starts_with(format.magic)) return format;
   }
   if (const Format* format = format_by_name(file.path())) return *format;
+  if (is_hdf5(file)) return kHdf5;
   if (head.find('\0') == std::string::npos) return kText;
   std::string names;
-  for (const Format& format : kFormats) names += format.name.empty() ? "" : fmt::format("{}, ", format.name);
-  bad_data("{} is in no format that annflim reads: {}or text in UTF-8 (not UTF-16)", file.name(), names);
+  for (const Format& format : kFormats)
+    names += names.find(format.name) == std::string::npos ? fmt::format("{}, ", format.name) : "";
+  bad_data("{} is in no format that annflim reads: {}or text. If it is text, save it as UTF-8", file.name(), names);
+}
+
+/// A flag that would do nothing must not seem to have worked.
+void require_flags_fit(const ReadOptions& options, const Format& format, const std::string& name) {
+  const HeaderOverrides& given = options.overrides;
+  if (!options.axes.empty() && (format.traits & kTakesAxes) == 0)
+    bad_call("--axes names the axes of an array, but {} is {}, which has its own", name, format.name);
+  if (given.size && (format.traits & kTakesSize) == 0)
+    bad_call("--size is for photon streams and SDT files, but {} is {}, which has its own", name, format.name);
+  if ((given.skipped_lines.value_or(0) > 0 || given.line_repeats.value_or(1) > 1 ||
+       given.backward_frames.value_or(false)) &&
+      (format.traits & kIsStream) == 0)
+    bad_call("--skip-lines, --line-repeats and --backward-frames are for photon streams, but {} is {}", name,
+             format.name);
+}
+
+bool is_listed(const std::filesystem::path& path) {
+  const Format* format = format_by_name(path);
+  if (format == nullptr || (format->traits & kListed) == 0 || to_utf8(path.filename()).starts_with('.')) return false;
+  if (format->is_recognised == nullptr) return true;
+  try {
+    InputFile file(path);
+    return format->is_recognised(file);
+  } catch (const Error&) {
+    return false;
+  }
 }
 
 }  // namespace
@@ -76,9 +118,10 @@ std::unique_ptr<DataFile> open_data_file(const std::filesystem::path& path, cons
   InputFile file(path);
   if (file.size() == 0) bad_data("{} is empty", file.name());
   const Format& format = format_of(file);
-  if (!options.axes.empty() && (format.traits & kTakesAxes) == 0)
-    bad_call("--axes names the axes of an array, but {} is {}, which has its own", file.name(), format.name);
-  return format.open(std::move(file), options);
+  require_flags_fit(options, format, file.name());
+  std::unique_ptr<DataFile> data = format.open(std::move(file), options);
+  if (options.overrides.pixel_size_um) data->set_pixel_size_um(*options.overrides.pixel_size_um);
+  return data;
 }
 
 size_t brightest_plane(DataFile& file, Slice slice) {
@@ -91,19 +134,23 @@ size_t brightest_plane(DataFile& file, Slice slice) {
 
 std::vector<std::filesystem::path> files_of_data(const std::filesystem::path& path) {
   const Format* format = format_by_name(path);
-  if (format == nullptr || format->companion_extension.empty()) return {path};
-  std::string extension(format->companion_extension);
-  if (path.extension() != format->extension)
-    std::ranges::transform(extension, extension.begin(), [](unsigned char letter) { return std::toupper(letter); });
-  return {path, std::filesystem::path(path).replace_extension(extension)};
+  if (format == nullptr || format->companion == nullptr) return {path};
+  return {path, format->companion(path)};
+}
+
+std::filesystem::path with_ending(const std::filesystem::path& path, const std::string& ending) {
+  std::string upper = ending;
+  std::ranges::transform(upper, upper.begin(), [](unsigned char letter) { return std::toupper(letter); });
+  const std::filesystem::path in_upper = std::filesystem::path(path).replace_extension(upper);
+  const std::filesystem::path in_lower = std::filesystem::path(path).replace_extension(ending);
+  std::error_code absent;
+  return !std::filesystem::exists(in_lower, absent) && std::filesystem::exists(in_upper, absent) ? in_upper : in_lower;
 }
 
 std::vector<std::filesystem::path> data_files_in(const std::filesystem::path& folder) {
   std::vector<std::filesystem::path> paths;
   for (const std::filesystem::directory_entry& entry : std::filesystem::directory_iterator(folder)) {
-    const Format* format = format_by_name(entry.path());
-    if (format != nullptr && (format->traits & kListed) != 0 && !to_utf8(entry.path().filename()).starts_with('.'))
-      paths.push_back(entry.path());
+    if (is_listed(entry.path())) paths.push_back(entry.path());
   }
   std::ranges::sort(paths, is_naturally_before, to_utf8);
   return paths;

@@ -22,6 +22,13 @@ class DataFile {
   /// The instrument's own number for channel 0, where a file has only the detectors that counted.
   std::optional<size_t> first_detector() const { return first_detector_; }
 
+  /// What the reader assumed or doubts of the whole file.
+  const Log& remarks() const { return remarks_; }
+
+  void set_pixel_size_um(double size_um) {
+    for (CubeInfo& channel : channels_) channel.pixel_size_um = size_um;
+  }
+
   /// The cube must not outlive the file.
   virtual std::unique_ptr<Cube> open(const Slice& slice, Log& log) = 0;
   /// Of all frames and planes.
@@ -31,6 +38,7 @@ class DataFile {
   std::string format_;
   std::vector<CubeInfo> channels_;
   std::optional<size_t> first_detector_;
+  Log remarks_;
 };
 
 /// Chooses the reader by the file's first bytes, or else by its name.

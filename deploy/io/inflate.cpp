@@ -1,6 +1,7 @@
 #include "deploy/io/inflate.h"
 
 #include <libdeflate.h>
+#include <lz4frame.h>
 #include <zip.h>
 #include <zlib.h>
 
@@ -15,7 +16,7 @@ namespace annflim {
 namespace {
 
 struct Packed {
-  enum class Kind : uint8_t { kStored, kDeflate, kGzip };
+  enum class Kind : uint8_t { kStored, kDeflate, kGzip, kLz4 };
 
   std::string data;
   Kind kind;
@@ -31,6 +32,18 @@ struct Packed {
   }
 };
 
+void decompress_lz4(const Packed& packed, std::byte* target) {
+  LZ4F_dctx* created = nullptr;
+  if (LZ4F_isError(LZ4F_createDecompressionContext(&created, LZ4F_VERSION)) != 0) throw std::bad_alloc();
+  const std::unique_ptr<LZ4F_dctx, decltype(&LZ4F_freeDecompressionContext)> context(created,
+                                                                                     LZ4F_freeDecompressionContext);
+  size_t produced = packed.bytes;
+  size_t consumed = packed.data.size();
+  if (LZ4F_decompress(created, target, &produced, packed.data.data(), &consumed, nullptr) != 0 ||
+      produced != packed.bytes)
+    packed.refuse();
+}
+
 /// By libdeflate, which is several times faster than zlib, but cannot stop halfway.
 class Held : public Inflated {
  public:
@@ -38,6 +51,8 @@ class Held : public Inflated {
     if (packed.kind == Packed::Kind::kStored) {
       if (packed.data.size() != size_) packed.refuse();
       std::memcpy(data_, packed.data.data(), size_);
+    } else if (packed.kind == Packed::Kind::kLz4) {
+      decompress_lz4(packed, data_);
     } else {
       const std::unique_ptr<libdeflate_decompressor, decltype(&libdeflate_free_decompressor)> decompressor(
           libdeflate_alloc_decompressor(), libdeflate_free_decompressor);
@@ -168,6 +183,10 @@ std::shared_ptr<Inflated> inflate_first_zip_member(std::string_view archive, uin
   }
   const auto kind = member.comp_method == ZIP_CM_STORE ? Packed::Kind::kStored : Packed::Kind::kDeflate;
   return inflated({std::move(packed), kind, member.size, member.crc, file_name}, memory_bytes);
+}
+
+std::shared_ptr<Inflated> inflate_lz4_frame(std::string packed, uint64_t bytes, const std::string& file_name) {
+  return inflated({std::move(packed), Packed::Kind::kLz4, bytes, std::nullopt, file_name}, bytes);
 }
 
 std::shared_ptr<Inflated> inflate_gzip(std::string packed, uint64_t bytes, uint64_t memory_bytes,

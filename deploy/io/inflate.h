@@ -30,5 +30,7 @@ std::shared_ptr<Inflated> inflate_first_zip_member(std::string_view archive, uin
                                                    const std::string& file_name);
 std::shared_ptr<Inflated> inflate_gzip(std::string packed, uint64_t bytes, uint64_t memory_bytes,
                                        const std::string& file_name);
+/// This one always holds them.
+std::shared_ptr<Inflated> inflate_lz4_frame(std::string packed, uint64_t bytes, const std::string& file_name);
 
 }  // namespace annflim

@@ -46,11 +46,13 @@ NameLock::~NameLock() {
 bool NameLock::try_to_take() {
   const int file = open(path_.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666);
   if (file < 0) return true;
-  const bool is_taken = flock(file, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
-  // Its last holder may have removed the file since it was opened here.
+  const bool is_locked = flock(file, LOCK_EX | LOCK_NB) == 0;
+  const bool is_taken = !is_locked && errno == EWOULDBLOCK;
+  // Its last holder may have removed the file since it was opened here. A share without locks is written to unguarded.
   struct stat opened{};
   struct stat named{};
-  if (is_taken || fstat(file, &opened) != 0 || stat(path_.c_str(), &named) != 0 || opened.st_ino != named.st_ino) {
+  if (is_taken ||
+      (is_locked && (fstat(file, &opened) != 0 || stat(path_.c_str(), &named) != 0 || opened.st_ino != named.st_ino))) {
     close(file);
     return false;
   }

@@ -3,7 +3,7 @@
 #include <map>
 
 #include "deploy/core/text.h"
-#include "deploy/io/picoquant/t3_file.h"
+#include "deploy/io/photons/stream_headers.h"
 #include "deploy/live/frame_source.h"
 #include "deploy/study/batch_list.h"
 
@@ -17,10 +17,10 @@ using std::chrono::milliseconds;
 constexpr milliseconds kSettling(500);
 
 /// A PTU file opens at any length.
-bool is_open_ptu(const fs::path& path) {
+bool is_open_ptu(const fs::path& path, const HeaderOverrides& given) {
   InputFile file(path);
   if (!file.head(6).starts_with("PQTTTR")) return false;
-  const T3Header header = read_ptu_header(file);
+  const T3Header header = read_ptu_header(file, given);
   return header.claimed_records <= 0 ||
          header.claimed_records * 4 > static_cast<double>(file.size() - header.records_at);
 }
@@ -44,7 +44,7 @@ class FolderFollower : public FrameSource {
       if (entry.was_tried && !is_last_chance) break;
       entry.was_tried = true;
       try {
-        if (!is_last_chance && is_open_ptu(path)) break;
+        if (!is_last_chance && is_open_ptu(path, settings_.request.data.overrides)) break;
         Frame frame = read(path);
         entry.is_done = true;
         return frame;

@@ -38,8 +38,8 @@ class FrameSource {
   ChannelChoice channel_;
 };
 
-/// The file need not exist yet.
-std::unique_ptr<FrameSource> follow_ptu(const std::filesystem::path& path, const FollowSettings& settings, Log& log);
+/// A PTU or SPC file, which need not exist yet.
+std::unique_ptr<FrameSource> follow_stream(const std::filesystem::path& path, const FollowSettings& settings, Log& log);
 /// Each data file is a frame, in the order of their names.
 std::unique_ptr<FrameSource> follow_folder(const std::filesystem::path& folder, const FollowSettings& settings,
                                            Log& log);

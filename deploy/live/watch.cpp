@@ -58,7 +58,7 @@ Watch::Watch(const std::filesystem::path& path, const Options& options, Log& log
       sum_(summed_frames_) {
   require_inputs(request_);
   const Model* model = resources_.model_of(request_).get();
-  source_ = (std::filesystem::is_directory(path) ? follow_folder : follow_ptu)(
+  source_ = (std::filesystem::is_directory(path) ? follow_folder : follow_stream)(
       path, {request_, model != nullptr ? &model->instrument : nullptr, stored_channel_ ? &*stored_channel_ : nullptr},
       log);
   if (const auto output = options.path("output")) {

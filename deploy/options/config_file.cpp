@@ -8,6 +8,7 @@
 #include "deploy/core/json.h"
 #include "deploy/core/text.h"
 #include "deploy/io/input_file.h"
+#include "deploy/io/text/sheet.h"
 #include "deploy/options/channels.h"
 #include "deploy/options/options.h"
 
@@ -47,7 +48,7 @@ std::vector<std::string> as_flag_values(const OptionSpec& option, const Json& va
     if (option.kind == OptionSpec::Kind::kPath && values.size() != 1)
       bad_call("{}: \"{}\" takes one file", to_utf8(config), option.name);
     for (std::string& text : values) {
-      if (names_file(option, text)) text = to_utf8(config.parent_path() / utf8_path(text));
+      if (names_file(option, text)) text = to_utf8(typed_path(config.parent_path(), text));
     }
     return values;
   }
@@ -94,6 +95,8 @@ void Options::add_json(std::string_view text, const std::filesystem::path& path,
     if (option == nullptr || name == "config")
       bad_call("{} has the unknown setting {:?}; --help lists them", to_utf8(path), key);
     if (names_channel && (name == "channel" || name == "detector")) continue;
+    // One number is the side of a phantom, in a file that may serve other commands too.
+    if (name == "size" && command != command::kSynth && value.dump().find_first_of(":,") == std::string::npos) continue;
     if ((option->commands & command) != 0 && !has(name) && !value.is_null())
       set(name, as_flag_values(*option, value, path));
   }

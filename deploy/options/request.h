@@ -29,9 +29,13 @@ struct DataSettings {
   std::optional<double> dead_time_ns;
   std::optional<double> pulses_per_pixel;  ///< In one frame.
   std::optional<uint64_t> memory_bytes;
+  HeaderOverrides overrides;
 
   ReadOptions read_options() const {
-    return {.dataset = dataset, .memory_bytes = memory_bytes.value_or(ReadOptions().memory_bytes), .axes = axes};
+    return {.dataset = dataset,
+            .memory_bytes = memory_bytes.value_or(ReadOptions().memory_bytes),
+            .axes = axes,
+            .overrides = overrides};
   }
 };
 

@@ -40,6 +40,11 @@ std::vector<Column> columns_of(const Sheet& sheet, const Options& flags) {
     const std::string name = setting_name(heading);
     const OptionSpec* option = channels.contains(channel_in(name)) ? flags.spec_of(name) : nullptr;
     if (option != nullptr && ((option->commands & command::kFit) == 0 || option->group == "General")) option = nullptr;
+    // A column of sizes is the user's own unless it has the form Y:X.
+    const auto has_colon = [&](const Sheet::Row& row) {
+      return row.cells[columns.size()].find(':') != std::string::npos;
+    };
+    if (option != nullptr && option->name == "size" && std::ranges::none_of(sheet.rows, has_colon)) option = nullptr;
     const bool is_ours = option != nullptr || name == "file" || name == "condition";
     if (is_ours && !seen.insert(lowercase(name)).second) bad_data("{} has two columns named {}", sheet.name, name);
     std::string own = heading.empty() ? fmt::format("column_{}", columns.size() + 1) : heading;
@@ -63,7 +68,7 @@ std::string with_decimal_points(std::string cell, char separator) {
 
 std::string value_of(const OptionSpec& option, const std::string& cell, const Sheet& sheet,
                      const std::filesystem::path& folder) {
-  if (names_file(option, cell)) return to_utf8(folder / utf8_path(cell));
+  if (names_file(option, cell)) return to_utf8(typed_path(folder, cell));
   if (option.kind == OptionSpec::Kind::kSwitch) {
     const std::string word = lowercase(cell);
     return word == "1" || word == "yes" || word == "x" ? "true" : word == "0" || word == "no" ? "false" : word;
@@ -104,7 +109,7 @@ std::vector<SheetRow> read_sample_sheet(const std::filesystem::path& path, const
       const std::string& cell = cells.cells[index];
       const bool is_file = name == "file" || (option != nullptr && name.ends_with(".file"));
       if (is_file && !cell.empty() && (name == "file" || row.file.empty()))
-        row.file = path.parent_path() / utf8_path(cell);
+        row.file = typed_path(path.parent_path(), cell);
       if (option != nullptr && !cell.empty())
         row.settings.set(name, value_of(*option, cell, sheet, path.parent_path()));
       if (option == nullptr && !is_file && is_used[index])

@@ -51,6 +51,16 @@ std::vector<size_t> read_planes(const Options& given, std::string_view name) {
   return {planes.begin(), planes.end()};
 }
 
+std::optional<ImageSize> read_size(const Options& given, std::string_view name) {
+  const std::string text = given.text(name).value_or("");
+  const std::vector<std::string_view> sides = split(text, ':');
+  if (sides.size() == 1 && given.has("phantom")) return std::nullopt;
+  if (sides.size() != 2)
+    bad_call("--{} is {:?}, but must be rows and columns, as in 256:512, or the side of a --phantom", name, text);
+  const auto side = [&](size_t index) { return alone(name, sides[index]).count(name, 1, limit::kPixels).value_or(1); };
+  return ImageSize{side(0), side(1)};
+}
+
 std::string read_axes(const Options& given, std::string_view name) {
   std::string letters(trim(given.text(name).value_or("")));
   std::ranges::transform(letters, letters.begin(), [](unsigned char letter) { return std::toupper(letter); });

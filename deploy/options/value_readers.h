@@ -9,6 +9,8 @@ std::optional<Interval> read_times(const Options& given, std::string_view name);
 std::optional<IndexRange> read_frames(const Options& given, std::string_view name);
 /// Ascending, and each once.
 std::vector<size_t> read_planes(const Options& given, std::string_view name);
+/// Nothing for the side of a phantom.
+std::optional<ImageSize> read_size(const Options& given, std::string_view name);
 std::string read_axes(const Options& given, std::string_view name);
 std::vector<Interval> read_excluded_times(const Options& given, std::string_view name);
 void read_bin(const Options& given, std::string_view name, Request& request);

@@ -87,6 +87,10 @@ Description describe_data(const std::filesystem::path& path, const ReadOptions& 
                                 {"pixel_size_um", or_null(info.pixel_size_um)},
                                 {"photons", photons[channel]}});
   }
+  for (const std::string& note : file->remarks().notes()) text += fmt::format("  note: {}\n", note);
+  for (const std::string& warning : file->remarks().warnings()) text += fmt::format("  warning: {}\n", warning);
+  json["notes"] = file->remarks().notes();
+  json["warnings"] = file->remarks().warnings();
   return {text, to_text(json)};
 }
 

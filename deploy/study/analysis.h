@@ -2,7 +2,7 @@
 
 #include "deploy/calibrate/calibration.h"
 #include "deploy/engine/stack_fit.h"
-#include "deploy/io/hdf5_file.h"
+#include "deploy/io/hdf5/hdf5_file.h"
 #include "deploy/report/result_picture.h"
 #include "deploy/report/summary.h"
 #include "deploy/study/resources.h"

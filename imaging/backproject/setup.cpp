@@ -6,9 +6,9 @@
 
 #include "deploy/core/error.h"
 #include "deploy/core/text.h"
-#include "deploy/io/cube.h"
 #include "deploy/io/input_file.h"
 #include "deploy/io/text/text_table.h"
+#include "deploy/io/units.h"
 
 namespace annflim::imaging {
 namespace {
@@ -21,10 +21,14 @@ std::vector<std::string> words_of(const std::string& heading) {
   return split_cells(trim(text), ' ');
 }
 
+bool heads_no_axis(const std::string& heading) {
+  return std::ranges::none_of(words_of(heading),
+                              [](const std::string& word) { return word == "x" || word == "y" || word == "z"; });
+}
+
 double metres_in(const std::vector<std::string>& words) {
   for (const std::string& word : words) {
-    if (word == "cm" || word == "mm" || word == "um" || word == "µm")
-      return word == "cm" ? 1e-2 : word == "mm" ? 1e-3 : 1e-6;
+    if (const auto micrometres = micrometres_in(word)) return *micrometres / 1e6;
   }
   return 1;
 }
@@ -33,7 +37,7 @@ double metres_in(const std::vector<std::string>& words) {
 
 Sensors read_sensors(const std::filesystem::path& path) {
   InputFile file(path);
-  const TextTable table = parse_text_table(file.read_all(limit::kTextBytes, "a list of sensors"), file.name());
+  const TextTable table = read_text_table(file, {heads_no_axis, true});
   const size_t columns = table.columns.size();
   std::array<std::optional<size_t>, 3> found;
   for (size_t column = 0; column < columns; ++column) {

@@ -92,11 +92,12 @@ def test_sensors_may_be_saved_as_a_spreadsheet_would(program):
     for text in (
         "0.01,0.002\n-0.004,0.009\n0,-0.011\n",
         "My ring\n\nNo;Y (mm);X (mm)\r\n1;2;10\r\n2;9;-4\r\n3;-11,0;0\r\n",
+        "name,y (mm),x (mm),Remarks\nS1,2,10,ok\nS2,9,-4,\nS3,-11,0,moved by 2 mm\n",
     ):
         Path("sensors.csv").write_text(text)
         program("backproject", "signals.npy", "--sensors", "sensors.csv", *GEOMETRY)
         images.append(tifffile.imread("image.tif"))
-    np.testing.assert_allclose(*images, atol=0.01)
+        np.testing.assert_allclose(images[-1], images[0], atol=0.01)
 
 
 def test_blurred_ellipses_are_measured_with_two_in_a_frame(program):

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "deploy/io/picoquant/t3_scanner.h"
+#include "deploy/io/photons/t3_scanner.h"
 #include "tests/support/harness.h"
 
 // Small files of each format, built from the formats' descriptions and not by the product's writers where it can be.

@@ -1,6 +1,6 @@
 #include "synth/training_set.h"
 
-#include "deploy/io/hdf5_file.h"
+#include "deploy/io/hdf5/hdf5_file.h"
 #include "deploy/io/results/result_file.h"
 #include "tests/support/harness.h"
 #include "tests/support/photons.h"

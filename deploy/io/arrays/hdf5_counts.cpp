@@ -7,7 +7,7 @@
 
 #include "deploy/core/error.h"
 #include "deploy/core/version.h"
-#include "deploy/io/hdf5_file.h"
+#include "deploy/io/hdf5/hdf5_file.h"
 #include "deploy/io/readers.h"
 #include "deploy/io/writers.h"
 

@@ -1,5 +1,6 @@
 // Becker & Hickl SDT. Every routing channel of every block of decays is a channel, in file order.
 #include <array>
+#include <bit>
 #include <optional>
 #include <utility>
 
@@ -58,29 +59,37 @@ struct Shape {
   uint64_t channels = 1;
 };
 
-/// A block does not store its shape: it is the first of the description's that fits the number of curves.
-Shape find_shape(std::string_view about, uint64_t curves) {
-  const int mode = description::kMode.in(about);
-  if (mode == 0 || mode == 1) return {.channels = curves};
-  // In a FIFO image the scan sizes are left over from other modes.
-  std::array places{description::kScanWidthAt, description::kImageWidthAt};
-  if (mode == 13) std::swap(places[0], places[1]);
-  for (const size_t padding : {1, 4}) {
-    for (const bool routed : {false, true}) {
-      for (const size_t at : places) {
-        const auto size = [&](size_t index) {
-          return std::max<uint64_t>(Field<uint32_t>{at + 4 * index}.in(about), 1);
-        };
-        const Shape shape{size(1), size(0), round_up(size(0), padding), routed ? size(2) * size(3) : 1};
-        if (static_cast<double>(shape.height) * static_cast<double>(shape.stored_width) *
-                static_cast<double>(shape.channels) ==
-            static_cast<double>(curves)) {
-          return shape;
-        }
-      }
+/// The shape of `size` and `channels`, if some padding that modules use makes it hold these curves.
+std::optional<Shape> fitted(ImageSize size, uint64_t channels, uint64_t curves, bool may_pad) {
+  for (const uint64_t height : {size.height, std::bit_ceil(size.height)}) {
+    for (const uint64_t width : {size.width, round_up(size.width, 4), std::bit_ceil(size.width)}) {
+      if (static_cast<double>(height) * static_cast<double>(width) * static_cast<double>(channels) ==
+          static_cast<double>(curves))
+        return Shape{size.height, size.width, width, channels};
+      if (!may_pad) return std::nullopt;
     }
   }
-  return {.width = curves, .stored_width = curves};
+  return std::nullopt;
+}
+
+/// A block does not store its shape: it is the first of the description's that fits the number of curves.
+std::optional<Shape> find_shape(std::string_view about, uint64_t curves, std::optional<ImageSize> given) {
+  const int mode = description::kMode.in(about);
+  if (curves == 1 || ((mode == 0 || mode == 1) && !given)) return Shape{.channels = curves};
+  using Try = std::pair<size_t, bool>;
+  constexpr size_t kScan = description::kScanWidthAt;
+  constexpr size_t kImage = description::kImageWidthAt;
+  // In a FIFO image the scan sizes are left over from other modes.
+  const std::array tries = mode == 13
+                               ? std::array{Try{kImage, false}, Try{kImage, true}, Try{kScan, false}, Try{kScan, true}}
+                               : std::array{Try{kScan, false}, Try{kImage, false}, Try{kScan, true}, Try{kImage, true}};
+  for (const auto& [at, may_pad] : tries) {
+    const auto size = [&](size_t index) { return std::max<uint64_t>(Field<uint32_t>{at + 4 * index}.in(about), 1); };
+    for (const uint64_t channels : {uint64_t{1}, size(2) * size(3)}) {
+      if (auto shape = fitted(given.value_or(ImageSize{size(1), size(0)}), channels, curves, may_pad)) return shape;
+    }
+  }
+  return given ? fitted(*given, curves / (given->height * given->width), curves, false) : std::nullopt;
 }
 
 /// Headers hold garbage where the rate was not measured.
@@ -119,8 +128,11 @@ class SdtFile : public DataFile {
     if (place.zipped_bytes > 0) {
       if (!inflated_ || inflated_at_ != place.data_at) {
         inflated_.reset();
-        inflated_ = inflate_first_zip_member(file_.read(place.data_at, place.zipped_bytes, "a block"), place.data_bytes,
-                                             options_.memory_bytes, file_.name());
+        std::string packed = file_.read(place.data_at, place.zipped_bytes, "a block");
+        // Some versions of SPCM drop an archive's last byte, which is zero.
+        inflated_ = place.is_lz4 ? inflate_lz4_frame(std::move(packed), place.data_bytes, file_.name())
+                                 : inflate_first_zip_member(packed += '\0', place.data_bytes, options_.memory_bytes,
+                                                            file_.name());
         inflated_at_ = place.data_at;
       }
       source.inflated = inflated_;
@@ -133,6 +145,7 @@ class SdtFile : public DataFile {
     uint64_t data_at;
     uint64_t data_bytes;
     uint64_t zipped_bytes;  ///< 0 for a plain block.
+    bool is_lz4;
     int increment;
     ArrayLayout layout;
   };
@@ -155,14 +168,10 @@ class SdtFile : public DataFile {
     const unsigned content = type & 0xF0U;
     const uint64_t data_bytes = block::kDataBytes.in(head);
     if ((content != 0x00 && content != 0x10 && content != 0x60 && content != 0xB0) || data_bytes == 0) return next;
-    if ((type & block::kLz4) != 0) {
-      bad_data("{} is compressed with LZ4, which annflim cannot read; save it with ZIP compression or none",
-               file_.name());
-    }
-
-    Place place{data_at, data_bytes, 0};
-    if ((type & block::kZipped) != 0)
-      place.zipped_bytes = std::max<uint64_t>((next > data_at ? next : file_.size()) - data_at, 1);
+    Place place{data_at, data_bytes, 0, (type & block::kLz4) != 0};
+    if ((type & (block::kZipped | block::kLz4)) != 0)
+      place.zipped_bytes =
+          std::max<uint64_t>((next > data_at && next != file_.size() + 1 ? next : file_.size()) - data_at, 1);
     file_.require(data_at, place.zipped_bytes > 0 ? place.zipped_bytes : data_bytes, "a block of counts");
     const unsigned element = (type >> 8U) & 15U;
     if (element > 2) bad_data("{} has a block of the unknown type {:#x}", file_.name(), type);
@@ -171,13 +180,25 @@ class SdtFile : public DataFile {
     return next;
   }
 
+  Shape shape_of(std::string_view about, uint64_t curves) {
+    const std::optional<ImageSize> given = options_.overrides.size;
+    if (const std::optional<Shape> shape = find_shape(about, curves, given)) return *shape;
+    if (given)
+      bad_call("--size is {}:{}, which does not fit the {} decays of {}", given->height, given->width, curves,
+               file_.name());
+    if (remarks_.warnings().empty())
+      remarks_.warn("{} has {} decays, which fit no image size in its header. They are read as one row (--size Y:X)",
+                    file_.name(), curves);
+    return {.width = curves, .stored_width = curves};
+  }
+
   void add_channels(Place place, NumberType numbers, std::string_view about) {
     const size_t bins = description::kBins.in(about) == 0 ? 65536 : description::kBins.in(about);
     if (place.data_bytes % (bins * numbers.bytes) != 0) {
       bad_data("{} is broken: a block of {} bytes is no whole number of curves of {} bins", file_.name(),
                place.data_bytes, bins);
     }
-    const Shape shape = find_shape(about, place.data_bytes / (bins * numbers.bytes));
+    const Shape shape = shape_of(about, place.data_bytes / (bins * numbers.bytes));
     if (channels_.size() + shape.channels > limit::kChannels) {
       bad_data("{} has more channels than the limit of {}", file_.name(), limit::kChannels);
     }

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "deploy/core/maps.h"
-#include "deploy/io/hdf5_file.h"
+#include "deploy/io/hdf5/hdf5_file.h"
 #include "deploy/io/output_file.h"
 
 namespace annflim {

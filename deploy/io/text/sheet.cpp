@@ -4,7 +4,6 @@
 #include <optional>
 
 #include "deploy/core/text.h"
-#include "deploy/io/cube.h"
 #include "deploy/io/input_file.h"
 #include "deploy/io/text/text_table.h"
 
@@ -54,9 +53,15 @@ bool is_sheet_of_files(const std::filesystem::path& path) {
   return find_header(split_lines(InputFile(path).head(1 << 14))).has_value();
 }
 
+std::filesystem::path typed_path(const std::filesystem::path& folder, std::string text) {
+  if (std::error_code absent; !std::filesystem::exists(folder / utf8_path(text), absent))
+    std::ranges::replace(text, '\\', '/');
+  return folder / utf8_path(text);
+}
+
 Sheet read_sheet_of_files(const std::filesystem::path& path) {
   InputFile file(path);
-  const std::string text = file.read_all(limit::kTextBytes, "a sample sheet");
+  const std::string text = read_text(file);
   const std::vector<std::string_view> lines = split_lines(text);
   const std::optional<Header> header = find_header(lines);
   if (!header) bad_data("{} has no column named file", file.name());

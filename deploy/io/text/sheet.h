@@ -24,4 +24,7 @@ bool is_sheet_of_files(const std::filesystem::path& path);
 /// Throws, naming the line, on a row that is longer than the headings or leaves a quote open.
 Sheet read_sheet_of_files(const std::filesystem::path& path);
 
+/// A path as someone has typed it into a file in `folder`, perhaps with the backslashes of Windows.
+std::filesystem::path typed_path(const std::filesystem::path& folder, std::string text);
+
 }  // namespace annflim

@@ -1,7 +1,9 @@
 // Decays and IRFs as text: a column of counts for each channel, with or without a column of times.
+#include <fmt/ranges.h>
+
 #include <algorithm>
-#include <array>
 #include <cmath>
+#include <numeric>
 #include <optional>
 #include <utility>
 
@@ -10,7 +12,7 @@
 #include "deploy/io/numbers.h"
 #include "deploy/io/readers.h"
 #include "deploy/io/text/text_table.h"
-#include "deploy/io/time_units.h"
+#include "deploy/io/units.h"
 
 namespace annflim {
 namespace {
@@ -52,12 +54,27 @@ std::optional<double> bin_width_in(const std::vector<std::string>& preamble) {
   return std::nullopt;
 }
 
+/// Fitting programs export their curves and residuals beside the counts.
+bool heads_fit_or_residuals(const std::string& heading) {
+  return std::ranges::any_of(words_of(heading), [](const std::string& word) {
+    return word.starts_with("resid") || word.ends_with("res") || word.ends_with("fit") || word == "fitted" ||
+           word == "model";
+  });
+}
+
+bool are_residuals(const std::vector<double>& values) {
+  return 4 * std::ranges::count_if(values, [](double value) { return value < 0; }) > std::ssize(values);
+}
+
 class TextDecayFile : public DataFile {
  public:
   TextDecayFile(InputFile file, const ReadOptions& options)
-      : name_(file.name()), allow_negative_(options.allow_negative) {
+      : name_(file.name()), allow_negative_(options.allow_negative), given_width_ns_(options.overrides.bin_width_ns) {
     format_ = "text";
-    TextTable table = parse_text_table(file.read_all(limit::kTextBytes, "text"), name_);
+    const TextTable table = read_text_table(file, {heads_fit_or_residuals});
+    if (table.had_row_count) remarks_.note("{}: its first number counts the other lines, and is no bin", name_);
+    if (table.columns.size() > limit::kChannels)
+      bad_data("{} has more columns than the limit of {}", name_, limit::kChannels);
     CubeInfo info{.bins = table.columns[0].size(), .bin_width_ns = bin_width_in(table.preamble)};
     for (size_t column = 0; column < table.columns.size(); ++column) {
       const std::vector<double>& values = table.columns[column];
@@ -68,10 +85,16 @@ class TextDecayFile : public DataFile {
             "{}: the times in its first column do not rise in equal steps; is a row missing, doubled or out of order?",
             name_);
       } else {
+        if (heads_fit_or_residuals(table.headings[column]) || (!allow_negative_ && are_residuals(values)))
+          derived_.push_back(counts_.size());
         counts_.push_back(values);
       }
     }
     if (counts_.empty()) bad_data("{} has times but no column of counts", name_);
+    if (derived_.size() == counts_.size()) derived_.clear();
+    if (!derived_.empty())
+      remarks_.note("{}: taken for fitted curves or residuals, with no photons: channel {}", name_,
+                    fmt::join(derived_, ", "));
     const auto is_whole = [](double value) { return value >= 0 && value < 4e9 && value == std::floor(value); };
     for (const std::vector<double>& counts : counts_) {
       info.type = std::ranges::all_of(counts, is_whole) ? SampleType::kUint32 : SampleType::kFloat;
@@ -80,15 +103,19 @@ class TextDecayFile : public DataFile {
     }
   }
 
-  std::unique_ptr<Cube> open(const Slice& slice, Log& log) override {
-    if (!assumed_unit_.empty()) {
-      log.note("{} names no unit for its times: {} assumed (a heading such as \"time (ps)\" settles it)", name_,
-               assumed_unit_);
-    }
+  std::unique_ptr<Cube> open(const Slice& slice, Log& /*log*/) override {
     const CubeInfo& info = channels_[slice.channel];
     auto cube = std::make_unique<MemoryCube>(info);
     add_to_counts(counts_[slice.channel].data(), info.bins, info.type, cube->data<std::byte>(), allow_negative_, name_);
     return cube;
+  }
+
+  std::vector<double> photons_by_channel() override {
+    std::vector<double> photons;
+    for (const std::vector<double>& counts : counts_)
+      photons.push_back(std::max(std::reduce(counts.begin(), counts.end()), 0.0));
+    for (const size_t channel : derived_) photons[channel] = 0;
+    return photons;
   }
 
  private:
@@ -113,25 +140,34 @@ class TextDecayFile : public DataFile {
 
     std::optional<double> unit = unit_named_in(table.headings[column]);
     const bool is_index = std::abs(step - 1) < 1e-9 && times[0] == std::floor(times[0]);
-    if (!unit && table.headings[column].empty() && !table.preamble.empty() && !(is_index && info.bin_width_ns)) {
-      const bool has_other_headings =
-          std::ranges::any_of(table.headings, [](const auto& text) { return !text.empty(); });
-      if (!has_other_headings) unit = unit_named_in(table.preamble.back());
-    }
+    if (!unit && !table.preamble.empty() && !(is_index && info.bin_width_ns) &&
+        std::ranges::none_of(table.headings, [](const auto& text) { return unit_named_in(text).has_value(); }))
+      unit = unit_named_in(table.preamble.back());
     if (!unit && is_index) return;
-    if (!unit) {
-      // Bins of TCSPC lie between 1 ps and 1 ns.
-      assumed_unit_ = step < 1e-6 ? "s" : step < 1 ? "ns" : "ps";
-      unit = nanoseconds_in(assumed_unit_);
+    const double unit_ns = unit ? *unit : given_width_ns_ ? *given_width_ns_ / step : assume_unit(step, count);
+    info.bin_width_ns = step * unit_ns;
+    info.start_ns = times[0] * unit_ns;
+  }
+
+  /// Bins of TCSPC lie between 1 ps and 1 ns, but phosphorescence has longer ones. A wrong unit in an IRF shows
+  /// against the data.
+  double assume_unit(double step, double bins) {
+    const std::string_view unit = step < 1e-6 ? "s" : step < 1 ? "ns" : "ps";
+    const double unit_ns = nanoseconds_in(unit).value_or(1);
+    const std::string text = fmt::format("{} names no unit for its steps of {:.4g}: {} assumed", name_, step, unit);
+    if (allow_negative_ || (step < 1 && step * unit_ns * bins >= 2)) {
+      remarks_.note("{} (a heading such as \"time (ps)\" settles it)", text);
+    } else {
+      remarks_.warn("{}, and all lifetimes depend on it. Give --bin-width, or a heading such as \"time (ns)\"", text);
     }
-    info.bin_width_ns = step * unit.value_or(1);
-    info.start_ns = times[0] * unit.value_or(1);
+    return unit_ns;
   }
 
   std::string name_;
   bool allow_negative_;
-  std::string assumed_unit_;
+  std::optional<double> given_width_ns_;
   std::vector<std::vector<double>> counts_;
+  std::vector<size_t> derived_;
 };
 
 }  // namespace

@@ -1,7 +1,10 @@
 #include "deploy/io/text/text_table.h"
 
+#include <utf8.h>
+
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cmath>
 #include <optional>
 #include <span>
@@ -9,6 +12,7 @@
 #include "deploy/core/error.h"
 #include "deploy/core/interval.h"
 #include "deploy/core/text.h"
+#include "deploy/io/cube.h"
 
 namespace annflim {
 namespace {
@@ -30,6 +34,15 @@ constexpr std::array<Dialect, 10> kDialects{{{'\t', '.'},
                                              {'|', ','},
                                              {',', ','}}};
 
+constexpr size_t kMostLines = 1 << 20;
+constexpr size_t kMostCells = 1 << 23;
+
+struct Text {
+  std::vector<std::string_view> lines;
+  std::string name;
+  TableRules rules;
+};
+
 struct Row {
   size_t line;  ///< From 1.
   std::string_view text;
@@ -48,26 +61,43 @@ void drop_remarks(std::vector<std::string>& cells, Dialect dialect) {
   while (cells.size() > 2 && (cells.back().empty() || is_word(cells.back()))) cells.pop_back();
 }
 
-std::vector<Row> read_rows(std::span<const std::string_view> lines, Dialect dialect) {
+/// Empties the words in a row with two numbers or more. Between blanks, only a first word is a name, and the next one
+/// starts a remark.
+void drop_names(std::vector<std::string>& cells, Dialect dialect) {
+  const auto is_word = [&](const std::string& cell) {
+    return !cell.empty() && !parse_number(cell, dialect.decimal_mark);
+  };
+  std::vector<std::string> kept(
+      cells.begin(), dialect.separator == ' ' ? std::find_if(cells.begin() + 1, cells.end(), is_word) : cells.end());
+  std::ranges::replace_if(kept, is_word, "");
+  if (std::ssize(kept) - std::ranges::count(kept, "") < 2) return;
+  while (kept.back().empty()) kept.pop_back();
+  cells = std::move(kept);
+}
+
+std::vector<Row> read_rows(const Text& text, Dialect dialect) {
   std::vector<Row> rows;
-  for (size_t index = 0; index < lines.size(); ++index) {
-    std::vector<std::string> cells = split_cells(lines[index], dialect.separator);
+  size_t all_cells = 0;
+  for (size_t index = 0; index < text.lines.size(); ++index) {
+    std::vector<std::string> cells = split_cells(text.lines[index], dialect.separator);
+    if ((all_cells += cells.size()) > kMostCells)
+      bad_data("{} has more values than the limit of {}", text.name, kMostCells);
     while (!cells.empty() && cells.back().empty()) cells.pop_back();
     if (cells.empty()) continue;
-    drop_remarks(cells, dialect);
+    (text.rules.has_names ? drop_names : drop_remarks)(cells, dialect);
     const bool is_numeric = std::ranges::all_of(cells, [&](const std::string& cell) {
       return cell.empty() || parse_number(cell, dialect.decimal_mark).has_value();
     });
-    rows.push_back({index + 1, trim(lines[index]), std::move(cells), is_numeric});
+    rows.push_back({index + 1, trim(text.lines[index]), std::move(cells), is_numeric});
   }
   return rows;
 }
 
-Dialect best_dialect(std::span<const std::string_view> lines) {
+Dialect best_dialect(const Text& text) {
   Dialect best = kDialects[0];
   ptrdiff_t most = 0;
   for (const Dialect dialect : kDialects) {
-    const ptrdiff_t numeric = std::ranges::count_if(read_rows(lines, dialect), &Row::is_numeric);
+    const ptrdiff_t numeric = std::ranges::count_if(read_rows(text, dialect), &Row::is_numeric);
     if (numeric <= most) continue;
     most = numeric;
     best = dialect;
@@ -138,54 +168,71 @@ void check_thousands(std::span<const Row> rows, size_t column, char mark, std::s
   }
 }
 
-void add_columns(std::span<const Row> rows, const Row* above, Dialect dialect, std::string_view file_name,
-                 TextTable& table) {
+void add_columns(std::span<const Row> rows, const Row* above, Dialect dialect, const Text& text, TextTable& table) {
   const size_t width =
       std::ranges::max_element(rows, {}, [](const Row& row) { return row.cells.size(); })->cells.size();
+  if (width * rows.size() > kMostCells) bad_data("{} has more values than the limit of {}", text.name, kMostCells);
+  // Further headings are those of remarks. Between blanks, they could as well be the words of a title.
+  const bool has_headings =
+      above != nullptr && (above->cells.size() == width || (above->cells.size() > width && dialect.separator != ' '));
   for (size_t column = 0; column < width; ++column) {
+    const std::string heading = has_headings ? above->cells[column] : "";
     const auto is_missing = [&](const Row& row) { return column >= row.cells.size() || row.cells[column].empty(); };
     if (std::ranges::all_of(rows, is_missing)) continue;
-    if (const auto row = std::ranges::find_if(rows, is_missing); row != rows.end()) {
-      bad_data("{}, line {}: {:?} has no value in column {}, which other rows have", file_name, row->line,
-               row->text.substr(0, 60), column + 1);
+    const auto gap = std::ranges::find_if(rows, is_missing);
+    if (gap != rows.end() && (heading.empty() || !text.rules.is_incidental(heading))) {
+      bad_data("{}, line {}: {:?} has no value in column {}, which other rows have", text.name, gap->line,
+               gap->text.substr(0, 60), column + 1);
     }
     std::vector<double>& values = table.columns.emplace_back();
-    for (const Row& row : rows) values.push_back(parse_number(row.cells[column], dialect.decimal_mark).value_or(0));
-    if (!is_even_axis(values)) check_thousands(rows, column, dialect.decimal_mark, file_name);
-    table.headings.push_back(above != nullptr && above->cells.size() == width ? above->cells[column] : "");
+    for (const Row& row : rows)
+      values.push_back(is_missing(row) ? 0 : parse_number(row.cells[column], dialect.decimal_mark).value_or(0));
+    if (gap == rows.end() && !is_even_axis(values)) check_thousands(rows, column, dialect.decimal_mark, text.name);
+    table.headings.push_back(heading);
   }
 }
 
-TextTable read_table(std::span<const std::string_view> lines, Dialect dialect, std::string_view file_name) {
-  const std::vector<Row> rows = read_rows(lines, dialect);
+/// In one column whose length is a power of two, such a number is the first bin's count by chance.
+bool starts_with_row_count(std::span<const Row> rows) {
+  constexpr size_t kLeastRows = 8;
+  return rows.size() > kLeastRows && rows[0].cells.size() == 1 &&
+         parse_number(rows[0].cells[0]) == static_cast<double>(rows.size() - 1) &&
+         (rows[1].cells.size() > 1 || !std::has_single_bit(rows.size()));
+}
+
+TextTable read_table(const Text& text, Dialect dialect) {
+  const std::vector<Row> rows = read_rows(text, dialect);
   const std::vector<IndexRange> blocks = find_blocks(rows);
   if (blocks.empty())
-    bad_data("{} is not a decay: it has no rows of numbers, nor is it a binary format that annflim reads", file_name);
-  check_surroundings(rows, blocks, dialect, file_name);
+    bad_data("{} is not a decay: it has no rows of numbers, nor is it a binary format that annflim reads", text.name);
   TextTable table;
   for (size_t index = 0; index < blocks[0].begin; ++index) table.preamble.emplace_back(rows[index].text);
+  table.had_row_count = starts_with_row_count(std::span(rows).subspan(blocks[0].begin, blocks[0].size()));
+  check_surroundings(rows, blocks, dialect, text.name);
   for (const IndexRange block : blocks) {
-    add_columns(std::span(rows).subspan(block.begin, block.size()), block.begin > 0 ? &rows[block.begin - 1] : nullptr,
-                dialect, file_name, table);
+    const size_t skipped = table.had_row_count ? 1 : 0;
+    add_columns(std::span(rows).subspan(block.begin + skipped, block.size() - skipped),
+                block.begin > 0 ? &rows[block.begin - 1] : nullptr, dialect, text, table);
   }
   return table;
 }
 
 /// "12,5" in every row is two columns if one of them is an axis or they have headings, and else may be one.
-TextTable resolve_commas(TextTable table, std::span<const std::string_view> lines, std::string_view file_name) {
-  if (table.columns.size() != 2 || !table.headings[1].empty() || std::ranges::any_of(table.columns, is_even_axis))
+TextTable resolve_commas(TextTable table, const Text& text) {
+  if (table.columns.size() != 2 || !table.headings[1].empty() || is_even_axis(table.columns[0]) ||
+      is_even_axis(table.columns[1]))
     return table;
   bool has_leading_zero = false;
-  for (const Row& row : read_rows(lines, {',', '.'})) {
+  for (const Row& row : read_rows(text, {',', '.'})) {
     if (!row.is_numeric) continue;
     if (row.text.find_first_of(". \"") != std::string_view::npos) return table;
     has_leading_zero |= row.cells.back().size() > 1 && row.cells.back()[0] == '0';
   }
   if (!has_leading_zero) {
     bad_data("{}: its commas could be decimal marks or could separate two columns; add headings, or use decimal points",
-             file_name);
+             text.name);
   }
-  return read_table(lines, {';', ','}, file_name);
+  return read_table(text, {';', ','});
 }
 
 }  // namespace
@@ -220,22 +267,37 @@ std::vector<std::string> split_cells(std::string_view line, char separator) {
   return cells;
 }
 
-bool is_even_axis(const std::vector<double>& values) {
+bool is_even_axis(const std::vector<double>& values, double tolerance) {
   if (values.size() < 3) return false;
   const double step = (values.back() - values.front()) / static_cast<double>(values.size() - 1);
   for (size_t index = 0; index < values.size(); ++index) {
-    if (!(std::abs(values[index] - values.front() - static_cast<double>(index) * step) < 0.3 * step)) return false;
+    if (!(std::abs(values[index] - values.front() - static_cast<double>(index) * step) < tolerance * step))
+      return false;
   }
   return true;
 }
 
-TextTable parse_text_table(std::string_view text, std::string_view file_name) {
-  constexpr size_t kMostLines = 1 << 20;
-  const std::vector<std::string_view> lines = split_lines(text);
-  if (lines.size() > kMostLines) bad_data("{} has {} lines, past the limit of {}", file_name, lines.size(), kMostLines);
-  const Dialect dialect = best_dialect(lines);
-  TextTable table = read_table(lines, dialect, file_name);
-  return dialect.separator == ',' ? resolve_commas(std::move(table), lines, file_name) : table;
+std::string read_text(InputFile& file) {
+  std::string text = file.read_all(limit::kTextBytes, "text");
+  if (!utf8::is_valid(text)) bad_data("{} is not text in UTF-8; open it, and save it as UTF-8", file.name());
+  size_t lines = 0;
+  for (size_t at = 0; at < text.size(); ++lines) {
+    const size_t end = std::min(text.find_first_of("\r\n", at), text.size());
+    if (end - at > limit::kLineBytes)
+      bad_data("{}, line {}: it has {} bytes, past the limit of {} MiB for a line", file.name(), lines + 1, end - at,
+               limit::kLineBytes >> 20U);
+    if (lines == kMostLines) bad_data("{} has more lines than the limit of {}", file.name(), kMostLines);
+    at = end + (text.compare(end, 2, "\r\n") == 0 ? 2 : 1);
+  }
+  return text;
+}
+
+TextTable read_text_table(InputFile& file, const TableRules& rules) {
+  const std::string bytes = read_text(file);
+  const Text text{split_lines(bytes), file.name(), rules};
+  const Dialect dialect = best_dialect(text);
+  TextTable table = read_table(text, dialect);
+  return dialect.separator == ',' ? resolve_commas(std::move(table), text) : table;
 }
 
 }  // namespace annflim

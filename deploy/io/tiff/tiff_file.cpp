@@ -12,6 +12,7 @@
 #include "deploy/core/text.h"
 #include "deploy/io/cube.h"
 #include "deploy/io/input_file.h"
+#include "deploy/io/write_fault.h"
 
 namespace annflim {
 namespace {
@@ -47,7 +48,10 @@ void decode_row(const std::byte* row, const Chunks& chunks, NumberType numbers, 
 }  // namespace
 
 TiffFile::TiffFile(const std::filesystem::path& path, std::string name, const char* mode)
-    : name_(std::move(name)), complaint_(std::make_unique<std::string>()), handle_(nullptr, TIFFClose) {
+    : name_(std::move(name)),
+      is_writing_(mode[0] == 'w'),
+      complaint_(std::make_unique<std::string>()),
+      handle_(nullptr, TIFFClose) {
   const std::unique_ptr<TIFFOpenOptions, decltype(&TIFFOpenOptionsFree)> options(TIFFOpenOptionsAlloc(),
                                                                                  TIFFOpenOptionsFree);
   TIFFOpenOptionsSetErrorHandlerExtR(options.get(), keep_complaint, complaint_.get());
@@ -72,7 +76,7 @@ TiffFile TiffFile::to_write(const std::filesystem::path& draft, std::string name
 
 void TiffFile::check(bool succeeded) const {
   if (succeeded) return;
-  if (handle_ && TIFFGetMode(handle_.get()) != 0) bad_data("cannot write {}: {}", name_, *complaint_);
+  if (is_writing_) bad_data("cannot write {}: {}", name_, cause_of_failed_write(*complaint_));
   bad_data("{} is truncated, broken or not a TIFF file: {}", name_, *complaint_);
 }
 
@@ -114,17 +118,28 @@ TiffPage TiffFile::go_to(size_t page) {
   CubeInfo{.height = about.height, .width = about.width, .bins = about.samples}.check(name_);
   require_memory(8.0 * static_cast<double>(about.height * about.width * about.samples), name_);
   if (const char* text = field<char*>(TIFFTAG_IMAGEDESCRIPTION)) about.description = text;
+  about.is_planar = field<uint16_t>(TIFFTAG_PLANARCONFIG) == PLANARCONFIG_SEPARATE;
+  about.pixels_per_unit = field<float>(TIFFTAG_XRESOLUTION);
+  about.is_unit_cm = field<uint16_t>(TIFFTAG_RESOLUTIONUNIT) == RESUNIT_CENTIMETER;
   return about;
 }
+
+std::optional<uint64_t> TiffFile::plain_values_at() const {
+  if (field<uint16_t>(TIFFTAG_COMPRESSION) != COMPRESSION_NONE || TIFFIsTiled(handle_.get()) != 0 ||
+      field<uint16_t>(TIFFTAG_BITSPERSAMPLE) == 1)
+    return std::nullopt;
+  return TIFFGetStrileOffset(handle_.get(), 0);
+}
+
+bool TiffFile::is_big_endian() const { return TIFFIsBigEndian(handle_.get()) != 0; }
 
 std::vector<double> TiffFile::read_values(const TiffPage& page) {
   TIFF* file = handle_.get();
   const bool is_tiled = TIFFIsTiled(file) != 0;
-  const bool is_planar = field<uint16_t>(TIFFTAG_PLANARCONFIG) == PLANARCONFIG_SEPARATE;
   const Chunks chunks{is_tiled ? field<uint32_t>(TIFFTAG_TILELENGTH)
                                : std::min<size_t>(field<uint32_t>(TIFFTAG_ROWSPERSTRIP), page.height),
                       is_tiled ? field<uint32_t>(TIFFTAG_TILEWIDTH) : page.width,
-                      is_planar ? size_t{1} : field<uint16_t>(TIFFTAG_SAMPLESPERPIXEL),
+                      page.is_planar ? size_t{1} : field<uint16_t>(TIFFTAG_SAMPLESPERPIXEL),
                       is_tiled ? TIFFTileRowSize64(file) : TIFFScanlineSize64(file),
                       field<uint16_t>(TIFFTAG_BITSPERSAMPLE) == 1};
   const size_t bits = chunks.is_bilevel ? 1 : 8 * page.numbers.bytes;

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -20,6 +21,9 @@ struct TiffPage {
   size_t samples = 1;  ///< For each pixel, without alpha.
   NumberType numbers;
   std::string description;
+  bool is_planar = false;  ///< Each sample is stored as a picture of its own.
+  double pixels_per_unit = 0;
+  bool is_unit_cm = false;
 };
 
 /// A TIFF file through libtiff, whose complaints become errors that name the file.
@@ -34,6 +38,10 @@ class TiffFile {
   /// The values of the page that `go_to` last returned, as (sample, y, x).
   std::vector<double> read_values(const TiffPage& page);
 
+  /// Where they lie, and in which byte order, unless they are compressed.
+  std::optional<uint64_t> plain_values_at() const;
+  bool is_big_endian() const;
+
   void append_page(const void* values, SampleType type, size_t height, size_t width, const std::string& description,
                    double pixel_size_um = 0);
   void finish();
@@ -45,6 +53,7 @@ class TiffFile {
   Value field(uint32_t tag) const;
 
   std::string name_;
+  bool is_writing_;
   std::unique_ptr<std::string> complaint_;
   std::unique_ptr<tiff, void (*)(tiff*)> handle_;
 };

@@ -46,7 +46,9 @@ class LazyResult:
         self._heights = (height,) if is_whole else tuple(rows for rows in counts.chunks[-3] if rows > 0)
         self._width = 1 if settings["pool"] else width
         inside = counts if mask is None else counts * (np.nan_to_num(mask) != 0)[..., None]
-        decay = () if len(self._heights) == 1 else delayed(inside.sum(axis=tuple(range(counts.ndim - 1)), dtype=np.float64))
+        decay = (
+            () if len(self._heights) == 1 else delayed(inside.sum(axis=tuple(range(counts.ndim - 1)), dtype=np.float64))
+        )
         radius, empty = settings["bin"], dataclasses.replace(image, counts=None)
         shared = delayed(task, traverse=False), delayed(empty, traverse=False)
         self._bands = []

@@ -5,7 +5,7 @@
 
 #include "deploy/core/text.h"
 #include "deploy/io/data_file.h"
-#include "deploy/io/hdf5_file.h"
+#include "deploy/io/hdf5/hdf5_file.h"
 #include "deploy/io/tiff/tiff_file.h"
 #include "tests/support/harness.h"
 #include "tests/support/property.h"

@@ -3,7 +3,7 @@
 #include <random>
 
 #include "deploy/io/data_file.h"
-#include "deploy/io/picoquant/t3_scanner.h"
+#include "deploy/io/photons/t3_scanner.h"
 #include "tests/support/harness.h"
 #include "tests/support/property.h"
 #include "tests/support/sample_files.h"

@@ -152,7 +152,13 @@ def test_bad_input_raises_the_commands_message(program, image):
 
 
 @pytest.mark.parametrize(
-    "settings", [{"model": MODEL, "bin": 2}, {"model": MODEL, "bin": "auto"}, {"method": "mle", "tail": True}, {"method": "cmm", "tail": True}]
+    "settings",
+    [
+        {"model": MODEL, "bin": 2},
+        {"model": MODEL, "bin": "auto"},
+        {"method": "mle", "tail": True},
+        {"method": "cmm", "tail": True},
+    ],
 )
 def test_a_dask_array_is_fitted_lazily_and_alike(image, settings):
     blocks_read = []

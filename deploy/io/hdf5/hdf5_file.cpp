@@ -1,6 +1,11 @@
-#include "deploy/io/hdf5_file.h"
+#include "deploy/io/hdf5/hdf5_file.h"
+
+// Faults are reported as errors, and not printed as well.
+#define HIGHFIVE_LOG_LEVEL 100
 
 #include <algorithm>
+#include <array>
+#include <cerrno>
 #include <functional>
 #include <highfive/highfive.hpp>
 #include <mutex>
@@ -8,13 +13,17 @@
 
 #include "deploy/core/error.h"
 #include "deploy/core/text.h"
+#include "deploy/io/hdf5/heap_text.h"
 #include "deploy/io/input_file.h"
+#include "deploy/io/write_fault.h"
 
 namespace annflim {
 namespace {
 
 std::mutex& library_lock() {
   static std::mutex lock;
+  // At exit the library would close once more a file that a full disk kept from closing, and crash.
+  [[maybe_unused]] static const herr_t kLeftAtExit = H5dont_atexit();
   return lock;
 }
 
@@ -34,21 +43,35 @@ struct Property {
   }
 };
 
-HighFive::FileAccessProps writing_access() {
+HighFive::FileAccessProps reading_access() {
   HighFive::FileAccessProps access;
+  // Many network shares have no locks, and a result that is being written may be read.
+  access.add(Property{[](hid_t list) { return H5Pset_file_locking(list, false, true); }});
+  return access;
+}
+
+HighFive::FileAccessProps writing_access() {
+  HighFive::FileAccessProps access = reading_access();
+  // Values go straight to the file. A cache would write them when their dataset closes, which cannot report a fault.
+  access.add(Property{[](hid_t list) { return H5Pset_cache(list, 0, 1, 0, 1); }});
+  access.add(Property{[](hid_t list) { return H5Pset_sieve_buf_size(list, 0); }});
   // What HDF5 1.10 reads. It also leaves no mark of "open for writing" in the file of a program that is killed.
   access.add(HighFive::FileVersionBounds(H5F_LIBVER_V18, H5F_LIBVER_V110));
   return access;
 }
 
-void list_datasets(const HighFive::Group& group, const std::string& prefix, int depth,
+constexpr size_t kMostObjects = 1 << 16;
+
+void list_datasets(const HighFive::Group& group, const std::string& prefix, int depth, size_t& visited,
                    std::vector<Hdf5File::Dataset>& found) {
   for (const std::string& name : group.listObjectNames()) {
+    if (++visited > kMostObjects)
+      throw HighFive::GroupException(fmt::format("it has more objects than the limit of {}", kMostObjects));
     // Other links can lead in circles, or out of the file.
     if (group.getLinkType(name) != HighFive::LinkType::Hard) continue;
     const HighFive::ObjectType type = group.getObjectType(name);
     if (type == HighFive::ObjectType::Group && depth < 8)
-      list_datasets(group.getGroup(name), prefix + name + "/", depth + 1, found);
+      list_datasets(group.getGroup(name), prefix + name + "/", depth + 1, visited, found);
     if (type != HighFive::ObjectType::Dataset) continue;
     const HighFive::DataSet dataset = group.getDataSet(name);
     const HighFive::DataType stored = dataset.getDataType();
@@ -62,12 +85,26 @@ void list_datasets(const HighFive::Group& group, const std::string& prefix, int 
   }
 }
 
+void require_filters(const HighFive::DataSet& dataset, const std::string& file_name) {
+  const HighFive::DataSetCreateProps properties = dataset.getCreatePropertyList();
+  for (int index = 0; index < H5Pget_nfilters(properties.getId()); ++index) {
+    std::array<char, 32> name{};
+    const H5Z_filter_t filter =
+        H5Pget_filter2(properties.getId(), index, nullptr, nullptr, nullptr, name.size() - 1, name.data(), nullptr);
+    if (H5Zfilter_avail(filter) > 0) continue;
+    std::ranges::transform(name, name.begin(), [](unsigned char letter) { return std::toupper(letter); });
+    bad_data(
+        "{} is compressed with the HDF5 filter {} {}, which annflim lacks; save it with gzip or without compression",
+        file_name, filter, name.data());
+  }
+}
+
 bool is_group(const HighFive::File& file, const std::string& path) {
   return path == "/" || file.getObjectType(path) == HighFive::ObjectType::Group;
 }
 
 template <class Object>
-Attributes read_attributes(const Object& object, std::initializer_list<std::string_view> only) {
+Attributes read_attributes(const Object& object, std::initializer_list<std::string_view> only, InputFile& bytes) {
   Attributes attributes;
   for (const std::string& name : object.listAttributeNames()) {
     if (only.size() > 0 && std::ranges::count(only, name) == 0) continue;
@@ -75,7 +112,9 @@ Attributes read_attributes(const Object& object, std::initializer_list<std::stri
     if (attribute.getSpace().getElementCount() != 1) continue;
     const HighFive::DataTypeClass type = attribute.getDataType().getClass();
     if (type == HighFive::DataTypeClass::String) {
-      attributes.set(name, attribute.read<std::string>());
+      attributes.set(name, attribute.getDataType().isVariableStr()
+                               ? read_heap_text(attribute.getId(), object.getFile().getId(), bytes)
+                               : attribute.read<std::string>());
     } else if (type == HighFive::DataTypeClass::Float || type == HighFive::DataTypeClass::Integer) {
       double value = 0;
       attribute.read_raw(&value, HighFive::create_datatype<double>());
@@ -120,16 +159,19 @@ NumberType number_type_of(SampleType type) {
 
 struct Hdf5File::Handle {
   HighFive::File file;
+  std::optional<InputFile> bytes;  ///< Of the same file, unless it is a draft.
+  std::filesystem::path draft;
 };
 
 template <class Work>
 auto Hdf5File::guarded(Work work) const {
   const std::scoped_lock lock(library_lock());
   const HighFive::SilenceHDF5 silence;
+  errno = 0;
   try {
     return work();
   } catch (const HighFive::Exception& fault) {
-    if (is_writing_) bad_data("cannot write {}: {}", name_, fault.what());
+    if (is_writing_) bad_data("cannot write {}: {}", name_, cause_of_failed_write(fault.what()));
     bad_data("{} is truncated, broken or not an HDF5 file: {}", name_, fault.what());
   }
 }
@@ -137,48 +179,55 @@ auto Hdf5File::guarded(Work work) const {
 Hdf5File::Hdf5File(const std::filesystem::path& path, Access access)
     : name_(InputFile(path).name()), is_writing_(access == Access::kUpdate) {
   guarded([&] {
-    HighFive::FileAccessProps properties;
-    if (is_writing_) {
-      properties = writing_access();
-      properties.add(Property{[](hid_t list) { return H5Pset_file_locking(list, false, true); }});
-      // Without a cache of chunks, a part of one goes straight to the file.
-      properties.add(Property{[](hid_t list) { return H5Pset_cache(list, 0, 1, 0, 1); }});
-    }
-    handle_ = std::make_unique<Handle>(
-        Handle{HighFive::File(name_, is_writing_ ? HighFive::File::ReadWrite : HighFive::File::ReadOnly, properties)});
+    handle_ =
+        std::make_unique<Handle>(Handle{is_writing_ ? HighFive::File(name_, HighFive::File::ReadWrite, writing_access())
+                                                    : HighFive::File(name_, HighFive::File::ReadOnly, reading_access()),
+                                        InputFile(path)});
   });
 }
 
 Hdf5File::Hdf5File(const OutputFile& output) : name_(to_utf8(output.path())), is_writing_(true) {
   guarded([&] {
     handle_ = std::make_unique<Handle>(
-        Handle{HighFive::File(to_utf8(output.draft()), HighFive::File::Truncate, writing_access())});
+        Handle{HighFive::File(to_utf8(output.draft()), HighFive::File::Truncate, writing_access()), std::nullopt,
+               output.draft()});
   });
 }
 
 Hdf5File::~Hdf5File() {
   const std::scoped_lock lock(library_lock());
   const HighFive::SilenceHDF5 silence;
+  // A draft that is given up makes room on a full disk, so that it can be closed.
+  if (std::error_code ignored; handle_ && !handle_->draft.empty())
+    std::filesystem::resize_file(handle_->draft, 0, ignored);
   handle_.reset();
 }
 
 std::vector<Hdf5File::Dataset> Hdf5File::datasets() const {
   std::vector<Dataset> found;
-  guarded([&] { list_datasets(handle_->file.getGroup("/"), "", 0, found); });
+  size_t visited = 0;
+  guarded([&] { list_datasets(handle_->file.getGroup("/"), "", 0, visited, found); });
   return found;
 }
 
 Attributes Hdf5File::attributes(const std::string& path, std::initializer_list<std::string_view> only) const {
   return guarded([&] {
-    return is_group(handle_->file, path) ? read_attributes(handle_->file.getGroup(path), only)
-                                         : read_attributes(handle_->file.getDataSet(path), only);
+    if (!handle_->bytes) throw HighFive::AttributeException("a draft is not read");
+    return is_group(handle_->file, path) ? read_attributes(handle_->file.getGroup(path), only, *handle_->bytes)
+                                         : read_attributes(handle_->file.getDataSet(path), only, *handle_->bytes);
   });
 }
 
 void Hdf5File::read(const std::string& path, const Shape& start, const Shape& count, NumberType numbers,
                     void* target) const {
   guarded([&] {
-    handle_->file.getDataSet(path).select(start, count).read_raw(static_cast<char*>(target), data_type_of(numbers));
+    const HighFive::DataSet dataset = handle_->file.getDataSet(path);
+    try {
+      dataset.select(start, count).read_raw(static_cast<char*>(target), data_type_of(numbers));
+    } catch (const HighFive::Exception&) {
+      require_filters(dataset, name_);
+      throw;
+    }
   });
 }
 

@@ -1,12 +1,15 @@
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <span>
 #include <vector>
 
-#include "deploy/io/picoquant/t3_records.h"
+#include "deploy/core/interval.h"
+#include "deploy/io/photons/t3_records.h"
 
 namespace annflim {
 
@@ -20,20 +23,39 @@ struct ScanSetup {
   bool is_bidirectional = false;
   double sine_share = 0;  ///< Of the mirror's swing that a line covers; 0 for a linear scan.
 
-  size_t delay_bins() const { return layout == T3Layout::kPicoHarp ? 4096 : 32768; }
+  bool has_backward_frames = false;  ///< Every second frame runs from right to left.
+  size_t skipped_lines = 0;          ///< At the top of each frame.
+  size_t line_repeats = 1;
+  /// Without a stop marker: the ticks after a start marker in which a line is scanned, or two lines.
+  std::vector<IndexRange> sweep_ticks;
+  bool has_pixel_clock = false;  ///< Then a photon's pixel is counted, and does not follow from its time.
+  unsigned delay_shift = 0;      ///< Delays are binned by this power of two.
+
+  size_t delay_bins() const {
+    return size_t{layout == T3Layout::kPicoHarp || is_spc(layout) ? 4096U : 32768U} >> delay_shift;
+  }
+  size_t lines_per_frame() const { return skipped_lines + height * line_repeats; }
+  /// Of the image, if that line of a frame is in it.
+  std::optional<size_t> row_of(size_t line) const {
+    if (line < skipped_lines || line >= lines_per_frame()) return std::nullopt;
+    return (line - skipped_lines) / line_repeats;
+  }
 
   /// A recording often starts and stops within a frame. The lines of such a first one would land in the wrong rows.
-  bool is_partial(size_t lines, size_t most_lines) const { return lines + 2 <= std::min(height, most_lines); }
+  bool is_partial(size_t lines, size_t most_lines) const {
+    return lines + 2 <= std::min(lines_per_frame(), most_lines);
+  }
 };
 
 struct ScanLine {
   size_t frame = 0;
-  size_t y = 0;               ///< May lie past the image's height.
+  size_t y = 0;               ///< Among the lines of its frame.
   uint64_t first_record = 0;  ///< Of the marker that started it.
   uint64_t start_tick = 0, stop_tick = 0;
   uint64_t overflow_ticks = 0;  ///< Before its first record.
   DetectorRange detectors;
   std::vector<uint32_t> records;
+  bool starts_with_pixel = false;  ///< Its start marker was a tick of the pixel clock too.
 
   /// Calls `visit(x, delay, detector)` for each photon between the line's markers.
   template <class Visit>
@@ -43,41 +65,68 @@ struct ScanLine {
     const double per_tick = 1 / static_cast<double>(ticks);
     const auto width = static_cast<double>(setup.width);
     const auto last = static_cast<int64_t>(setup.width) - 1;
-    const bool is_backward = setup.is_bidirectional && y % 2 == 1;
+    const bool is_backward = (setup.is_bidirectional && y % 2 == 1) != (setup.has_backward_frames && frame % 2 == 1);
     const auto place = [=](double x) {
       return static_cast<size_t>(is_backward ? last - std::min(static_cast<int64_t>(x), last)
                                              : std::min(static_cast<int64_t>(x), last));
     };
+    if (setup.has_pixel_clock) return walk_by_pixel_clock(setup, place, visit);
     if (setup.sine_share > 0) {
       const double angle = std::asin(setup.sine_share);
       const auto x_of = [=, share = setup.sine_share](double tick) {
         return place(
             std::max(width * (1 + std::sin(angle * (2 * tick / static_cast<double>(ticks) - 1)) / share) / 2, 0.0));
       };
-      return walk(setup.layout, ticks, x_of, visit);
+      return walk(setup, ticks, x_of, visit);
     }
     // The vendor's rule is floor(tick * width / ticks) in integers, and photons can lie exactly on a pixel's edge.
     // With a half added to the numerator, no rounding can take the quotient across one.
     walk(
-        setup.layout, ticks,
+        setup, ticks,
         [=, scale = width * per_tick, half = per_tick / 2](double tick) { return place(tick * scale + half); }, visit);
   }
 
  private:
   template <class XOf, class Visit>
-  void walk(T3Layout layout, uint64_t ticks, XOf x_of, Visit& visit) const {
-    with_record_type(layout, [&]<class Record>(Record) {
+  void walk(const ScanSetup& setup, uint64_t ticks, XOf x_of, Visit& visit) const {
+    with_record_type(setup.layout, [&, shift = setup.delay_shift]<class Record>(Record) {
       uint64_t since_start = overflow_ticks - start_tick;
       for (const uint32_t bits : records) {
         const Record record{bits};
-        const uint64_t tick = since_start + record.sync();
-        if (!record.is_photon()) {
-          since_start += record.overflows() * Record::kTicksPerOverflow;
-        } else if (tick < ticks) {
-          visit(x_of(static_cast<double>(static_cast<int64_t>(tick))), record.delay(), record.detector());
-        }
+        if (Record::kIsSpc || !record.is_photon()) since_start += record.overflows() * Record::kTicksPerOverflow;
+        if (const uint64_t tick = since_start + record.sync(); record.is_photon() && tick < ticks)
+          visit(x_of(static_cast<double>(static_cast<int64_t>(tick))),
+                Record::kIsSpc ? record.delay() >> shift : record.delay(), record.detector());
       }
     });
+  }
+
+  /// No marker ends the last pixel, so it lasts as long as the one before.
+  template <class Place, class Visit>
+  void walk_by_pixel_clock(const ScanSetup& setup, Place place, Visit& visit) const {
+    const auto walk_records = [&]<class Record>(Record) {
+      const auto is_clock = [](uint32_t bits) { return (Record{bits}.markers() & kPixelClock) != 0; };
+      auto clocks_to_come = std::ranges::count_if(records, is_clock);
+      size_t clocks = starts_with_pixel ? 1 : 0;
+      uint64_t since_start = overflow_ticks - start_tick;
+      uint64_t clock_tick = 0;
+      uint64_t pixel_ticks = ~uint64_t{0};
+      for (const uint32_t bits : records) {
+        const Record record{bits};
+        since_start += record.overflows() * Record::kTicksPerOverflow;
+        const uint64_t tick = since_start + record.sync();
+        if (is_clock(bits)) {
+          if (clocks++ > 0) pixel_ticks = tick - clock_tick;
+          clock_tick = tick;
+          --clocks_to_come;
+        } else if (record.is_photon() && clocks - 1 < setup.width &&
+                   (clocks_to_come > 0 || tick - clock_tick < pixel_ticks)) {
+          visit(place(static_cast<double>(clocks - 1)), record.delay() >> setup.delay_shift, record.detector());
+        }
+      }
+    };
+    if (setup.layout == T3Layout::kSpcQc) return walk_records(SpcRecord<T3Layout::kSpcQc>());
+    walk_records(SpcRecord<T3Layout::kSpc>());
   }
 };
 
@@ -98,11 +147,19 @@ struct ScanTally {
 class T3Scanner {
  public:
   /// A caller that wants only the lines' places and detectors is spared copying their records.
-  T3Scanner(const ScanSetup& setup, std::function<void(const ScanLine&)> on_line, bool keeps_records = true);
+  T3Scanner(ScanSetup setup, std::function<void(const ScanLine&)> on_line, bool keeps_records = true,
+            size_t first_frame = 0);
 
   void push(std::span<const uint32_t> records);
+  /// No more records come, which ends a line that waits for the next one's start.
+  void finish();
+
+  uint64_t flawed_records() const { return flawed_records_; }
+  /// A mask of all that have come.
+  unsigned markers() const { return markers_; }
 
  private:
+  void end_unstopped_line();
   void on_marker(unsigned mask, uint64_t tick);
 
   ScanSetup setup_;
@@ -111,7 +168,9 @@ class T3Scanner {
   ScanLine line_;
   uint64_t records_ = 0;
   uint64_t overflow_ticks_ = 0;
-  size_t frame_ = 0;
+  uint64_t flawed_records_ = 0;
+  unsigned markers_ = 0;
+  size_t frame_;
   size_t next_y_ = 0;
   bool is_in_line_;
 };

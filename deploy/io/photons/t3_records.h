@@ -11,12 +11,22 @@ enum class T3Layout : uint8_t {
   kPicoHarp,    ///< 16 bits of sync, 12 of delay, 4 of channel.
   kHydraHarp1,  ///< 10, 15, 6 and a flag; an overflow record is one overflow.
   kGeneric,     ///< The same; an overflow record counts them.
+  kSpc,         ///< Becker & Hickl: 12 bits of macro time, 4 of routing, 12 of reversed delay, and 4 flags.
+  kSpcQc,       ///< Their QC modules: the delay runs forward, and is followed by 2 bits of input and 2 of kind.
 };
 
-/// One record: a photon, an overflow of the sync counter, or markers.
+inline bool is_spc(T3Layout layout) { return layout == T3Layout::kSpc || layout == T3Layout::kSpcQc; }
+
+/// Becker & Hickl's markers, as masks.
+constexpr unsigned kPixelClock = 1;
+constexpr unsigned kLineClock = 2;
+constexpr unsigned kFrameClock = 4;
+
+/// One record of PicoQuant's: a photon, an overflow of the sync counter, or markers.
 template <T3Layout Layout>
 struct T3Record {
   static constexpr bool kIsPicoHarp = Layout == T3Layout::kPicoHarp;
+  static constexpr bool kIsSpc = false;
   static constexpr uint64_t kTicksPerOverflow = kIsPicoHarp ? 65536 : 1024;
 
   uint32_t bits;
@@ -35,6 +45,33 @@ struct T3Record {
     const bool is_overflow = kIsPicoHarp ? bits >> 16U == 0xF000U : channel() == 127;
     return is_overflow ? (Layout == T3Layout::kGeneric ? std::max(sync(), 1U) : 1) : 0;
   }
+  /// Of a channel that the format does not allow.
+  bool is_flawed() const { return kIsPicoHarp ? !is_photon() && channel() != 15 : channel() - 80 < 47; }
+};
+
+/// One record of Becker & Hickl's. A photon or a marker can bring an overflow, which comes before its time.
+template <T3Layout Layout>
+struct SpcRecord {
+  static constexpr bool kIsQc = Layout == T3Layout::kSpcQc;
+  static constexpr bool kIsSpc = true;
+  static constexpr uint64_t kTicksPerOverflow = 4096;
+
+  uint32_t bits;
+
+  uint32_t sync() const { return bits & 0xFFFU; }
+  uint32_t delay() const { return (kIsQc ? bits : ~bits) >> 16U & 0xFFFU; }
+  uint32_t detector() const { return kIsQc ? (bits >> 28U & 3U) | (bits >> 10U & 0x3CU) : bits >> 12U & 15U; }
+
+  bool is_photon() const { return kIsQc ? (bits >> 30U) % 3 == 0 : bits >> 31U == 0; }
+  uint32_t markers() const { return (kIsQc ? bits >> 30U == 1 : (bits >> 28U & 9U) == 9) ? bits >> 12U & 15U : 0; }
+  /// The pixel clock alone is part of a line, as photons are.
+  bool is_marker() const { return markers() > kPixelClock; }
+  uint32_t overflows() const {
+    if (kIsQc) return bits >> 30U == 2 ? 1 : 0;
+    return (bits >> 28U & 13U) == 12 ? bits & 0x0FFFFFFFU : bits >> 30U & 1U;
+  }
+  /// Records were lost before it.
+  bool is_flawed() const { return kIsQc ? bits >> 30U == 3 : (bits >> 29U & 1U) != 0; }
 };
 
 /// Calls `visit` with a record of the layout's type.
@@ -42,6 +79,8 @@ template <class Visit>
 decltype(auto) with_record_type(T3Layout layout, Visit visit) {
   if (layout == T3Layout::kPicoHarp) return visit(T3Record<T3Layout::kPicoHarp>());
   if (layout == T3Layout::kHydraHarp1) return visit(T3Record<T3Layout::kHydraHarp1>());
+  if (layout == T3Layout::kSpc) return visit(SpcRecord<T3Layout::kSpc>());
+  if (layout == T3Layout::kSpcQc) return visit(SpcRecord<T3Layout::kSpcQc>());
   return visit(T3Record<T3Layout::kGeneric>());
 }
 
@@ -56,6 +95,7 @@ struct DetectorRange {
 struct T3Run {
   size_t records = 0;
   uint64_t overflow_ticks = 0;
+  size_t flawed_records = 0;
   DetectorRange detectors;
 };
 

@@ -1,9 +1,10 @@
 #pragma once
 
+#include <array>
 #include <deque>
 #include <optional>
 
-#include "deploy/io/picoquant/t3_file.h"
+#include "deploy/io/photons/t3_header.h"
 
 namespace annflim {
 
@@ -35,16 +36,15 @@ class T3Frames {
   /// Of one frame, by the lines so far.
   CubeInfo info() const;
   DetectorRange detectors() const { return detectors_; }
-  size_t partial_frames() const { return partial_frames_; }
-  /// Past the last bin.
-  uint64_t late_photons(size_t detector) const { return late_photons_.at(detector); }
+  /// Says what has been left out so far.
+  void report(std::optional<size_t> detector, std::string_view name, Log& log) const;
 
  private:
   void add(const ScanLine& line);
   void end_frame(PhotonFrame frame);
   bool drops(const PhotonFrame& frame);
 
-  ScanSetup scan_;
+  T3Header header_;
   CubeInfo info_;
   T3Scanner scanner_;
   std::optional<PhotonFrame> open_;

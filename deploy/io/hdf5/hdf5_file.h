@@ -60,7 +60,6 @@ class Hdf5File {
   /// The datasets of numbers, in all groups.
   std::vector<Dataset> datasets() const;
   /// Those that are one number or one text. "/" is the root.
-  /// Name the `only` ones that are needed: the library can loop for ever on a broken text.
   Attributes attributes(const std::string& path, std::initializer_list<std::string_view> only = {}) const;
   /// Reads the block at `start`, converted to `numbers`.
   void read(const std::string& path, const Shape& start, const Shape& count, NumberType numbers, void* target) const;

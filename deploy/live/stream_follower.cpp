@@ -4,16 +4,20 @@
 
 #include "deploy/core/error.h"
 #include "deploy/core/text.h"
-#include "deploy/io/picoquant/t3_frames.h"
+#include "deploy/io/photons/stream_headers.h"
+#include "deploy/io/photons/t3_frames.h"
 #include "deploy/live/frame_source.h"
 
 namespace annflim {
 namespace {
 
-class PtuFollower : public FrameSource {
+using HeaderReader = T3Header (*)(InputFile&, const HeaderOverrides&);
+
+class StreamFollower : public FrameSource {
  public:
-  PtuFollower(std::filesystem::path path, const FollowSettings& settings, Log& log)
+  StreamFollower(std::filesystem::path path, HeaderReader read_header, const FollowSettings& settings, Log& log)
       : path_(std::move(path)),
+        read_header_(read_header),
         settings_(settings),
         log_(log),
         wanted_(settings.request.data.frames.value_or(IndexRange{0, SIZE_MAX})) {}
@@ -39,7 +43,7 @@ class PtuFollower : public FrameSource {
         continue;
       } else if (is_stopped_ && !std::exchange(is_finished_, true)) {
         frames_->finish();
-        note_left_out();
+        frames_->report(detector_, file_->name(), log_);
       } else if (is_finished_ && !detector_ && count_photons({}) > 0) {
         choose_detector();
       } else {
@@ -63,23 +67,28 @@ class PtuFollower : public FrameSource {
       log_.warn("{} has been moved or replaced, and is followed no further", file_->name());
       return true;
     }
-    const double claimed = read_ptu_header(*file_).claimed_records;
+    const double claimed = read_header_(*file_, settings_.request.data.overrides).claimed_records;
     return claimed > 0 && claimed <= static_cast<double>(records_read_);
   }
 
   void stop() override {
-    if (frames_ || open()) measure();
+    if (frames_ || open(true)) measure();
     is_stopped_ = true;
   }
 
  private:
-  /// False until the header is whole.
-  bool open() {
+  /// False until the header is whole, and the records have shown what it does not say.
+  bool open(bool is_last_chance = false) {
     if (!file_ && !std::filesystem::exists(path_)) return false;
     if (!file_) file_ = std::make_unique<InputFile>(path_);
     measure();
+    if (std::exchange(tried_bytes_, file_->size()) == file_->size() && !is_last_chance) return false;
     try {
-      const T3Header header = read_ptu_header(*file_);
+      const T3Header header = read_header_(*file_, settings_.request.data.overrides);
+      const bool is_closed =
+          header.claimed_records > 0 && header.claimed_records <= static_cast<double>(header.records_in(*file_));
+      if (!header.is_settled && !is_closed && !is_last_chance) return false;
+      log_.add(header.remarks.notes(), header.remarks.warnings());
       records_at_ = header.records_at;
       frames_ = std::make_unique<T3Frames>(header, settings_.request.data.read_options().memory_bytes, file_->name());
       return true;
@@ -139,12 +148,8 @@ class PtuFollower : public FrameSource {
     detector_ = channel_.detector;
   }
 
-  void note_left_out() {
-    note_partial_frames(frames_->partial_frames(), file_->name(), log_);
-    if (detector_) note_late_photons(frames_->late_photons(*detector_), frames_->info().bins, file_->name(), log_);
-  }
-
   std::filesystem::path path_;
+  HeaderReader read_header_;
   FollowSettings settings_;
   Log& log_;
   IndexRange wanted_;
@@ -156,6 +161,7 @@ class PtuFollower : public FrameSource {
   size_t lowest_detector_ = 0;
   std::optional<std::vector<uint8_t>> outside_;
   std::array<double, 64> first_photons_{};
+  uint64_t tried_bytes_ = 0;
   uint64_t records_at_ = 0;
   uint64_t records_read_ = 0;
   size_t index_ = 0;
@@ -167,10 +173,12 @@ class PtuFollower : public FrameSource {
 
 }  // namespace
 
-std::unique_ptr<FrameSource> follow_ptu(const std::filesystem::path& path, const FollowSettings& settings, Log& log) {
-  if (lowercase(to_utf8(path.extension())) != ".ptu")
-    bad_call("{} is neither a .ptu file nor a folder, so it cannot be followed", to_utf8(path));
-  return std::make_unique<PtuFollower>(path, settings, log);
+std::unique_ptr<FrameSource> follow_stream(const std::filesystem::path& path, const FollowSettings& settings,
+                                           Log& log) {
+  const std::string ending = lowercase(to_utf8(path.extension()));
+  if (ending != ".ptu" && ending != ".spc")
+    bad_call("{} is neither a .ptu or .spc file nor a folder, so it cannot be followed", to_utf8(path));
+  return std::make_unique<StreamFollower>(path, ending == ".ptu" ? read_ptu_header : read_spc_header, settings, log);
 }
 
 }  // namespace annflim

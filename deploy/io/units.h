@@ -15,4 +15,18 @@ inline std::optional<double> nanoseconds_in(std::string_view unit) {
   return std::nullopt;
 }
 
+/// The same for a unit of length.
+inline std::optional<double> micrometres_in(std::string_view unit) {
+  if (unit == "nm" || unit.starts_with("nanomet")) return 1e-3;
+  if (unit == "um" || unit == "µm" || unit == "μm" || unit == "\\u00b5m" || unit.starts_with("micron") ||
+      unit.starts_with("micromet"))
+    return 1;
+  if (unit == "mm" || unit.starts_with("millimet")) return 1e3;
+  if (unit == "cm" || unit.starts_with("centimet")) return 1e4;
+  if (unit == "m" || unit.starts_with("met")) return 1e6;
+  if (unit == "pm") return 1e-6;
+  if (unit == "Å" || unit == "å") return 1e-4;
+  return std::nullopt;
+}
+
 }  // namespace annflim

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+
+namespace annflim {
+
+/// The settings in the SET file beside an SPC file. Without one, there are none.
+class SpcSetup {
+ public:
+  explicit SpcSetup(const std::filesystem::path& spc_path);
+
+  /// Of a key such as SP_IMG_X.
+  std::optional<double> find(const std::string& key) const;
+  /// If the converter's range is cut into so many.
+  std::optional<double> bin_width_ns(size_t bins) const;
+
+ private:
+  std::string text_;
+};
+
+}  // namespace annflim

@@ -1,0 +1,190 @@
+// The images that OME-XML describes, and which of their axes holds the bins.
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+#include "deploy/core/error.h"
+#include "deploy/core/text.h"
+#include "deploy/io/text/text_table.h"
+#include "deploy/io/tiff/ome_planes.h"
+#include "deploy/io/units.h"
+
+namespace annflim {
+namespace {
+
+using Node = pugi::xml_node;
+
+Node element(const Node& root, std::string_view name) {
+  return root.find_node([&](const Node& node) { return local_name(node) == name; });
+}
+
+std::vector<Node> elements(const Node& root, std::string_view name) {
+  std::vector<Node> found;
+  root.find_node([&](const Node& node) {
+    if (local_name(node) == name) found.push_back(node);
+    return false;
+  });
+  return found;
+}
+
+struct Image {
+  Node pixels;
+  std::vector<Node> annotations;
+
+  /// The element that cuts one of its axes into parts of this type.
+  Node modulo(std::string_view type) const {
+    for (const Node& annotation : annotations) {
+      const Node found = annotation.find_node([&](const Node& node) {
+        return local_name(node).starts_with("ModuloAlong") && lowercase(node.attribute("Type").value()) == type;
+      });
+      if (!found.empty()) return found;
+    }
+    return {};
+  }
+};
+
+std::vector<Image> images_in(const pugi::xml_document& xml, const std::string& name) {
+  constexpr size_t kMostImages = 1024;
+  const std::vector<Node> all = elements(xml, "Pixels");
+  if (all.size() == 1) return {{all[0], {xml.root()}}};
+  if (all.size() > kMostImages) bad_data("{} has {} images, past the limit of {}", name, all.size(), kMostImages);
+  std::map<std::string_view, Node> annotations;
+  for (const Node& annotation : elements(xml, "XMLAnnotation"))
+    annotations[annotation.attribute("ID").value()] = annotation;
+  std::vector<Image> images;
+  for (const Node& pixels : all) {
+    Image& image = images.emplace_back(Image{pixels});
+    for (const Node& reference : pixels.parent().children()) {
+      if (local_name(reference) == "AnnotationRef")
+        image.annotations.push_back(annotations[reference.attribute("ID").value()]);
+    }
+  }
+  return images;
+}
+
+void read_lifetime_axis(const Node& modulo, const std::string& name, CubeInfo& timing) {
+  std::vector<double> labels;
+  for (const Node& label : elements(modulo, "Label")) labels.push_back(label.text().as_double());
+  double step = modulo.attribute("Step").as_double(1);
+  double bins = std::round((modulo.attribute("End").as_double() - modulo.attribute("Start").as_double()) / step) + 1;
+  if (labels.size() > 1) {
+    bins = static_cast<double>(labels.size());
+    step = (labels.back() - labels.front()) / (bins - 1);
+  }
+  if (labels.size() > 2 && !is_even_axis(labels, 0.1)) {
+    bad_data(
+        "{} has gates at uneven delays, but annflim fits only bins of one width. Export gates at equal steps, or "
+        "fit it with a program for time-gated data, such as FLIMfit",
+        name);
+  }
+  timing.bins = bins >= 1 && bins < 1e9 ? static_cast<size_t>(bins) : 0;
+  if (const auto unit = nanoseconds_in(lowercase(modulo.attribute("Unit").value()))) timing.bin_width_ns = step * *unit;
+}
+
+/// LaVision's ImSpector puts the bins along Z or T, and names that axis in elements of its own.
+void read_imspector_axis(const Node& pixels, TiffSource& source, TiffArray& array) {
+  const size_t axes = array.axes_across_pages();
+  const auto take = [&](size_t axis, double width_ns) {
+    array.letters[axis] = 'H';
+    array.timing.bins = array.shape[axis];
+    array.timing.bin_width_ns = width_ns;
+  };
+  const auto step_along = [&](size_t axis) {
+    return pixels
+        .attribute(array.letters[axis] == 'T'   ? "TimeIncrement"
+                   : array.letters[axis] == 'Z' ? "PhysicalSizeZ"
+                                                : "")
+        .as_double();
+  };
+  const Node labels = element(pixels.parent(), "AxesLabels");
+  for (size_t nth = 0; nth < std::min<size_t>(axes, 2); ++nth) {
+    const std::string key = nth == 0 ? "FirstAxis" : "SecondAxis";
+    const std::string label = lowercase(labels.attribute(key.c_str()).value());
+    const double unit_ns = nanoseconds_in(lowercase(labels.attribute((key + "-Unit").c_str()).value())).value_or(0);
+    if (label == "lifetime" || label.ends_with("tcspc t"))
+      return take(axes - 1 - nth, unit_ns * step_along(axes - 1 - nth));
+  }
+  const Node saved = pixels.root().find_node(
+      [](const Node& node) { return lowercase(node.attribute("AxisName").value()) == "lifetime"; });
+  for (size_t axis = axes; axis-- > 0;) {
+    if (array.shape[axis] == saved.attribute("Steps").as_uint())
+      return take(axis, saved.attribute("PhysicalUnit").as_double());
+  }
+  const std::string description = lowercase(source.first.description);
+  const size_t depth = array.letters.find('Z');
+  if (labels.empty() && depth != std::string::npos && step_along(depth) > 0 && step_along(depth) < 1 &&
+      (description.find("imspector") != std::string::npos || description.find("lavision") != std::string::npos)) {
+    source.remarks.warn("{} is LaVision's, and its Z axis is taken for bins of {:.4g} ns (--axes, --bin-width)",
+                        source.name, step_along(depth));
+    take(depth, step_along(depth));
+  }
+}
+
+TiffArray array_of(const Image& image, OmePlanes planes, TiffSource& source) {
+  TiffArray array = TiffArray::of_page(source.file.go_to(planes.pages[0]));
+  array.first_page = planes.pages[0];
+  array.pages = std::move(planes.pages);
+  array.name = image.pixels.parent().attribute("Name").value();
+  if (const auto unit_um = micrometres_in(lowercase(image.pixels.attribute("PhysicalSizeXUnit").as_string("um"))))
+    array.timing.pixel_size_um = image.pixels.attribute("PhysicalSizeX").as_double() * *unit_um;
+  const Node modulo = image.modulo("lifetime");
+  for (size_t axis = 0; axis < 3; ++axis) {
+    const std::vector<size_t>& indices = planes.indices[axis];
+    size_t size = indices.size();
+    if (local_name(modulo).ends_with(planes.letters[axis])) {
+      read_lifetime_axis(modulo, source.name, array.timing);
+      const size_t bins = array.timing.bins;
+      if (bins == 0 || size % bins != 0 || indices.back() - indices[0] + 1 != size ||
+          (planes.is_part && indices[0] % bins != 0))
+        bad_data("{} is broken, or its bins are spread over a set of files: its lifetime axis does not fit its pages",
+                 source.name);
+      // The bin is the fast part of the axis that hosts it.
+      array.add_slower_axis('H', bins);
+      size /= bins;
+    }
+    if (size != 1) array.add_slower_axis(planes.letters[axis], size);
+  }
+  if (modulo.empty()) read_imspector_axis(image.pixels, source, array);
+  return array;
+}
+
+}  // namespace
+
+std::vector<TiffArray> ome_arrays(TiffSource& source) {
+  pugi::xml_document xml;
+  if (xml.load_string(source.first.description.c_str()).status != pugi::status_ok) return {};
+  const std::vector<Image> images = images_in(xml, source.name);
+  const auto any_has = [&](std::string_view type) {
+    return std::ranges::any_of(images, [&](const Image& image) { return !image.modulo(type).empty(); });
+  };
+  const bool has_lifetimes = any_has("lifetime");
+  if (!has_lifetimes && any_has("phase"))
+    bad_data("{} is a frequency-domain file: it holds images at several phases, but annflim needs histograms of delays",
+             source.name);
+  const Node period = xml.find_node(
+      [](const Node& node) { return node.attribute("Namespace").value() == std::string("annflim/period_ns"); });
+
+  std::vector<TiffArray> arrays;
+  size_t next_page = 0;
+  bool is_part = false;
+  for (const Image& image : images) {
+    // An overview beside the decays may be in colour, whose samples are no planes.
+    const bool is_wanted = !has_lifetimes || !image.modulo("lifetime").empty();
+    if (element(image.pixels, "Channel").attribute("SamplesPerPixel").as_uint() > 1 ||
+        (!is_wanted && !element(image.pixels, "TiffData").empty()))
+      continue;
+    OmePlanes planes = find_planes(image.pixels, next_page, source);
+    next_page += planes.pages.size();
+    is_part |= planes.is_part;
+    if (!is_wanted || planes.pages.size() < 2) continue;
+    arrays.push_back(array_of(image, std::move(planes), source));
+    arrays.back().timing.period_ns = period.child("Value").text().as_double();
+  }
+  if (is_part) source.remarks.note("{} is one of a set of files, and only its own pages are read", source.name);
+  if (!is_part && images.size() == 1 && !arrays.empty() && next_page < source.pages)
+    source.remarks.warn("{} has {} pages, of which its description names {}; the others are left out", source.name,
+                        source.pages, next_page);
+  return arrays;
+}
+
+}  // namespace annflim
