@@ -3,8 +3,9 @@
 #include <fstream>
 #include <numeric>
 
+#include "deploy/io/photons/stream_headers.h"
+#include "deploy/io/photons/t3_frames.h"
 #include "deploy/io/picoquant/ptu_writer.h"
-#include "deploy/io/picoquant/t3_frames.h"
 #include "deploy/study/file_fit.h"
 #include "tests/support/harness.h"
 #include "tests/support/photons.h"
@@ -219,7 +220,7 @@ TEST_F(Watching, WaitsForADecayAndTakesAFoldersFilesByTheirNumbers) {
 
 TEST_F(Watching, RefusesWhatItCannotFollowAndWritesNothing) {
   EXPECT_THAT(run(folder, "watch a.ptu --irf typo.sdt").err, HasSubstr("typo.sdt does not exist"));
-  EXPECT_THAT(run(folder, "watch cells.sdt").err, HasSubstr("neither a .ptu file nor a folder"));
+  EXPECT_THAT(run(folder, "watch cells.sdt").err, HasSubstr("neither a .ptu or .spc file nor a folder"));
   EXPECT_THAT(run(folder, "watch a.ptu --total --rolling 3").err, HasSubstr("--rolling does not go with --total"));
   folder.write("point.ptu", ptu({0}, {{"Measurement_SubMode", 1}}));
   EXPECT_THAT(run(folder, "watch point.ptu -o a.h5").err, HasSubstr("point measurement"));
