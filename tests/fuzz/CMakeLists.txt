@@ -1,6 +1,9 @@
 # Only the parsers, since the kernels take long to compile with sanitizers. Other builds merely compile the target.
 if(ANNFLIM_FUZZ)
-  add_executable(annflim-fuzz parsers.cpp ${PROJECT_SOURCE_DIR}/deploy/calibrate/calibration_file.cpp)
+  set(parsers deploy/calibrate/calibration_file.cpp imaging/backproject/setup.cpp
+    synth/random.cpp synth/simulator.cpp synth/training_set.cpp)
+  list(TRANSFORM parsers PREPEND ${PROJECT_SOURCE_DIR}/)
+  add_executable(annflim-fuzz parsers.cpp ${parsers})
   target_link_options(annflim-fuzz PRIVATE -fsanitize=fuzzer)
 else()
   add_library(annflim-fuzz OBJECT parsers.cpp)
@@ -8,4 +11,4 @@ else()
   target_link_libraries(annflim-fuzz-seeds PRIVATE annflim_support)
   set_target_properties(annflim-fuzz-seeds PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 endif()
-target_link_libraries(annflim-fuzz PRIVATE annflim_network annflim_compile_flags)
+target_link_libraries(annflim-fuzz PRIVATE annflim_network annflim_options annflim_compile_flags)

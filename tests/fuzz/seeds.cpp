@@ -18,15 +18,20 @@ void write_seeds() {
       read_bytes(folder.write_counts("a.npy", {.height = 2, .width = 3, .bins = 4}, {kCorner.begin(), kCorner.end()}));
   files["a.txt"] = "Time calibration: 2.7E-02ns/ch\nTime (ps);Counts\n0;1\n50,5;70\n101;8\n151,5;2\n";
   files["a.csv"] = "file,condition,mask\na.sdt,\"10, washed\",m.tif\n";
-  files["a.json"] = read_bytes(ANNFLIM_SOURCE_DIR "/configs/classic-irf.json");
-  files["channels.json"] = R"({"channel": "a=0,b=1", "channels": {"a": {"irf": "auto", "plane": "0,2:4"}}})";
+  files["a.config"] = read_bytes(ANNFLIM_SOURCE_DIR "/configs/classic-irf.json");
+  files["channels.config"] = R"({"channel": "a=0,b=1", "channels": {"a": {"irf": "auto", "plane": "0,2:4"}}})";
   files["channels.csv"] = "a.file;b.file;a.shift;Dish\nx.sdt;y.sdt;0,1;-80\n";
   files["a.calibration"] = read_bytes(ANNFLIM_SOURCE_DIR "/tests/fixtures/format-2/calibration.json");
   files["a.safetensors"] = read_bytes(ANNFLIM_SOURCE_DIR "/models/classic-tail.safetensors");
+  files["sensors.txt"] = "name,y (mm),x (mm),remarks\nA,1.5,2,ok\nB,-3,0,\nC,7,1,loose\n";
+  for (const char* name : {"format-1/result", "format-1/series", "format-2/channels", "format-2/stack"})
+    files[fmt::format("{}.result", name + 9)] =
+        read_bytes(fmt::format(ANNFLIM_SOURCE_DIR "/tests/fixtures/{}.h5", name));
+  files["a.training"] = read_bytes(ANNFLIM_SOURCE_DIR "/tests/fixtures/format-1/set.h5");
   TiffFile mask = TiffFile::to_write(folder / "mask.tif", "mask.tif", 0);
   mask.append_page(std::array<uint16_t, 6>{0, 1, 2}.data(), SampleType::kUint16, 2, 3, "");
   mask.finish();
-  files["a.mask"] = read_bytes(folder / "mask.tif");
+  files["mask.tif"] = read_bytes(folder / "mask.tif");
   for (const auto& [name, bytes] : files) {
     const std::filesystem::path corpus = lowercase(name.substr(name.rfind('.') + 1));
     std::filesystem::create_directories(corpus);
