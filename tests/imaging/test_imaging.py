@@ -92,6 +92,7 @@ def test_sensors_may_be_saved_as_a_spreadsheet_would(program):
     for text in (
         "0.01,0.002\n-0.004,0.009\n0,-0.011\n",
         "My ring\n\nNo;Y (mm);X (mm)\r\n1;2;10\r\n2;9;-4\r\n3;-11,0;0\r\n",
+        "No;X (mm);Y (mm)\n1;10;2,0\n2;-4;9,0\n3;0;-11,0\n",
         "name,y (mm),x (mm),Remarks\nS1,2,10,ok\nS2,9,-4,\nS3,-11,0,moved by 2 mm\n",
     ):
         Path("sensors.csv").write_text(text)

@@ -50,23 +50,20 @@ struct Row {
   bool is_numeric;
 };
 
+/// A number with the other decimal mark is none.
+bool is_word(const std::string& cell) { return cell.find_first_not_of("0123456789.,+-eE ") != std::string::npos; }
+
 /// Words to the right of a time and a count are remarks. One in place of a value leaves its row short, which is
 /// refused.
 void drop_remarks(std::vector<std::string>& cells, Dialect dialect) {
   const auto is_number = [&](const std::string& cell) { return parse_number(cell, dialect.decimal_mark).has_value(); };
   if (dialect.separator == ' ' || cells.size() < 3 || !is_number(cells[0]) || !is_number(cells[1])) return;
-  const auto is_word = [&](const std::string& cell) {
-    return !is_number(cell) && cell.find_first_not_of("0123456789.,+-eE ") != std::string::npos;
-  };
   while (cells.size() > 2 && (cells.back().empty() || is_word(cells.back()))) cells.pop_back();
 }
 
 /// Empties the words in a row with two numbers or more. Between blanks, only a first word is a name, and the next one
 /// starts a remark.
 void drop_names(std::vector<std::string>& cells, Dialect dialect) {
-  const auto is_word = [&](const std::string& cell) {
-    return !cell.empty() && !parse_number(cell, dialect.decimal_mark);
-  };
   std::vector<std::string> kept(
       cells.begin(), dialect.separator == ' ' ? std::find_if(cells.begin() + 1, cells.end(), is_word) : cells.end());
   std::ranges::replace_if(kept, is_word, "");
