@@ -103,8 +103,11 @@ void ResultScenes::attach_counts(Scene& scene, size_t image) {
     const std::shared_ptr<Scene> refitted = data->scene({});
     if (!has_same_photons(*refitted->maps, *scene.maps))
       bad_data("{} no longer has the photons that were fitted", *input);
-    if (!has_same_means(*refitted->maps, *scene.maps))
+    // One image of a series or a stack keeps the components that all of them together support.
+    if (result_.images() == 1 && !result_.is_series() && !has_same_means(*refitted->maps, *scene.maps))
       bad_data("a fit of {} no longer gives these maps; has its IRF or its model changed?", *input);
+    if (!has_same_means(*refitted->maps, *scene.maps))
+      scene.notes.emplace_back("a fit of this image alone differs from the stored one, which was planned for all");
     scene.input = refitted->input;
     scene.counts = refitted->counts;
     scene.fit_flags = refitted->fit_flags;
