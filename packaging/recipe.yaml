@@ -34,10 +34,10 @@ requirements:
     - fast_float 8.*
     - fmt 12.*
     - font-ttf-opensans 3.*
-    - freetype 2.14.*
     - hdf5 2.*
     - highfive 3.3.*
     - indicators 2.3.*
+    - inja 3.5.*
     - libabseil
     - libdeflate 1.*
     - libhwy 1.4.*
@@ -50,7 +50,9 @@ requirements:
     - lz4-c 1.10.*
     - mkl 2026.*
     - mkl-include 2025.3.*
+    - muparser 2.3.*
     - nlohmann_json 3.12.*
+    - plutovg 1.3.*
     - pugixml 1.15.*
     - utfcpp 4.*
     - xxhash 0.8.*

@@ -73,7 +73,7 @@ std::vector<std::string> write_phantom(std::string_view name, const Options& opt
   record.set("seed", static_cast<int64_t>(seed_of(options)));
   record.set("experiment", to_json(experiment));
   ResultWriter writer(truth);
-  writer.append(phantom.truth);
+  writer.write(phantom.truth);
   writer.finish(record);
   picture.write(draw_map(phantom.truth, {.caption = fmt::format("The truth of the {} phantom", name)}).to_png());
   if (experiment.instrument.irf) irf.write(irf_as_text(experiment.instrument));

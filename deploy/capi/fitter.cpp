@@ -125,6 +125,7 @@ annflim_code annflim_fitter_create(const annflim_model* model, const char* setti
     const annflim::Options options = annflim::settings_of_program(
         settings != nullptr && *settings != '\0' ? settings : "{}", loaded ? loaded->name : "");
     annflim::forbid_file_outputs(options);
+    options.forbid({"derive"}, "the C library");
     options.forbid({"channel", "detector", "axes", "plane", "frames", "dataset"},
                    "counts in memory, which are one image");
     *fitter =

@@ -9,6 +9,7 @@ extern const Command kInfoCommand;
 extern const Command kConvertCommand;
 extern const Command kCalibrateCommand;
 extern const Command kFitCommand;
+extern const Command kCompareCommand;
 extern const Command kBenchCommand;
 extern const Command kViewCommand;
 extern const Command kWatchCommand;

@@ -36,8 +36,9 @@ int fit_batch(Batch& batch, bool is_json, Resources& resources, Console& overall
     progress(static_cast<double>(index + 1) / static_cast<double>(batch.size()));
     overall.release();
   }
-  batch.finish(errors);
-  if (!is_json) fmt::print("Wrote {}\n", to_utf8(batch.table().path()));
+  for (const std::filesystem::path& table : batch.finish(errors, overall.log())) {
+    if (!is_json) fmt::print("Wrote {}\n", to_utf8(table));
+  }
   return std::ranges::all_of(errors, &std::string::empty) ? 0 : static_cast<int>(Error::Kind::kBadData);
 }
 

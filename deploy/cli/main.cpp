@@ -11,8 +11,8 @@
 namespace annflim {
 namespace {
 
-const std::array kBuiltIn{&kInfoCommand, &kConvertCommand, &kCalibrateCommand, &kFitCommand,
-                          &kViewCommand, &kWatchCommand,   &kBenchCommand};
+const std::array kBuiltIn{&kInfoCommand,    &kConvertCommand, &kCalibrateCommand, &kFitCommand,
+                          &kCompareCommand, &kViewCommand,    &kWatchCommand,     &kBenchCommand};
 
 /// Commands that are programs of their own, so that the runtime needs nothing of theirs.
 struct Companion {

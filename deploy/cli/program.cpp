@@ -20,9 +20,13 @@ void declare(const OptionSpec& spec, CLI::App& app, Options& options) {
   } else if (spec.kind == OptionSpec::Kind::kPaths) {
     option = app.add_option_function<std::vector<std::string>>(
         flags, [&](const auto& values) { options.set(spec.name, values); }, help);
+  } else if (spec.kind == OptionSpec::Kind::kValues) {
+    option = app.add_option_function<std::vector<std::string>>(
+        flags, [&](const auto& values) { options.set(spec.name, values); }, help);
+    option->expected(1)->allow_extra_args(false)->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
   } else {
     option = app.add_option_function<std::string>(
-        flags, [&](const std::string& value) { options.set(spec.name, value); }, help);
+        flags, [&](const std::string& value) { options.set(spec.name, values_in(spec, value)); }, help);
     option->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
   }
   option->type_name(std::string(spec.placeholder))->group(std::string(spec.group));

@@ -25,6 +25,11 @@ enum class Quantity : uint8_t {
   kTauPhase,
   kTauModulation,
   kFretEfficiency,
+  kPattern1,
+  kPattern2,
+  kPattern3,
+  kPattern4,
+  kPattern5,
   kDeviance,
   kEffectiveRadius,
   // From here on they are no estimates, and every pixel has them.
@@ -37,7 +42,13 @@ constexpr bool is_count(Quantity quantity) { return quantity >= Quantity::kPhoto
 inline constexpr std::array kLifetimes{Quantity::kTau1, Quantity::kTau2, Quantity::kTau3};
 inline constexpr std::array kFractions{Quantity::kFraction1, Quantity::kFraction2};
 
-/// The same, for device code, which cannot index those arrays.
+inline constexpr std::array kPatterns{Quantity::kPattern1, Quantity::kPattern2, Quantity::kPattern3,
+                                      Quantity::kPattern4, Quantity::kPattern5};
+constexpr bool is_pattern(Quantity quantity) {
+  return quantity >= Quantity::kPattern1 && quantity <= Quantity::kPattern5;
+}
+
+/// For device code, which cannot index those arrays.
 constexpr Quantity lifetime_of(int component) {
   return static_cast<Quantity>(static_cast<int>(Quantity::kTau1) + component);
 }
@@ -66,6 +77,11 @@ inline constexpr std::array<QuantityInfo, kQuantityCount> kQuantities{{
     {"tau_phase", "ns", "Apparent phase lifetime"},
     {"tau_modulation", "ns", "Apparent modulation lifetime"},
     {"fret_efficiency", "1", "FRET efficiency"},
+    {"pattern1", "counts", "Photons of pattern 1"},
+    {"pattern2", "counts", "Photons of pattern 2"},
+    {"pattern3", "counts", "Photons of pattern 3"},
+    {"pattern4", "counts", "Photons of pattern 4"},
+    {"pattern5", "counts", "Photons of pattern 5"},
     {"deviance", "1", "Reduced deviance"},
     {"effective_radius", "px", "Effective radius"},
     {"photons", "counts", "Photons"},

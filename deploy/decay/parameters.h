@@ -29,6 +29,12 @@ struct DecayParameters {
   void sort_by_lifetime();
 };
 
+/// The lifetimes that many decays share.
+struct JointLifetimes {
+  std::vector<double> tau_ns;
+  std::vector<double> information;  ///< Fisher's matrix, of their logarithms.
+};
+
 /// The ranges that a network is trained on, or the bounds of a fit.
 struct Ranges {
   /// Lifetimes, fractions, background and scatter.

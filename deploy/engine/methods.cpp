@@ -12,7 +12,7 @@ namespace annflim {
 // Each is in a file of the folder methods.
 using Factory = std::unique_ptr<ImageEstimator>(const MethodInputs&);
 Factory make_mle, make_least_squares, make_global, make_laguerre, make_iem, make_cmm, make_phasor, make_bcmm,
-    make_network, make_refined_network;
+    make_unmixer, make_network, make_refined_network;
 
 namespace {
 
@@ -49,6 +49,8 @@ constexpr std::array kMethods{
     Method{"cmm", "centre of mass", make_cmm, kOptional, kTypicalDecay, 1},
     Method{"phasor", "phasor", make_phasor, kOptional, kTypicalDecay, 1, "harmonic"},
     Method{"bcmm", "bi-exponential moments", make_bcmm, kOptional, kTypicalDecay},
+    fit({"unmix", "linear unmixing", make_unmixer, kUnused, Method::Needs::kMeasuredPatterns, 2, "patterns"},
+        Drops::kNothing),
 };
 
 const Method& classical_method(const std::string& name) {
@@ -83,6 +85,8 @@ const Method& method_of(const Request& request) {
       request.given.forbid({other.own_setting},
                            fmt::format("{}; it is for a method such as {}", method.name, other.name));
   }
+  if (method.needs == Method::Needs::kMeasuredPatterns && settings.patterns.empty())
+    bad_call("{} needs a recording of each pure species: give --patterns FILE,FILE", method.name);
   return method;
 }
 

@@ -7,6 +7,7 @@
 #include "deploy/calibrate/typical_decay.h"
 #include "deploy/engine/image_estimator.h"
 #include "deploy/fit/supported_components.h"
+#include "deploy/fit/unmixer.h"
 
 namespace annflim {
 
@@ -20,6 +21,7 @@ struct MethodInputs {
   Log& log;
   /// Where each pixel is to keep only the components that it supports.
   std::optional<PixelSupport> support;
+  const Patterns* patterns = nullptr;  ///< Null unless the method needs them.
 };
 
 /// All that a caller may know of a method before it is made.
@@ -27,7 +29,7 @@ struct Method {
   enum class Irf : uint8_t { kOptional, kNeeded, kUnused };
   enum class Network : uint8_t { kNone, kGivesStart, kGivesEstimates };
   /// What a pixel's estimate depends on, beside its own counts and the calibration.
-  enum class Needs : uint8_t { kNothing, kTypicalDecay, kAllPixels };
+  enum class Needs : uint8_t { kNothing, kTypicalDecay, kAllPixels, kMeasuredPatterns };
 
   /// What does without a component that the data do not support.
   enum class Drops : uint8_t { kNothing, kEachPixel, kWholeImage };

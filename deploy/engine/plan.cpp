@@ -27,6 +27,7 @@ std::optional<PixelSupport> follow_support(const PlanInputs& inputs, Plan& plan,
   }
   if (support == nullptr) return rule;
   const PooledFit& fit = support->fit;
+  plan.pooled = plan.pooled.for_parts_of(fit, support->trials);
   if (request.ranges.chooses_components) {
     plan.evidence = support->trials;
     plan.pooled.bounds = with_components(
@@ -77,7 +78,8 @@ void note_choices(const PlanInputs& inputs, Plan& plan, Log& log) {
   } else if (inputs.model) {
     log.note(
         "the pooled decay is fitted by maximum likelihood with the model's instrument: it is too bright for a network");
-  } else if (const std::string flags = as_flags(plan.bounds, inputs.request.ranges); !flags.empty()) {
+  } else if (const std::string flags = as_flags(plan.bounds, inputs.request.ranges);
+             !flags.empty() && !inputs.patterns && !plan.pooled.joint) {
     log.note("{} component{} (--components), bounded by what the instrument resolves ({})", plan.bounds.components,
              plan.bounds.components == 1 ? "" : "s", flags);
   }
@@ -113,6 +115,7 @@ Plan make_plan(const PlanInputs& inputs, Log& log) {
             .pixels = inputs.request.pixels,
             .donor = inputs.donor,
             .summed_pixels = inputs.summed_pixels};
+  plan.pooled.patterns = inputs.patterns;
   const std::optional<PixelSupport> support = follow_support(inputs, plan, log);
   note_choices(inputs, plan, log);
 
@@ -129,7 +132,8 @@ Plan make_plan(const PlanInputs& inputs, Log& log) {
   const Ranges bounds =
       plan.estimated_components > 0 ? with_components(plan.bounds, plan.estimated_components) : plan.bounds;
   const Model* network = method.network != Method::Network::kNone ? inputs.model.get() : nullptr;
-  plan.estimator = method.make({of_estimator, bounds, inputs.request, inputs.typical, network, log, support});
+  plan.estimator = method.make({of_estimator, bounds, inputs.request, inputs.typical, network, log, support,
+                                inputs.patterns ? &*inputs.patterns : nullptr});
   plan.outputs = outputs_of(plan, inputs.request.ranges);
   for (const DerivedMap& map : derived_maps()) {
     if (!map.is_asked_for(inputs.request)) continue;

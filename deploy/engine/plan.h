@@ -28,6 +28,7 @@ struct PlanInputs {
   /// Of the whole decay, by `pooled_model`. Without it, pixels have all components.
   const SupportedFit* support = nullptr;
   double summed_pixels = 1;  ///< In each histogram that is fitted, at the most.
+  std::optional<Patterns> patterns;
 };
 
 /// How the pixels of one channel are to be fitted.
@@ -47,6 +48,11 @@ struct Plan {
   double summed_pixels = 1;
   CountPreparation preparation;
   std::vector<ComponentTrial> evidence;  ///< Where the number of components was chosen.
+
+  /// Turns the photons of so many pooled pixels into those of one pixel of a map.
+  double per_map_pixel(size_t pooled_pixels) const {
+    return pixels.pool ? 1 : (pixels.bins_adaptively ? 1 : summed_pixels) / static_cast<double>(pooled_pixels);
+  }
 };
 
 /// Reads no counts, and fits nothing.

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "deploy/fit/joint_fit.h"
+
 namespace annflim {
 namespace {
 
@@ -18,12 +20,8 @@ PooledModel beside_model(const RangeSettings& ranges, const Instrument& instrume
   return {ranges.over(widest), {!fixes_components, trained.tau_ns[0].low}};
 }
 
-}  // namespace
-
-PooledModel pooled_model(const Request& request, const Method& method, const Instrument& instrument, const Model* model,
-                         std::optional<int> components) {
-  const RangeSettings& ranges = request.ranges;
-  if (model != nullptr) return beside_model(ranges, instrument, model->ranges);
+PooledModel beside_method(const RangeSettings& ranges, const Method& method, const Instrument& instrument,
+                          std::optional<int> components) {
   const auto most = static_cast<int>(std::clamp<size_t>(instrument.window.size() / 2, 2, kMaxComponents + 1)) - 1;
   const int usual = ranges.chooses_components ? most : components.value_or(2);
   const SelectionRules rules{!ranges.fixes_components() && !components,
@@ -34,6 +32,31 @@ PooledModel pooled_model(const Request& request, const Method& method, const Ins
   Ranges bounds = widest_bounds(instrument, std::min(usual, most));
   bounds.background = ranges.given[Quantity::kBackground].value_or(bounds.background);
   return {bounds, {rules.drops_unsupported}};
+}
+
+}  // namespace
+
+PooledModel PooledModel::for_parts_of(const PooledFit& whole, std::span<const ComponentTrial> evidence) const {
+  PooledModel model = *this;
+  const auto of_two = std::ranges::find(evidence, 2, &ComponentTrial::components);
+  if (parts_follow_whole && of_two != evidence.end() && of_two->support == Support::kSupported)
+    model.rules.usual_gain_per_photon = of_two->gain / whole.photons();
+  return model;
+}
+
+SupportedFit PooledModel::fit(const Instrument& instrument, std::span<const double> counts) const {
+  if (patterns) return {Unmixer(instrument, *patterns).fit_pooled(counts), 0};
+  if (joint) return {fit_with_lifetimes(instrument, counts, bounds, *joint), bounds.components};
+  return fit_supported(instrument, counts, bounds, rules);
+}
+
+PooledModel pooled_model(const Request& request, const Method& method, const Instrument& instrument, const Model* model,
+                         std::optional<int> components) {
+  PooledModel pooled = model != nullptr ? beside_model(request.ranges, instrument, model->ranges)
+                                        : beside_method(request.ranges, method, instrument, components);
+  pooled.parts_follow_whole = !request.method.maps_fret();
+  pooled.joint = request.method.joint;
+  return pooled;
 }
 
 }  // namespace annflim

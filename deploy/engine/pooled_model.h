@@ -10,6 +10,14 @@ namespace annflim {
 struct PooledModel {
   Ranges bounds;
   SelectionRules rules;
+  bool parts_follow_whole = false;  ///< See SelectionRules. Not so for FRET, which a pure donor must not show.
+  std::optional<JointLifetimes> joint;
+  std::optional<Patterns> patterns;  ///< In place of a decay model.
+
+  /// For the decays of its regions or frames, after the fit of a whole image.
+  PooledModel for_parts_of(const PooledFit& whole, std::span<const ComponentTrial> evidence) const;
+  /// `counts` covers all bins.
+  SupportedFit fit(const Instrument& instrument, std::span<const double> counts) const;
 };
 
 /// `components` are the calibration's.

@@ -18,9 +18,14 @@ void MapTotals::add(const Maps& maps) {
   }
 }
 
-Result Result::of(const Plan& plan, Maps maps, std::vector<double> decay, size_t pooled_pixels) {
+Result Result::of(const Plan& plan, Maps maps, std::vector<double> decay, size_t pooled_pixels,
+                  const PooledModel* model) {
   const Instrument instrument = plan.instrument.summing(static_cast<double>(pooled_pixels));
-  SupportedFit pooled = fit_supported(instrument, decay, plan.pooled.bounds, plan.pooled.rules);
+  SupportedFit pooled = (model != nullptr ? *model : plan.pooled).fit(instrument, decay);
+  for (const Quantity pattern : kPatterns) {
+    const auto scaled = [&](double photons) { return static_cast<float>(photons * plan.per_map_pixel(pooled_pixels)); };
+    pooled.fit.maps.view().set(pattern, 0, scaled(pooled.fit.value(pattern)), scaled(pooled.fit.sigma(pattern)));
+  }
   const PerQuantity<ErrorBudget> budget = error_budget(instrument, pooled.fit);
   return {std::move(maps),          std::move(decay), pooled_pixels, std::move(pooled.fit),
           std::move(pooled.trials), pooled.supported, budget};

@@ -12,6 +12,7 @@
 namespace annflim {
 
 struct Plan;
+struct PooledModel;
 
 /// Exact totals over any number of planes.
 struct MapTotals {
@@ -40,8 +41,9 @@ struct Result {
   PerQuantity<ErrorBudget> budget;  ///< Of the pooled fit.
   std::optional<Stack> stack;
 
-  /// Makes the pooled fit.
-  static Result of(const Plan& plan, Maps maps, std::vector<double> decay, size_t pooled_pixels);
+  /// Makes the pooled fit, with `model` in place of the plan's.
+  static Result of(const Plan& plan, Maps maps, std::vector<double> decay, size_t pooled_pixels,
+                   const PooledModel* model = nullptr);
   MapTotals totals() const;
 };
 

@@ -7,6 +7,7 @@
 #include "deploy/calibrate/shift_map.h"
 #include "deploy/core/error.h"
 #include "deploy/core/text.h"
+#include "deploy/fit/pixel_fitter.h"
 #include "deploy/io/dead_time.h"
 #include "deploy/io/rebinned_cube.h"
 
@@ -30,8 +31,8 @@ Source::Source(Input input, const Request& request, ChannelChoice choice, Log& l
   log.add(input_.file->remarks().notes(), input_.file->remarks().warnings());
   choose_frames(log);
   choose_planes(log);
-  if (!labels_) labels_ = std::make_shared<Labels>(request.pixels.labels, info_, name());
   open(0, frames_, log);
+  if (!labels_) settle_labels(request.pixels.labels, log);
   if (const size_t left = info_.bins % settings_.rebin; left > 0)
     log.note("--rebin {} leaves the last {} bins over, and they are dropped", settings_.rebin, left);
   info_ = cube_->info();
@@ -72,6 +73,25 @@ void Source::choose_planes(Log& log) {
   if (is_stack()) log.note("{}: a stack of {} planes (--plane)", name(), planes_.size());
 }
 
+GreyImage Source::sum_photons() {
+  GreyImage photons{info_.height, info_.width, std::vector<float>(info_.pixels())};
+  const Maps of_plane({}, info_.height, info_.width);
+  ThreadPool caller_only(1);
+  for (size_t plane = 0; plane < planes_.size(); ++plane) {
+    for_each_band(cube(plane), 0, caller_only, [&](const Band& band) {
+      select_pixels(band.raw, {0, band.raw.bins}, {}, of_plane.view().from(band.first_pixel));
+    });
+    std::ranges::transform(photons.values, of_plane.value(Quantity::kPhotons), photons.values.begin(), std::plus());
+  }
+  return photons;
+}
+
+void Source::settle_labels(LabelSources sources, Log& log) {
+  if (sources.needs_photons()) sources.find_in(sum_photons(), name(), log);
+  labels_ = std::make_shared<Labels>(std::move(sources), info_, name());
+  log.add(labels_->remarks().notes(), labels_->remarks().warnings());
+}
+
 void Source::open(size_t plane, IndexRange frames, Log& log) {
   cube_.reset();
   clipping_ = nullptr;
@@ -103,6 +123,12 @@ Recording Source::recording() const {
           choice_,         {input_.file->channels()[channel_].bins, width_ns / static_cast<double>(settings_.rebin)}};
 }
 
+double Source::time_of_frame_s(size_t frame) const {
+  if (settings_.frame_interval_s) return static_cast<double>(frame) * *settings_.frame_interval_s;
+  const std::vector<double>& times_s = input_.file->frame_times_s();
+  return frame < times_s.size() ? times_s[frame] : kNoValue;
+}
+
 FieldDecays Source::field_decays(ThreadPool& pool, bool may_sample) {
   FieldDecays field;
   for (size_t plane = 0; plane < planes_.size(); ++plane)
@@ -124,7 +150,8 @@ std::vector<size_t> Source::clipped_pixels() const {
   return clipping_ != nullptr ? clipping_->clipped_pixels() : std::vector<size_t>();
 }
 
-std::vector<double> photons_by_channel(const Input& input, const Request& request) {
+std::vector<double> photons_by_channel(const Input& input, Request request) {
+  request.pixels.labels.find_nothing();
   const Detectors detectors = Detectors::of(*input.file);
   const std::optional<size_t> of_irf = channel_of_own_irf(*input.file, input.name, request.instrument);
   if (request.pixels.labels.is_empty() && !of_irf) return input.file->photons_by_channel();

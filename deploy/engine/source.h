@@ -41,6 +41,8 @@ class Source {
   const std::vector<size_t>& planes() const { return planes_; }
   bool is_stack() const { return planes_.size() > 1; }
   Recording recording() const;
+  /// From the first frame of the file to this one; NaN where nothing tells.
+  double time_of_frame_s(size_t frame) const;
 
   /// It lasts until another is asked for.
   Cube& cube(size_t plane, IndexRange frames);
@@ -60,6 +62,9 @@ class Source {
  private:
   void choose_frames(Log& log);
   void choose_planes(Log& log);
+  /// Of all chosen planes and frames.
+  GreyImage sum_photons();
+  void settle_labels(LabelSources sources, Log& log);
   void open(size_t plane, IndexRange frames, Log& log);
 
   Input input_;
@@ -80,7 +85,7 @@ class Source {
 };
 
 /// Of each channel of the input, within the mask and the regions. One that is the IRF has none.
-std::vector<double> photons_by_channel(const Input& input, const Request& request);
+std::vector<double> photons_by_channel(const Input& input, Request request);
 
 /// With the channel that this input alone suggests. `trained` is null, or a model's instrument.
 Source open_source(const Input& input, const Request& request, const Instrument* trained, Log& log);

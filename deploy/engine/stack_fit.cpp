@@ -1,50 +1,12 @@
 #include "deploy/engine/stack_fit.h"
 
 #include <algorithm>
-#include <cmath>
 
 #include "deploy/engine/adaptive/adaptive_fit.h"
+#include "deploy/engine/montage.h"
 #include "deploy/engine/pixel_flags.h"
 
 namespace annflim {
-namespace {
-
-/// The planes side by side, thinned so that its size does not grow with their number. It is their picture, and an even
-/// sample of their pixels.
-class Montage {
- public:
-  Montage(const Maps& first, size_t planes)
-      : columns_(static_cast<size_t>(std::ceil(std::sqrt(planes)))),
-        step_(static_cast<size_t>(std::ceil(std::sqrt(static_cast<double>(first.pixels() * planes) / kMostPixels)))),
-        height_(divide_up(first.height(), step_)),
-        width_(divide_up(first.width(), step_)),
-        maps_(first.outputs(), divide_up(planes, columns_) * (height_ + 1) - 1, columns_ * (width_ + 1) - 1) {
-    for (size_t pixel = 0; pixel < maps_.pixels(); ++pixel) {
-      maps_.view().clear(pixel, status::kMasked);
-      for (const Quantity count : {Quantity::kPhotons, Quantity::kRawPhotons}) maps_.view().set(count, pixel, 0, 0);
-    }
-  }
-
-  void add(size_t plane, const Maps& maps) {
-    const size_t corner = plane / columns_ * (height_ + 1) * maps_.width() + plane % columns_ * (width_ + 1);
-    for (size_t y = 0; y < height_; ++y) {
-      for (size_t x = 0; x < width_; ++x)
-        maps_.copy_pixel(maps, (y * maps.width() + x) * step_, corner + y * maps_.width() + x);
-    }
-  }
-
-  size_t step() const { return step_; }
-  Maps release() { return std::move(maps_); }
-
- private:
-  static constexpr double kMostPixels = 1 << 19;
-
-  size_t columns_, step_, height_, width_;
-  Maps maps_;
-};
-
-}  // namespace
-
 Result fit_planes(Source& source, IndexRange frames, const Plan& plan, NeighbourImages* neighbours, ThreadPool& pool,
                   const PlaneSink& sink, const Progress& progress) {
   const size_t planes = source.planes().size();

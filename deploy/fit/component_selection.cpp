@@ -69,13 +69,18 @@ double dispersion(const Instrument& instrument, std::span<const double> window, 
 }
 
 Support judge(const Instrument& instrument, std::span<const double> counts, const Trial& fewer, const Trial& more,
-              double scatter_ns) {
+              double scatter_ns, double usual_gain_per_photon) {
+  if (!more.fit.succeeded()) return Support::kWithinChance;
   const double gain = fewer.deviance - more.deviance;
-  if (!more.fit.succeeded() || gain < kChanceGain * dispersion(instrument, in_window(counts, instrument), more))
-    return Support::kWithinChance;
   const DecayParameters& decay = more.decay;
   const int last = decay.components - 1;
-  if (decay.tau_ns[0] < scatter_ns && photon_share(decay, 0) < kMostScatterShare) return Support::kScatter;
+  const bool is_like_scatter = decay.tau_ns[0] < scatter_ns && photon_share(decay, 0) < kMostScatterShare;
+  if (gain < kChanceGain * dispersion(instrument, in_window(counts, instrument), more)) {
+    const bool is_usual = last == 1 && usual_gain_per_photon > 0 && !is_like_scatter &&
+                          std::max(gain, 0.0) >= gain_of_usual_part(usual_gain_per_photon, more.fit.photons());
+    return is_usual ? Support::kSupported : Support::kWithinChance;
+  }
+  if (is_like_scatter) return Support::kScatter;
   if (decay.tau_ns[last] > 0.9 * instrument.window_ns().span() && !more.fit.bounds.background.fixed())
     return Support::kBackground;
 
@@ -146,8 +151,9 @@ SupportedFit fit_supported(const Instrument& instrument, std::span<const double>
     for (int components = 1; components <= allowed.components; ++components) {
       const Trial& trial = trials.emplace_back(try_bounds(instrument, counts, with_components(allowed, components)));
       const Trial& fewer = trials[std::max(components - 2, 0)];
-      const Support support =
-          components == 1 ? Support::kSupported : judge(instrument, counts, fewer, trial, scatter_ns);
+      const Support support = components == 1
+                                  ? Support::kSupported
+                                  : judge(instrument, counts, fewer, trial, scatter_ns, rules.usual_gain_per_photon);
       evidence.push_back({components, allowed.scatter.high > 0, trial.shift_ns, trial.reduced_deviance,
                           std::max(fewer.deviance - trial.deviance, 0.0), trial.decay.tau_mean_ns(), support});
       if (support != Support::kSupported) return support;

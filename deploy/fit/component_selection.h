@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+#include <cmath>
 #include <string_view>
 #include <vector>
 
@@ -33,6 +35,9 @@ struct ComponentTrial {
 struct SelectionRules {
   bool drops_unsupported = true;  ///< Otherwise the fit has all components of its bounds, and is only flagged.
   double shortest_real_ns = 0;    ///< Where it is known that components this short are real; else 0.
+  /// What a second component gains in the image that the decay is a part of, where that supports one; else 0. A part
+  /// that is too dim to show it then keeps it, since its brightness would otherwise turn into lifetime.
+  double usual_gain_per_photon = 0;
 };
 
 struct SupportedFit {
@@ -47,6 +52,13 @@ struct SupportedFit {
 /// keeps the fewest that the data support. `counts` covers all bins.
 SupportedFit fit_supported(const Instrument& instrument, std::span<const double> counts, const Ranges& bounds,
                            SelectionRules rules = {});
+
+/// The least gain that keeps a second component in so many photons, where it usually gains this much.
+inline double gain_of_usual_part(double usual_gain_per_photon, double photons) {
+  // The root of the gain is near normal with a sigma of 1, so this drops one such part of a hundred.
+  const double root = std::max(std::sqrt(usual_gain_per_photon * photons) - 2.3, 0.0);
+  return root * root;
+}
 
 /// The lifetime below which a weak component is taken for scattered light.
 double scatter_lifetime_ns(const Instrument& instrument);

@@ -65,7 +65,7 @@ double ErrorBudget::total() const { return std::hypot(std::hypot(photons, shift)
 PerQuantity<ErrorBudget> error_budget(const Instrument& instrument, const PooledFit& fit) {
   PerQuantity<ErrorBudget> budgets;
   for (const Output& output : fit.maps.outputs()) budgets[output.quantity].photons = fit.sigma(output.quantity);
-  if (!fit.succeeded()) return budgets;
+  if (!fit.succeeded() || !fit.maps.has(Quantity::kTauMean)) return budgets;
   const LinearisedFit linear(instrument, fit);
   const bool is_shift_fitted = instrument.irf && instrument.shift_sigma_ns > 0;
   const LinearisedFit::Shift shift = is_shift_fitted ? linear.shift() : LinearisedFit::Shift();
@@ -90,6 +90,21 @@ PerQuantity<ErrorBudget> error_budget(const Instrument& instrument, const Pooled
     }
   }
   return budgets;
+}
+
+double correlation(const Instrument& instrument, const PooledFit& fit, Quantity a, Quantity b) {
+  const LinearisedFit linear(instrument, fit);
+  const auto noise_in = [&](Quantity quantity) {
+    const Quantity fitted = fitted_quantity(quantity, fit);
+    std::vector<double> noise =
+        fitted == Quantity::kAmplitude ? std::vector<double>(fit.expected.size()) : linear.influence(fitted);
+    for (size_t bin = 0; bin < noise.size(); ++bin) noise[bin] *= std::sqrt(fit.expected[bin]);
+    return noise;
+  };
+  const std::vector<double> of_a = noise_in(a);
+  const std::vector<double> of_b = noise_in(b);
+  const double scale = std::sqrt(dot(of_a, of_a) * dot(of_b, of_b));
+  return scale > 0 ? dot(of_a, of_b) / scale : 0;
 }
 
 }  // namespace annflim

@@ -24,4 +24,7 @@ struct ErrorBudget {
 /// up much of it. `instrument` is the fit's.
 PerQuantity<ErrorBudget> error_budget(const Instrument& instrument, const PooledFit& fit);
 
+/// The correlation of two of its estimates, from photon noise.
+double correlation(const Instrument& instrument, const PooledFit& fit, Quantity a, Quantity b);
+
 }  // namespace annflim

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <span>
 #include <vector>
 
@@ -16,11 +17,14 @@ struct PooledFit {
   std::vector<double> expected;  ///< The fit's counts in the window.
   Ranges bounds;
   double decay_photons = 0;  ///< Those of `expected` that are not the blank's.
+  /// Of a fit of patterns, which has no decay to derive them from. The lower quantity comes first.
+  std::map<std::pair<Quantity, Quantity>, double> correlations;
 
   bool succeeded() const;
   double photons() const { return maps.value(Quantity::kPhotons)[0]; }
-  double value(Quantity quantity) const { return maps.value(quantity)[0]; }
-  double sigma(Quantity quantity) const { return maps.sigma(quantity)[0]; }
+  /// NaN for one that it does not have.
+  double value(Quantity quantity) const { return maps.has(quantity) ? maps.value(quantity)[0] : kNoValue; }
+  double sigma(Quantity quantity) const { return maps.sigma(quantity).empty() ? kNoValue : maps.sigma(quantity)[0]; }
 };
 
 /// `counts` covers all bins.

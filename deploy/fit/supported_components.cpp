@@ -24,10 +24,9 @@ bool PixelSupport::keeps(const MapsView& several, size_t pixel, float gain) cons
   const float photons = value(Quantity::kPhotons);
   float needed = std::max(least_gain, least_gain_per_photon * photons);
   if (usual_gain_per_photon > 0) {
-    // The root of the gain is near normal with a sigma of 1, so this drops one such pixel of a hundred.
-    const float root = std::sqrt(usual_gain_per_photon * photons) - 2.3F;
-    if (root <= 0) return true;
-    needed = std::min(needed, root * root);
+    const auto of_usual = static_cast<float>(gain_of_usual_part(usual_gain_per_photon, photons));
+    if (of_usual == 0) return true;
+    needed = std::min(needed, of_usual);
   }
   return !(gain < needed);
 }

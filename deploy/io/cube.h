@@ -28,6 +28,8 @@ constexpr uint64_t kMemoryBytes = uint64_t{16} << 30U;
 /// For the image of a photon stream.
 constexpr uint64_t kScanBytes = uint64_t{256} << 30U;
 constexpr uint64_t kTextBytes = uint64_t{64} << 20U;
+/// For a table of regions.
+constexpr uint64_t kTableBytes = uint64_t{1} << 30U;
 constexpr uint64_t kLineBytes = uint64_t{1} << 20U;
 }  // namespace limit
 

@@ -114,6 +114,13 @@ std::vector<double> DataFile::photons_by_channel() {
   return photons;
 }
 
+void DataFile::set_frame_interval_s(double interval_s) {
+  if (!Interval{1e-9, 1e9}.contains(interval_s)) return;
+  frame_times_s_.resize(channels_[0].frames);
+  for (size_t frame = 0; frame < frame_times_s_.size(); ++frame)
+    frame_times_s_[frame] = static_cast<double>(frame) * interval_s;
+}
+
 std::unique_ptr<DataFile> open_data_file(const std::filesystem::path& path, const ReadOptions& options) {
   InputFile file(path);
   if (file.size() == 0) bad_data("{} is empty", file.name());

@@ -29,6 +29,11 @@ class DataFile {
     for (CubeInfo& channel : channels_) channel.pixel_size_um = size_um;
   }
 
+  /// When each frame began, counted from the first. Empty where the file does not say.
+  const std::vector<double>& frame_times_s() const { return frame_times_s_; }
+  /// Ignores one that no recording has.
+  void set_frame_interval_s(double interval_s);
+
   /// The cube must not outlive the file.
   virtual std::unique_ptr<Cube> open(const Slice& slice, Log& log) = 0;
   /// Of all frames and planes.
@@ -38,6 +43,7 @@ class DataFile {
   std::string format_;
   std::vector<CubeInfo> channels_;
   std::optional<size_t> first_detector_;
+  std::vector<double> frame_times_s_;
   Log remarks_;
 };
 

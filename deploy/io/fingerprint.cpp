@@ -6,6 +6,8 @@
 
 namespace annflim {
 
+std::string hash_of(std::string_view bytes) { return fmt::format("{:016x}", XXH3_64bits(bytes.data(), bytes.size())); }
+
 Fingerprint Fingerprint::of(const std::filesystem::path& path) {
   constexpr uint64_t kPieces = 16;
   constexpr uint64_t kPieceBytes = 64 << 10;
@@ -16,7 +18,7 @@ Fingerprint Fingerprint::of(const std::filesystem::path& path) {
     for (uint64_t piece = 0; piece < kPieces && !is_small; ++piece)
       bytes += file.read(piece * (file.size() - kPieceBytes) / (kPieces - 1), kPieceBytes, "a piece");
     std::error_code unknown;
-    return {fmt::format("{}:{:016x}", file.size(), XXH3_64bits(bytes.data(), bytes.size())),
+    return {fmt::format("{}:{}", file.size(), hash_of(bytes)),
             is_small ? "" : fmt::to_string(std::filesystem::last_write_time(path, unknown).time_since_epoch().count())};
   } catch (const Error&) {
     return {};

@@ -17,4 +17,6 @@ struct Fingerprint {
   bool operator==(const Fingerprint&) const = default;
 };
 
+std::string hash_of(std::string_view bytes);
+
 }  // namespace annflim

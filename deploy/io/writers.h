@@ -20,5 +20,7 @@ void write_ome_tiff_counts(Cube& cube, OutputFile& output);
 
 /// Float OME-TIFF with a named channel for each map, from a result.
 void write_ome_tiff_maps(const ResultReader& reader, OutputFile& output);
+/// The same of the maps that --derive has made.
+void write_ome_tiff_derived(const ResultReader& reader, OutputFile& output);
 
 }  // namespace annflim

@@ -10,6 +10,7 @@
 #include "deploy/core/text.h"
 #include "deploy/io/buffer_file.h"
 #include "deploy/io/input_file.h"
+#include "deploy/io/text/csv_writer.h"
 #include "deploy/io/writers.h"
 #include "deploy/report/result_record.h"
 
@@ -44,6 +45,12 @@ size_t summed_frames_of(const Options& options, size_t step) {
   return 0;
 }
 
+/// The files beside a live result are of its last image.
+ChannelRequest of_one_image(Request request) {
+  request.data.frames_per_image = 0;
+  return {"", std::move(request)};
+}
+
 }  // namespace
 
 Watch::Watch(const std::filesystem::path& path, const Options& options, Log& log)
@@ -66,7 +73,8 @@ Watch::Watch(const std::filesystem::path& path, const Options& options, Log& log
     const Inputs inputs({&path, 1}, options);
     lock_ = std::make_unique<NameLock>(*output);
     result_ = std::make_unique<GrowingResult>(inputs.guard(*output), options.is_on("force"));
-    side_files_ = std::make_unique<SideFiles>(*output, "", request_, inputs, options.is_on("force"));
+    side_files_ =
+        std::make_unique<SideFiles>(*output, std::array{of_one_image(request_)}, inputs, options.is_on("force"));
   } else {
     options.forbid({"tiff"}, "a watch without -o");
     log.note("the maps are not stored (-o result.h5)");
@@ -204,10 +212,13 @@ Summary Watch::finish(const Listener& listener) {
     record.set("frames",
                fmt::format("{}:{}", latest_->frames.end - std::min(latest_->frames.end, frames_), latest_->frames.end));
     result_->finish(record);
+    RegionSums sums;
+    sums.add_plane(analysis_->source(), 0, analysis_->source().frames(), latest_->fit->maps);
     RegionTable regions;
-    regions.add_plane(analysis_->source(), 0, latest_->fit->maps);
-    side_files_->write(*analysis_, analysis_->picture_subject(), *latest_->fit, regions);
-    side_files_->write_tiff(result_->path());
+    regions.add_channel(0, *analysis_, *latest_->fit, sums);
+    side_files_->write_channel(*analysis_, *latest_->fit);
+    side_files_->write_regions(to_csv(regions.table()));
+    side_files_->write_tiffs(result_->path());
     summary.files = {to_utf8(result_->path())};
     for (OutputFile* draft : side_files_->drafts()) {
       draft->commit();

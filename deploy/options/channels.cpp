@@ -4,8 +4,8 @@
 #include <cctype>
 
 #include "deploy/core/error.h"
-#include "deploy/core/quantity.h"
 #include "deploy/core/text.h"
+#include "deploy/options/expression.h"
 
 namespace annflim {
 namespace {
@@ -17,8 +17,7 @@ void require_plain_name(const std::string& name) {
   };
   if (name.empty() || name.size() > 64 || !std::ranges::all_of(name, is_plain) || std::isdigit(name[0]) != 0)
     bad_call("{:?} is no channel: give a number from 0, or a name of letters, digits and _, as in nadh=0", name);
-  if (find_quantity(lowercase(name)) || lowercase(name) == "status")
-    bad_call("a channel cannot be named {}, since a map is", name);
+  if (is_taken_name(name)) bad_call("a channel cannot be named {}, since a map is", name);
 }
 
 bool is_same_name(std::string_view a, std::string_view b) { return lowercase(a) == lowercase(b); }

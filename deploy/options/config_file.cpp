@@ -39,12 +39,16 @@ Json parse_config(std::string_view text, const std::string& name) {
 std::vector<std::string> as_flag_values(const OptionSpec& option, const Json& value,
                                         const std::filesystem::path& config) {
   std::vector<std::string> values;
-  for (const Json& item : value.is_array() ? value : Json::array({value})) {
+  const bool has_names = value.is_object() && option.kind == OptionSpec::Kind::kValues;
+  const Json items = value.is_array() || has_names ? value : Json::array({value});
+  for (const auto& [name, item] : items.items()) {
     if (item.is_structured() || item.is_null())
       bad_call("{}: \"{}\" must be a plain value or a list of them", to_utf8(config), option.name);
-    values.push_back(item.is_string() ? item.get<std::string>() : item.dump());
+    const std::string text = (has_names ? name + "=" : "") + (item.is_string() ? item.get<std::string>() : item.dump());
+    std::ranges::move(value.is_array() ? std::vector{text} : values_in(option, text), std::back_inserter(values));
   }
-  if (option.kind == OptionSpec::Kind::kPath || option.kind == OptionSpec::Kind::kPaths) {
+  if (option.kind == OptionSpec::Kind::kValues) return values;
+  if (option.takes_paths()) {
     if (option.kind == OptionSpec::Kind::kPath && values.size() != 1)
       bad_call("{}: \"{}\" takes one file", to_utf8(config), option.name);
     for (std::string& text : values) {
@@ -97,8 +101,12 @@ void Options::add_json(std::string_view text, const std::filesystem::path& path,
     if (names_channel && (name == "channel" || name == "detector")) continue;
     // One number is the side of a phantom, in a file that may serve other commands too.
     if (name == "size" && command != command::kSynth && value.dump().find_first_of(":,") == std::string::npos) continue;
-    if ((option->commands & command) != 0 && !has(name) && !value.is_null())
-      set(name, as_flag_values(*option, value, path));
+    if ((option->commands & command) == 0 || value.is_null()) continue;
+    if (has(name) && option->kind != OptionSpec::Kind::kValues) continue;
+    // A flag that may be repeated adds to the file's.
+    std::vector<std::string> values = as_flag_values(*option, value, path);
+    std::ranges::copy(texts(name), std::back_inserter(values));
+    set(name, values);
   }
 }
 

@@ -18,7 +18,7 @@ constexpr unsigned kFitting = kLikeFit | kBench;
 constexpr unsigned kMaking = kSynth | kTrain;
 constexpr unsigned kModelling = kFitting | kMaking | kCalibrate;
 constexpr unsigned kReading = kModelling | kConvert | kValidate;
-constexpr unsigned kWriting = kConvert | kLikeFit | kMaking | kValidate | kExport | kCalibrate;
+constexpr unsigned kWriting = kConvert | kLikeFit | kMaking | kValidate | kExport | kCalibrate | kCompare;
 constexpr unsigned kAll = ~0U;
 
 constexpr Interval kBinWidthsNs{1e-5, 1e7};
@@ -47,7 +47,7 @@ constexpr auto kOptions = std::to_array<OptionSpec>({
    READ(method.model, given.path(name))},
   {"refine", kSwitch, "", kFitting, "Method", "Go on from the network's values by maximum likelihood",
    READ(method.refine, given.is_on(name))},
-  {"method", kValue, "NAME", kFitting | kCalibrate, "Method", "Use a classical estimator: mle (default), lsm, lsir, global, laguerre, iem, cmm, phasor or bcmm",
+  {"method", kValue, "NAME", kFitting | kCalibrate, "Method", "Use a classical estimator: mle (default), lsm, lsir, global, laguerre, iem, cmm, phasor, bcmm or unmix",
    READ(method.name, lowercase(trim(given.text(name).value_or(""))))},
   {"outputs", kValue, "NAME,NAME", kFitting, "Method", "With --model: make only these maps",
    READ(method.outputs, read_quantities(given, name))},
@@ -57,11 +57,15 @@ constexpr auto kOptions = std::to_array<OptionSpec>({
    READ(method.harmonic, static_cast<int>(given.count(name, 1, 1000).value_or(1)))},
   {"segment", kValue, "N", kFitting, "Method", "global shares lifetimes among N pixels in a row. Default: the whole image",
    READ(method.segment_pixels, given.count(name, 1, limit::kPixels).value_or(0))},
+  {"across-files", kSwitch, "", kFit, "Method", "global shares its lifetimes among all files of the batch",
+   READ(method.shares_across_files, given.is_on(name))},
+  {"patterns", kPathList, "DATA,DATA", kFitting, "Method", "For unmix: a recording of each pure species, with this instrument",
+   READ(method.patterns, given.paths(name))},
   {"donor-tau", kValue, "NS", kFitting, "Method", "Add a map of FRET efficiency, for a donor of this mean lifetime",
    READ(method.donor_tau_ns, given.number(name, kLifetimesNs))},
   {"donor", kPath, "DATA", kFitting, "Method", "The same, with the lifetime that this method finds in a donor-only image",
    READ(method.donor, given.path(name))},
-  {"donor-mask", kPath, "TIFF", kFitting, "Method", "Take the donor's pixels where this image is not zero",
+  {"donor-mask", kPath, "FILE|auto", kFitting, "Method", "Take the donor's pixels where this image is not zero",
    READ(method.donor_mask, given.path(name))},
   {"components", kValue, "1|2|3|auto", kModelling, "Method", "Exponentials in the decay; auto takes the fewest that the data support. Default: 2, less one that they do not",
    read_components},
@@ -110,6 +114,8 @@ constexpr auto kOptions = std::to_array<OptionSpec>({
    READ(data.frames, read_frames(given, name))},
   {"frames-per-image", kValue, "N", kLikeFit, "Data", "Fit a time series, with N frames summed in each image",
    READ(data.frames_per_image, given.count(name, 1, limit::kFrames).value_or(0))},
+  {"frame-interval", kValue, "SECONDS", kFit, "Data", "From one frame to the next, for a series' traces. Default: from the file",
+   READ(data.frame_interval_s, given.number(name, {1e-9, 1e9}))},
   {"dead-time", kValue, "NS", kReading, "Data", "Of the detector and the electronics, to correct pile-up",
    READ(data.dead_time_ns, given.number(name, {0, 1e6}))},
   {"pulses-per-pixel", kValue, "N", kReading, "Data", "Of the laser, in one frame. Default: from the file, if it is a scan of PicoQuant's",
@@ -176,22 +182,35 @@ constexpr auto kOptions = std::to_array<OptionSpec>({
    READ(pixels.bins_across_images, !given.is_on(name))},
   {"min-photons", kValue, "N", kModelling | kValidate, "Pixels", "Skip pixels with fewer, after --bin. Default: 20, and those with nothing but background; with --pool, 0",
    READ(pixels.min_photons, given.number(name, {0, 1e12}).value_or(0))},
-  {"mask", kPath, "TIFF", kModelling | kValidate, "Pixels", "Keep the pixels where this image is not zero",
-   READ(pixels.labels.mask, given.path(name))},
-  {"regions", kPath, "TIFF", kFitting | kCalibrate, "Pixels", "Numbers each region, with 0 outside. Gives a table of them; global shares lifetimes within each",
-   READ(pixels.labels.regions, given.path(name))},
+  {"mask", kPath, "FILE|auto", kModelling | kValidate, "Pixels", "Keep the pixels where an image is not zero, or within ImageJ's regions; auto tells the sample from its background",
+   read_mask},
+  {"regions", kPath, "FILE|auto", kFitting | kCalibrate, "Pixels", "An image of labels, or ImageJ's .roi or .zip; auto finds cells. Gives a table of them; global shares lifetimes within each",
+   read_regions},
+  {"cell-diameter", kValue, "PIXELS", kFitting | kCalibrate, "Pixels", "Of a typical cell, for --regions auto. Default: guessed for each image",
+   READ(pixels.labels.cell_diameter_px, given.number(name, {2, 5000}))},
   {"pool", kSwitch, "", kLikeFit, "Pixels", "Fit the sum of the kept pixels, as an image of 1 x 1",
    READ(pixels.pool, given.is_on(name))},
 
   {"deviance", kSwitch, "", kFitting, "Outputs", "Add a map of the misfit, which averages 1 for a right model",
    READ(method.deviance, given.is_on(name))},
+  {"derive", kValues, "NAME=EXPRESSION", kFit, "Outputs", "Add a map and a column that follow from others, as in redox=fad.photons/(nadh.photons+fad.photons). May be repeated",
+   READ(derived, read_derived(given.texts(name)))},
   {"tiff", kSwitch, "", kLikeFit, "Outputs", "Also write the maps as float OME-TIFF, for Fiji and napari",
    READ(pictures.writes_tiff, given.is_on(name))},
   {"pictures", kValue, "NAME,NAME", kLikeFit, "Outputs", "More PNGs: any map, as in tau1 or tau_mean=0.5:2 with its range; histogram; phasor; decay", read_pictures},
+  {"svg", kSwitch, "", kLikeFit | kCompare, "Outputs", "Also write each picture as SVG, whose text and lines can be edited",
+   READ(pictures.writes_svg, given.is_on(name))},
+  {"outlines", kSwitch, "", kLikeFit, "Outputs", "Draw the outlines of the regions, or else of the mask, on every map",
+   READ(pictures.shows_outlines, given.is_on(name))},
   {"shade", kPath, "TIFF", kFit, "Outputs", "Take the pictures' brightness from this image, such as the deconvolved photons",
    READ(pictures.shade, given.path(name))},
   {"colours", kValue, "NAME", kLikeFit, "Outputs", "Of the maps: spectrum (shaded by the photons; default), meadow, ember or grey",
    READ(pictures.colours, read_colours(given, name))},
+
+  {"by", kValue, "COLUMN", kCompare, "Comparison", "The sheet's column that names the conditions. Default: condition"},
+  {"replicate", kValue, "COLUMN", kCompare, "Comparison", "The column that names the independent samples, such as dish or animal. Default: each file is one"},
+  {"against", kValue, "CONDITION", kCompare, "Comparison", "The control. Default: the first in the sheet"},
+  {"quantities", kValue, "NAME,NAME", kCompare, "Comparison", "Such as tau_mean, nadh.fraction1, or any column of regions.csv. Default: all pooled lifetimes, fractions and derived values"},
 
   {"data", kPath, "DATA", kValidate, "Validation", "Also compare the network with maximum likelihood on a real image"},
   {"max-bias", kValue, "SHARE", kValidate, "Validation", "Fail if tau_mean is off by more anywhere in the sweeps, such as 0.1"},

@@ -20,6 +20,7 @@ constexpr unsigned kExport = 128;
 constexpr unsigned kView = 256;
 constexpr unsigned kWatch = 512;
 constexpr unsigned kCalibrate = 1024;
+constexpr unsigned kCompare = 2048;
 }  // namespace command
 
 class Options;
@@ -30,8 +31,10 @@ struct OptionSpec {
   enum class Kind : uint8_t {
     kSwitch,
     kValue,
-    kPath,   ///< In a config file, relative to that file.
-    kPaths,  ///< One or more.
+    kPath,      ///< In a config file, relative to that file.
+    kPaths,     ///< One or more.
+    kPathList,  ///< The same, between commas.
+    kValues,    ///< A flag that may be given several times.
   };
 
   std::string_view name;
@@ -42,6 +45,8 @@ struct OptionSpec {
   std::string_view help;
   /// Checks the value that is given, and puts it in its place. Null for a setting that one command reads by itself.
   void (*read)(const Options& given, std::string_view name, Request& request);
+
+  bool takes_paths() const { return kind == Kind::kPath || kind == Kind::kPaths || kind == Kind::kPathList; }
 };
 
 using Catalogue = std::span<const OptionSpec>;

@@ -23,9 +23,11 @@ size_t to_count(std::string_view name, std::string_view text, size_t least, size
 /// The settings that cannot stand beside one.
 std::vector<std::string_view> rivals_of(std::string_view name) {
   if (name == "model")
-    return {"method",      "weights",    "harmonic",      "segment",   "irf",  "reference", "reference-tau",
-            "irf-channel", "irf-window", "irf-bin-width", "irf-floor", "tail", "window",    "components"};
-  if (name == "method") return {"model", "refine", "outputs", "weights", "harmonic", "segment"};
+    return {"method",    "weights",   "harmonic",      "segment",     "across-files", "patterns",
+            "irf",       "reference", "reference-tau", "irf-channel", "irf-window",   "irf-bin-width",
+            "irf-floor", "tail",      "window",        "components"};
+  if (name == "method")
+    return {"model", "refine", "outputs", "weights", "harmonic", "segment", "across-files", "patterns"};
   if (name == "irf") return {"tail", "reference", "reference-tau"};
   if (name == "reference") return {"tail", "irf", "irf-floor", "irf-window"};
   if (name == "tail")
@@ -39,10 +41,16 @@ std::vector<std::string_view> rivals_of(std::string_view name) {
 }  // namespace
 
 bool names_file(const OptionSpec& option, std::string_view value) {
+  const bool takes_auto = option.name == "irf" || option.name == "regions" || option.name.ends_with("mask");
   const bool is_keyword =
-      option.name == "irf" && (lowercase(value) == "auto" || lowercase(value).starts_with("gaussian:"));
-  return (option.kind == OptionSpec::Kind::kPath || option.kind == OptionSpec::Kind::kPaths) && !is_keyword &&
-         !value.empty();
+      (takes_auto && lowercase(value) == "auto") || (option.name == "irf" && lowercase(value).starts_with("gaussian:"));
+  return option.takes_paths() && !is_keyword && !value.empty();
+}
+
+std::vector<std::string> values_in(const OptionSpec& option, std::string_view typed) {
+  if (option.kind != OptionSpec::Kind::kPathList) return {std::string(typed)};
+  const std::vector<std::string_view> items = split(typed, ',');
+  return {items.begin(), items.end()};
 }
 
 const OptionSpec* Options::spec_of(std::string_view name) const {
@@ -109,6 +117,10 @@ bool Options::is_on(std::string_view name) const {
 std::optional<std::string> Options::text(std::string_view name) const {
   const auto found = values_.find(name);
   return found != values_.end() ? std::optional(found->second.back()) : std::nullopt;
+}
+
+std::vector<std::string> Options::texts(std::string_view name) const {
+  return has(name) ? values_.find(name)->second : std::vector<std::string>();
 }
 
 std::optional<std::filesystem::path> Options::path(std::string_view name) const {

@@ -43,6 +43,8 @@ class Options {
   /// A number and K, M, G or T, as powers of 1024. Without a unit, a small number is G and a large one bytes.
   std::optional<uint64_t> bytes(std::string_view name) const;
 
+  /// Of a flag that may be given several times.
+  std::vector<std::string> texts(std::string_view name) const;
   /// LOW:HIGH, or one value for both.
   std::optional<Interval> range(std::string_view name) const;
   /// The items between commas.
@@ -71,6 +73,9 @@ class Options {
   Catalogue catalogue_ = option_catalogue();
   std::map<std::string, std::vector<std::string>, std::less<>> values_;
 };
+
+/// The values in a text that was typed for a setting.
+std::vector<std::string> values_in(const OptionSpec& option, std::string_view typed);
 
 /// Whether a setting's value is the name of a file, and no keyword such as "auto".
 bool names_file(const OptionSpec& option, std::string_view value);

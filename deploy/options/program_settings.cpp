@@ -20,7 +20,8 @@ Options settings_of_program(std::string_view json, const std::string& model_name
 }
 
 void forbid_file_outputs(const Options& options) {
-  options.forbid({"output", "force", "tiff", "pictures", "colours", "shade", "frames-per-image"},
+  options.forbid({"output", "force", "tiff", "pictures", "colours", "shade", "svg", "outlines", "across-files",
+                  "frames-per-image"},
                  "counts in memory, whose maps are not written to files");
 }
 

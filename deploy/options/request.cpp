@@ -35,6 +35,9 @@ void check_method(const Options& given, const Request& request) {
   if (!method.model || method.refine || request.pixels.pool)
     given.forbid({"outputs"}, "a fit; it spares a network work");
   if (given.has("regions")) given.forbid({"segment"}, "--regions");
+  if (method.shares_across_files && method.name != "global")
+    bad_call("--across-files shares the lifetimes of --method global");
+  if (method.shares_across_files) given.forbid({"segment"}, "--across-files");
   if (method.donor) given.forbid({"donor-tau"}, "--donor");
   if (method.donor_mask && !method.donor) bad_call("--donor-mask is the mask of a donor image: name one with --donor");
   if (method.deviance) given.forbid({"outputs"}, "--deviance, which needs them all");
@@ -47,6 +50,25 @@ void check_method(const Options& given, const Request& request) {
     given.forbid({"tau1", "tau2", "tau3", "fraction1", "fraction2", "background", "scatter"},
                  "--model, whose ranges were set in training; it can bound --refine");
   }
+}
+
+void check_patterns(const Options& given, const Request& request) {
+  const size_t count = request.method.patterns.size();
+  if (count == 0) return;
+  if (count < 2 || count > kPatterns.size())
+    bad_call("--patterns names {}, but takes from 2 to {} files, between commas", count, kPatterns.size());
+  given.forbid(
+      {"components", "tau1", "tau2", "tau3", "fraction1", "fraction2", "scatter", "donor", "donor-tau", "deviance"},
+      "--patterns, which need no decay model");
+  const Interval background = request.ranges.given[Quantity::kBackground].value_or(Interval());
+  if (!background.fixed() && background != Interval{0, 1})
+    bad_call("with --patterns, --background is one value, or 0:1 to fit it");
+}
+
+void check_labels(const Request& request) {
+  const LabelSources& labels = request.pixels.labels;
+  if (labels.cell_diameter_px && labels.is_empty()) bad_call("--cell-diameter is for --regions auto");
+  if (request.pictures.shows_outlines && labels.is_empty()) bad_call("--outlines are those of --regions or of --mask");
 }
 
 }  // namespace
@@ -79,10 +101,12 @@ Request read_request(const Options& options) {
   check_instrument(options, request.instrument);
   check_ranges(request.ranges);
   check_method(options, request);
+  check_patterns(options, request);
+  check_labels(request);
   if (request.ranges.chooses_components)
     options.forbid({"tau2", "tau3", "fraction1", "fraction2"}, "--components auto, which may find no such component");
   if (request.pixels.pool) {
-    options.forbid({"shade"}, "--pool");
+    options.forbid({"shade", "outlines"}, "--pool");
     options.forbid({"regions"}, "--pool; the table of regions has each one's pooled fit");
   }
   return request;
@@ -97,11 +121,13 @@ Request read_fit_request(const Options& options) {
 
 Options with_usual_method(Options options, Log& log) {
   if (options.has("model")) return options;
+  if (!options.has("method") && options.has("patterns")) options.set("method", "unmix");
   if (!options.has("method")) {
     options.set("method", "mle");
     log.note("fitted by maximum likelihood (--method, --model)");
   }
-  if (!options.has("irf") && !options.has("reference") && !options.has("tail") && !options.has("calibration")) {
+  if (!options.has("irf") && !options.has("reference") && !options.has("tail") && !options.has("calibration") &&
+      !options.has("patterns")) {
     options.set("tail", "true");
     log.note("no IRF is given, so this is a tail fit, which misses short lifetimes (--irf)");
   }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
 #include <optional>
 #include <string>
 
@@ -8,6 +9,7 @@
 #include "deploy/core/log.h"
 #include "deploy/decay/parameters.h"
 #include "deploy/io/data_file.h"
+#include "deploy/options/expression.h"
 #include "deploy/options/options.h"
 #include "deploy/spatial/labels.h"
 
@@ -25,6 +27,7 @@ struct DataSettings {
   std::optional<double> period_ns;  ///< 0 ignores earlier pulses.
   std::optional<IndexRange> frames;
   size_t frames_per_image = 0;  ///< 0 for one image of them all.
+  std::optional<double> frame_interval_s;
   size_t rebin = 1;
   std::optional<double> dead_time_ns;
   std::optional<double> pulses_per_pixel;  ///< In one frame.
@@ -101,6 +104,9 @@ struct MethodSettings {
   std::optional<std::filesystem::path> donor, donor_mask;
   std::optional<std::filesystem::path> blank;
   bool deviance = false;
+  std::vector<std::filesystem::path> patterns;
+  bool shares_across_files = false;
+  std::optional<JointLifetimes> joint;  ///< What a batch has found for that.
 
   bool maps_fret() const { return donor || donor_tau_ns; }
 };
@@ -113,6 +119,9 @@ struct PictureSettings {
   std::string colours;
   std::optional<std::filesystem::path> shade;
   bool writes_tiff = false;
+  bool writes_svg = false;
+  bool shows_outlines = false;
+  std::map<std::string, Interval> derived_ranges;
 };
 
 /// Of one channel. It does not change once it is read.
@@ -124,6 +133,7 @@ struct Request {
   RangeSettings ranges;
   PixelSettings pixels;
   MethodSettings method;
+  std::vector<DerivedSetting> derived;
   PictureSettings pictures;
   std::optional<std::filesystem::path> truth;
   size_t threads = 0;  ///< 0 for all cores.
@@ -135,6 +145,13 @@ Request read_request(const Options& options);
 
 /// The same for a fit, which without a model and a method takes the usual ones.
 Request read_fit_request(const Options& options);
+
+/// Gives a fit the lifetimes of its batch, none of which it may then drop.
+inline void share_lifetimes(const JointLifetimes& lifetimes, Request& request) {
+  request.method.joint = lifetimes;
+  request.ranges.components = static_cast<int>(lifetimes.tau_ns.size());
+  request.ranges.chooses_components = false;
+}
 
 /// For a first look, which needs no flags: maximum likelihood without a method, and a tail fit without an IRF.
 Options with_usual_method(Options options, Log& log);

@@ -110,8 +110,11 @@ std::vector<SheetRow> read_sample_sheet(const std::filesystem::path& path, const
       const bool is_file = name == "file" || (option != nullptr && name.ends_with(".file"));
       if (is_file && !cell.empty() && (name == "file" || row.file.empty()))
         row.file = typed_path(path.parent_path(), cell);
-      if (option != nullptr && !cell.empty())
-        row.settings.set(name, value_of(*option, cell, sheet, path.parent_path()));
+      if (option != nullptr && !cell.empty()) {
+        std::vector<std::string> values = values_in(*option, cell);
+        for (std::string& value : values) value = value_of(*option, value, sheet, path.parent_path());
+        row.settings.set(name, values);
+      }
       if (option == nullptr && !is_file && is_used[index])
         row.carried.emplace_back(name, with_decimal_points(cell, sheet.separator));
     }

@@ -93,6 +93,18 @@ void read_bin(const Options& given, std::string_view name, Request& request) {
   request.pixels.bin_radius = given.count(name, 0, 64).value_or(0);
 }
 
+void read_mask(const Options& given, std::string_view name, Request& request) {
+  LabelSources& labels = request.pixels.labels;
+  labels.finds_mask = lowercase(given.text(name).value_or("")) == "auto";
+  if (!labels.finds_mask) labels.mask = given.path(name);
+}
+
+void read_regions(const Options& given, std::string_view name, Request& request) {
+  LabelSources& labels = request.pixels.labels;
+  labels.finds_regions = lowercase(given.text(name).value_or("")) == "auto";
+  if (!labels.finds_regions) labels.regions = given.path(name);
+}
+
 void read_components(const Options& given, std::string_view name, Request& request) {
   const std::string text = lowercase(trim(given.text(name).value_or("")));
   request.ranges.chooses_components = text == "auto";
@@ -125,16 +137,20 @@ void read_pictures(const Options& given, std::string_view name, Request& request
     const std::vector<std::string_view> parts = split(item, '=');
     const std::string picture = lowercase(parts[0]);
     const auto quantity = find_quantity(picture);
-    if (!quantity && (parts.size() > 1 || std::ranges::count(PictureSettings::kPlots, picture) == 0)) {
+    const auto derived =
+        std::ranges::find(request.derived, picture, [](const DerivedSetting& map) { return lowercase(map.name); });
+    const bool is_derived = derived != request.derived.end();
+    if (!quantity && !is_derived && (parts.size() > 1 || std::ranges::count(PictureSettings::kPlots, picture) == 0)) {
       bad_call("--{} has {:?}, but takes maps such as tau1 or tau_mean=0.5:2, and histogram, phasor or decay", name,
                item);
     }
-    if (quantity && parts.size() > 1) {
+    if (parts.size() > 1) {
       const Interval range = alone(name, parts[1]).range(name).value_or(Interval());
       if (range.fixed()) bad_call("--{} has {:?}, but a range is LOW:HIGH", name, item);
-      pictures.ranges[*quantity] = range;
+      (quantity ? pictures.ranges[*quantity].emplace() : pictures.derived_ranges[derived->name]) = range;
     }
-    if (picture != "tau_mean" && std::ranges::count(pictures.names, picture) == 0) pictures.names.push_back(picture);
+    if (picture != "tau_mean" && !is_derived && std::ranges::count(pictures.names, picture) == 0)
+      pictures.names.push_back(picture);
   }
 }
 

@@ -14,6 +14,8 @@ std::optional<ImageSize> read_size(const Options& given, std::string_view name);
 std::string read_axes(const Options& given, std::string_view name);
 std::vector<Interval> read_excluded_times(const Options& given, std::string_view name);
 void read_bin(const Options& given, std::string_view name, Request& request);
+void read_mask(const Options& given, std::string_view name, Request& request);
+void read_regions(const Options& given, std::string_view name, Request& request);
 void read_components(const Options& given, std::string_view name, Request& request);
 std::vector<Quantity> read_quantities(const Options& given, std::string_view name);
 std::string read_colours(const Options& given, std::string_view name);

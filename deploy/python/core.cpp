@@ -106,16 +106,18 @@ struct Arrays {
   std::vector<double> decay;
 };
 
-/// One channel's maps. Those of a stack lie plane after plane.
+/// One channel's maps and labels. Those of a stack lie plane after plane.
 struct FittedChannel {
-  std::string name;
+  ChannelFacts facts;
   std::unique_ptr<Maps> maps;
   size_t planes;
+  std::vector<uint32_t> regions;
 };
 
-FittedChannel fit_channel(const Arrays& arrays, const ChannelOptions& channel, Resources& resources,
-                          FileSummary& summary, Log& parent) {
-  Request request = read_fit_request(channel.options);
+/// `requests` starts with this channel's. The later ones get the cells that it finds.
+FittedChannel fit_channel(const Arrays& arrays, const ChannelOptions& channel, std::span<ChannelRequest> requests,
+                          Resources& resources, FileSummary& summary, Log& parent) {
+  Request& request = requests[0].request;
   if (arrays.mask) request.pixels.labels.mask_array = arrays.mask;
   request.instrument.irf_array = arrays.irf;
   BorrowedArray array = borrowed(arrays.counts, request.data.axes, summary.input);
@@ -140,7 +142,9 @@ FittedChannel fit_channel(const Arrays& arrays, const ChannelOptions& channel, R
                                    : Input{as_data_file(array, summary.input), summary.input};
   Analysis analysis(request, resources, input, log, context);
 
-  FittedChannel fitted{channel.name, nullptr, analysis.source().planes().size()};
+  for (ChannelRequest& later : requests.subspan(1)) take_found_labels(analysis.source(), later.request);
+
+  FittedChannel fitted{.planes = analysis.source().planes().size()};
   const auto keep_plane = [&](size_t plane, const Result& fit) {
     const Maps& maps = fit.maps;
     if (!fitted.maps) fitted.maps = std::make_unique<Maps>(maps.outputs(), fitted.planes * maps.height(), maps.width());
@@ -149,8 +153,41 @@ FittedChannel fit_channel(const Arrays& arrays, const ChannelOptions& channel, R
   };
   Result result = analysis.fit(fitted.planes > 1 ? PlaneSink(keep_plane) : PlaneSink());
   summary.channels.push_back(analysis.review(result, log));
+  fitted.facts = ChannelFacts::of(channel.name, analysis.plan(), result, request.derived);
   if (!fitted.maps) fitted.maps = std::make_unique<Maps>(std::move(result.maps));
+  for (size_t plane = 0; request.pixels.labels.has_regions() && plane < fitted.planes; ++plane)
+    std::ranges::copy(analysis.source().labels(plane).regions_image->labels, std::back_inserter(fitted.regions));
   return fitted;
+}
+
+/// By their names, with their sigmas.
+std::map<std::string, std::vector<float>> derive(std::span<const DerivedSetting> settings,
+                                                 std::span<const FittedChannel> channels, ThreadPool& threads,
+                                                 FileSummary& summary, Log& log) {
+  std::vector<ChannelFacts> facts;
+  std::vector<const Maps*> maps;
+  for (const FittedChannel& channel : channels) {
+    facts.push_back(channel.facts);
+    maps.push_back(channel.maps.get());
+    if (!settings.empty() && (maps.back()->pixels() != maps[0]->pixels()))
+      bad_data("--derive needs channels with the same pixels");
+  }
+  std::map<std::string, std::vector<float>> derived;
+  for (const DerivedSetting& setting : settings) {
+    Derivation derivation(setting, facts, log);
+    DerivedImage image = derivation.image(maps, true, threads);
+    summary.derived.push_back(derivation.summary());
+    derived[setting.name] = std::move(image.values);
+    if (!image.sigmas.empty()) derived[setting.name + "_sigma"] = std::move(image.sigmas);
+  }
+  return derived;
+}
+
+template <class Value>
+nb::object as_owned_array(std::vector<Value> values, NumberType numbers, const std::vector<size_t>& shape) {
+  auto owned = std::make_unique<std::vector<Value>>(std::move(values));
+  const Value* data = owned->data();
+  return as_array(data, numbers, shape, owner_of(std::move(owned)));
 }
 
 nb::tuple fit(const Counts& counts, const std::string& recording, const std::string& settings,
@@ -158,6 +195,7 @@ nb::tuple fit(const Counts& counts, const std::string& recording, const std::str
               const std::optional<Counts>& irf, std::vector<double> decay) {
   Json json;
   std::vector<FittedChannel> channels;
+  std::map<std::string, std::vector<float>> derived;
   {
     const nb::gil_scoped_release unlocked;
     const Options options = options_of(settings, config, model);
@@ -174,11 +212,14 @@ nb::tuple fit(const Counts& counts, const std::string& recording, const std::str
       arrays.irf = as_data_file(array, "the IRF");
     }
     const std::vector<ChannelOptions> wanted = channels_of(options);
-    Resources resources(read_fit_request(wanted[0].options).threads, model);
+    std::vector<ChannelRequest> requests = read_channel_requests(wanted);
+    Resources resources(requests[0].request.threads, model);
     Log log;
     FileSummary summary{arrays.about.at("name")};
-    for (const ChannelOptions& channel : wanted)
-      channels.push_back(fit_channel(arrays, channel, resources, summary, log));
+    for (size_t index = 0; index < wanted.size(); ++index)
+      channels.push_back(
+          fit_channel(arrays, wanted[index], std::span(requests).subspan(index), resources, summary, log));
+    derived = derive(requests[0].request.derived, channels, resources.threads(), summary, log);
     summary.warnings = log.warnings();
     json = Json::parse(to_json(summary));
     json["notes"] = log.notes();
@@ -186,12 +227,15 @@ nb::tuple fit(const Counts& counts, const std::string& recording, const std::str
   nb::dict arrays;
   for (FittedChannel& channel : channels) {
     const Maps& maps = *channel.maps;
+    const std::vector<size_t> shape{channel.planes, maps.height() / channel.planes, maps.width()};
+    const std::string group = channel.facts.name.empty() ? "" : channel.facts.name + "/";
     const nb::capsule owner = owner_of(std::move(channel.maps));
-    for (const StoredMap& map : stored_maps(maps)) {
-      const std::string name = channel.name.empty() ? map.name : channel.name + "/" + map.name;
-      arrays[name.c_str()] =
-          as_array(map.values, map.numbers, {channel.planes, maps.height() / channel.planes, maps.width()}, owner);
-    }
+    for (const StoredMap& map : stored_maps(maps))
+      arrays[(group + map.name).c_str()] = as_array(map.values, map.numbers, shape, owner);
+    if (!channel.regions.empty())
+      arrays[(group + "regions").c_str()] = as_owned_array(std::move(channel.regions), kUint32, shape);
+    for (auto& [name, values] : std::exchange(derived, {}))
+      arrays[name.c_str()] = as_owned_array(std::move(values), kFloat32, shape);
   }
   return nb::make_tuple(arrays, to_text(json));
 }
@@ -244,9 +288,9 @@ class RemoteBatch {
   }
 
   /// Takes each job's error, updates the folder's table, and returns the rows of these jobs.
-  std::string finish(const std::vector<std::string>& errors) const {
+  std::string finish(const std::vector<std::string>& errors) {
     if (errors.size() != batch_.size()) throw std::invalid_argument("each job needs its outcome");
-    batch_.finish(errors);
+    batch_.finish(errors, log_);
     return batch_.table().to_csv(batch_.entries(errors));
   }
 

@@ -1,112 +1,114 @@
 #include "deploy/render/canvas.h"
 
-#include <png.h>
-#include <zlib.h>
+#include <plutovg/plutovg.h>
+#include <utf8.h>
 
 #include <algorithm>
 #include <cmath>
-#include <cstring>
+#include <numbers>
 #include <stdexcept>
 
+#include "deploy/core/interval.h"
+
 namespace annflim {
+namespace embedded {
+std::string_view font();
+}
+namespace {
 
-Canvas::Canvas(size_t width, size_t height, Rgb background)
-    : width_(width), height_(height), pixels_(width * height, background), font_(std::make_unique<Font>()) {}
+/// One for each thread, since it caches its glyphs.
+plutovg_font_face_t* font_face() {
+  thread_local const std::unique_ptr<plutovg_font_face_t, decltype(&plutovg_font_face_destroy)> face(
+      plutovg_font_face_load_from_data(embedded::font().data(), embedded::font().size(), 0, nullptr, nullptr),
+      plutovg_font_face_destroy);
+  if (!face) throw std::runtime_error("the built-in font cannot be opened");
+  return face.get();
+}
 
-void Canvas::blend(ptrdiff_t x, ptrdiff_t y, Rgb colour, double coverage) {
-  if (x < 0 || y < 0 || x >= static_cast<ptrdiff_t>(width_) || y >= static_cast<ptrdiff_t>(height_) || coverage <= 0)
-    return;
-  Rgb& pixel = at(x, y);
-  const auto mix = [&](uint8_t old, uint8_t added) {
-    return static_cast<uint8_t>(std::lround(old + (added - old) * std::min(coverage, 1.0)));
+float narrow(double value) { return static_cast<float>(value); }
+
+IndexRange dots_within(double low, double high, size_t size) {
+  const auto inside = [&](double edge) {
+    return static_cast<size_t>(std::clamp(std::round(edge), 0.0, static_cast<double>(size)));
   };
-  pixel = {mix(pixel.red, colour.red), mix(pixel.green, colour.green), mix(pixel.blue, colour.blue)};
+  return {inside(low), std::max(inside(low), inside(high))};
+}
+
+}  // namespace
+
+double text_width(std::string_view text, double size) {
+  const std::string valid = utf8::replace_invalid(text);
+  return plutovg_font_face_text_extents(font_face(), narrow(size), valid.data(), static_cast<int>(valid.size()),
+                                        PLUTOVG_TEXT_ENCODING_UTF8, nullptr);
+}
+
+Canvas::Canvas(Raster& target) : target_(target), canvas_(nullptr, plutovg_canvas_destroy) {
+  plutovg_surface_t* surface =
+      plutovg_surface_create_for_data(&target.pixels[0].red, static_cast<int>(target.width),
+                                      static_cast<int>(target.height), static_cast<int>(target.width * sizeof(Rgb)));
+  canvas_.reset(plutovg_canvas_create(surface));
+  plutovg_surface_destroy(surface);
+  plutovg_canvas_set_line_join(canvas_.get(), PLUTOVG_LINE_JOIN_ROUND);
+}
+
+void Canvas::set_colour(Rgb colour) {
+  // PlutoVG's pixels start with blue, and a raster's with red.
+  const auto share = [](uint8_t level) { return static_cast<float>(level) / 255; };
+  plutovg_canvas_set_rgba(canvas_.get(), share(colour.blue), share(colour.green), share(colour.red),
+                          share(colour.opacity));
 }
 
 void Canvas::fill(Box box, Rgb colour) {
-  const auto inside = [](double edge, size_t size) {
-    return static_cast<size_t>(std::clamp(std::round(edge), 0.0, static_cast<double>(size)));
-  };
-  for (size_t y = inside(box.top, height_); y < inside(box.bottom(), height_); ++y) {
-    for (size_t x = inside(box.left, width_); x < inside(box.right(), width_); ++x) at(x, y) = colour;
-  }
-}
-
-void Canvas::stroke_piece(Point from, Point to, Stroke stroke, double travelled) {
-  const double reach = stroke.width / 2 + 1;
-  const Point way{to.x - from.x, to.y - from.y};
-  const double length = std::max(std::hypot(way.x, way.y), 1e-9);
-  for (auto y = std::lround(std::min(from.y, to.y) - reach); y <= std::lround(std::max(from.y, to.y) + reach); ++y) {
-    for (auto x = std::lround(std::min(from.x, to.x) - reach); x <= std::lround(std::max(from.x, to.x) + reach); ++x) {
-      const Point offset{static_cast<double>(x) + 0.5 - from.x, static_cast<double>(y) + 0.5 - from.y};
-      const double along = std::clamp((offset.x * way.x + offset.y * way.y) / length, 0.0, length);
-      if (stroke.dashed && std::fmod(travelled + along, 6 * stroke.width) > 3.5 * stroke.width) continue;
-      const double distance = std::hypot(offset.x - way.x * along / length, offset.y - way.y * along / length);
-      blend(x, y, stroke.colour, stroke.width / 2 + 0.5 - distance);
-    }
-  }
+  set_colour(colour);
+  plutovg_canvas_fill_rect(canvas_.get(), narrow(box.left), narrow(box.top), narrow(box.width), narrow(box.height));
 }
 
 void Canvas::line(std::span<const Point> points, Stroke stroke) {
-  double travelled = 0;
-  for (size_t index = 1; index < points.size(); ++index) {
-    stroke_piece(points[index - 1], points[index], stroke, travelled);
-    travelled += std::hypot(points[index].x - points[index - 1].x, points[index].y - points[index - 1].y);
-  }
+  const std::array dashes{narrow(4 * stroke.width), narrow(2.5 * stroke.width)};
+  set_colour(stroke.colour);
+  plutovg_canvas_set_line_width(canvas_.get(), narrow(stroke.width));
+  plutovg_canvas_set_dash(canvas_.get(), 0, dashes.data(), stroke.dashed ? 2 : 0);
+  for (const Point& point : points)
+    (&point == points.data() ? plutovg_canvas_move_to : plutovg_canvas_line_to)(canvas_.get(), narrow(point.x),
+                                                                                narrow(point.y));
+  plutovg_canvas_stroke(canvas_.get());
 }
 
-void Canvas::dot(Point centre, double radius, Rgb colour) { stroke_piece(centre, centre, {colour, 2 * radius}, 0); }
+void Canvas::dot(Point centre, double radius, Rgb colour) {
+  set_colour(colour);
+  plutovg_canvas_circle(canvas_.get(), narrow(centre.x), narrow(centre.y), narrow(radius));
+  plutovg_canvas_fill(canvas_.get());
+}
+
+void Canvas::image(Box box, const Raster& raster) {
+  // Rows that repeat are copied, which takes a fraction of a texture's time.
+  const IndexRange columns = dots_within(box.left, box.right(), target_.width);
+  const IndexRange rows = dots_within(box.top, box.bottom(), target_.height);
+  const auto source_of = [](size_t dot, size_t dots, size_t pixels) { return (2 * dot + 1) * pixels / (2 * dots); };
+  std::vector<size_t> sources(columns.size());
+  for (size_t x = 0; x < sources.size(); ++x) sources[x] = source_of(x, sources.size(), raster.width);
+  for (size_t y = 0; y < rows.size() && !sources.empty(); ++y) {
+    Rgb* row = &target_.at(columns.begin, rows.begin + y);
+    const size_t source = source_of(y, rows.size(), raster.height);
+    if (y > 0 && source == source_of(y - 1, rows.size(), raster.height)) {
+      std::copy_n(row - target_.width, sources.size(), row);
+    } else {
+      std::ranges::transform(sources, row,
+                             [line = &raster.pixels[source * raster.width]](size_t x) { return line[x]; });
+    }
+  }
+}
 
 void Canvas::text(Point at, std::string_view text, TextStyle style) {
-  const auto start = std::lround(-text_width(text, style.size) * static_cast<int>(style.align) / 2);
-  const auto baseline = std::lround(0.36 * style.size);
-  font_->draw(text, style.size, [&](int x, int y, uint8_t coverage) {
-    const auto along = start + x;
-    const auto across = baseline + y;
-    blend(std::lround(at.x) + (style.upward ? across : along), std::lround(at.y) + (style.upward ? -along : across),
-          style.colour, coverage / 255.0);
-  });
-}
-
-std::string Canvas::to_png() const {
-  static_assert(sizeof(Rgb) == 3);
-  struct Writer {
-    png_structp png = png_create_write_struct(
-        PNG_LIBPNG_VER_STRING, nullptr, [](png_structp, const char* message) { throw std::runtime_error(message); },
-        nullptr);
-    png_infop info = png_create_info_struct(png);
-    ~Writer() { png_destroy_write_struct(&png, &info); }
-  } writer;
-  if (writer.info == nullptr) throw std::bad_alloc();
-  std::string file;
-  const auto append = [](png_structp png, png_bytep bytes, size_t count) {
-    static_cast<std::string*>(png_get_io_ptr(png))->append(reinterpret_cast<const char*>(bytes), count);
-  };
-  png_set_write_fn(writer.png, &file, append, [](png_structp) {});
-  png_set_IHDR(writer.png, writer.info, width_, height_, 8, PNG_COLOR_TYPE_RGB, PNG_INTERLACE_NONE,
-               PNG_COMPRESSION_TYPE_DEFAULT, PNG_FILTER_TYPE_DEFAULT);
-  // A search for repeats in a noisy map finds none, and takes as long as the fit. Runs of equal pixels are enough.
-  // With few of those, packing would save a quarter of the file for a tenth of the whole command's time.
-  size_t repeats = 0;
-  constexpr size_t kStep = 61;
-  for (size_t pixel = 1; pixel < pixels_.size(); pixel += kStep)
-    repeats += pixels_[pixel] == pixels_[pixel - 1] ? kStep : 0;
-  const bool packs = 2 * repeats > pixels_.size();
-  png_set_filter(writer.png, PNG_FILTER_TYPE_BASE, packs ? PNG_FILTER_SUB | PNG_FILTER_UP : PNG_FILTER_NONE);
-  png_set_compression_level(writer.png, packs ? Z_BEST_SPEED : Z_NO_COMPRESSION);
-  png_set_compression_strategy(writer.png, Z_RLE);
-  png_write_info(writer.png, writer.info);
-  for (size_t y = 0; y < height_; ++y) {
-    const Rgb* row = &pixels_[y * width_];
-    // An enlarged map repeats its rows, but for the colour bar on the right.
-    if (packs && y > 0) {
-      const bool is_repeat = std::memcmp(row, row - width_, width_ / 2 * sizeof(Rgb)) == 0;
-      png_set_filter(writer.png, PNG_FILTER_TYPE_BASE, is_repeat ? PNG_FILTER_UP : PNG_FILTER_SUB);
-    }
-    png_write_row(writer.png, &row->red);
-  }
-  png_write_end(writer.png, nullptr);
-  return file;
+  const std::string valid = utf8::replace_invalid(text);
+  set_colour(style.colour);
+  plutovg_canvas_set_font(canvas_.get(), font_face(), narrow(style.size));
+  plutovg_canvas_translate(canvas_.get(), narrow(std::round(at.x)), narrow(std::round(at.y)));
+  if (style.upward) plutovg_canvas_rotate(canvas_.get(), narrow(-std::numbers::pi / 2));
+  plutovg_canvas_fill_text(canvas_.get(), valid.data(), static_cast<int>(valid.size()), PLUTOVG_TEXT_ENCODING_UTF8,
+                           narrow(-text_width(text, style.size) * static_cast<int>(style.align) / 2),
+                           narrow(std::round(TextStyle::kBaseline * style.size)));
+  plutovg_canvas_reset_matrix(canvas_.get());
 }
 
 }  // namespace annflim

@@ -1,40 +1,30 @@
 #pragma once
 
 #include <memory>
-#include <string>
-#include <vector>
 
-#include "deploy/render/font.h"
 #include "deploy/render/surface.h"
+
+struct plutovg_canvas;
 
 namespace annflim {
 
-/// A picture in memory.
+/// Draws into a raster, with anti-aliasing.
 class Canvas : public Surface {
  public:
-  Canvas(size_t width, size_t height, Rgb background = kWhite);
-
-  size_t width() const { return width_; }
-  size_t height() const { return height_; }
-  Rgb& at(size_t x, size_t y) { return pixels_[y * width_ + x]; }
+  /// The raster must outlive it.
+  explicit Canvas(Raster& target);
 
   void fill(Box box, Rgb colour) override;
   void line(std::span<const Point> points, Stroke stroke) override;
   void dot(Point centre, double radius, Rgb colour) override;
+  void image(Box box, const Raster& raster) override;
   void text(Point at, std::string_view text, TextStyle style) override;
-  double text_width(std::string_view text, double size) { return font_->draw(text, size); }
-
-  std::string to_png() const;
 
  private:
-  void blend(ptrdiff_t x, ptrdiff_t y, Rgb colour, double coverage);
-  /// A straight piece with round ends. `travelled` places its dashes.
-  void stroke_piece(Point from, Point to, Stroke stroke, double travelled);
+  void set_colour(Rgb colour);
 
-  size_t width_;
-  size_t height_;
-  std::vector<Rgb> pixels_;
-  std::unique_ptr<Font> font_;
+  Raster& target_;
+  std::unique_ptr<plutovg_canvas, void (*)(plutovg_canvas*)> canvas_;
 };
 
 }  // namespace annflim

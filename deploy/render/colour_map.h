@@ -6,8 +6,9 @@
 
 namespace annflim {
 
-struct Rgb {
+struct alignas(4) Rgb {
   uint8_t red = 0, green = 0, blue = 0;
+  uint8_t opacity = 255;
   bool operator==(const Rgb&) const = default;
 };
 

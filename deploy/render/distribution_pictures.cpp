@@ -7,6 +7,7 @@
 #include <numbers>
 
 #include "deploy/core/statistics.h"
+#include "deploy/core/text.h"
 #include "deploy/render/map_picture.h"
 #include "deploy/render/plot.h"
 
@@ -39,6 +40,62 @@ size_t cell_of(double value, Interval range, size_t cells) {
              : cells;
 }
 
+/// From white for none, so that strays do not cloud the plot.
+Rgb density_colour(const ColourMap& colours, double root_share) {
+  const Rgb colour = colours.at(static_cast<float>(0.85 * (1 - root_share)));
+  const auto faded = [&](uint8_t level) {
+    return static_cast<uint8_t>(std::lerp(255, level, std::min(root_share / 0.2, 1.0)));
+  };
+  return {faded(colour.red), faded(colour.green), faded(colour.blue)};
+}
+
+struct Density {
+  Raster raster{kColumns, kRows};
+  double most = 1;  ///< Photons in a cell.
+};
+
+/// By photons, or a dark background with its many noisy pixels would cloud the sample.
+Density density_of(const Maps& maps) {
+  std::vector<double> photons(kRows * kColumns);
+  for (size_t pixel = 0; pixel < maps.pixels(); ++pixel) {
+    const size_t column = cell_of(maps.value(Quantity::kG)[pixel], kG, kColumns);
+    const size_t row = cell_of(maps.value(Quantity::kS)[pixel], kS, kRows);
+    if (column < kColumns && row < kRows)
+      photons[(kRows - 1 - row) * kColumns + column] += maps.value(counted_in(maps))[pixel];
+  }
+  Density density{.most = std::max(std::ranges::max(photons), 1.0)};
+  const ColourMap colours("ember");
+  std::ranges::transform(photons, density.raster.pixels.begin(),
+                         [&](double count) { return density_colour(colours, std::sqrt(count / density.most)); });
+  return density;
+}
+
+void draw_key(double most, Box area, double size, Surface& surface) {
+  const ColourMap colours("ember");
+  Raster shades(64, 1);
+  for (size_t x = 0; x < shades.width; ++x)
+    shades.at(x, 0) = density_colour(colours, std::sqrt(static_cast<double>(x) / 63));
+  const Box bar{area.right() - 10 * size, area.top + 0.7 * size, 7.5 * size, 0.6 * size};
+  surface.image(bar, shades);
+  surface.frame(bar, {kInk, size / 20});
+  for (const auto& [share, label] : {std::pair(0.0, std::string("0")), {0.4, "photons"}, {1.0, with_commas(most)}})
+    surface.text({bar.left + share * bar.width, bar.bottom() + 0.7 * size}, label,
+                 {0.7 * size, TextStyle::Align::kMiddle});
+}
+
+void mark_lifetimes(double omega_per_ns, Box area, double size, Surface& surface) {
+  for (const double tau_ns : {0.1, 0.5, 1.0, 2.0, 4.0, 8.0, 16.0}) {
+    const double g = 1 / (1 + std::pow(omega_per_ns * tau_ns, 2));
+    if (g > 0.99 || g < 0.01) continue;
+    const auto place = [&](double radius) {
+      return Point{area.left + area.width * (0.5 + radius * (g - 0.5) - kG.low) / kG.span(),
+                   area.bottom() - area.height * (radius * g * omega_per_ns * tau_ns - kS.low) / kS.span()};
+    };
+    surface.dot(place(1), 4, kInk);
+    surface.text(place(1.09), fmt::format("{:g} ns", tau_ns), {0.8 * size, TextStyle::Align::kMiddle});
+  }
+}
+
 }  // namespace
 
 Plot histogram_plot(const Maps& maps, Quantity quantity, Interval range) {
@@ -54,12 +111,10 @@ Plot histogram_plot(const Maps& maps, Quantity quantity, Interval range) {
   return {"", {label, false, range}, {"Pixels"}, {steps}};
 }
 
-Canvas draw_histogram(const Maps& maps, Quantity quantity, Interval range, const std::string& title) {
+Picture draw_histogram(const Maps& maps, Quantity quantity, Interval range, const std::string& title) {
   Plot plot = histogram_plot(maps, quantity, range);
   plot.title = title;
-  Canvas canvas(1000, 640);
-  draw_plot(plot, {10, 10, 980, 620}, 20, canvas);
-  return canvas;
+  return picture_of(plot, 1000, 640, 20);
 }
 
 Point PhasorLayout::phasor_at(Point share) const {
@@ -68,49 +123,25 @@ Point PhasorLayout::phasor_at(Point share) const {
           kS.at((frame.area.bottom() - share.y * frame.height()) / frame.area.height)};
 }
 
-Canvas draw_phasor(const Maps& maps, double omega_per_ns, const std::string& title, PhasorLayout layout) {
+Picture draw_phasor(const Maps& maps, double omega_per_ns, const std::string& title, PhasorLayout layout) {
   Series circle{"", {}, {kInk, 1.6}};
   for (int degrees = 0; degrees <= 180; degrees += 2) {
     circle.points.push_back(
         {(1 + std::cos(degrees * std::numbers::pi / 180)) / 2, std::sin(degrees * std::numbers::pi / 180) / 2});
   }
-  const Plot plot{fmt::format("{}, at {:.4g} MHz", title, omega_per_ns * 500 / std::numbers::pi),
-                  {"g", false, kG},
-                  {"s", false, kS},
-                  {circle}};
+  circle.points.push_back({1, 0});
+  const Plot plot{.title = fmt::format("{}, at {:.4g} MHz", title, omega_per_ns * 500 / std::numbers::pi),
+                  .x = {"g", false, kG},
+                  .y = {"s", false, kS},
+                  .series = {circle},
+                  .has_grid = false};
   const PhasorFrame frame(layout);
-  const Box area = frame.area;
-  Canvas canvas(static_cast<size_t>(frame.width()), static_cast<size_t>(frame.height()));
-
-  std::vector<float> density(kRows * kColumns);
-  for (size_t pixel = 0; pixel < maps.pixels(); ++pixel) {
-    const size_t column = cell_of(maps.value(Quantity::kG)[pixel], kG, kColumns);
-    const size_t row = cell_of(maps.value(Quantity::kS)[pixel], kS, kRows);
-    if (column < kColumns && row < kRows) ++density[row * kColumns + column];
-  }
-  const float most = std::ranges::max(density);
-  const ColourMap colours("ember");
-  for (size_t row = 0; row < kRows; ++row) {
-    for (size_t column = 0; column < kColumns; ++column) {
-      const float count = density[row * kColumns + column];
-      if (count == 0) continue;
-      canvas.fill({area.left + static_cast<double>(column) * layout.cell,
-                   area.bottom() - static_cast<double>(row + 1) * layout.cell, layout.cell, layout.cell},
-                  colours.at(0.92F * (1 - std::sqrt(count / most))));
-    }
-  }
-  draw_plot(plot, frame.box, layout.text_size, canvas);
-  for (const double tau_ns : {0.1, 0.5, 1.0, 2.0, 4.0, 8.0, 16.0}) {
-    const double g = 1 / (1 + std::pow(omega_per_ns * tau_ns, 2));
-    if (g > 0.99 || g < 0.01) continue;
-    const auto place = [&](double radius) {
-      return Point{area.left + area.width * (0.5 + radius * (g - 0.5) - kG.low) / kG.span(),
-                   area.bottom() - area.height * (radius * g * omega_per_ns * tau_ns - kS.low) / kS.span()};
-    };
-    canvas.dot(place(1), 4, kInk);
-    canvas.text(place(1.09), fmt::format("{:g} ns", tau_ns), {0.8 * layout.text_size, TextStyle::Align::kMiddle});
-  }
-  return canvas;
+  return {frame.width(), frame.height(), [=, density = density_of(maps)](Surface& surface) {
+            surface.image(frame.area, density.raster);
+            draw_plot(plot, frame.box, layout.text_size, surface);
+            draw_key(density.most, frame.area, layout.text_size, surface);
+            mark_lifetimes(omega_per_ns, frame.area, layout.text_size, surface);
+          }};
 }
 
 }  // namespace annflim

@@ -2,14 +2,13 @@
 
 #include "deploy/core/interval.h"
 #include "deploy/core/maps.h"
-#include "deploy/render/canvas.h"
 #include "deploy/render/plot.h"
 
 namespace annflim {
 
 /// How many pixels have each value of a map.
 Plot histogram_plot(const Maps& maps, Quantity quantity, Interval range);
-Canvas draw_histogram(const Maps& maps, Quantity quantity, Interval range, const std::string& title);
+Picture draw_histogram(const Maps& maps, Quantity quantity, Interval range, const std::string& title);
 
 /// The sizes in a phasor plot, in dots.
 struct PhasorLayout {
@@ -21,6 +20,6 @@ struct PhasorLayout {
 };
 
 /// The density of the pixels' g and s, under the semicircle of single lifetimes.
-Canvas draw_phasor(const Maps& maps, double omega_per_ns, const std::string& title, PhasorLayout layout = {});
+Picture draw_phasor(const Maps& maps, double omega_per_ns, const std::string& title, PhasorLayout layout = {});
 
 }  // namespace annflim

@@ -1,21 +1,29 @@
 #pragma once
 
+#include <memory>
 #include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "deploy/render/canvas.h"
 #include "deploy/render/plot.h"
 
 namespace annflim {
 
-/// A page that needs no other file and runs no script. All text that it is given stays text.
+struct NamedPicture {
+  std::string name;
+  Picture picture;
+};
+
+/// A page that needs no other file and runs no script, from the template page.html. All text that it is given stays
+/// text.
 class HtmlPage {
  public:
   explicit HtmlPage(std::string_view title);
+  ~HtmlPage();
 
   void heading(std::string_view text);
+  void subheading(std::string_view text);
   void paragraph(std::string_view text);
   /// Stands out, in green or in red.
   void banner(std::string_view text, bool is_good);
@@ -25,14 +33,16 @@ class HtmlPage {
   void table(const std::vector<std::vector<std::string>>& rows);
   /// Side by side, under one legend.
   void plots(std::span<const Plot> plots);
-  void pictures(std::span<const Canvas> pictures);
+  /// With their names as captions.
+  void pictures(std::span<const NamedPicture> pictures, double width = 552);
+  /// Each with links that save it under its name.
+  void figures(std::span<const NamedPicture> figures);
 
-  std::string html() const { return html_ + "</main></body></html>\n"; }
+  std::string html() const;
 
  private:
-  void element(std::string_view tag, std::string_view text);
-
-  std::string html_;
+  struct Content;
+  std::unique_ptr<Content> content_;
 };
 
 }  // namespace annflim

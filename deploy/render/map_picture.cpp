@@ -90,57 +90,99 @@ Palette palette_of(const Maps& maps, const MapStyle& style) {
           shaded ? full_brightness(maps, style.quantity) : 0};
 }
 
-void draw_pixels(const Maps& maps, const MapStyle& style, const Palette& palette, Zoom zoom, Box box, Canvas& canvas) {
+/// Every `step`th row and column.
+Raster colour_pixels(const Maps& maps, const MapStyle& style, const Palette& palette, size_t step) {
   const std::span<const float> values = maps.value(style.quantity);
-  const auto left = static_cast<size_t>(box.left);
-  auto top = static_cast<size_t>(box.top);
-  for (size_t y = 0; y < maps.height(); y += zoom.thin, top += zoom.enlarge) {
-    Rgb* row = &canvas.at(left, top);
-    for (size_t pixel = y * maps.width(); pixel < (y + 1) * maps.width(); pixel += zoom.thin) {
-      const float photons = shade_of(maps, y, pixel - y * maps.width());
-      row = std::fill_n(row, zoom.enlarge,
-                        style.lit.empty() ? palette.at(values[pixel], photons)
-                                          : palette.at(values[pixel], photons, style.lit[pixel] != 0));
+  Raster raster(divide_up(maps.width(), step), divide_up(maps.height(), step));
+  Rgb* next = raster.pixels.data();
+  for (size_t y = 0; y < maps.height(); y += step) {
+    for (size_t x = 0, pixel = y * maps.width(); x < maps.width(); x += step, pixel += step) {
+      const float photons = shade_of(maps, y, x);
+      *next++ = style.lit.empty() ? palette.at(values[pixel], photons)
+                                  : palette.at(values[pixel], photons, style.lit[pixel] != 0);
     }
-    for (size_t copy = 1; copy < zoom.enlarge; ++copy)
-      std::copy(&canvas.at(left, top), row, &canvas.at(left, top + copy));
   }
+  return raster;
 }
 
+std::string label_of(const MapStyle& style) { return style.label.empty() ? axis_label(style.quantity) : style.label; }
+
 /// The value runs up the bar, and the photons across it.
-void draw_colour_bar(const Palette& palette, Quantity quantity, Box bar, double unit, Canvas& canvas) {
-  for (size_t y = 0; y < static_cast<size_t>(bar.height); ++y) {
-    for (size_t x = 0; x < static_cast<size_t>(bar.width); ++x) {
-      canvas.at(static_cast<size_t>(bar.left) + x, static_cast<size_t>(bar.top) + y) =
-          palette.at(static_cast<float>(palette.range.at(1 - (static_cast<double>(y) + 0.5) / bar.height)),
-                     palette.full_photons * static_cast<float>((static_cast<double>(x) + 1) / bar.width));
+void draw_colour_bar(const Palette& palette, const std::string& label, Box bar, double unit, Surface& surface) {
+  Raster shades(static_cast<size_t>(bar.width), 256);
+  for (size_t y = 0; y < shades.height; ++y) {
+    for (size_t x = 0; x < shades.width; ++x) {
+      shades.at(x, y) = palette.at(static_cast<float>(palette.range.at(1 - (static_cast<double>(y) + 0.5) / 256)),
+                                   palette.full_photons * static_cast<float>((static_cast<double>(x) + 1) / bar.width));
     }
   }
+  surface.image(bar, shades);
   const Stroke ink{kInk, unit / 14};
-  canvas.frame(bar, ink);
+  surface.frame(bar, ink);
   double widest = 0;
   for (const Tick& tick : linear_ticks(palette.range, 6)) {
     const double y = bar.bottom() - bar.height * (tick.value - palette.range.low) / palette.range.span();
-    canvas.segment({bar.right(), y}, {bar.right() + 0.3 * unit, y}, ink);
-    canvas.text({bar.right() + 0.55 * unit, y}, tick.label, {unit});
-    widest = std::max(widest, canvas.text_width(tick.label, unit));
+    surface.segment({bar.right(), y}, {bar.right() + 0.3 * unit, y}, ink);
+    surface.text({bar.right() + 0.55 * unit, y}, tick.label, {unit});
+    widest = std::max(widest, text_width(tick.label, unit));
   }
-  canvas.text({bar.right() + widest + 1.6 * unit, bar.top + bar.height / 2}, axis_label(quantity),
-              {1.1 * unit, Align::kMiddle, kInk, true});
+  surface.text({bar.right() + widest + 1.6 * unit, bar.top + bar.height / 2}, label,
+               {1.1 * unit, Align::kMiddle, kInk, true});
   if (palette.full_photons == 0) return;
   const TextStyle small{0.75 * unit, Align::kMiddle};
-  canvas.text({bar.left, bar.bottom() + 0.9 * unit}, "0", small);
-  canvas.text({bar.right(), bar.bottom() + 0.9 * unit}, fmt::format("{:g}", palette.full_photons), small);
-  canvas.text({bar.left + bar.width / 2, bar.bottom() + 1.8 * unit}, "photons", small);
+  surface.text({bar.left, bar.bottom() + 0.9 * unit}, "0", small);
+  surface.text({bar.right(), bar.bottom() + 0.9 * unit}, fmt::format("{:g}", palette.full_photons), small);
+  surface.text({bar.left + bar.width / 2, bar.bottom() + 1.8 * unit}, "photons", small);
 }
 
-void draw_scale_bar(Box image, double um_per_dot, double unit, Canvas& canvas) {
+/// It lies on a dark plate, so that it shows on a bright sample, or under an image that is too low to hold it.
+void draw_scale_bar(Box image, double um_per_dot, double unit, Surface& surface) {
   const double length_um = round_step(image.width * um_per_dot / 4);
   const double length = length_um / um_per_dot;
-  const Box bar{image.right() - unit - length, image.bottom() - 1.2 * unit, length, 0.3 * unit};
-  canvas.fill(bar, kWhite);
-  canvas.text({bar.left + length / 2, bar.top - 0.8 * unit}, fmt::format("{:g} µm", length_um),
-              {unit, Align::kMiddle, kWhite});
+  const std::string label = fmt::format("{:g} µm", length_um);
+  const double width = std::max(length, text_width(label, unit));
+  const bool is_inside = image.height > 4 * unit && image.width > width + 2 * unit;
+  const Point foot{std::max(image.right() - unit - width / 2, width / 2),
+                   image.bottom() + (is_inside ? -0.9 : 2.2) * unit};
+  const Rgb ink = is_inside ? kWhite : kInk;
+  if (is_inside)
+    surface.fill({foot.x - width / 2 - 0.3 * unit, foot.y - 1.9 * unit, width + 0.6 * unit, 2.2 * unit},
+                 {0, 0, 0, 140});
+  surface.fill({foot.x - length / 2, foot.y - 0.3 * unit, length, 0.3 * unit}, ink);
+  surface.text({foot.x, foot.y - 1.1 * unit}, label, {unit, Align::kMiddle, ink});
+}
+
+void draw_outline(const Outline& outline, const MapStyle& style, Box image, double dots_per_pixel, double unit,
+                  Surface& surface) {
+  const Rgb colour = style.colours == "grey" ? Rgb{255, 214, 0} : kWhite;
+  Moments x;
+  Moments y;
+  for (std::vector<Point> ring : outline.rings) {
+    for (Point& corner : ring) {
+      corner = {image.left + corner.x * dots_per_pixel, image.top + corner.y * dots_per_pixel};
+      x.add(corner.x);
+      y.add(corner.y);
+    }
+    ring.push_back(ring[0]);
+    surface.line(ring, {colour, std::max(unit / 20, 1.0)});
+  }
+  if (!style.names_outlines) return;
+  const double size = std::clamp(1.3 * std::min(x.deviation(), y.deviation()), 0.45 * unit, 0.8 * unit);
+  const double width = text_width(outline.name, 1.2 * size);
+  surface.fill({x.mean() - width / 2, y.mean() - 0.55 * size, width, 1.1 * size}, {0, 0, 0, 110});
+  surface.text({x.mean(), y.mean()}, outline.name, {size, Align::kMiddle, colour});
+}
+
+/// The pixels in a box, with the outlines and the scale bar.
+std::function<void(Surface&)> field_of(const Maps& maps, MapStyle style, const Palette& palette, Box box, double unit) {
+  const size_t step = divide_up(maps.width(), static_cast<size_t>(box.width));
+  Raster raster = colour_pixels(maps, style, palette, step);
+  const double dots_per_pixel = box.width / static_cast<double>(raster.width * step);
+  return [=, style = std::move(style), raster = std::move(raster)](Surface& surface) {
+    surface.image(box, raster);
+    for (const Outline& outline : style.outlines) draw_outline(outline, style, box, dots_per_pixel, unit, surface);
+    if (style.pixel_size_um && unit > 0) draw_scale_bar(box, *style.pixel_size_um / dots_per_pixel, unit, surface);
+  };
 }
 
 }  // namespace
@@ -162,22 +204,43 @@ Interval display_range(const Maps& maps, Quantity quantity) {
   return round_outward({quantile(shown, 0.01), quantile(shown, 0.99)});
 }
 
-Canvas draw_bare_map(const Maps& maps, const MapStyle& style) {
-  Zoom zoom(std::max(maps.height(), maps.width()));
-  zoom.enlarge = 1;
-  Canvas canvas(zoom.shown(maps.width()), zoom.shown(maps.height()));
-  draw_pixels(maps, style, palette_of(maps, style), zoom, {}, canvas);
-  return canvas;
+Picture draw_bare_map(const Maps& maps, const MapStyle& style, std::optional<double> side) {
+  const size_t longer = std::max(maps.height(), maps.width());
+  const auto dots = [&](size_t pixels) {
+    return side ? std::ceil(*side * static_cast<double>(pixels) / static_cast<double>(longer))
+                : static_cast<double>(divide_up(pixels, Zoom(longer).thin));
+  };
+  const Box box{0, 0, dots(maps.width()), dots(maps.height())};
+  return {box.width, box.height, field_of(maps, style, palette_of(maps, style), box, side.value_or(0) / 22)};
 }
 
-Canvas draw_scale(const Maps& maps, const MapStyle& style) {
+Picture draw_scale(const Maps& maps, const MapStyle& style) {
   constexpr double kUnit = 26;
-  Canvas canvas(8 * kUnit, 36 * kUnit);
-  draw_colour_bar(palette_of(maps, style), style.quantity, {kUnit / 2, kUnit, 2 * kUnit, 32 * kUnit}, kUnit, canvas);
-  return canvas;
+  return {8 * kUnit, 36 * kUnit, [palette = palette_of(maps, style), label = label_of(style)](Surface& surface) {
+            draw_colour_bar(palette, label, {kUnit / 2, kUnit, 2 * kUnit, 32 * kUnit}, kUnit, surface);
+          }};
 }
 
-Canvas draw_map(const Maps& maps, const MapStyle& style) {
+Picture draw_shared_scale(const MapStyle& style) {
+  constexpr double kUnit = 26;
+  return {32 * kUnit, 4.2 * kUnit, [style](Surface& surface) {
+            const Box bar{1.5 * kUnit, 0.2 * kUnit, 29 * kUnit, kUnit};
+            const ColourMap colours(style.colours);
+            Raster shades(256, 1);
+            for (size_t x = 0; x < shades.width; ++x) shades.at(x, 0) = colours.at(static_cast<float>(x) / 255);
+            surface.image(bar, shades);
+            const Interval range = style.range.value_or(Interval{0, 1});
+            for (const Tick& tick : linear_ticks(range, 6)) {
+              const double x = bar.left + bar.width * (tick.value - range.low) / range.span();
+              surface.segment({x, bar.bottom()}, {x, bar.bottom() + 0.3 * kUnit}, {kInk, kUnit / 14});
+              surface.text({x, bar.bottom() + kUnit}, tick.label, {kUnit, Align::kMiddle});
+            }
+            surface.text({bar.left + bar.width / 2, bar.bottom() + 2.3 * kUnit}, label_of(style),
+                         {kUnit, Align::kMiddle});
+          }};
+}
+
+Picture draw_map(const Maps& maps, const MapStyle& style) {
   const Zoom zoom(std::max(maps.height(), maps.width()));
   const auto width = static_cast<double>(zoom.shown(maps.width()));
   const auto height = static_cast<double>(zoom.shown(maps.height()));
@@ -185,20 +248,15 @@ Canvas draw_map(const Maps& maps, const MapStyle& style) {
   const double panel = std::max(height, 16 * unit);
   const Box image{unit, unit + std::floor((panel - height) / 2), width, height};
   const Palette palette = palette_of(maps, style);
-  const bool shaded = palette.full_photons > 0;
-
-  Canvas canvas(static_cast<size_t>(width + 10 * unit),
-                static_cast<size_t>(panel + (style.caption.empty() ? 2 : 3) * unit));
-  draw_pixels(maps, style, palette, zoom, image, canvas);
-  draw_colour_bar(palette, style.quantity,
-                  {image.right() + unit, unit, 2 * unit, panel - (shaded ? std::round(2.2 * unit) : 0)}, unit, canvas);
-  if (style.pixel_size_um && height > 4 * unit) {
-    draw_scale_bar(image, *style.pixel_size_um * static_cast<double>(zoom.thin) / static_cast<double>(zoom.enlarge),
-                   unit, canvas);
-  }
-  const double fit = (width + 8 * unit) / std::max(canvas.text_width(style.caption, unit), 1.0);
-  canvas.text({unit, panel + 2 * unit}, style.caption, {unit * std::clamp(fit, 0.4, 0.75)});
-  return canvas;
+  const Box bar{image.right() + unit, unit, 2 * unit, panel - (palette.full_photons > 0 ? std::round(2.2 * unit) : 0)};
+  const double fit = (width + 8 * unit) / std::max(text_width(style.caption, unit), 1.0);
+  return {width + 10 * unit, panel + (style.caption.empty() ? 2 : 3) * unit,
+          [=, field = field_of(maps, style, palette, image, unit), label = label_of(style),
+           caption = style.caption](Surface& surface) {
+            field(surface);
+            draw_colour_bar(palette, label, bar, unit, surface);
+            surface.text({unit, panel + 2 * unit}, caption, {unit * std::clamp(fit, 0.4, 0.75)});
+          }};
 }
 
 }  // namespace annflim

@@ -6,7 +6,7 @@
 
 #include "deploy/core/interval.h"
 #include "deploy/core/maps.h"
-#include "deploy/render/canvas.h"
+#include "deploy/render/picture.h"
 
 namespace annflim {
 
@@ -18,6 +18,9 @@ struct MapStyle {
   std::string caption;
   std::optional<double> pixel_size_um;  ///< For a scale bar.
   std::span<const uint8_t> lit;         ///< For each pixel, if some are to stand out from the others.
+  std::string label;                    ///< Of the colour bar, in place of the quantity's.
+  std::vector<Outline> outlines;
+  bool names_outlines = false;
 };
 
 /// Such as "Mean lifetime (ns)".
@@ -27,10 +30,13 @@ std::string axis_label(Quantity quantity);
 Interval display_range(const Maps& maps, Quantity quantity);
 
 /// A map with its labelled colour bar. Pixels without a value are grey where the picture is shaded, else black.
-Canvas draw_map(const Maps& maps, const MapStyle& style);
+Picture draw_map(const Maps& maps, const MapStyle& style);
 
-/// Its two parts, for a page that lays them out itself: a dot for each pixel, and the colour bar.
-Canvas draw_bare_map(const Maps& maps, const MapStyle& style);
-Canvas draw_scale(const Maps& maps, const MapStyle& style);
+/// Its two parts, for a page that lays them out itself. The map has a dot for each pixel, unless its longer side is
+/// given.
+Picture draw_bare_map(const Maps& maps, const MapStyle& style, std::optional<double> side = std::nullopt);
+Picture draw_scale(const Maps& maps, const MapStyle& style);
+/// A colour bar that lies on its side, for maps that share a range but not a brightness.
+Picture draw_shared_scale(const MapStyle& style);
 
 }  // namespace annflim

@@ -2,20 +2,14 @@
 
 #include <string>
 
-#include "deploy/render/canvas.h"
-#include "deploy/render/plot.h"
+#include "deploy/render/colour_map.h"
 
+// What pages and SVG have in common.
 namespace annflim {
 
-/// Text that stays text in HTML and SVG.
-std::string escaped(std::string_view text);
+/// Valid UTF-8 without the control characters that XML forbids.
+std::string printable(std::string_view text);
 std::string css(Rgb colour);
-
-/// An element for a page.
-std::string to_svg(const Plot& plot, double width, double height);
-
-/// What an <img> takes as its source.
-std::string data_url(const Canvas& picture);
-std::string data_url(const Plot& plot, double width, double height);
+std::string data_url(std::string_view type, std::string_view bytes);
 
 }  // namespace annflim

@@ -4,8 +4,6 @@
 #include <cmath>
 #include <limits>
 
-#include "deploy/render/ticks.h"
-
 namespace annflim {
 namespace {
 
@@ -13,7 +11,7 @@ using Align = TextStyle::Align;
 
 class Scale {
  public:
-  Scale(const Plot& plot, const Axis& axis, double Point::* coordinate) : is_log_(axis.is_log) {
+  Scale(const Plot& plot, const Axis& axis, double Point::* coordinate) : is_log_(axis.is_log), ticks_(axis.ticks) {
     Interval seen{std::numeric_limits<double>::infinity(), -std::numeric_limits<double>::infinity()};
     for (const Series& series : plot.series) {
       for (const Point& point : series.points) {
@@ -30,6 +28,7 @@ class Scale {
     return (warped(value) - warped(range_.low)) / (warped(range_.high) - warped(range_.low));
   }
   std::vector<Tick> ticks() const {
+    if (!ticks_.empty()) return ticks_;
     return is_log_ && range_.high > 4 * range_.low ? log_ticks(range_) : linear_ticks(range_);
   }
 
@@ -37,6 +36,7 @@ class Scale {
   double warped(double value) const { return is_log_ ? std::log(value) : value; }
 
   bool is_log_;
+  std::vector<Tick> ticks_;
   Interval range_;
 };
 
@@ -84,9 +84,14 @@ void draw_legend(const Plot& plot, Box area, double size, Surface& surface) {
   double y = area.top + size;
   for (const Series& series : plot.series) {
     if (series.name.empty()) continue;
-    if (series.has_line) surface.segment({area.right() - 2.2 * size, y}, {area.right() - 0.6 * size, y}, series.stroke);
-    if (series.dot_radius > 0) surface.dot({area.right() - 1.4 * size, y}, series.dot_radius, series.stroke.colour);
-    surface.text({area.right() - 2.6 * size, y}, series.name, {size, Align::kEnd});
+    const bool is_beside = plot.legend_width > 0;
+    const double x = area.right() + (is_beside ? 1.6 : -1.4) * size;
+    if (series.has_line) surface.segment({x - 0.8 * size, y}, {x + 0.8 * size, y}, series.stroke);
+    if (series.dot_radius > 0) surface.dot({x, y}, series.dot_radius, series.stroke.colour);
+    const double fitting =
+        is_beside ? std::min((plot.legend_width - 2) * size / text_width(series.name, 1), size) : size;
+    surface.text({x + (is_beside ? 1.2 : -1.2) * size, y}, series.name,
+                 {fitting, is_beside ? Align::kStart : Align::kEnd});
     y += 1.3 * size;
   }
 }
@@ -95,7 +100,7 @@ void draw_legend(const Plot& plot, Box area, double size, Surface& surface) {
 
 Box plot_area(const Plot& plot, Box box, double text_size) {
   const double above = (plot.title.empty() ? 0.8 : 2.2) * text_size;
-  return {box.left + 4.8 * text_size, box.top + above, box.width - 6.2 * text_size,
+  return {box.left + 4.8 * text_size, box.top + above, box.width - (6.2 + plot.legend_width) * text_size,
           box.height - above - 3.4 * text_size};
 }
 
@@ -107,14 +112,16 @@ void draw_plot(const Plot& plot, Box box, double text_size, Surface& surface) {
   if (const auto band = plot.shaded_x)
     surface.fill({across(band->low), area.top, across(band->high) - across(band->low), area.height}, {238, 242, 246});
 
-  const Stroke grid{{222, 222, 222}, text_size / 14};
+  // Without a grid, its lines shrink to marks.
+  const Stroke grid{plot.has_grid ? Rgb{222, 222, 222} : kInk, text_size / 14};
+  const Point reach = plot.has_grid ? Point{area.width, area.height} : Point{-0.25 * text_size, -0.25 * text_size};
   for (const Tick& tick : x.ticks()) {
-    surface.segment({across(tick.value), area.top}, {across(tick.value), area.bottom()}, grid);
+    surface.segment({across(tick.value), area.bottom() - reach.y}, {across(tick.value), area.bottom()}, grid);
     surface.text({across(tick.value), area.bottom() + text_size}, tick.label, {0.9 * text_size, Align::kMiddle});
   }
   for (const Tick& tick : y.ticks()) {
     const double level = area.bottom() - area.height * y.share(tick.value);
-    surface.segment({area.left, level}, {area.right(), level}, grid);
+    surface.segment({area.left, level}, {area.left + reach.x, level}, grid);
     surface.text({area.left - 0.4 * text_size, level}, tick.label, {0.9 * text_size, Align::kEnd});
   }
   // The first series ends up on top.
@@ -127,6 +134,12 @@ void draw_plot(const Plot& plot, Box box, double text_size, Surface& surface) {
                {text_size, Align::kMiddle});
   surface.text({box.left + 0.8 * text_size, area.top + area.height / 2}, plot.y.label,
                {text_size, Align::kMiddle, kInk, true});
+}
+
+Picture picture_of(Plot plot, double width, double height, double text_size) {
+  return {width, height, [=, plot = std::move(plot)](Surface& surface) {
+            draw_plot(plot, {0, 0, width, height}, text_size, surface);
+          }};
 }
 
 }  // namespace annflim

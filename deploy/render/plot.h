@@ -5,7 +5,8 @@
 #include <vector>
 
 #include "deploy/core/interval.h"
-#include "deploy/render/surface.h"
+#include "deploy/render/picture.h"
+#include "deploy/render/ticks.h"
 
 namespace annflim {
 
@@ -17,6 +18,7 @@ struct Axis {
   std::string label;
   bool is_log = false;
   std::optional<Interval> range;  ///< By default it holds all points.
+  std::vector<Tick> ticks;        ///< In place of round values.
 };
 
 struct Series {
@@ -33,6 +35,8 @@ struct Plot {
   std::vector<Series> series;
   std::optional<Interval> shaded_x;
   bool has_legend = false;
+  bool has_grid = true;
+  double legend_width = 0;  ///< In text sizes, beside the axes. With 0 the legend lies within them.
 };
 
 /// The part of `box` that lies within the axes.
@@ -40,5 +44,7 @@ Box plot_area(const Plot& plot, Box box, double text_size);
 
 /// `box` includes the labels. What lies outside an axis's range is cut off.
 void draw_plot(const Plot& plot, Box box, double text_size, Surface& surface);
+
+Picture picture_of(Plot plot, double width, double height, double text_size);
 
 }  // namespace annflim

@@ -4,14 +4,10 @@
 #include <span>
 #include <string_view>
 
-#include "deploy/render/colour_map.h"
+#include "deploy/core/outline.h"
+#include "deploy/render/raster.h"
 
 namespace annflim {
-
-/// In pixels from the top left.
-struct Point {
-  double x, y;
-};
 
 struct Box {
   double left, top, width, height;
@@ -27,6 +23,9 @@ struct Stroke {
 };
 
 struct TextStyle {
+  /// Of the size: how far the baseline lies below the middle of the letters.
+  static constexpr double kBaseline = 0.36;
+
   enum class Align : uint8_t { kStart, kMiddle, kEnd };
 
   double size = 14;
@@ -35,7 +34,10 @@ struct TextStyle {
   bool upward = false;  ///< Turned to read from bottom to top.
 };
 
-/// Something to draw on, so that one plotting code serves PNG pictures and SVG in pages.
+/// In the font that is built in.
+double text_width(std::string_view text, double size);
+
+/// Something to draw on, so that one plotting code serves PNG and SVG.
 class Surface {
  public:
   virtual ~Surface() = default;
@@ -43,6 +45,8 @@ class Surface {
   virtual void fill(Box box, Rgb colour) = 0;
   virtual void line(std::span<const Point> points, Stroke stroke) = 0;
   virtual void dot(Point centre, double radius, Rgb colour) = 0;
+  /// Stretched over the box, with sharp pixels.
+  virtual void image(Box box, const Raster& raster) = 0;
   /// `at` lies on the middle of the letters' height. The text is UTF-8, and is never read as markup.
   virtual void text(Point at, std::string_view text, TextStyle style) = 0;
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "deploy/calibrate/lifetime_spectrum.h"
 #include "deploy/calibrate/live_bins.h"
@@ -20,7 +21,9 @@ double rms_excess_residual(double deviance, size_t bins, double photons) {
 
 /// Whether a component that was dropped as background is all of the misfit, and has left the other lifetimes alone.
 bool has_harmless_slope(const Plan& plan, const Result& fit) {
-  if (fit.evidence.back().support != Support::kBackground || !plan.pooled.rules.drops_unsupported) return false;
+  if (fit.evidence.empty() || fit.evidence.back().support != Support::kBackground ||
+      !plan.pooled.rules.drops_unsupported)
+    return false;
   const Instrument instrument = plan.instrument.summing(static_cast<double>(fit.pooled_pixels));
   const int kept = fit.pooled.decay.components;
   const PooledFit more = fit_pooled(instrument, fit.decay, with_components(fit.pooled.bounds, kept + 1));
@@ -101,6 +104,27 @@ void caution_on_misfit(const Plan& plan, const Result& fit, Log& log) {
     const SpectrumOptions options{fit.pooled.decay.tau_ns[0] / 2, fit.pooled.bounds.scatter.high > 0};
     check_pulse_width(instrument, fit_broadening(instrument, fit.decay, options), true, log);
   }
+}
+
+void caution_on_patterns(const Plan& plan, const Result& fit, Log& log) {
+  if (!fit.pooled.succeeded() || !plan.pooled.patterns) return;
+  const Instrument& instrument = plan.instrument;
+  const double photons = fit.pooled.photons();
+  double dimmest = INFINITY;
+  for (const std::vector<double>& decay : plan.pooled.patterns->decays)
+    dimmest = std::min(dimmest, std::reduce(decay.begin(), decay.end()));
+  // The patterns' own noise is part of the residuals.
+  const double deviance =
+      poisson_deviance(instrument, in_window(fit.decay, instrument), fit.pooled.expected) / (1 + photons / dimmest);
+  const double misfit = rms_excess_residual(deviance, instrument.window.size(), photons / (1 + photons / dimmest));
+  if (misfit > tolerance::kMisfit) {
+    log.warn(
+        "no mixture of the patterns comes within {:.0f}% of the pooled decay: a species is missing, the pulse has "
+        "moved, or there is more background (--background 0:1)",
+        100 * misfit);
+  }
+  if (dimmest < photons)
+    log.note("the dimmest pattern has fewer photons than the image, and its noise is not in the pooled sigmas");
 }
 
 void caution_on_period(const Plan& plan, const Request& request, const Result& fit, Log& log) {

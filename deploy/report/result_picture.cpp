@@ -5,29 +5,61 @@
 #include "deploy/core/error.h"
 #include "deploy/core/statistics.h"
 #include "deploy/core/text.h"
+#include "deploy/engine/montage.h"
+#include "deploy/io/tiff/tiff_file.h"
 #include "deploy/render/distribution_pictures.h"
-#include "deploy/render/map_picture.h"
-#include "deploy/render/ticks.h"
 #include "deploy/report/decay_plots.h"
+#include "deploy/report/map_figure.h"
+#include "deploy/spatial/outlines.h"
 
 namespace annflim {
 namespace {
 
-Canvas draw_decay(const std::string& file, const Instrument& instrument, const Result& fit) {
-  auto [decay, residuals] = decay_plots(instrument, fit.decay, fit.pooled.expected);
-  decay.title = fmt::format("{}: tau_mean {:.4g} ns by maximum likelihood", file, fit.pooled.value(Quantity::kTauMean));
-  decay.has_legend = true;
-  decay.x.label = residuals.title = "";
-  Canvas canvas(1200, 900);
-  draw_plot(decay, {10, 10, 1180, 620}, 20, canvas);
-  draw_plot(residuals, {10, 600, 1180, 290}, 20, canvas);
-  return canvas;
+std::string title_of(const PictureSubject& subject) {
+  std::string title = to_utf8(utf8_path(subject.source.name()).filename());
+  if (!subject.channel_name.empty()) title += ", " + subject.channel_name;
+  if (subject.source.is_stack()) title += fmt::format(", {} planes", subject.source.planes().size());
+  return title;
+}
+
+std::string caption_of(const PictureSubject& subject, Quantity quantity) {
+  const Plan& plan = subject.plan;
+  std::string caption = fmt::format("{}, by {}", title_of(subject), plan.title);
+  if (plan.pixels.bins_adaptively) caption += ", with adaptive binning";
+  if (plan.pixels.bin_radius > 0)
+    caption += fmt::format(", on sums of {0} × {0} pixels", 2 * plan.pixels.bin_radius + 1);
+  if (plan.estimator->phasor_omega_per_ns && describe(quantity).units == "ns") caption += ", apparent";
+  if (plan.instrument.irf_is_estimated) caption += ", with an estimated IRF";
+  return caption;
+}
+
+MapStyle style_of(Quantity quantity, const Source& source, const Result& fit, bool with_outlines) {
+  MapStyle style{.quantity = quantity, .pixel_size_um = source.info().pixel_size_um};
+  if (fit.stack && style.pixel_size_um) *style.pixel_size_um *= static_cast<double>(fit.stack->pixel_step);
+  if (with_outlines)
+    style.outlines = trace_outlines(
+        Montage::of_labels(source.planes().size(), [&](size_t plane) { return source.labels(plane).outlined(); }));
+  return style;
+}
+
+Picture draw_decay(const std::string& file, const Instrument& instrument, const Result& fit) {
+  DecayPlots plots = decay_plots(instrument, fit.decay, fit.pooled.expected);
+  const double tau_ns = fit.pooled.value(Quantity::kTauMean);
+  plots.decay.title =
+      std::isfinite(tau_ns) ? fmt::format("{}: tau_mean {:.4g} ns by maximum likelihood", file, tau_ns) : file;
+  plots.decay.has_legend = true;
+  plots.decay.x.label = plots.residuals.title = "";
+  return {1200, 900, [plots = std::move(plots)](Surface& surface) {
+            draw_plot(plots.decay, {10, 10, 1180, 620}, 20, surface);
+            draw_plot(plots.residuals, {10, 600, 1180, 290}, 20, surface);
+          }};
 }
 
 }  // namespace
 
-void require_pictures(const Plan& plan, const PictureSettings& pictures) {
-  for (const std::string& name : pictures.names) {
+void require_pictures(const PictureSubject& subject) {
+  const Plan& plan = subject.plan;
+  for (const std::string& name : subject.settings.names) {
     if (name == "phasor" && !plan.estimator->phasor_omega_per_ns) bad_call("a phasor plot needs --method phasor");
     const auto quantity = find_quantity(name);
     if (quantity && quantity != Quantity::kPhotons &&
@@ -35,43 +67,49 @@ void require_pictures(const Plan& plan, const PictureSettings& pictures) {
       bad_call("--pictures names {}, which this fit does not make", name);
     }
   }
+  if (const auto& shade = subject.settings.shade) {
+    if (subject.source.is_stack()) bad_call("--shade is of one image; choose a plane with --plane");
+    read_grey_image(*shade, subject.source.info().height, subject.source.info().width);
+  }
 }
 
-Canvas draw_result(const std::string& name, const PictureSubject& subject, const Result& fit) {
+std::string picture_ending(const std::string& channel_name, std::string_view name) {
+  return fmt::format("{}{}{}{}", channel_name.empty() ? "" : ".", channel_name, name.empty() ? "" : ".", name);
+}
+
+Picture draw_result(const std::string& name, const PictureSubject& subject, const Result& fit) {
   const Plan& plan = subject.plan;
-  const std::string& file = subject.title;
   if (name == "decay" || (name.empty() && (fit.maps.pixels() == 1 || plan.pixels.pool) && fit.pooled.succeeded()))
-    return draw_decay(file, plan.instrument, fit);
-  if (name == "phasor") return draw_phasor(fit.maps, plan.estimator->phasor_omega_per_ns.value_or(0), file);
+    return draw_decay(title_of(subject), plan.instrument, fit);
+  if (name == "phasor")
+    return draw_phasor(fit.maps, plan.estimator->phasor_omega_per_ns.value_or(0), title_of(subject));
 
   const PictureSettings& pictures = subject.settings;
-  const Quantity first = fit.maps.outputs().front().quantity;
-  const Quantity quantity = find_quantity(name).value_or(first);
-  const Interval range = pictures.ranges[quantity].value_or(display_range(fit.maps, quantity));
+  const Quantity quantity = find_quantity(name).value_or(fit.maps.outputs().front().quantity);
   if (name == "histogram") {
     // Dim pixels count here as much as bright ones.
     const Interval of_all =
         round_outward({quantile(fit.maps.value(quantity), 0.005), quantile(fit.maps.value(quantity), 0.995)});
-    return draw_histogram(fit.maps, quantity, pictures.ranges[quantity].value_or(of_all), file);
+    return draw_histogram(fit.maps, quantity, pictures.ranges[quantity].value_or(of_all), title_of(subject));
   }
-  std::string caption = fmt::format("{}, by {}", file, plan.title);
-  if (plan.pixels.bins_adaptively) caption += ", with adaptive binning";
-  if (plan.pixels.bin_radius > 0)
-    caption += fmt::format(", on sums of {0} × {0} pixels", 2 * plan.pixels.bin_radius + 1);
-  if (plan.estimator->phasor_omega_per_ns && describe(quantity).units == "ns") caption += ", apparent";
-  if (plan.instrument.irf_is_estimated) caption += ", with an estimated IRF";
-  // A scale that rises in lightness cannot show the photons by brightness too.
-  const std::string_view colours =
-      pictures.colours.empty() ? is_count(quantity) ? "grey" : "spectrum" : std::string_view(pictures.colours);
-  MapStyle style{quantity, range, std::string(colours), colours == "spectrum", caption, subject.pixel_size_um};
-  if (fit.stack && style.pixel_size_um) *style.pixel_size_um *= static_cast<double>(fit.stack->pixel_step);
-  if (subject.shade.empty() || !style.shaded || is_count(quantity)) return draw_map(fit.maps, style);
+  const MapFigure figure{.ending = picture_ending(subject.channel_name, name),
+                         .channel = subject.channel_name,
+                         .map = std::string(name_of(quantity)),
+                         .range = pictures.ranges[quantity],
+                         .colours = pictures.colours,
+                         .caption = caption_of(subject, quantity),
+                         .shows_outlines = pictures.shows_outlines,
+                         .shade = pictures.shade};
+  return draw_figure(figure, fit.maps, style_of(quantity, subject.source, fit, pictures.shows_outlines));
+}
 
-  const Maps shaded({{quantity}}, fit.maps.height(), fit.maps.width());
-  std::ranges::copy(fit.maps.value(quantity), shaded.view().value[quantity]);
-  std::ranges::copy(subject.shade, shaded.view().value[Quantity::kPhotons]);
-  style.caption += ", shaded by " + to_utf8(pictures.shade.value_or("").filename());
-  return draw_map(shaded, style);
+Picture draw_regions(const PictureSubject& subject, const Result& fit) {
+  MapStyle style = style_of(counted_in(fit.maps), subject.source, fit, true);
+  style.names_outlines = subject.plan.pixels.labels.has_regions();
+  style.colours = "grey";
+  style.range = round_outward({0, std::fmax(quantile(fit.maps.value(style.quantity), 0.998), 1)});
+  style.caption = fmt::format("{}, with its {}", title_of(subject), style.names_outlines ? "regions" : "mask");
+  return draw_map(fit.maps, style);
 }
 
 }  // namespace annflim

@@ -4,23 +4,29 @@
 
 #include "deploy/engine/plan.h"
 #include "deploy/engine/result.h"
-#include "deploy/render/canvas.h"
+#include "deploy/engine/source.h"
+#include "deploy/render/picture.h"
 
 namespace annflim {
 
 /// What the pictures of a fit show beside its maps.
 struct PictureSubject {
-  std::string title;
+  const Source& source;
+  const std::string& channel_name;
   const Plan& plan;
   const PictureSettings& settings;
-  std::optional<double> pixel_size_um;
-  std::vector<float> shade;  ///< In place of the photons, for the brightness.
 };
 
-/// Throws on a picture that the settings ask for and the plan cannot give.
-void require_pictures(const Plan& plan, const PictureSettings& pictures);
+/// Throws on a picture that the settings ask for and that cannot be drawn.
+void require_pictures(const PictureSubject& subject);
+
+/// What stands between a result's name and ".png". An empty `name` is that of the picture that every result has.
+std::string picture_ending(const std::string& channel_name, std::string_view name);
 
 /// `name` is a map's or a plot's. An empty one gives the first map, or of a single decay its counts, fit and residuals.
-Canvas draw_result(const std::string& name, const PictureSubject& subject, const Result& fit);
+Picture draw_result(const std::string& name, const PictureSubject& subject, const Result& fit);
+
+/// The photons under the outlines and numbers of the regions, or else of the mask.
+Picture draw_regions(const PictureSubject& subject, const Result& fit);
 
 }  // namespace annflim

@@ -62,11 +62,13 @@ Attributes record_of(const Request& request, const Source& source, const Calibra
   record.set("components", whole(plan.bounds.components));
   for (const Quantity quantity : plan.bounds.parameters())
     record.set(fmt::format("{}_range", name_of(quantity)), to_string(plan.bounds.of(quantity)));
+  if (const auto& joint = plan.pooled.joint)
+    record.set("shared_lifetimes_ns", fmt::to_string(fmt::join(joint->tau_ns, ",")));
   if (plan.donor) record.set("donor_tau_ns", plan.donor->mean_ns);
   if (const auto omega_per_ns = plan.estimator->phasor_omega_per_ns) record.set("phasor_omega_per_ns", *omega_per_ns);
   request.pixels.bins_adaptively ? record.set("bin", "auto") : record.set("bin", whole(request.pixels.bin_radius));
   record.set("min_photons", request.pixels.min_photons);
-  record.set("mask", to_utf8(request.pixels.labels.mask.value_or("")));
+  record.set("mask", request.given.text("mask").value_or(""));
   record.set("pool", whole(request.pixels.pool));
   if (const auto size = source.info().pixel_size_um) record.set("pixel_size_um", *size);
 

@@ -20,25 +20,42 @@ std::string figure(double value, int digits = 4) {
   return std::isfinite(value) ? fmt::format("{:#.{}g}", value, digits) : "-";
 }
 
+/// Its name, its pooled fit, and so many of the other cells.
+std::string table_line(std::string_view name, std::string_view pooled, const std::array<std::string, 5>& cells,
+                       size_t shown) {
+  std::string text = fmt::format("  {:<21} {:<21} ", name, pooled);
+  for (size_t index = 0; index < shown; ++index) text += fmt::format("{:<13}", cells[index]);
+  return text.substr(0, text.find_last_not_of(' ') + 1) + "\n";
+}
+
+std::string with_sigma(double value, double sigma) {
+  return std::isfinite(value) ? figure(value) + " +- " + figure(sigma, 2) : "-";
+}
+
 std::string table_of(const Summary& summary) {
   const bool has_truth =
       std::ranges::any_of(summary.rows, [](const Summary::Row& row) { return std::isfinite(row.rmse); });
   const bool is_image = summary.pixels > 1;
-  const auto line = [&](std::string_view name, std::string_view pooled, std::array<std::string, 5> cells) {
-    std::string text = fmt::format("  {:<22}{:<22}", name, pooled);
-    for (size_t index = 0; index < (has_truth ? 5 : is_image ? 3 : 1); ++index)
-      text += fmt::format("{:<13}", cells[index]);
-    return text.substr(0, text.find_last_not_of(' ') + 1) + "\n";
-  };
-  std::string text =
-      line("", "pooled fit", {is_image ? "pixels' mean" : "this method", "their SD", "median sigma", "bias", "RMSE"});
+  const size_t shown = has_truth ? 5 : is_image ? 3 : 1;
+  std::string text = table_line(
+      "", "pooled fit", {is_image ? "pixels' mean" : "this method", "their SD", "median sigma", "bias", "RMSE"}, shown);
   for (const Summary::Row& row : summary.rows) {
     const QuantityInfo& about = describe(row.quantity);
-    text += line(about.units == "1" ? std::string(about.name) : fmt::format("{} ({})", about.name, about.units),
-                 std::isfinite(row.pooled) ? figure(row.pooled) + " +- " + figure(row.pooled_total_sigma, 2) : "-",
-                 {figure(row.mean), figure(row.deviation, 3), figure(row.median_sigma, 3), figure(row.bias, 2),
-                  figure(row.rmse, 3)});
+    text += table_line(about.units == "1" ? std::string(about.name) : fmt::format("{} ({})", about.name, about.units),
+                       with_sigma(row.pooled, row.pooled_total_sigma),
+                       {figure(row.mean), figure(row.deviation, 3), figure(row.median_sigma, 3), figure(row.bias, 2),
+                        figure(row.rmse, 3)},
+                       shown);
   }
+  return text;
+}
+
+std::string table_of(std::span<const DerivedSummary> derived) {
+  if (derived.empty()) return "";
+  std::string text = "Derived\n" + table_line("", "pooled fit", {"pixels' mean", "their SD", "median sigma"}, 3);
+  for (const DerivedSummary& map : derived)
+    text += table_line(map.name, with_sigma(map.pooled.value, map.pooled.total_sigma),
+                       {figure(map.mean), figure(map.deviation, 3), figure(map.median_sigma, 3)}, 3);
   return text;
 }
 
@@ -238,7 +255,8 @@ std::string to_json(const Summary& summary) {
 std::string to_text(const FileSummary& summary) {
   std::string text;
   for (const Summary& channel : summary.channels) text += to_text(channel);
-  return text + (summary.files.empty() ? "" : fmt::format("Wrote {}\n", fmt::join(summary.files, ", ")));
+  return text + table_of(summary.derived) +
+         (summary.files.empty() ? "" : fmt::format("Wrote {}\n", fmt::join(summary.files, ", ")));
 }
 
 std::string to_json(const FileSummary& summary) {
@@ -247,6 +265,14 @@ std::string to_json(const FileSummary& summary) {
     Json own = Json::parse(to_json(channel));
     own.erase("files");
     (channel.channel_name.empty() ? json : json["channels"][channel.channel_name]) = own;
+  }
+  for (const DerivedSummary& map : summary.derived) {
+    Json& own = json["derived"];
+    own["expressions"][map.name] = map.expression;
+    own["pooled"][map.name] = map.pooled.value;
+    own["pooled"][map.name + "_sigma"] = map.pooled.sigma;
+    own["pooled"][map.name + "_total_sigma"] = map.pooled.total_sigma;
+    own["pixels"][map.name] = {{"mean", map.mean}, {"sd", map.deviation}, {"median_sigma", map.median_sigma}};
   }
   json["warnings"] = summary.warnings;
   json["files"] = summary.files;

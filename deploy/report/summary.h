@@ -7,8 +7,7 @@
 #include <vector>
 
 #include "deploy/core/reasons.h"
-#include "deploy/engine/plan.h"
-#include "deploy/engine/result.h"
+#include "deploy/engine/derivation.h"
 
 namespace annflim {
 
@@ -58,6 +57,7 @@ struct Summary {
 struct FileSummary {
   std::string input;
   std::vector<Summary> channels;
+  std::vector<DerivedSummary> derived;
   std::vector<std::string> warnings;
   std::vector<std::string> files;
 };

@@ -4,8 +4,37 @@
 
 #include "deploy/core/error.h"
 #include "deploy/core/text.h"
+#include "deploy/io/regions/label_files.h"
+#include "deploy/io/results/result_file.h"
+#include "deploy/spatial/cells/foreground.h"
+#include "deploy/spatial/cells/split_cells.h"
 
 namespace annflim {
+
+void LabelSources::find_in(GreyImage photons, const std::string& data_name, Log& log) {
+  LabelImage whole{photons.height, photons.width, std::vector<uint32_t>(photons.values.size(), 1)};
+  const std::optional<GreyImage> foreground = find_foreground(std::move(photons), cell_diameter_px);
+  if (finds_mask && !mask_array) {
+    if (foreground)
+      std::ranges::transform(foreground->values, whole.labels.begin(), [](float value) { return value > 0 ? 1U : 0U; });
+    const double share =
+        static_cast<double>(std::ranges::count(whole.labels, 1)) / static_cast<double>(whole.labels.size());
+    foreground ? log.note("the sample covers {:.0f}% of the image (--mask)", 100 * share)
+               : log.warn("no sample stands out from a background, so --mask auto keeps every pixel");
+    mask_array = std::make_shared<LabelImage>(std::move(whole));
+  }
+  if (!finds_regions || regions_array) return;
+  if (!foreground)
+    bad_data(
+        "no cells stand out in {}, which is about as bright everywhere; draw the regions, or leave out --regions auto",
+        data_name);
+  Cells cells = split_into_cells(*foreground, cell_diameter_px);
+  if (cells.count == 0)
+    bad_data("{} has no cells that are about {:.3g} pixels across (--cell-diameter)", data_name, cells.diameter_px);
+  log.note("found {} cell{}, about {:.0f} pixels across (--cell-diameter)", cells.count, cells.count == 1 ? "" : "s",
+           cells.diameter_px);
+  regions_array = std::make_shared<LabelImage>(std::move(cells.image));
+}
 
 std::vector<uint8_t> PixelLabels::outside() const {
   std::vector<uint8_t> is_outside;
@@ -17,27 +46,39 @@ std::vector<uint8_t> PixelLabels::outside() const {
   return is_outside;
 }
 
+LabelImage PixelLabels::outlined() const {
+  if (regions_image || !mask_image) return regions_image ? *regions_image : LabelImage();
+  LabelImage image{mask_image->height, mask_image->width, mask_image->labels};
+  for (uint32_t& label : image.labels) label = std::min(label, 1U);
+  return image;
+}
+
 Labels::Labels(LabelSources sources, const CubeInfo& data, std::string data_name)
-    : sources_(std::move(sources)), data_(data), data_name_(std::move(data_name)), first_(read(0)) {}
+    : sources_(std::move(sources)), data_(data), data_name_(std::move(data_name)), first_(read(0, remarks_)) {}
 
-PixelLabels Labels::of_plane(size_t plane) const { return plane == 0 ? first_ : read(plane); }
+PixelLabels Labels::of_plane(size_t plane) const {
+  Log repeated;
+  return plane == 0 ? first_ : read(plane, repeated);
+}
 
-PixelLabels Labels::read(size_t plane) const {
+PixelLabels Labels::read(size_t plane, Log& log) const {
   const auto require_size = [&](const LabelImage& image, const std::string& name) {
     if (image.height != data_.height || image.width != data_.width)
       bad_data("{} has {} x {} pixels, but {} has {} x {}", name, image.height, image.width, data_name_, data_.height,
                data_.width);
   };
-  const auto from_file = [&](const std::filesystem::path& path) {
-    auto image = std::make_shared<LabelImage>(read_label_image(path, plane, data_.planes));
+  const auto from_file = [&](const std::filesystem::path& path, std::string_view stored_as) {
+    auto image = std::make_shared<LabelImage>(read_labels(path, data_, plane, stored_as, log));
     require_size(*image, to_utf8(path));
     if (data_.planes == 1 && std::ranges::max(image->labels) == 0)
       bad_data("{} is zero everywhere, so it leaves no pixel to fit", to_utf8(path));
     return image;
   };
   if (sources_.mask_array) require_size(*sources_.mask_array, "the mask");
-  return {sources_.mask ? from_file(*sources_.mask) : sources_.mask_array,
-          sources_.regions ? from_file(*sources_.regions) : nullptr};
+  if (sources_.regions_array)
+    require_size(*sources_.regions_array, "the first channel, in which the cells were found,");
+  return {sources_.mask ? from_file(*sources_.mask, kStoredMask) : sources_.mask_array,
+          sources_.regions ? from_file(*sources_.regions, kStoredRegions) : sources_.regions_array};
 }
 
 }  // namespace annflim

@@ -11,8 +11,8 @@
 #include "deploy/report/estimate_cautions.h"
 #include "deploy/report/misfit.h"
 #include "deploy/report/result_record.h"
-#include "deploy/study/blank.h"
 #include "deploy/study/donor.h"
+#include "deploy/study/reference_decays.h"
 
 namespace annflim {
 namespace {
@@ -45,10 +45,15 @@ Analysis::Analysis(Request request, Resources& resources, const Input& input, Lo
   log.add(request_.defaults, {});
   Instrument instrument = settle_calibration(context, log);
   instrument.blank = measure_blank(request_, source_, instrument, threads(), log);
+  if (method_.needs == Method::Needs::kMeasuredPatterns) {
+    // A pattern holds its own rise, so no IRF is needed to use it.
+    if (!request_.instrument.window_ns) instrument.window.begin = 0;
+    patterns_ = measure_patterns(request_, source_, instrument, resources, log);
+  }
   survey(instrument, log);
   donor_ = find_donor(request_, context, calibration_, resources, log);
   plan_ = plan_for(instrument, log);
-  require_pictures(plan_, request_.pictures);
+  require_pictures(picture_subject());
 }
 
 Source Analysis::open(const Input& input, const Context& context, Log& log) const {
@@ -93,7 +98,8 @@ Instrument Analysis::settle_calibration(const Context& context, Log& log) {
   }
   if (is_tail_method) calibration_ = as_tail_fit(std::move(calibration_));
   calibration_.name = context.channel_name;
-  log.add(calibration_.notes, calibration_.warnings);
+  log.add(method_.needs == Method::Needs::kMeasuredPatterns ? std::vector<std::string>() : calibration_.notes,
+          calibration_.warnings);
   if (calibration_.instrument.shift_map) {
     if (!context.decay.empty())
       bad_call("the IRF's shift map is of the whole image, so that must be in one piece (--no-shift-map)");
@@ -148,7 +154,7 @@ Plan Analysis::plan_for(const Instrument& instrument, Log& log) const {
           std::max<size_t>(summed, source_.info().pixels() - std::ranges::count(source_.labels(plane).outside(), 1));
   }
   return make_plan({request_, method_, instrument, model_, calibration_.components, typical_ ? &*typical_ : nullptr,
-                    donor_, support_ ? &*support_ : nullptr, static_cast<double>(summed)},
+                    donor_, support_ ? &*support_ : nullptr, static_cast<double>(summed), patterns_},
                    log);
 }
 
@@ -183,9 +189,13 @@ Summary Analysis::review(const Result& result, Log& log) const {
   caution_on_photons(plan_, summary, log);
   caution_on_pile_up(source_.info(), request_, result, log);
   caution_on_counts(plan_.instrument, request_, result.pooled_pixels > 0 ? result.decay : decay_, summary, log);
-  caution_on_period(plan_, request_, result, log);
-  caution_on_misfit(plan_, result, log);
-  caution_on_estimates(plan_, result, summary, log);
+  if (patterns_) {
+    caution_on_patterns(plan_, result, log);
+  } else {
+    caution_on_period(plan_, request_, result, log);
+    caution_on_misfit(plan_, result, log);
+    caution_on_estimates(plan_, result, summary, log);
+  }
   summary.warnings = log.warnings();
   return summary;
 }
@@ -201,16 +211,9 @@ Attributes Analysis::record(const Summary& summary, const Log& log) const {
   return record_of(request_, source_, calibration_, plan_, summary, log);
 }
 
-PictureSubject Analysis::picture_subject() const {
-  PictureSubject subject{to_utf8(utf8_path(source_.name()).filename()), plan_, request_.pictures,
-                         source_.info().pixel_size_um};
-  if (!calibration_.name.empty()) subject.title += ", " + calibration_.name;
-  if (source_.is_stack()) subject.title += fmt::format(", {} planes", source_.planes().size());
-  if (const auto& shade = request_.pictures.shade) {
-    if (source_.is_stack()) bad_call("--shade is of one image; choose a plane with --plane");
-    subject.shade = read_grey_image(*shade, source_.info().height, source_.info().width);
-  }
-  return subject;
+MeasuredDecay Analysis::pooled_decay() {
+  const std::span<const double> counts = decay();
+  return {plan_.instrument.summing(static_cast<double>(field_.pixels)), {counts.begin(), counts.end()}};
 }
 
 }  // namespace annflim

@@ -2,6 +2,7 @@
 
 #include "deploy/calibrate/calibration.h"
 #include "deploy/engine/stack_fit.h"
+#include "deploy/fit/joint_fit.h"
 #include "deploy/io/hdf5/hdf5_file.h"
 #include "deploy/report/result_picture.h"
 #include "deploy/report/summary.h"
@@ -36,7 +37,9 @@ class Analysis {
   void replace_input(const Input& input);
 
   Attributes record(const Summary& summary, const Log& log) const;
-  PictureSubject picture_subject() const;
+  PictureSubject picture_subject() const { return {source_, calibration_.name, plan_, request_.pictures}; }
+  /// The sum of its pixels within the mask and the regions.
+  MeasuredDecay pooled_decay();
 
   const Request& request() const { return request_; }
   Source& source() { return source_; }
@@ -67,6 +70,7 @@ class Analysis {
   std::optional<TypicalDecay> typical_;
   std::optional<SupportedFit> support_;
   std::optional<Donor> donor_;
+  std::optional<Patterns> patterns_;
   Plan plan_;
   std::unique_ptr<NeighbourImages> neighbours_;  ///< Of adaptive binning, from the first fit on.
 };

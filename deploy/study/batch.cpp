@@ -1,11 +1,17 @@
 #include "deploy/study/batch.h"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <set>
 
 #include "deploy/calibrate/calibration_file.h"
 #include "deploy/core/error.h"
 #include "deploy/core/text.h"
+#include "deploy/io/results/result_file.h"
+#include "deploy/study/batch_colours.h"
+#include "deploy/study/batch_lifetimes.h"
+#include "deploy/study/batch_regions.h"
 #include "deploy/study/earlier_result.h"
 #include "deploy/study/file_fit.h"
 #include "deploy/study/side_files.h"
@@ -26,17 +32,21 @@ std::vector<BatchItem> with_results(std::vector<BatchItem> items, std::span<cons
   inputs.guard(folder / "summary.csv");
 
   std::map<std::string, fs::path> taken;
+  bool has_regions = false;
   for (size_t index = 0; index < items.size(); ++index) {
     FileJob& job = items[index].job;
     job.result = inputs.guard(results[index]);
-    for (const ChannelOptions& channel : job.channels()) {
-      for (const fs::path& path : SideFiles::paths(job.result, channel.name, read_fit_request(channel.options))) {
-        const auto [other, is_new] = taken.emplace(lowercase(to_utf8(inputs.guard(path))), job.input);
-        if (!is_new)
-          bad_call("{} and {} would both give {}; fit them into two folders", to_utf8(other->second),
-                   to_utf8(job.input), to_utf8(path));
-      }
+    const std::vector<ChannelRequest> channels = read_channel_requests(job.channels());
+    for (const fs::path& path : SideFiles::paths(job.result, channels)) {
+      const auto [other, is_new] = taken.emplace(lowercase(to_utf8(inputs.guard(path))), job.input);
+      if (!is_new)
+        bad_call("{} and {} would both give {}; fit them into two folders", to_utf8(other->second), to_utf8(job.input),
+                 to_utf8(path));
     }
+    has_regions |= channels[0].request.pixels.labels.has_regions();
+  }
+  if (const fs::path table = folder / kBatchRegions; has_regions && fs::exists(table)) {
+    const OutputFile is_free(inputs.guard(table), items[0].job.flags.is_on("force") || is_table_of_regions(table));
   }
   std::error_code error;
   fs::create_directories(folder, error);
@@ -111,7 +121,18 @@ std::vector<Calibration> Batch::calibrations_in_folder(const std::vector<size_t>
   return calibrations;
 }
 
+std::vector<FileJob*> Batch::sharing_jobs() {
+  std::vector<FileJob*> jobs;
+  for (size_t index = 0; index < items_.size(); ++index) {
+    if (errors_[index].empty() && shares_across_files(job(index))) jobs.push_back(&items_[index].job);
+  }
+  return jobs.size() > 1 ? jobs : std::vector<FileJob*>();
+}
+
 void Batch::calibrate(Resources& resources, Log& log, const Surveyor& surveyor) {
+  const std::vector<FileJob*> sharing = sharing_jobs();
+  const std::string key = key_of_batch(sharing);
+  for (FileJob* own : sharing) own->batch_key = key;
   std::vector<size_t> to_fit;
   for (size_t index = 0; index < items_.size(); ++index) {
     const EarlierResult earlier = find_earlier_result(job(index));
@@ -121,7 +142,12 @@ void Batch::calibrate(Resources& resources, Log& log, const Surveyor& surveyor) 
   if (to_fit.empty()) return;
   const BatchCalibrationOptions options{calibrations_in_folder(to_fit, log), false, surveyor};
   // One file is its own batch, and is then read only once.
-  if (to_fit.size() == 1 && options.earlier.empty()) return;
+  if (to_fit.size() == 1 && options.earlier.empty() && sharing.empty()) return;
+  // Shared lifetimes come from the files that are done, too.
+  for (size_t index = 0; index < items_.size(); ++index) {
+    if (!job(index).batch_key.empty() && errors_[index].empty() && std::ranges::count(to_fit, index) == 0)
+      to_fit.push_back(index);
+  }
 
   std::vector<BatchMember> members;
   std::vector<size_t> owners;
@@ -138,6 +164,7 @@ void Batch::calibrate(Resources& resources, Log& log, const Surveyor& surveyor) 
     if (member.error) errors_[owners[index]] = member.error->what();
     std::ranges::copy(member.warnings, std::back_inserter(own.warnings));
   }
+  find_shared_lifetimes(sharing_jobs(), resources, log);
 }
 
 std::vector<TableEntry> Batch::entries(std::span<const std::string> errors) const {
@@ -149,13 +176,17 @@ std::vector<TableEntry> Batch::entries(std::span<const std::string> errors) cons
   return rows;
 }
 
-void Batch::finish(std::span<const std::string> errors) const {
+std::vector<fs::path> Batch::finish(std::span<const std::string> errors, Log& log) const {
   std::vector<TableEntry> rows = entries(errors);
   for (size_t index = 0; index < rows.size(); ++index) {
     if (errors[index].empty()) continue;
     if (const auto input = input_of_valid_result(job(index).result)) rows[index] = {*input, rows[index].result};
   }
-  table_.update(rows);
+  std::vector<fs::path> tables{table_.path()};
+  if (table_.update(rows)) tables.push_back(folder_ / kBatchRegions);
+  if (const auto ranges = share_colour_ranges(folder_); !ranges.empty())
+    log.note("the folder's pictures share the colour range {} (--pictures)", fmt::join(ranges, ", "));
+  return tables;
 }
 
 }  // namespace annflim

@@ -33,7 +33,8 @@ class Batch {
 
   /// Takes each job's error, and updates the table. A file that could not be fitted anew keeps its row while its
   /// result is still that of its files.
-  void finish(std::span<const std::string> errors) const;
+  /// The pictures then get their common colour ranges. Returns the tables.
+  std::vector<std::filesystem::path> finish(std::span<const std::string> errors, Log& log) const;
   const BatchTable& table() const { return table_; }
   /// A row for each job, with its error.
   std::vector<TableEntry> entries(std::span<const std::string> errors) const;
@@ -41,6 +42,9 @@ class Batch {
  private:
   /// Those of the results that this run leaves as they are.
   std::vector<Calibration> calibrations_in_folder(const std::vector<size_t>& to_fit, Log& log) const;
+
+  /// Those that share their lifetimes, if there are several.
+  std::vector<FileJob*> sharing_jobs();
 
   std::filesystem::path folder_;
   std::vector<BatchItem> items_;

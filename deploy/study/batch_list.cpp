@@ -5,6 +5,7 @@
 #include "deploy/engine/methods.h"
 #include "deploy/io/text/sheet.h"
 #include "deploy/options/output_names.h"
+#include "deploy/study/file_fit.h"
 
 namespace annflim {
 namespace {
@@ -18,6 +19,7 @@ void check_settings(const FileJob& job) {
                   channel.name.empty() ? fault.what() : fmt::format("channel {}: {}", channel.name, fault.what()));
     }
   }
+  read_channel_requests(job.channels());
 }
 
 void add_sheet(const std::filesystem::path& path, const Options& flags, std::vector<BatchItem>& items, Log& log) {

@@ -13,6 +13,7 @@
 #include "deploy/io/results/result_file.h"
 #include "deploy/io/text/csv_writer.h"
 #include "deploy/io/text/sheet.h"
+#include "deploy/study/batch_regions.h"
 #include "deploy/study/earlier_result.h"
 
 namespace annflim {
@@ -28,6 +29,11 @@ struct Row {
   const TableEntry& entry;
   std::map<std::string, double> numbers;
   std::string warnings, error;
+};
+
+/// The first parts of the channels' headings, and the whole headings of what is derived from them.
+struct FoundColumns {
+  std::vector<std::string> starts, derived;
 };
 
 /// Headings, and where a channel's summary has their values.
@@ -63,8 +69,19 @@ void add_numbers(const Json& summary, const std::string& start, Row& row) {
   }
 }
 
-/// `starts` gains those of its channels' headings.
-Row read_row(const TableEntry& entry, const fs::path& folder, std::vector<std::string>& starts) {
+void add_derived(const Json& derived, Row& row, std::vector<std::string>& headings) {
+  const auto add = [&](const std::string& heading, const Json& value) {
+    if (std::ranges::count(headings, heading) == 0) headings.push_back(heading);
+    row.numbers[heading] = value.is_number() ? value.get<double>() : kNoValue;
+  };
+  for (const auto& [name, pixels] : derived.at("pixels").items()) {
+    for (const char* ending : {"", "_sigma", "_total_sigma"})
+      add("pooled_" + name + ending, derived.at("pooled").at(name + ending));
+    for (const std::string statistic : {"mean", "sd"}) add(fmt::format("{}_{}", statistic, name), pixels.at(statistic));
+  }
+}
+
+Row read_row(const TableEntry& entry, const fs::path& folder, FoundColumns& found) {
   Row row{entry, {}, "", entry.error};
   if (!entry.error.empty()) return row;
   try {
@@ -73,9 +90,10 @@ Row read_row(const TableEntry& entry, const fs::path& folder, std::vector<std::s
     const Json channels = summary.value("channels", Json{{"", summary}});
     for (const auto& [name, own] : channels.items()) {
       const std::string start = name.empty() ? "" : name + ".";
-      if (std::ranges::count(starts, start) == 0) starts.push_back(start);
+      if (std::ranges::count(found.starts, start) == 0) found.starts.push_back(start);
       add_numbers(own, start, row);
     }
+    if (summary.contains("derived")) add_derived(summary["derived"], row, found.derived);
     auto warnings = summary.value("warnings", std::vector<std::string>());
     if (const auto changed = first_changed(sources_from_json(attributes.text("sources").value_or("{}"))))
       warnings.push_back(fmt::format("{} has changed since this fit", *changed));
@@ -87,15 +105,16 @@ Row read_row(const TableEntry& entry, const fs::path& folder, std::vector<std::s
   return row;
 }
 
-std::vector<std::string> number_headings(const std::vector<Row>& rows, std::vector<std::string> starts) {
-  if (starts.empty()) starts.emplace_back();
+std::vector<std::string> number_headings(const std::vector<Row>& rows, FoundColumns found) {
+  if (found.starts.empty()) found.starts.emplace_back();
   std::vector<std::string> headings;
-  for (const std::string& start : starts) {
+  for (const std::string& start : found.starts) {
     const auto has_map = [&](const std::string& name) {
       return std::ranges::any_of(rows, [&](const Row& row) { return row.numbers.contains(start + "mean_" + name); });
     };
     for (const auto& column : number_columns(has_map)) headings.push_back(start + column.first);
   }
+  std::ranges::move(found.derived, std::back_inserter(headings));
   return headings;
 }
 
@@ -109,13 +128,6 @@ std::map<std::string, std::string> carried_cells(const TableEntry& entry, const 
     cells[heading] = cell;
   }
   return cells;
-}
-
-/// Without the mark that kept a spreadsheet from taking it for a formula.
-std::string as_typed(const std::string& cell) {
-  return cell.size() > 1 && cell[0] == '\'' && std::string_view("=+-@").find(cell[1]) != std::string_view::npos
-             ? cell.substr(1)
-             : cell;
 }
 
 std::vector<TableEntry> merged(std::vector<TableEntry> earlier, std::span<const TableEntry> entries) {
@@ -140,7 +152,7 @@ std::vector<TableEntry> merged(std::vector<TableEntry> earlier, std::span<const 
 
 }  // namespace
 
-BatchTable::BatchTable(const fs::path& folder, bool replace) : path_(folder / "summary.csv") {
+BatchTable::BatchTable(const fs::path& folder, bool replace) : path_(folder / "summary.csv"), replace_(replace) {
   const OutputFile is_free(path_, replace || is_ours());
 }
 
@@ -177,20 +189,29 @@ std::vector<TableEntry> BatchTable::read_entries() const {
   return entries;
 }
 
-void BatchTable::update(std::span<const TableEntry> entries) const {
+bool BatchTable::update(std::span<const TableEntry> entries) const {
   constexpr double kMostWaitS = 120;
   const NameLock lock(path_, kMostWaitS);
   OutputFile output(path_, true);
-  output.write(to_csv(merged(read_entries(), entries)));
+  const std::vector<TableEntry> all = merged(read_entries(), entries);
+  output.write(to_csv(all));
   output.commit();
+
+  std::vector<std::string> carried{"condition"};
+  std::vector<RegionSource> sources;
+  for (const TableEntry& entry : all) {
+    if (entry.error.empty())
+      sources.push_back({entry.file, entry.result, carried_cells(entry, {"file", kLastOwnColumn}, carried)});
+  }
+  return write_batch_regions(path_.parent_path(), sources, carried, replace_);
 }
 
 std::string BatchTable::to_csv(std::span<const TableEntry> entries) const {
-  std::vector<std::string> starts;
+  FoundColumns found;
   std::vector<Row> rows;
   rows.reserve(entries.size());
-  for (const TableEntry& entry : entries) rows.push_back(read_row(entry, path_.parent_path(), starts));
-  const std::vector<std::string> numbers = number_headings(rows, starts);
+  for (const TableEntry& entry : entries) rows.push_back(read_row(entry, path_.parent_path(), found));
+  const std::vector<std::string> numbers = number_headings(rows, found);
   std::set<std::string> own{"file", kLastOwnColumn, kFirstMessageColumn, "error"};
   for (const std::string& heading : numbers) own.insert(lowercase(heading));
   std::vector<std::string> carried;

@@ -21,8 +21,9 @@ class BatchTable {
   BatchTable(const std::filesystem::path& folder, bool replace);
 
   const std::filesystem::path& path() const { return path_; }
-  /// Adds these rows, or puts them in the places of their earlier ones.
-  void update(std::span<const TableEntry> entries) const;
+  /// Adds these rows, or puts them in the places of their earlier ones, and makes the table of regions anew.
+  /// Returns whether there is one.
+  bool update(std::span<const TableEntry> entries) const;
   /// Of these rows alone.
   std::string to_csv(std::span<const TableEntry> entries) const;
 
@@ -31,6 +32,7 @@ class BatchTable {
   std::vector<TableEntry> read_entries() const;
 
   std::filesystem::path path_;
+  bool replace_;
 };
 
 }  // namespace annflim

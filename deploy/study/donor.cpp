@@ -11,12 +11,14 @@ namespace annflim {
 namespace {
 
 Request donor_request(Options options, const Request& sample) {
-  for (const char* samples_own :
-       {"mask", "regions", "truth", "pictures", "shade", "deviance", "frames-per-image", "plane"})
+  for (const char* samples_own : {"mask", "regions", "cell-diameter", "outlines", "derive", "truth", "pictures",
+                                  "shade", "deviance", "frames-per-image", "plane"})
     options.erase(samples_own);
+  if (sample.pixels.labels.finds_mask) options.set("mask", "auto");
   if (sample.method.donor_mask) options.set("mask", to_utf8(*sample.method.donor_mask));
   Request request = read_fit_request(options);
   request.instrument.irf_array = sample.instrument.irf_array;
+  if (sample.method.joint) share_lifetimes(*sample.method.joint, request);
   // Its pixels are fitted as a sample's are, whose estimator depends on there being a donor.
   request.method.donor.reset();
   request.method.donor_tau_ns = 1;

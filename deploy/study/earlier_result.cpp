@@ -34,6 +34,8 @@ EarlierResult find_earlier_result(const FileJob& job) {
                              : std::ranges::any_of(then, [&now = now](const auto& old) { return old.second == now; });
     if (!is_same) return {kStale, "", fmt::format("{} has changed since {} was made", path, name)};
   }
+  if (attributes.text("batch_key").value_or("") != job.batch_key)
+    return {kStale, "", fmt::format("{} shares its lifetimes with other files than these", name)};
   if (!std::filesystem::exists(job.input)) return {kStale, "", fmt::format("{} is gone", to_utf8(job.input))};
   return {kDone, attributes.text("summary").value_or("{}")};
 }

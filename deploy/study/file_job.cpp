@@ -49,7 +49,12 @@ std::string to_json(const FileJob& job) {
   std::vector<Calibration> calibrations;
   calibrations.reserve(job.calibrations.size());
   for (const auto& [name, calibration] : job.calibrations) calibrations.push_back(*calibration);
+  Json lifetimes = Json::object();
+  for (const auto& [name, joint] : job.lifetimes)
+    lifetimes[name] = {{"tau_ns", joint.tau_ns}, {"information", joint.information}};
   return to_text(Json{{"input", to_utf8(job.input)},
+                      {"lifetimes", lifetimes},
+                      {"batch_key", job.batch_key},
                       {"result", to_utf8(job.result)},
                       {"flags", job.flags.all()},
                       {"row", job.row.all()},
@@ -65,7 +70,10 @@ FileJob file_job_from_json(std::string_view text) {
               .flags = options_from_json(json.at("flags")),
               .row = options_from_json(json.at("row")),
               .warnings = json.at("warnings"),
-              .sources = sources_from_json(json.at("sources").get<std::string>())};
+              .sources = sources_from_json(json.at("sources").get<std::string>()),
+              .batch_key = json.at("batch_key")};
+  for (const auto& [name, joint] : json.at("lifetimes").items())
+    job.lifetimes[name] = {joint.at("tau_ns"), joint.at("information")};
   for (const Calibration& calibration : calibrations_from_json(json.at("calibrations").get<std::string>(), "the batch"))
     job.calibrations[calibration.name] = std::make_shared<Calibration>(calibration);
   return job;

@@ -3,6 +3,7 @@
 #include <map>
 
 #include "deploy/calibrate/calibration.h"
+#include "deploy/decay/parameters.h"
 #include "deploy/io/fingerprint.h"
 #include "deploy/options/channels.h"
 
@@ -21,6 +22,10 @@ struct FileJob {
   std::map<std::string, std::shared_ptr<const Calibration>> calibrations;
   std::vector<std::string> warnings;  ///< Of the batch, that concern this file.
   Sources sources;                    ///< As they were before anything was read. Empty if nothing has been.
+
+  /// With --across-files: each channel's lifetimes, and a fingerprint of all files that they come from.
+  std::map<std::string, JointLifetimes> lifetimes;
+  std::string batch_key;
 
   Options options() const { return flags.overridden_by(row); }
   std::vector<ChannelOptions> channels() const;

@@ -1,70 +1,105 @@
 #include "deploy/study/region_table.h"
 
-#include "deploy/engine/result.h"
-#include "deploy/io/text/csv_writer.h"
+#include <cmath>
 
 namespace annflim {
+namespace {
 
-void RegionTable::add_plane(Source& source, size_t plane, const Maps& maps) {
-  const PixelLabels labels = source.labels(plane);
-  if (labels.regions() == nullptr) return;
-  const std::vector<uint8_t> outside = labels.outside();
-  is_of_stack_ = source.is_stack();
-  source.cube(plane).for_each_band([&](IndexRange rows, CountsView counts) {
-    for (size_t index = 0, pixel = rows.begin * maps.width(); index < counts.pixels; ++index, ++pixel) {
-      if (outside[pixel] != 0) continue;
-      Region& region = regions_[labels.regions()[pixel]];
-      require_memory(8.0 * static_cast<double>(regions_.size() * counts.bins), "so many regions");
-      region.decay.resize(counts.bins);
-      region.maps.resize(maps.outputs().size());
-      counts.slice(index, 1).visit([&](const auto* samples) {
-        std::transform(samples, samples + counts.bins, region.decay.begin(), region.decay.begin(), std::plus<double>());
-      });
-      const size_t row = pixel / maps.width();
-      region.x.add(static_cast<double>(pixel % maps.width()));
-      region.y.add(static_cast<double>(row));
-      region.z.add(static_cast<double>(source.planes()[plane]));
-      for (size_t k = 0; k < region.maps.size(); ++k) region.maps[k].add(maps.value(maps.outputs()[k].quantity)[pixel]);
+struct RegionFit {
+  PooledValues pooled;
+  double photons, status, supported_components;
+};
+
+/// The columns keep the order in which they were released.
+void add_fit(const Plan& plan, const RegionFit& fit, const RegionSums::Region& region,
+             const std::function<void(const std::string&, double)>& set) {
+  const auto set_pooled = [&](Quantity quantity, std::string_view ending, double ValueAndSigma::* member) {
+    set(fmt::format("pooled_{}{}", name_of(quantity), ending), fit.pooled.values[quantity].*member);
+  };
+  const std::vector<Quantity> quantities = pooled_quantities(plan);
+  const auto set_values = [&](bool are_of_decay) {
+    for (const Quantity quantity : quantities) {
+      if ((quantity < Quantity::kG) != are_of_decay) continue;
+      set_pooled(quantity, "", &ValueAndSigma::value);
+      set_pooled(quantity, "_sigma", &ValueAndSigma::sigma);
     }
-  });
+  };
+  set("photons", fit.photons);
+  set("pooled_status", fit.status);
+  set_values(true);
+  set("fitted_pixels", static_cast<double>(region.maps[0].count()));
+  for (size_t k = 0; k < plan.outputs.size(); ++k) {
+    set(fmt::format("mean_{}", name_of(plan.outputs[k].quantity)), region.maps[k].mean());
+    set(fmt::format("sd_{}", name_of(plan.outputs[k].quantity)), region.maps[k].deviation());
+  }
+  set_values(false);
+  for (const Quantity quantity : quantities) set_pooled(quantity, "_total_sigma", &ValueAndSigma::total_sigma);
+  if (!plan.pooled.patterns) set("supported_components", fit.supported_components);
 }
 
-std::string RegionTable::to_csv(const Plan& plan, ThreadPool& pool) const {
-  std::vector<const Region*> in_order;
-  in_order.reserve(regions_.size());
-  for (const auto& [label, region] : regions_) in_order.push_back(&region);
-  std::vector<std::unique_ptr<Result>> fits(regions_.size());
-  pool.parallel_for(fits.size(), [&](size_t row, size_t /*worker*/) {
-    const Region& region = *in_order[row];
-    fits[row] = std::make_unique<Result>(Result::of(plan, Maps({}, 1, 1), region.decay, region.x.count()));
-  });
-  const std::vector<Quantity> estimates = plan.pooled.bounds.estimates();
+}  // namespace
 
-  CsvWriter table;
-  for (const char* heading : {"region", "pixels", "x", "y"}) table.text(heading);
-  if (is_of_stack_) table.text("z");
-  table.text("photons").text("pooled_status");
-  for (const Quantity quantity : estimates)
-    table.text(fmt::format("pooled_{}", name_of(quantity))).text(fmt::format("pooled_{}_sigma", name_of(quantity)));
-  table.text("fitted_pixels");
-  for (const Output& output : plan.outputs)
-    table.text(fmt::format("mean_{}", name_of(output.quantity))).text(fmt::format("sd_{}", name_of(output.quantity)));
-  for (const Quantity quantity : estimates) table.text(fmt::format("pooled_{}_total_sigma", name_of(quantity)));
-  table.text("supported_components").end_row();
-  size_t row = 0;
-  for (const auto& [label, region] : regions_) {
-    table.number(label).number(static_cast<double>(region.x.count())).number(region.x.mean()).number(region.y.mean());
-    if (is_of_stack_) table.number(region.z.mean());
-    const Result& fit = *fits[row++];
-    table.number(fit.pooled.photons()).number(fit.pooled.maps.status()[0]);
-    for (const Quantity quantity : estimates)
-      table.number(fit.pooled.value(quantity)).number(fit.pooled.sigma(quantity));
-    table.number(static_cast<double>(region.maps[0].count()));
-    for (const Moments& moments : region.maps) table.number(moments.mean()).number(moments.deviation());
-    for (const Quantity quantity : estimates) table.number(fit.budget[quantity].total());
-    table.number(fit.supported_components).end_row();
+void RegionTable::add_place(size_t row, uint32_t label, const RegionSums::Region& region, const Analysis& analysis,
+                            std::optional<SeriesImage> image) {
+  const Source& source = analysis.source();
+  if (image) {
+    table_.set(row, "image", static_cast<double>(image->index));
+    table_.set(row, "time_s", source.time_of_frame_s(image->first_frame));
   }
-  return table.csv();
+  table_.set(row, "region", label);
+  if (image || !analysis.calibration().name.empty()) table_.set(row, "name", region.name);
+  table_.set(row, "pixels", static_cast<double>(region.x.count()));
+  table_.set(row, "x", region.x.mean());
+  table_.set(row, "y", region.y.mean());
+  if (source.is_stack()) table_.set(row, "z", region.z.mean());
+}
+
+void RegionTable::add_channel(size_t place, const Analysis& analysis, const Result& whole, const RegionSums& sums,
+                              std::optional<SeriesImage> image) {
+  const Plan& plan = analysis.plan();
+  const std::vector<DerivedSetting>& derived = analysis.request().derived;
+  const PooledModel model = plan.pooled.for_parts_of(whole.pooled, whole.evidence);
+  const std::vector<std::reference_wrapper<const decltype(sums.by_label)::value_type>> regions(sums.by_label.begin(),
+                                                                                               sums.by_label.end());
+  std::vector<RegionFit> fits(regions.size());
+  analysis.threads().parallel_for(fits.size(), [&](size_t index, size_t /*worker*/) {
+    const RegionSums::Region& region = regions[index].get().second;
+    const Result fit = Result::of(plan, Maps({}, 1, 1), region.decay, region.x.count(), &model);
+    fits[index] = {pooled_values(plan, fit, derived), fit.pooled.photons(),
+                   static_cast<double>(fit.pooled.maps.status()[0]), static_cast<double>(fit.supported_components)};
+  });
+
+  const std::string& channel = analysis.calibration().name;
+  const std::optional<double> size_um = analysis.source().info().pixel_size_um;
+  for (size_t index = 0; index < fits.size(); ++index) {
+    const auto& [label, region] = regions[index].get();
+    const auto [known, is_new] = rows_.try_emplace({image ? image->index : 0, label}, rows_.size());
+    const size_t row = known->second;
+    if (is_new) add_place(row, label, region, analysis, image);
+    add_fit(plan, fits[index], region, [&](const std::string& heading, double value) {
+      table_.set(row, channel.empty() ? heading : channel + "." + heading, value);
+    });
+    table_.set(row, "name", region.name);
+    if (is_new && size_um && !analysis.source().is_stack())
+      table_.set(row, "area_um2", static_cast<double>(region.x.count()) * *size_um * *size_um);
+    if (derived.empty()) continue;
+    pooled_[row].resize(place + 1);
+    pooled_[row][place] = std::move(fits[index].pooled);
+  }
+}
+
+void RegionTable::add_derived(const Derivation& derivation, const std::map<uint32_t, Moments>& pixels, size_t image) {
+  const std::string& name = derivation.setting().name;
+  for (const auto& [label, moments] : pixels) {
+    const auto row = rows_.find({image, label});
+    if (row == rows_.end()) continue;
+    const ValueAndSigma pooled = derivation.of_pooled(pooled_.at(row->second));
+    table_.set(row->second, "pooled_" + name, pooled.value);
+    table_.set(row->second, "pooled_" + name + "_sigma", pooled.sigma);
+    table_.set(row->second, "pooled_" + name + "_total_sigma", pooled.total_sigma);
+    table_.set(row->second, "mean_" + name, moments.mean());
+    table_.set(row->second, "sd_" + name, moments.deviation());
+  }
 }
 
 }  // namespace annflim

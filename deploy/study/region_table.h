@@ -1,31 +1,35 @@
 #pragma once
 
-#include <map>
-#include <string>
-
-#include "deploy/engine/plan.h"
-#include "deploy/engine/result.h"
-#include "deploy/engine/source.h"
+#include "deploy/core/table.h"
+#include "deploy/study/analysis.h"
+#include "deploy/study/region_sums.h"
 
 namespace annflim {
 
-/// A row for each region: the fit of all its unbinned counts pooled, and statistics of its fitted pixels.
-/// Pixels outside the mask are in no region. In a stack, a region has its pixels of all planes.
+/// A row for each region of a file, or for each in each image of a series: in every channel, the fit of all its
+/// unbinned counts pooled, and statistics of its fitted pixels.
 class RegionTable {
  public:
-  /// `maps` are those of this plane of the source, with all its chosen frames summed.
-  void add_plane(Source& source, size_t plane, const Maps& maps);
-  std::string to_csv(const Plan& plan, ThreadPool& pool) const;
-
- private:
-  struct Region {
-    std::vector<double> decay;
-    Moments x, y, z;
-    std::vector<Moments> maps;
+  struct SeriesImage {
+    size_t index;
+    size_t first_frame;
   };
 
-  std::map<uint32_t, Region> regions_;
-  bool is_of_stack_ = false;
+  /// `whole` is the fit of all frames and planes of the channel at this place.
+  void add_channel(size_t place, const Analysis& analysis, const Result& whole, const RegionSums& sums,
+                   std::optional<SeriesImage> image = {});
+  /// After all channels.
+  void add_derived(const Derivation& derivation, const std::map<uint32_t, Moments>& pixels, size_t image = 0);
+
+  const Table& table() const { return table_; }
+
+ private:
+  void add_place(size_t row, uint32_t label, const RegionSums::Region& region, const Analysis& analysis,
+                 std::optional<SeriesImage> image);
+
+  Table table_;
+  std::map<std::pair<size_t, uint32_t>, size_t> rows_;  ///< By image and label.
+  std::map<size_t, std::vector<PooledValues>> pooled_;  ///< Of each row's channels, if anything is to be derived.
 };
 
 }  // namespace annflim

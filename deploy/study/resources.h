@@ -24,6 +24,8 @@ class Resources {
   };
   /// By all that a donor's fit depends on.
   std::map<std::string, MeasuredDonor> donors;
+  /// The same for the decays of patterns.
+  std::map<std::string, std::vector<double>> patterns;
 
  private:
   ThreadPool threads_;

@@ -19,7 +19,8 @@ Detectors detectors_from_json(const Json& json) { return {json.at(0), json.at(1)
 SurveyAnswer answer(const SurveyQuestion& question) {
   SurveyAnswer found;
   try {
-    const Request request = read_fit_request(question.options);
+    Request request = read_fit_request(question.options);
+    request.pixels.labels.find_nothing();
     const Input input = Input::open(question.file, request.data);
     found.detectors = Detectors::of(*input.file);
     if (question.kind == SurveyQuestion::Kind::kPhotons) found.photons = photons_by_channel(input, request);

@@ -149,7 +149,7 @@ DecayPanel decay_panel(const Scene& scene, const Selection& selection) {
   if (selection.pixel && counts.request.pixels.bins_adaptively) panel.heading += " with its like neighbours";
   panel.heading += fmt::format(": {} photons{}", with_commas(photons), flags);
 
-  const PooledFit fit = fit_supported(instrument.summing(summed), decay, counts.pooled.bounds, counts.pooled.rules).fit;
+  const PooledFit fit = counts.pooled.fit(instrument.summing(summed), decay).fit;
   panel.table = table_of(scene, selection, pixels, &fit);
   DecayPlots plots = decay_plots(instrument, decay, fit.expected);
   plots.decay.series[0].name = "max. likelihood";

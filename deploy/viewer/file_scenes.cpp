@@ -64,7 +64,7 @@ std::shared_ptr<Scene> DataScenes::scene(const Changes& changes) {
                                          log.warnings(),
                                          log.notes(),
                                          controls,
-                                         SceneCounts({held, &source.cube()}, analysis, fit->decay),
+                                         SceneCounts({held, &source.cube()}, analysis, *fit),
                                          flags});
   changes_ = changes;
   return scene_;

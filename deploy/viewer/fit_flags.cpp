@@ -1,5 +1,7 @@
 #include "deploy/viewer/fit_flags.h"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 
 #include "deploy/calibrate/drift.h"
@@ -74,6 +76,7 @@ Options only_fit_flags(const Options& options) {
 std::vector<std::string> methods_for(const Options& flags) {
   std::vector<std::string> methods;
   for (const Method& method : all_methods()) {
+    if (method.needs == Method::Needs::kMeasuredPatterns && !flags.has("patterns")) continue;
     if (method.network == Method::Network::kNone || flags.has("model")) methods.emplace_back(method.name);
   }
   return methods;
@@ -127,10 +130,10 @@ std::string fit_line(const std::filesystem::path& input, const Options& flags) {
   const std::string name = to_utf8(input);
   std::string line = "annflim fit " + quoted(name.starts_with('-') ? "./" + name : name);
   for (const OptionSpec& spec : option_catalogue()) {
-    const std::optional<std::string> value = flags.text(spec.name);
-    if (!value || spec.name == "output") continue;
+    if (!flags.has(spec.name) || spec.name == "output") continue;
+    const std::string value = fmt::to_string(fmt::join(flags.texts(spec.name), ","));
     if (spec.kind != OptionSpec::Kind::kSwitch) {
-      line += fmt::format(" --{}{}{}", spec.name, value->starts_with('-') ? '=' : ' ', quoted(*value));
+      line += fmt::format(" --{}{}{}", spec.name, value.starts_with('-') ? '=' : ' ', quoted(value));
     } else if (flags.is_on(spec.name)) {
       line += fmt::format(" --{}", spec.name);
     }

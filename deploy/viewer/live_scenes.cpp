@@ -42,7 +42,7 @@ void LiveScenes::offer(const LiveImage& image, const Watch& watch, const Log& lo
             .pixel_size_um = analysis.source().info().pixel_size_um,
             .warnings = log.warnings(),
             .notes = log.notes(),
-            .counts = SceneCounts(copy_of(analysis.source().cube()), analysis, image.fit->decay),
+            .counts = SceneCounts(copy_of(analysis.source().cube()), analysis, *image.fit),
             .is_stored = true});
   if (!std::filesystem::is_directory(input_)) scene->fit_flags = for_live_image(analysis, image.frames);
 

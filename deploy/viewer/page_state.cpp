@@ -11,7 +11,6 @@
 #include "deploy/options/output_names.h"
 #include "deploy/render/distribution_pictures.h"
 #include "deploy/render/map_picture.h"
-#include "deploy/render/markup.h"
 #include "deploy/study/file_fit.h"
 #include "deploy/viewer/decay_panel.h"
 #include "deploy/viewer/fit_flags.h"
@@ -21,6 +20,10 @@ namespace {
 
 constexpr PhasorLayout kPhasorLayout{.cell = 3, .text_size = 24};
 constexpr double kPlotWidth = 440;
+
+std::string plot_url(const Plot& plot, double width, double height) {
+  return svg_url(picture_of(plot, width, height, 13));
+}
 
 std::optional<Region> region_in(const Json& request, const Maps& maps) {
   if (!request.contains("region")) return std::nullopt;
@@ -71,7 +74,7 @@ Json trace_json(Scenes& scenes, Quantity quantity, std::optional<Region> region)
   if (region)
     plot.series.insert(plot.series.begin(), {"region", scenes.trace(quantity, region), {kSeriesColours[0], 1.6}});
   plot.has_legend = true;
-  return data_url(plot, 380, 200);
+  return plot_url(plot, 380, 200);
 }
 
 }  // namespace
@@ -175,14 +178,14 @@ std::string PageState::view(std::string_view request) {
   }
   Selection patch;
   if (scene.phasor) {
-    answer["phasor"] = data_url(draw_phasor(*scene.phasor, scene.omega_per_ns, "Phasor", kPhasorLayout));
+    answer["phasor"] = png_url(draw_phasor(*scene.phasor, scene.omega_per_ns, "Phasor", kPhasorLayout));
     if (look.request.contains("patch"))
       patch = selection_of(look.request["patch"].get<std::array<double, 4>>(), *scene.phasor);
   }
-  answer["scale"] = data_url(draw_scale(maps, look.style));
+  answer["scale"] = png_url(draw_scale(maps, look.style));
   look.style.lit = patch.is_chosen;
-  answer["image"] = data_url(draw_bare_map(maps, look.style));
-  answer["histogram"] = data_url(histogram_plot(maps, look.style.quantity, range), 380, 200);
+  answer["image"] = png_url(draw_bare_map(maps, look.style));
+  answer["histogram"] = plot_url(histogram_plot(maps, look.style.quantity, range), 380, 200);
 
   const std::optional<Region> region = region_in(look.request, maps);
   answer["trace"] = trace_json(scenes_, look.style.quantity, region);
@@ -191,8 +194,8 @@ std::string PageState::view(std::string_view request) {
                                                                         : patch);
   answer["selection"] = panel.heading;
   answer["table"] = panel.table;
-  if (panel.decay) answer["decay"] = data_url(*panel.decay, kPlotWidth, 250);
-  if (panel.residuals) answer["residuals"] = data_url(*panel.residuals, kPlotWidth, 130);
+  if (panel.decay) answer["decay"] = plot_url(*panel.decay, kPlotWidth, 250);
+  if (panel.residuals) answer["residuals"] = plot_url(*panel.residuals, kPlotWidth, 130);
   return to_text(answer);
 }
 
@@ -204,7 +207,7 @@ std::string PageState::save(std::string_view request) {
   const std::string name = to_utf8(scene.input.filename());
   const bool replace = options_.has("output") && options_.is_on("force") && !scene.is_stored;
 
-  std::map<std::string, Canvas> pictures;
+  std::map<std::string, Picture> pictures;
   if (scene.phasor) pictures.emplace(".phasor.png", draw_phasor(*scene.phasor, scene.omega_per_ns, name));
   if (scene.is_stored) {
     look.style.caption = fmt::format("{}, by {}", name, scene.title);

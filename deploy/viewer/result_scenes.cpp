@@ -29,6 +29,15 @@ Options stored_flags(const Attributes& attributes) {
   if (!settings.is_object()) return flags;
   for (const auto& [name, value] : settings.items()) {
     if (value.is_string()) flags.set(name, value.get<std::string>());
+    if (value.is_array() && std::ranges::all_of(value, &Json::is_string))
+      flags.set(name, value.get<std::vector<std::string>>());
+  }
+  // The page shows one channel of one file.
+  for (const char* of_several : {"derive", "pictures", "across-files"}) flags.erase(of_several);
+  const std::string shared = attributes.text("shared_lifetimes_ns").value_or("");
+  size_t component = 0;
+  for (const std::string_view tau_ns : split(shared, ',')) {
+    if (!tau_ns.empty()) flags.set(fmt::format("tau{}", ++component), std::string(tau_ns));
   }
   return flags;
 }
@@ -79,6 +88,12 @@ Options ResultScenes::flags_of(size_t image) const {
   }
   if (result_.axes().planes)
     flags.set("plane", std::to_string(whole(result_.plane_value("plane", image % result_.planes()))));
+  // Cells were found in the sum of all images, and in the first channel.
+  for (const std::string_view labels : {kStoredRegions, kStoredMask}) {
+    if (lowercase(flags.text(labels).value_or("")) != "auto") continue;
+    flags.set(labels, to_utf8(path_));
+    flags.erase("cell-diameter");
+  }
   const Calibration calibration = calibrations_of_result(attributes, to_utf8(path_)).at(0);
   const bool is_of_this_image = result_.images() == 1 && !result_.is_series() && calibration.files == 1 &&
                                 (flags.has("model") || calibration.made_from == attributes.text("input"));

@@ -8,15 +8,15 @@
 
 namespace annflim {
 
-SceneCounts::SceneCounts(std::shared_ptr<Cube> counts, const Analysis& analysis, std::vector<double> kept_decay)
+SceneCounts::SceneCounts(std::shared_ptr<Cube> counts, const Analysis& analysis, const Result& fit)
     : cube(std::move(counts)),
       instrument(analysis.plan().instrument),
       bounds(analysis.plan().bounds),
-      pooled(analysis.plan().pooled),
+      pooled(analysis.plan().pooled.for_parts_of(fit.pooled, fit.evidence)),
       method(analysis.plan().method->name),
       request(analysis.request()),
       labels(analysis.source().labels()),
-      decay(std::move(kept_decay)) {}
+      decay(fit.decay) {}
 
 std::optional<size_t> image_in(const Changes& changes, size_t images) {
   if (!changes.contains("image")) return std::nullopt;

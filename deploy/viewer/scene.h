@@ -17,7 +17,7 @@ struct Region {
 
 /// The counts behind an image's maps, and what is needed to model them.
 struct SceneCounts {
-  SceneCounts(std::shared_ptr<Cube> counts, const Analysis& analysis, std::vector<double> kept_decay);
+  SceneCounts(std::shared_ptr<Cube> counts, const Analysis& analysis, const Result& fit);
 
   std::shared_ptr<Cube> cube;
   Instrument instrument;

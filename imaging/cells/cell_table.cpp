@@ -28,7 +28,7 @@ std::string CellTable::rows(std::span<const Cell> cells) const {
   return text;
 }
 
-Canvas draw_cell_scatter(std::vector<Point> points, bool is_in_pixels) {
+Picture draw_cell_scatter(std::vector<Point> points, bool is_in_pixels) {
   const std::string title = fmt::format("{} detections", with_commas(static_cast<double>(points.size())));
   const double radius = points.size() > 5000 ? 1 : 2.5;
   const bool is_empty = points.empty();
@@ -37,9 +37,7 @@ Canvas draw_cell_scatter(std::vector<Point> points, bool is_in_pixels) {
             {"Deformability (long axis over short)"},
             {{"", std::move(points), {kSeriesColours[2]}, false, radius}}};
   if (is_empty) plot.x.range = plot.y.range = Interval{1, 2};
-  Canvas canvas(900, 700);
-  draw_plot(plot, {10, 10, 880, 680}, 20, canvas);
-  return canvas;
+  return picture_of(std::move(plot), 900, 700, 20);
 }
 
 }  // namespace annflim::imaging

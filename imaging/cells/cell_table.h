@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "deploy/render/canvas.h"
+#include "deploy/render/picture.h"
 #include "imaging/cells/cell_finder.h"
 
 namespace annflim::imaging {
@@ -16,6 +16,6 @@ struct CellTable {
 };
 
 /// `points` are diameters and deformabilities.
-Canvas draw_cell_scatter(std::vector<Point> points, bool is_in_pixels);
+Picture draw_cell_scatter(std::vector<Point> points, bool is_in_pixels);
 
 }  // namespace annflim::imaging

@@ -4,15 +4,18 @@
 
 #include <algorithm>
 
+#include "deploy/render/canvas.h"
+
 namespace annflim::imaging {
 
-Canvas draw_preview(std::span<const Panel> panels) {
+Raster draw_preview(std::span<const Panel> panels) {
   constexpr size_t kSide = 640;
   constexpr size_t kMargin = 16;
   constexpr size_t kColumns = 2;
   constexpr size_t kRowHeight = kSide + 4 * kMargin;
-  Canvas canvas(std::min(panels.size(), kColumns) * (kSide + kMargin) + kMargin,
+  Raster raster(std::min(panels.size(), kColumns) * (kSide + kMargin) + kMargin,
                 (panels.size() + 1) / kColumns * kRowHeight + kMargin);
+  Canvas canvas(raster);
   const ColourMap grey("grey");
   for (size_t index = 0; index < panels.size(); ++index) {
     const Volume& volume = *panels[index].volume;
@@ -34,7 +37,7 @@ Canvas draw_preview(std::span<const Panel> panels) {
           value = std::max(value, *std::max_element(line + x * side / kSide,
                                                     line + std::max((x + 1) * side / kSide, x * side / kSide + 1)));
         }
-        canvas.at(left + x, top + y) = grey.at(high > low ? (value - low) / (high - low) : 0);
+        raster.at(left + x, top + y) = grey.at(high > low ? (value - low) / (high - low) : 0);
       }
     }
     canvas.text({static_cast<double>(left), static_cast<double>(top - kMargin)},
@@ -42,7 +45,7 @@ Canvas draw_preview(std::span<const Panel> panels) {
                             low, high),
                 {18});
   }
-  return canvas;
+  return raster;
 }
 
 }  // namespace annflim::imaging

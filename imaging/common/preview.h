@@ -1,6 +1,6 @@
 #pragma once
 
-#include "deploy/render/canvas.h"
+#include "deploy/render/raster.h"
 #include "imaging/common/volume.h"
 
 namespace annflim::imaging {
@@ -11,6 +11,6 @@ struct Panel {
 };
 
 /// Side by side, in grey, each with its range. A volume shows as its maximum along z.
-Canvas draw_preview(std::span<const Panel> panels);
+Raster draw_preview(std::span<const Panel> panels);
 
 }  // namespace annflim::imaging

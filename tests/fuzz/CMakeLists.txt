@@ -1,6 +1,8 @@
 # Only the parsers, since the kernels take long to compile with sanitizers. Other builds merely compile the target.
 if(ANNFLIM_FUZZ)
-  set(parsers deploy/calibrate/calibration_file.cpp imaging/backproject/setup.cpp
+  set(parsers deploy/calibrate/calibration_file.cpp deploy/compare/comparison.cpp deploy/compare/observations.cpp
+    deploy/compare/significance.cpp deploy/compare/study_table.cpp deploy/compare/trend.cpp deploy/fit/minimise.cpp
+    imaging/backproject/setup.cpp
     synth/random.cpp synth/simulator.cpp synth/training_set.cpp)
   list(TRANSFORM parsers PREPEND ${PROJECT_SOURCE_DIR}/)
   add_executable(annflim-fuzz parsers.cpp ${parsers})
@@ -11,4 +13,4 @@ else()
   target_link_libraries(annflim-fuzz-seeds PRIVATE annflim_support)
   set_target_properties(annflim-fuzz-seeds PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 endif()
-target_link_libraries(annflim-fuzz PRIVATE annflim_network annflim_options annflim_compile_flags)
+target_link_libraries(annflim-fuzz PRIVATE annflim_network annflim_options annflim_compile_flags Eigen3::Eigen)

@@ -5,12 +5,13 @@
 #include <ranges>
 
 #include "deploy/calibrate/calibration_file.h"
+#include "deploy/compare/comparison.h"
 #include "deploy/core/error.h"
 #include "deploy/io/data_file.h"
 #include "deploy/io/photons/stream_headers.h"
 #include "deploy/io/photons/t3_frames.h"
+#include "deploy/io/regions/label_files.h"
 #include "deploy/io/results/result_file.h"
-#include "deploy/io/tiff/tiff_file.h"
 #include "deploy/network/model_file.h"
 #include "deploy/options/channels.h"
 #include "deploy/options/sample_sheet.h"
@@ -71,6 +72,27 @@ void read_config(const Path& path) {
   for (const ChannelOptions& channel : channels_of(options)) read_request(channel.options);
 }
 
+void read_regions(const Path& path) {
+  Log log;
+  read_labels(path, {.height = 64, .width = 96, .planes = 1 + std::filesystem::file_size(path) % 2}, 0, kStoredRegions,
+              log);
+}
+
+void read_expressions(const Path& path) {
+  for (const DerivedSetting& setting : read_derived(std::array{InputFile(path).head(1 << 16)}))
+    Expression(setting).evaluate();
+}
+
+/// The same text serves as both of a folder's tables.
+void read_study(const Path& path) {
+  const Path folder = Path(path).replace_extension("study");
+  std::filesystem::create_directory(folder);
+  for (const char* table : {"summary.csv", "regions.csv"})
+    std::filesystem::copy_file(path, folder / table, std::filesystem::copy_options::overwrite_existing);
+  Log log;
+  compare_conditions(read_observations(folder, {.replicate = "dish"}, log), log);
+}
+
 void read_sheet(const Path& path) {
   Log log;
   read_sample_sheet(path, {}, log);
@@ -80,6 +102,8 @@ void read_result(const Path& path) {
   const ResultReader result(path);
   result.read(result.images() - 1);
   if (result.is_series()) result.series_value("first_frame", 0);
+  result.region_table();
+  if (result.has_map(kStoredRegions)) result.read_labels(kStoredRegions, 0);
   load_calibrations(path);
 }
 
@@ -98,7 +122,10 @@ std::vector<Parser> parsers_of(const Path& ending) {
   if (ending == ".csv") return {read_sheet};
   if (ending == ".result") return {read_result};
   if (ending == ".training") return {read_training_set};
-  if (ending == ".tif") return {read_counts, [](const Path& path) { read_label_image(path); }};
+  if (ending == ".tif") return {read_counts, read_regions};
+  if (ending == ".roi" || ending == ".png") return {read_regions};
+  if (ending == ".derive") return {read_expressions};
+  if (ending == ".regions") return {read_study};
   if (ending == ".txt") return {read_counts, [](const Path& path) { imaging::read_sensors(path); }};
   if (ending == ".ptu" || ending == ".spc") return {read_counts, read_live_frames};
   return {read_counts};

@@ -21,6 +21,10 @@ void write_seeds() {
   files["a.config"] = read_bytes(ANNFLIM_SOURCE_DIR "/configs/classic-irf.json");
   files["channels.config"] = R"({"channel": "a=0,b=1", "channels": {"a": {"irf": "auto", "plane": "0,2:4"}}})";
   files["channels.csv"] = "a.file;b.file;a.shift;Dish\nx.sdt;y.sdt;0,1;-80\n";
+  files["a.derive"] = "k = 1.5e-3; r=sqrt (a.photons) / (k + b.tau_mean ** 2); q=-ln(r)*pi";
+  files["a.regions"] =
+      "file,condition,dish,result,pooled_tau_mean,error\na,0,1,a,1,\nb,0,2,b,1.1,\nc,1,1,c,2,\nd,3,1,d,2.5,\ne,9,1,e,3,"
+      "\nf,27,1,f,3,\n";
   files["a.calibration"] = read_bytes(ANNFLIM_SOURCE_DIR "/tests/fixtures/format-2/calibration.json");
   files["a.safetensors"] = read_bytes(ANNFLIM_SOURCE_DIR "/models/classic-tail.safetensors");
   files["sensors.txt"] = "name,y (mm),x (mm),remarks\nA,1.5,2,ok\nB,-3,0,\nC,7,1,loose\n";
@@ -29,7 +33,7 @@ void write_seeds() {
         read_bytes(fmt::format(ANNFLIM_SOURCE_DIR "/tests/fixtures/{}.h5", name));
   files["a.training"] = read_bytes(ANNFLIM_SOURCE_DIR "/tests/fixtures/format-1/set.h5");
   TiffFile mask = TiffFile::to_write(folder / "mask.tif", "mask.tif", 0);
-  mask.append_page(std::array<uint16_t, 6>{0, 1, 2}.data(), SampleType::kUint16, 2, 3, "");
+  mask.append_page(std::array<uint16_t, size_t{64} * 96>{0, 1, 2}.data(), SampleType::kUint16, 64, 96, "");
   mask.finish();
   files["mask.tif"] = read_bytes(folder / "mask.tif");
   for (const auto& [name, bytes] : files) {

@@ -196,6 +196,7 @@ TEST_F(Train, ARealImageDrawsNoWarningFromItsOwnModel) {
 
 TEST_F(Train, EveryConfigTrains) {
   for (const auto& entry : std::filesystem::directory_iterator(ANNFLIM_SOURCE_DIR "/configs")) {
+    if (entry.is_directory()) continue;
     const Outcome outcome =
         run(folder, fmt::format("train --config '{}' {} -o m.safetensors --force", entry.path().string(), kBrief));
     EXPECT_EQ(outcome.status, 0) << outcome.err;

@@ -192,16 +192,16 @@ void add_binning(const BinningTrial& trial, HtmlPage& page) {
   add(trial.adaptive);
   page.table(rows);
   const Interval range = display_range(trial.maps[0], kMean);
-  page.pictures(std::array{draw_map(trial.maps[0], {.range = range, .caption = "--bin " + best.bin}),
-                           draw_map(trial.maps[1], {.range = range, .caption = "--bin auto"})});
+  page.pictures(std::array{NamedPicture{"--bin " + best.bin, draw_map(trial.maps[0], {.range = range})},
+                           NamedPicture{"--bin auto", draw_map(trial.maps[1], {.range = range})}});
 }
 
 void add_real(const RealImage& real, HtmlPage& page) {
   page.heading("A real image: " + real.name);
   const Maps& network = real.network.maps;
   const Interval range = display_range(real.mle.maps, kMean);
-  page.pictures(std::array{draw_map(network, {.range = range, .caption = "The network"}),
-                           draw_map(real.mle.maps, {.range = range, .caption = "Maximum likelihood"})});
+  page.pictures(std::array{NamedPicture{"The network", draw_map(network, {.range = range})},
+                           NamedPicture{"Maximum likelihood", draw_map(real.mle.maps, {.range = range})}});
   page.paragraph(
       fmt::format("Over {} pixels, the two maps of tau_mean have a correlation of {:.2f}, and differ by less than "
                   "mle's sigma in {} of them. The pooled decay shows "

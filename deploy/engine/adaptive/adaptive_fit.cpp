@@ -51,6 +51,19 @@ void add_blur(const AdaptiveImage& image, const Maps& maps) {
   }
 }
 
+/// An effective count says how wide the sum was, and not how bright the pixel is.
+void scale_patterns_to_raw_photons(const Maps& maps) {
+  for (const Quantity pattern : kPatterns) {
+    for (size_t pixel = 0; maps.has(pattern) && pixel < maps.pixels(); ++pixel) {
+      const float raw = maps.value(Quantity::kRawPhotons)[pixel];
+      const float per_photon = 1 / maps.value(Quantity::kPhotons)[pixel];
+      const float share = maps.value(pattern)[pixel] * per_photon;
+      maps.view().set(pattern, pixel, share * raw,
+                      std::hypot(maps.sigma(pattern)[pixel] * per_photon * raw, share * std::sqrt(raw)));
+    }
+  }
+}
+
 }  // namespace
 
 const Projection* sums_for(const Plan& plan) {
@@ -141,6 +154,7 @@ Result fit_adaptively(BinningInputs inputs, const Plan& plan, ThreadPool& pool, 
     view.set(Quantity::kEffectiveRadius, pixel, has_estimate ? binned[pixel].radius_px : kNoValue, 0);
   }
   add_blur(image, maps);
+  scale_patterns_to_raw_photons(maps);
   flag_outside_semicircle(maps);
 
   Cube& cube = own.cube();

@@ -1,4 +1,4 @@
-// The iterative fits of single pixels: mle, lsm, lsir and laguerre.
+// The iterative fits of single pixels: mle, lsm, lsir, laguerre and unmix.
 #include "deploy/engine/methods.h"
 #include "deploy/fit/laguerre.h"
 
@@ -32,6 +32,10 @@ std::unique_ptr<ImageEstimator> make_least_squares(const MethodInputs& inputs) {
   // Weights that follow the model, as they are iterated, lead to the maximum of the likelihood.
   constexpr std::array kCosts{Cost::kSquaresWeightedByCount, Cost::kPoisson, Cost::kSquares};
   return make_fitter(inputs, kCosts.at(static_cast<size_t>(inputs.request.method.weights)));
+}
+
+std::unique_ptr<ImageEstimator> make_unmixer(const MethodInputs& inputs) {
+  return std::make_unique<ImageEstimator>(std::make_unique<Unmixer>(inputs.instrument, *inputs.patterns), std::nullopt);
 }
 
 std::unique_ptr<ImageEstimator> make_laguerre(const MethodInputs& inputs) {

@@ -26,8 +26,11 @@ std::vector<uint32_t> group_pixels(const Maps& maps, const uint32_t* regions, si
 class GlobalEstimator : public ImageEstimator {
  public:
   /// `fitter` is what `owned` points to.
-  GlobalEstimator(const DecayFitter& fitter, std::unique_ptr<DecayFitter> owned, size_t segment_pixels)
-      : ImageEstimator(std::move(owned), kernels_of(fitter)), fitter_(fitter), segment_pixels_(segment_pixels) {}
+  GlobalEstimator(const DecayFitter& fitter, std::unique_ptr<DecayFitter> owned, const MethodSettings& settings)
+      : ImageEstimator(std::move(owned), kernels_of(fitter)),
+        fitter_(fitter),
+        segment_pixels_(settings.segment_pixels),
+        known_(settings.joint) {}
 
   void fit_band(ImageJob& job, size_t first_pixel, CountsView counts, const MapsView& maps,
                 Pooling pooling) const override {
@@ -43,13 +46,14 @@ class GlobalEstimator : public ImageEstimator {
     const SharedPass on_gpu = [&](const SharedLifetimes& shared, CountsView counts, const MapsView& packed) {
       return gpu()->fit_shared(shared, counts, packed, job.pool);
     };
-    fit_globally(fitter_, walk, group_pixels(maps, job.labels.regions(), segment_pixels_), job.uses_of_a_photon,
+    fit_globally(fitter_, walk, group_pixels(maps, job.labels.regions(), segment_pixels_), job.uses_of_a_photon, known_,
                  maps.view(), job.pool, is_on_gpu() ? on_gpu : SharedPass());
   }
 
  private:
   const DecayFitter& fitter_;
   size_t segment_pixels_;
+  std::optional<JointLifetimes> known_;
 };
 
 }  // namespace
@@ -57,7 +61,7 @@ class GlobalEstimator : public ImageEstimator {
 std::unique_ptr<ImageEstimator> make_global(const MethodInputs& inputs) {
   auto owned = std::make_unique<DecayFitter>(inputs.instrument, FitOptions{inputs.bounds});
   const DecayFitter& fitter = *owned;
-  return std::make_unique<GlobalEstimator>(fitter, std::move(owned), inputs.request.method.segment_pixels);
+  return std::make_unique<GlobalEstimator>(fitter, std::move(owned), inputs.request.method);
 }
 
 }  // namespace annflim

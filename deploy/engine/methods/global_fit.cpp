@@ -108,9 +108,21 @@ class GlobalFit {
       }
     }
     for (Group& group : groups_) {
-      group.trial = group.best;
       for (double& information : group.at_best.curvature) information /= std::min(overlap, group.pixels);
     }
+  }
+
+  void take(const JointLifetimes& known) {
+    Group group{.is_done = true};
+    for (size_t row = 0, item = 0; row < components(); ++row) {
+      group.best[row] = std::log(known.tau_ns[row]);
+      for (size_t k = 0; k <= row; ++k) group.at_best.curvature[item++] = known.information[row * components() + k];
+    }
+    std::ranges::fill(groups_, group);
+  }
+
+  void fill_maps(const BandWalk& walk) {
+    for (Group& group : groups_) group.trial = group.best;
     walk([&](size_t first, CountsView counts) { run_band(first, counts, true); });
   }
 
@@ -203,11 +215,17 @@ class GlobalFit {
 }  // namespace
 
 void fit_globally(const DecayFitter& fitter, const BandWalk& walk, std::span<const uint32_t> groups, double overlap,
-                  const MapsView& maps, ThreadPool& pool, const SharedPass& elsewhere) {
+                  const std::optional<JointLifetimes>& known, const MapsView& maps, ThreadPool& pool,
+                  const SharedPass& elsewhere) {
   if (std::ranges::max(groups) == 0) return;
   GlobalFit fit(fitter, groups, maps, pool, elsewhere);
-  fit.start(walk);
-  fit.iterate(walk, overlap);
+  if (known) {
+    fit.take(*known);
+  } else {
+    fit.start(walk);
+    fit.iterate(walk, overlap);
+  }
+  fit.fill_maps(walk);
 }
 
 }  // namespace annflim

@@ -16,7 +16,9 @@ using SharedPass = std::function<bool(const SharedLifetimes&, CountsView, const 
 ///
 /// `groups` numbers each pixel's group from 1; a pixel with 0 is left as it is. `maps` comes with the photons, and has
 /// the fitter's outputs. `overlap` is how many pixels each photon is in, after binning; it counts once in a sigma.
+/// With `known`, all groups have those lifetimes.
 void fit_globally(const DecayFitter& fitter, const BandWalk& walk, std::span<const uint32_t> groups, double overlap,
-                  const MapsView& maps, ThreadPool& pool, const SharedPass& elsewhere = {});
+                  const std::optional<JointLifetimes>& known, const MapsView& maps, ThreadPool& pool,
+                  const SharedPass& elsewhere = {});
 
 }  // namespace annflim

@@ -123,8 +123,8 @@ class Hdf5CountsFile : public DataFile {
   Hdf5CountsFile(const InputFile& file, const ReadOptions& options)
       : file_(file.path()), dataset_(counts_in(file_, options, file.name())) {
     format_ = "HDF5, dataset " + dataset_.stored.path;
-    const Attributes attributes =
-        file_.attributes(dataset_.stored.path, {"bin_width_ns", "period_ns", "pixel_size_um", "pulses_per_pixel"});
+    const Attributes attributes = file_.attributes(
+        dataset_.stored.path, {"bin_width_ns", "period_ns", "pixel_size_um", "pulses_per_pixel", "frame_interval_s"});
     CubeInfo info = CubeInfo::of(dataset_.axes, file.name());
     info.type = dataset_.stored.numbers.sample_type();
     info.bin_width_ns = attributes.number("bin_width_ns");
@@ -133,6 +133,7 @@ class Hdf5CountsFile : public DataFile {
     info.pulses_per_pixel = attributes.number("pulses_per_pixel");
     info.check(file.name());
     channels_.assign(dataset_.axes['C'].size, info);
+    set_frame_interval_s(attributes.number("frame_interval_s").value_or(0));
   }
 
   std::unique_ptr<Cube> open(const Slice& slice, Log& /*log*/) override {

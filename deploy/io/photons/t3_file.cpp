@@ -37,6 +37,10 @@ class T3File : public DataFile {
       info.pulses_per_pixel = *pulses * static_cast<double>(info.frames);
     info.check(file_.name());
     first_detector_ = detectors_.lowest;
+    // Becker & Hickl's ticks need not be the laser's.
+    for (size_t frame = 0; header_.period_ns && !is_spc(header_.scan.layout) && frame < frames_.size(); ++frame)
+      frame_times_s_.push_back(static_cast<double>(frames_[frame].start_tick - frames_[0].start_tick) *
+                               *header_.period_ns * 1e-9);
     channels_.assign(detectors_.end - detectors_.lowest, info);
   }
 
@@ -80,6 +84,7 @@ class T3File : public DataFile {
   struct Frame {
     uint64_t first_record;
     size_t number;  ///< In the recording, which tells the backward ones.
+    uint64_t start_tick;
     size_t lines = 0;
   };
 
@@ -128,7 +133,7 @@ class T3File : public DataFile {
     frames_.clear();
     tally_ = {};
     const auto take = [&](const ScanLine& line) {
-      if (line.frame >= frames_.size()) frames_.push_back({line.first_record, line.frame});
+      if (line.frame >= frames_.size()) frames_.push_back({line.first_record, line.frame, line.start_tick});
       if (frames_.size() > limit::kFrames)
         bad_data("{} has more frames than the limit of {}", file_.name(), limit::kFrames);
       frames_.back().lines = line.y + 1;

@@ -15,6 +15,7 @@ namespace annflim {
 namespace {
 
 constexpr const char* kFormat = "annflim result";
+constexpr const char* kRegionTable = "regions_csv";
 
 std::string sigma_name(Quantity quantity) { return std::string(name_of(quantity)) + "_sigma"; }
 
@@ -25,11 +26,42 @@ Hdf5File::Shape with_leading(const LeadingAxes& axes, size_t time, size_t plane,
   return shape;
 }
 
-Hdf5File::Shape start_of(const LeadingAxes& axes, size_t image) {
-  return with_leading(axes, image / axes.planes.value_or(1), image % axes.planes.value_or(1), {0, 0});
+/// Of the dataset that holds this image.
+LeadingAxes axes_at(const LeadingAxes& axes, ImagePlace place) {
+  return {place.time ? axes.times : std::nullopt, axes.planes};
+}
+
+Hdf5File::Shape start_of(const LeadingAxes& axes, ImagePlace place) {
+  return with_leading(axes, place.time.value_or(0), place.plane, {0, 0});
+}
+
+Hdf5File::Shape whole_shape(const LeadingAxes& axes, size_t height, size_t width) {
+  return with_leading(axes, axes.times.value_or(1), axes.planes.value_or(1), {height, width});
 }
 
 }  // namespace
+
+std::string MapLayout::path(std::string_view map, ImagePlace place) const {
+  return fmt::format("{}{}{}", group, axes.times && !place.time ? "summed/" : "", map);
+}
+
+void MapLayout::read(const Hdf5File& file, std::string_view map, ImagePlace place, NumberType numbers,
+                     void* target) const {
+  const LeadingAxes own = axes_at(axes, place);
+  if (target != nullptr)
+    file.read(path(map, place), start_of(own, place), with_leading(own, 1, 1, {height, width}), numbers, target);
+}
+
+Maps MapLayout::read(const Hdf5File& file, ImagePlace place, std::vector<Output> wanted) const {
+  Maps maps(std::move(wanted), height, width);
+  for (size_t index = 0; index < kQuantityCount; ++index) {
+    const auto quantity = static_cast<Quantity>(index);
+    read(file, name_of(quantity), place, kFloat32, maps.view().value[quantity]);
+    read(file, sigma_name(quantity), place, kFloat32, maps.view().sigma[quantity]);
+  }
+  read(file, "status", place, kUint8, maps.view().status);
+  return maps;
+}
 
 std::vector<StoredMap> stored_maps(const Maps& maps) {
   std::vector<StoredMap> stored;
@@ -70,57 +102,75 @@ bool is_result(const std::filesystem::path& path) {
 }
 
 void ResultWriter::begin_channel(const std::string& channel, LeadingAxes axes) {
-  group_ = channel.empty() ? "" : channel + "/";
+  layouts_.push_back({channel.empty() ? "" : channel + "/", axes});
   if (!channel.empty()) channels_.push_back(channel);
   if (!channel.empty() || axes.planes) format_version_ = 2;
-  axes_ = axes;
-  images_ = 0;
 }
 
-void ResultWriter::append(const Maps& maps) {
-  const Hdf5File::Shape plane{maps.height(), maps.width()};
-  for (const StoredMap& map : stored_maps(maps)) {
-    if (images_ == 0) {
-      file_.create({group_ + map.name, with_leading(axes_, axes_.times.value_or(1), axes_.planes.value_or(1), plane),
-                    map.numbers});
-      describe_map(file_, map, group_);
-    }
-    file_.write(group_ + map.name, start_of(axes_, images_), with_leading(axes_, 1, 1, plane), map.numbers, map.values);
+void ResultWriter::write_map(const MapLayout& layout, const StoredMap& map, ImagePlace place) {
+  const LeadingAxes axes = axes_at(layout.axes, place);
+  const std::string path = layout.path(map.name, place);
+  if (created_.insert(path).second) {
+    file_.create({path, whole_shape(axes, layout.height, layout.width), map.numbers});
+    describe_map(file_, map, layout.path("", place));
   }
-  ++images_;
+  file_.write(path, start_of(axes, place), with_leading(axes, 1, 1, {layout.height, layout.width}), map.numbers,
+              map.values);
+}
+
+void ResultWriter::write(const Maps& maps, ImagePlace place) {
+  MapLayout& layout = layouts_.empty() ? layouts_.emplace_back() : layouts_.back();
+  layout = {layout.group, layout.axes, maps.height(), maps.width(), maps.outputs()};
+  for (const StoredMap& map : stored_maps(maps)) write_map(layout, map, place);
+}
+
+void ResultWriter::write_labels(std::string_view name, const LabelImage& image, size_t plane) {
+  const MapLayout& of_maps = layouts_.back();
+  write_map({of_maps.group, {std::nullopt, of_maps.axes.planes}, image.height, image.width},
+            {std::string(name), "label", kUint32, image.labels.data()}, {std::nullopt, plane});
+}
+
+void ResultWriter::write_derived(const StoredMap& map, ImagePlace place) {
+  MapLayout in_root = layouts_[0];
+  in_root.group.clear();
+  write_map(in_root, map, place);
+}
+
+void ResultWriter::write_region_table(std::string_view csv) {
+  if (!csv.empty()) file_.write({kRegionTable, {csv.size()}, kUint8}, csv.data());
 }
 
 void ResultWriter::write_values(const std::string& table, size_t index, size_t length, const SeriesValues& values) {
   for (const auto& [name, value] : values) {
-    const std::string path = fmt::format("{}{}/{}", group_, table, name);
+    const std::string path = fmt::format("{}{}/{}", layouts_.back().group, table, name);
     if (index == 0) file_.create({path, {length}, kFloat64});
     file_.write(path, {index}, {1}, kFloat64, &value);
   }
 }
 
 void ResultWriter::write_series_values(size_t time, const SeriesValues& values) {
-  write_values("series", time, axes_.times.value_or(1), values);
+  write_values("series", time, layouts_.back().axes.times.value_or(1), values);
 }
 
 void ResultWriter::write_plane_values(size_t plane, const SeriesValues& values) {
-  write_values("planes", plane, axes_.planes.value_or(1), values);
+  write_values("planes", plane, layouts_.back().axes.planes.value_or(1), values);
 }
 
 void ResultWriter::end_channel(Attributes attributes) {
-  attributes.set("axes", axes_.letters());
+  attributes.set("axes", layouts_.back().axes.letters());
   file_.set_attributes(channels_.back(), attributes);
 }
 
 void ResultWriter::finish(Attributes attributes) {
-  attributes.set("axes", axes_.letters());
+  attributes.set("axes", layouts_.back().axes.letters());
   if (!channels_.empty()) attributes.set("channels", fmt::to_string(fmt::join(channels_, ",")));
   describe_result(file_, std::move(attributes), format_version_);
   file_.close();
 }
 
 ResultReader::ResultReader(const std::filesystem::path& path, const std::string& channel)
-    : file_(path), root_attributes_(file_.attributes("/")), attributes_(root_attributes_) {
-  const std::string name = to_utf8(path);
+    : name_(to_utf8(path)), file_(path), root_attributes_(file_.attributes("/")), attributes_(root_attributes_) {
+  const std::string& name = name_;
   if (attributes_.text("format") != kFormat) bad_data("{} is not a result of annflim fit", name);
   if (const double version = attributes_.number("format_version").value_or(0); version > kResultFormatVersion) {
     bad_data("{} is a result of format {}, but this annflim reads up to {}; update annflim", name, version,
@@ -133,55 +183,86 @@ ResultReader::ResultReader(const std::filesystem::path& path, const std::string&
     bad_call("{} has no channel {:?}{}{}", name, channel, channels_.empty() ? "" : ", but ",
              fmt::join(channels_, ", "));
   if (!channels_.empty()) {
-    group_ = channel.empty() ? channels_[0] : channel;
-    for (const auto& [key, value] : file_.attributes(group_)) attributes_.set(key, value);
-    group_ += '/';
+    const std::string group = channel.empty() ? channels_[0] : channel;
+    for (const auto& [key, value] : file_.attributes(group)) attributes_.set(key, value);
+    layout_.group = group + '/';
   }
 
-  const std::vector<Hdf5File::Dataset> datasets = file_.datasets();
-  const auto find = [&](std::string_view map) {
-    return std::ranges::find(datasets, group_ + std::string(map), &Hdf5File::Dataset::path);
-  };
-  const Hdf5File::Shape shape = find("status") != datasets.end() ? find("status")->shape : Hdf5File::Shape();
+  for (Hdf5File::Dataset& dataset : file_.datasets()) shapes_[dataset.path] = std::move(dataset.shape);
+  const Hdf5File::Shape shape = has_map("status") ? shapes_[layout_.group + "status"] : Hdf5File::Shape();
   const size_t least_axes = attributes_.text("axes").value_or("").ends_with("ZYX") ? 3 : 2;
   if (shape.size() < least_axes || shape.size() > least_axes + 1) bad_data("{} is broken: it has no status map", name);
-  if (shape.size() > least_axes) axes_.times = shape[0];
-  if (least_axes == 3) axes_.planes = shape.end()[-3];
-  has_reasons_ = find("reasons") != datasets.end();
-  height_ = shape.end()[-2];
-  width_ = shape.back();
-  CubeInfo{.height = height_, .width = width_, .bins = 1, .frames = axes_.times.value_or(1), .planes = planes()}.check(
-      name);
+  if (shape.size() > least_axes) layout_.axes.times = shape[0];
+  if (least_axes == 3) layout_.axes.planes = shape.end()[-3];
+  layout_.height = shape.end()[-2];
+  layout_.width = shape.back();
+  CubeInfo{.height = layout_.height,
+           .width = layout_.width,
+           .bins = 1,
+           .frames = axes().times.value_or(1),
+           .planes = planes()}
+      .check(name);
   for (size_t index = 0; index < kQuantityCount; ++index) {
     const auto quantity = static_cast<Quantity>(index);
-    if (quantity == Quantity::kPhotons || find(name_of(quantity)) == datasets.end()) continue;
-    outputs_.push_back({quantity, find(sigma_name(quantity)) != datasets.end()});
+    if (quantity != Quantity::kPhotons && has_map(name_of(quantity)))
+      layout_.outputs.push_back({quantity, has_map(sigma_name(quantity))});
   }
 }
 
 double ResultReader::read_value(const std::string& path, size_t index) const {
   double value = 0;
-  file_.read(group_ + path, {index}, {1}, kFloat64, &value);
+  file_.read(layout_.group + path, {index}, {1}, kFloat64, &value);
   return value;
 }
 
-Maps ResultReader::read(size_t image, std::optional<Quantity> only) const {
-  std::vector<Output> outputs = outputs_;
-  std::erase_if(outputs, [&](Output output) { return only && output.quantity != only; });
-  Maps maps(outputs, height_, width_);
-  const auto read_map = [&](std::string_view name, NumberType numbers, void* map) {
-    if (map == nullptr) return;
-    file_.read(group_ + std::string(name), start_of(axes_, image), with_leading(axes_, 1, 1, {height_, width_}),
-               numbers, map);
-  };
-  for (size_t index = 0; index < kQuantityCount; ++index) {
-    const auto quantity = static_cast<Quantity>(index);
-    read_map(name_of(quantity), kFloat32, maps.view().value[quantity]);
-    read_map(sigma_name(quantity), kFloat32, maps.view().sigma[quantity]);
-  }
-  read_map("status", kUint8, maps.view().status);
-  if (has_reasons_) read_map("reasons", kUint8, maps.reasons().data());
+Maps ResultReader::read(ImagePlace place, std::optional<Quantity> only) const {
+  if (is_series() && !place.time && !has_map("summed/status")) place.time = axes().times.value_or(1) - 1;
+  std::vector<Output> outputs = layout_.outputs;
+  std::erase_if(outputs, [&](Output output) { return only && output.quantity != only && !is_count(output.quantity); });
+  Maps maps = layout_.read(file_, place, outputs);
+  if (has_map("reasons")) layout_.read(file_, "reasons", place, kUint8, maps.reasons().data());
   return maps;
+}
+
+LabelImage ResultReader::read_labels(std::string_view name, size_t plane) const {
+  const Hdf5File::Shape& shape = shapes_.at(layout_.group + std::string(name));
+  if (shape.size() != (axes().planes ? 3 : 2)) bad_data("{} is broken: its {} are no image", name_, name);
+  LabelImage image{shape.end()[-2], shape.back()};
+  CubeInfo{.height = image.height, .width = image.width, .bins = 1}.check(name_);
+  image.labels.resize(image.height * image.width);
+  MapLayout{layout_.group, {std::nullopt, axes().planes}, image.height, image.width}.read(
+      file_, name, {std::nullopt, plane}, kUint32, image.labels.data());
+  return image;
+}
+
+std::vector<std::string> ResultReader::derived_names() const {
+  const std::string listed = root_attributes_.text("derived").value_or("");
+  std::vector<std::string> names;
+  for (const std::string_view line : split(listed, '\n')) {
+    for (const char* ending : {"", "_sigma"}) {
+      if (std::string name = std::string(split(line, '=')[0]) + ending; shapes_.contains(name))
+        names.push_back(std::move(name));
+    }
+  }
+  return names;
+}
+
+std::vector<float> ResultReader::read_derived(const std::string& name, ImagePlace place) const {
+  MapLayout in_root = layout_;
+  in_root.group.clear();
+  std::vector<float> values(layout_.height * layout_.width);
+  in_root.read(file_, name, place, kFloat32, values.data());
+  return values;
+}
+
+std::string ResultReader::region_table() const {
+  const auto found = shapes_.find(kRegionTable);
+  if (found == shapes_.end()) return "";
+  if (found->second.size() != 1 || found->second[0] > limit::kTableBytes)
+    bad_data("{} is broken: its table of regions is no text", name_);
+  std::string csv(found->second[0], '\0');
+  file_.read(kRegionTable, {0}, found->second, kUint8, csv.data());
+  return csv;
 }
 
 }  // namespace annflim

@@ -1,19 +1,23 @@
 #pragma once
 
-#include <map>
-
 #include <filesystem>
+#include <map>
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "deploy/core/maps.h"
 #include "deploy/io/hdf5/hdf5_file.h"
 #include "deploy/io/output_file.h"
+#include "deploy/io/regions/label_image.h"
 
 namespace annflim {
 
 /// Version 2 added stacks and named channels. A result with neither is written as version 1, which all releases read.
 constexpr int kResultFormatVersion = 2;
+
+constexpr std::string_view kStoredRegions = "regions";
+constexpr std::string_view kStoredMask = "mask";
 
 /// What the group `series` holds of one image, or the group `planes` of one plane, by name.
 using SeriesValues = std::map<std::string, double>;
@@ -42,6 +46,25 @@ struct LeadingAxes {
   std::string letters() const { return std::string(times ? "T" : "") + (planes ? "ZYX" : "YX"); }
 };
 
+/// One image of a result. Without a time it has all frames summed, which a series keeps in the group `summed`.
+struct ImagePlace {
+  std::optional<size_t> time;
+  size_t plane = 0;
+};
+
+/// Where the maps of one channel lie.
+struct MapLayout {
+  std::string group;  ///< Empty, or with its final slash.
+  LeadingAxes axes;
+  size_t height = 0, width = 0;
+  std::vector<Output> outputs;
+
+  std::string path(std::string_view map, ImagePlace place) const;
+  void read(const Hdf5File& file, std::string_view map, ImagePlace place, NumberType numbers, void* target) const;
+  /// Beside photons and status, `wanted`.
+  Maps read(const Hdf5File& file, ImagePlace place, std::vector<Output> wanted) const;
+};
+
 /// Writes a result one image at a time. docs/files.md has the layout.
 class ResultWriter {
  public:
@@ -49,23 +72,34 @@ class ResultWriter {
 
   /// What follows goes into the group `channel`, or without a name into the root.
   void begin_channel(const std::string& channel, LeadingAxes axes);
-  /// The next plane of the next time.
-  void append(const Maps& maps);
+  void write(const Maps& maps, ImagePlace place = {});
+  /// `name` is kStoredRegions or kStoredMask.
+  void write_labels(std::string_view name, const LabelImage& image, size_t plane);
   void write_series_values(size_t time, const SeriesValues& values);
   void write_plane_values(size_t plane, const SeriesValues& values);
   /// For a named channel.
   void end_channel(Attributes attributes);
+
+  /// Of the channels that have been written, in their order.
+  const std::vector<MapLayout>& layouts() const { return layouts_; }
+  Maps read_back(size_t channel, ImagePlace place) const {
+    return layouts_[channel].read(file_, place, layouts_[channel].outputs);
+  }
+  /// A map in the root, with the size and the axes of the first channel's.
+  void write_derived(const StoredMap& map, ImagePlace place);
+  void write_region_table(std::string_view csv);
   /// The output can then be committed.
   void finish(Attributes attributes);
 
  private:
   void write_values(const std::string& table, size_t index, size_t length, const SeriesValues& values);
 
+  void write_map(const MapLayout& layout, const StoredMap& map, ImagePlace place);
+
   Hdf5File file_;
   std::vector<std::string> channels_;
-  std::string group_;  ///< Empty, or with its final slash.
-  LeadingAxes axes_;
-  size_t images_ = 0;
+  std::vector<MapLayout> layouts_;
+  std::set<std::string> created_;
   int format_version_ = 1;
 };
 
@@ -80,28 +114,43 @@ class ResultReader {
   /// The root's, and over them the channel's own.
   const Attributes& attributes() const { return attributes_; }
   const Attributes& root_attributes() const { return root_attributes_; }
-  const LeadingAxes& axes() const { return axes_; }
-  bool is_series() const { return axes_.times.has_value(); }
-  size_t planes() const { return axes_.planes.value_or(1); }
+  const LeadingAxes& axes() const { return layout_.axes; }
+  size_t height() const { return layout_.height; }
+  size_t width() const { return layout_.width; }
+  bool is_series() const { return axes().times.has_value(); }
+  size_t planes() const { return axes().planes.value_or(1); }
   /// All planes of all times.
-  size_t images() const { return axes_.times.value_or(1) * planes(); }
+  size_t images() const { return axes().times.value_or(1) * planes(); }
+  ImagePlace place_of(size_t image) const {
+    return {is_series() ? std::optional(image / planes()) : std::nullopt, image % planes()};
+  }
+  bool has_map(std::string_view name) const { return shapes_.contains(layout_.group + std::string(name)); }
 
   /// All maps, or beside photons and status `only` one.
-  Maps read(size_t image = 0, std::optional<Quantity> only = std::nullopt) const;
+  Maps read(size_t image = 0, std::optional<Quantity> only = std::nullopt) const { return read(place_of(image), only); }
+  /// A series that has no sum of its frames gives its last image for that.
+  Maps read(ImagePlace place, std::optional<Quantity> only) const;
+  LabelImage read_labels(std::string_view name, size_t plane) const;
+
+  /// The maps that --derive has made, and their sigmas.
+  std::vector<std::string> derived_names() const;
+  /// It has the size of this channel's maps.
+  std::vector<float> read_derived(const std::string& name, ImagePlace place) const;
+  /// As NAME.regions.csv was written; empty without regions.
+  std::string region_table() const;
+
   double series_value(const std::string& name, size_t time) const { return read_value("series/" + name, time); }
   double plane_value(const std::string& name, size_t plane) const { return read_value("planes/" + name, plane); }
 
  private:
   double read_value(const std::string& path, size_t index) const;
 
+  std::string name_;
   Hdf5File file_;
   Attributes root_attributes_, attributes_;
   std::vector<std::string> channels_;
-  std::string group_;
-  LeadingAxes axes_;
-  size_t height_ = 0, width_ = 0;
-  std::vector<Output> outputs_;
-  bool has_reasons_ = false;
+  MapLayout layout_;
+  std::map<std::string, Hdf5File::Shape> shapes_;  ///< Of all datasets.
 };
 
 }  // namespace annflim

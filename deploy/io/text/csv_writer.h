@@ -3,8 +3,10 @@
 #include <cmath>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "deploy/core/error.h"
+#include "deploy/core/table.h"
 #include "deploy/core/text.h"
 
 namespace annflim {
@@ -33,9 +35,33 @@ class CsvWriter {
   }
   void end_row() { csv_.back() = '\n'; }
   const std::string& csv() const { return csv_; }
+  /// The rows so far, which it then forgets.
+  std::string take() { return std::exchange(csv_, {}); }
 
  private:
   std::string csv_;
 };
+
+/// A cell that was read back, without the mark that kept a spreadsheet from taking it for a formula.
+inline std::string as_typed(const std::string& cell) {
+  return cell.size() > 1 && cell[0] == '\'' && std::string_view("=+-@").find(cell[1]) != std::string_view::npos
+             ? cell.substr(1)
+             : cell;
+}
+
+inline std::string to_csv(const Table& table) {
+  if (table.columns().empty()) return "";
+  CsvWriter writer;
+  for (const Table::Column& column : table.columns()) writer.text(column.heading);
+  writer.end_row();
+  for (size_t row = 0; row < table.rows(); ++row) {
+    for (const Table::Column& column : table.columns()) {
+      row < column.texts.size() ? writer.text(column.texts[row])
+                                : writer.number(row < column.numbers.size() ? column.numbers[row] : NAN);
+    }
+    writer.end_row();
+  }
+  return writer.take();
+}
 
 }  // namespace annflim

@@ -60,8 +60,17 @@ std::filesystem::path typed_path(const std::filesystem::path& folder, std::strin
 }
 
 Sheet read_sheet_of_files(const std::filesystem::path& path) {
+  std::vector<Sheet::Row> rows;
+  Sheet sheet = read_sheet_of_files(path, limit::kTextBytes,
+                                    [&](const Sheet& /*head*/, Sheet::Row row) { rows.push_back(std::move(row)); });
+  sheet.rows = std::move(rows);
+  return sheet;
+}
+
+Sheet read_sheet_of_files(const std::filesystem::path& path, uint64_t most_bytes,
+                          const std::function<void(const Sheet&, Sheet::Row)>& visit) {
   InputFile file(path);
-  const std::string text = read_text(file);
+  const std::string text = read_text(file, most_bytes);
   const std::vector<std::string_view> lines = split_lines(text);
   const std::optional<Header> header = find_header(lines);
   if (!header) bad_data("{} has no column named file", file.name());
@@ -75,7 +84,7 @@ Sheet read_sheet_of_files(const std::filesystem::path& path) {
     if (cells.size() > sheet.headings.size())
       bad_data("{}, line {}: it has more cells than there are headings", file.name(), line + 1);
     cells.resize(sheet.headings.size());
-    sheet.rows.push_back({line + 1, std::move(cells)});
+    visit(sheet, {line + 1, std::move(cells)});
   }
   return sheet;
 }

@@ -274,8 +274,8 @@ bool is_even_axis(const std::vector<double>& values, double tolerance) {
   return true;
 }
 
-std::string read_text(InputFile& file) {
-  std::string text = file.read_all(limit::kTextBytes, "text");
+std::string read_text(InputFile& file, uint64_t most_bytes) {
+  std::string text = file.read_all(most_bytes, "text");
   if (!utf8::is_valid(text)) bad_data("{} is not text in UTF-8; open it, and save it as UTF-8", file.name());
   size_t lines = 0;
   for (size_t at = 0; at < text.size(); ++lines) {

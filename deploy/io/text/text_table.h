@@ -4,6 +4,7 @@
 #include <string_view>
 #include <vector>
 
+#include "deploy/io/cube.h"
 #include "deploy/io/input_file.h"
 
 namespace annflim {
@@ -27,7 +28,7 @@ struct TableRules {
 TextTable read_text_table(InputFile& file, const TableRules& rules);
 
 /// Throws unless the file is UTF-8, and within the limits.
-std::string read_text(InputFile& file);
+std::string read_text(InputFile& file, uint64_t most_bytes = limit::kTextBytes);
 /// The lines of a text with any line ends, after its byte order mark.
 std::vector<std::string_view> split_lines(std::string_view text);
 /// The trimmed cells of a line, without their quotes. A space stands for any run of blanks.

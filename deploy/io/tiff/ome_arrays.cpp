@@ -144,6 +144,11 @@ TiffArray array_of(const Image& image, OmePlanes planes, TiffSource& source) {
     }
     if (size != 1) array.add_slower_axis(planes.letters[axis], size);
   }
+  // Where T hosts the bins too, its step could be either's.
+  if (!modulo.empty() && !local_name(modulo).ends_with('T')) {
+    const auto unit_ns = nanoseconds_in(lowercase(image.pixels.attribute("TimeIncrementUnit").as_string("s")));
+    array.frame_interval_s = image.pixels.attribute("TimeIncrement").as_double() * unit_ns.value_or(0) * 1e-9;
+  }
   if (modulo.empty()) read_imspector_axis(image.pixels, source, array);
   return array;
 }

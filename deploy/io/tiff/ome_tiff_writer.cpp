@@ -3,6 +3,8 @@
 
 #include <algorithm>
 #include <cstring>
+#include <deque>
+#include <utility>
 
 #include "deploy/core/text.h"
 #include "deploy/io/results/result_file.h"
@@ -32,43 +34,73 @@ std::string lifetime_annotation(const CubeInfo& info) {
   return text;
 }
 
+/// Each map's name and values.
+using NamedMaps = std::vector<std::pair<std::string, std::span<const float>>>;
+
+/// Writes the images of a result one after another.
+class MapPages {
+ public:
+  MapPages(const ResultReader& reader, const OutputFile& output) : reader_(reader), output_(output) {}
+
+  void append(const NamedMaps& channels, size_t height, size_t width) {
+    OmeImage image{{.height = height,
+                    .width = width,
+                    .type = SampleType::kFloat,
+                    .pixel_size_um = reader_.attributes().number("pixel_size_um")},
+                   channels.size(),
+                   reader_.images() / reader_.planes()};
+    image.depth = reader_.planes();
+    for (size_t index = 0; index < channels.size(); ++index)
+      image.channels +=
+          fmt::format(R"(<Channel ID="Channel:0:{}" Name="{}" SamplesPerPixel="1"/>)", index, channels[index].first);
+    std::string description = file_ ? "" : ome_xml(image);
+    if (!file_)
+      file_ = TiffFile::to_write(output_.draft(), to_utf8(output_.path()),
+                                 4.0 * static_cast<double>(height * width * channels.size() * reader_.images()));
+    for (const auto& [name, values] : channels)
+      file_->append_page(values.data(), SampleType::kFloat, height, width, std::exchange(description, ""),
+                         image.shape.pixel_size_um.value_or(0));
+  }
+  void finish() {
+    if (file_) file_->finish();
+  }
+
+ private:
+  const ResultReader& reader_;
+  const OutputFile& output_;
+  std::optional<TiffFile> file_;
+};
+
 }  // namespace
 
 void write_ome_tiff_maps(const ResultReader& reader, OutputFile& output) {
-  std::optional<TiffFile> file;
-  for (size_t plane = 0; plane < reader.images(); ++plane) {
-    const Maps maps = reader.read(plane);
+  MapPages pages(reader, output);
+  for (size_t image = 0; image < reader.images(); ++image) {
+    const Maps maps = reader.read(image);
     const std::vector<float> status(maps.status().begin(), maps.status().end());
-    std::vector<std::pair<std::string, const float*>> channels;
-    for (const Output& map : maps.outputs())
-      channels.emplace_back(name_of(map.quantity), maps.value(map.quantity).data());
-    channels.emplace_back("photons", maps.value(Quantity::kPhotons).data());
+    NamedMaps channels;
+    for (const Output& map : maps.outputs()) channels.emplace_back(name_of(map.quantity), maps.value(map.quantity));
+    channels.emplace_back("photons", maps.value(Quantity::kPhotons));
     for (const Output& map : maps.outputs()) {
       if (map.has_sigma)
-        channels.emplace_back(fmt::format("{}_sigma", name_of(map.quantity)), maps.sigma(map.quantity).data());
+        channels.emplace_back(fmt::format("{}_sigma", name_of(map.quantity)), maps.sigma(map.quantity));
     }
-    channels.emplace_back("status", status.data());
-
-    OmeImage image{{.height = maps.height(),
-                    .width = maps.width(),
-                    .type = SampleType::kFloat,
-                    .pixel_size_um = reader.attributes().number("pixel_size_um")},
-                   channels.size(),
-                   reader.images() / reader.planes()};
-    image.depth = reader.planes();
-    for (size_t index = 0; index < channels.size(); ++index) {
-      image.channels +=
-          fmt::format(R"(<Channel ID="Channel:0:{}" Name="{}" SamplesPerPixel="1"/>)", index, channels[index].first);
-    }
-    if (!file)
-      file = TiffFile::to_write(output.draft(), to_utf8(output.path()),
-                                4.0 * static_cast<double>(maps.pixels() * channels.size() * reader.images()));
-    for (size_t index = 0; index < channels.size(); ++index) {
-      file->append_page(channels[index].second, SampleType::kFloat, maps.height(), maps.width(),
-                        plane + index == 0 ? ome_xml(image) : "", image.shape.pixel_size_um.value_or(0));
-    }
+    channels.emplace_back("status", status);
+    pages.append(channels, maps.height(), maps.width());
   }
-  if (file) file->finish();
+  pages.finish();
+}
+
+void write_ome_tiff_derived(const ResultReader& reader, OutputFile& output) {
+  MapPages pages(reader, output);
+  for (size_t image = 0; image < reader.images(); ++image) {
+    std::deque<std::vector<float>> held;
+    NamedMaps channels;
+    for (const std::string& name : reader.derived_names())
+      channels.emplace_back(name, held.emplace_back(reader.read_derived(name, reader.place_of(image))));
+    pages.append(channels, reader.height(), reader.width());
+  }
+  pages.finish();
 }
 
 void write_ome_tiff_counts(Cube& cube, OutputFile& output) {

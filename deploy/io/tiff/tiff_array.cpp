@@ -32,6 +32,8 @@ TiffArray imagej_array(const TiffPage& first) {
       array.add_slower_axis(letter, static_cast<size_t>(size));
   }
   array.timing.pixel_size_um = pixel_size_um(first, micrometres_in(value_of("unit=")));
+  if (value_of("tunit=").empty() || nanoseconds_in(value_of("tunit=")) == 1e9)
+    array.frame_interval_s = parse_number(value_of("finterval=")).value_or(0);
   return array;
 }
 

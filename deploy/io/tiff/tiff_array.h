@@ -20,6 +20,7 @@ struct TiffArray {
   std::vector<size_t> pages;  ///< For each index of the other axes, if they do not simply follow the first.
   CubeInfo timing;            ///< Of its sizes, only the bins that the width belongs to are set.
   std::string name;
+  double frame_interval_s = 0;
 
   static TiffArray of_page(const TiffPage& page) { return {{page.height, page.width}, "YX", {page.width, 1}}; }
   void add_slower_axis(char letter, size_t size) {

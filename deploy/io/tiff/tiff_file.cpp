@@ -212,7 +212,18 @@ std::vector<float> read_grey_image(const std::filesystem::path& path, size_t hei
   return {values.begin(), values.end()};
 }
 
-LabelImage read_label_image(const std::filesystem::path& path, size_t plane, size_t planes) {
+void write_tiff_labels(size_t planes, const std::function<LabelImage(size_t plane)>& labels_of, double pixel_size_um,
+                       const OutputFile& output) {
+  TiffFile file = TiffFile::to_write(output.draft(), to_utf8(output.path()),
+                                     4.0 * static_cast<double>(planes * labels_of(0).labels.size()));
+  for (size_t plane = 0; plane < planes; ++plane) {
+    const LabelImage image = labels_of(plane);
+    file.append_page(image.labels.data(), SampleType::kUint32, image.height, image.width, "", pixel_size_um);
+  }
+  file.finish();
+}
+
+LabelImage read_tiff_labels(const std::filesystem::path& path, size_t plane, size_t planes) {
   TiffFile file = TiffFile::to_read(path);
   const size_t pages = file.count_pages();
   if (pages != 1 && pages != planes) {

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -10,6 +11,8 @@
 
 #include "deploy/core/counts.h"
 #include "deploy/io/numbers.h"
+#include "deploy/io/output_file.h"
+#include "deploy/io/regions/label_image.h"
 
 struct tiff;
 
@@ -58,16 +61,12 @@ class TiffFile {
   std::unique_ptr<tiff, void (*)(tiff*)> handle_;
 };
 
-/// A picture whose whole numbers mean something: a mask, or the labels of regions.
-struct LabelImage {
-  size_t height = 0;
-  size_t width = 0;
-  std::vector<uint32_t> labels;  ///< 0 outside.
-};
-
 /// Fractions are rounded away from zero, NaN is 0, and a colour is one label.
 /// The file has one page for all `planes` of a stack, or a page for each.
-LabelImage read_label_image(const std::filesystem::path& path, size_t plane = 0, size_t planes = 1);
+LabelImage read_tiff_labels(const std::filesystem::path& path, size_t plane = 0, size_t planes = 1);
+/// As whole numbers, which napari takes for labels.
+void write_tiff_labels(size_t planes, const std::function<LabelImage(size_t plane)>& labels_of, double pixel_size_um,
+                       const OutputFile& output);
 
 /// The values of a file of one grey page. Throws unless it has this size.
 std::vector<float> read_grey_image(const std::filesystem::path& path, size_t height, size_t width);

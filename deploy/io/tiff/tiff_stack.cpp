@@ -203,9 +203,12 @@ std::unique_ptr<DataFile> open_tiff_stack(InputFile file, const ReadOptions& opt
   Log remarks;
   TiffSource source{tiff, tiff.count_pages(), tiff.go_to(0), file.path(), file.name(), remarks};
   std::vector<Stack> stacks = stacks_in(source, options);
-  if (source.pages == 1 && stacks[0].array.count_pages() > 1)
-    return open_plain_array(std::move(file), tiff, stacks[0], options);
-  return std::make_unique<TiffStacks>(source, std::move(stacks), options);
+  const double interval_s = stacks[0].axes['T'].size > 1 ? stacks[0].array.frame_interval_s : 0;
+  std::unique_ptr<DataFile> data = source.pages == 1 && stacks[0].array.count_pages() > 1
+                                       ? open_plain_array(std::move(file), tiff, stacks[0], options)
+                                       : std::make_unique<TiffStacks>(source, std::move(stacks), options);
+  data->set_frame_interval_s(interval_s);
+  return data;
 }
 
 }  // namespace annflim

@@ -63,7 +63,7 @@ class LazyResult:
     def __getitem__(self, name: str) -> Any:
         import dask.array
 
-        kind = np.uint8 if name in ("status", "reasons") else np.float32
+        kind = np.uint8 if name in ("status", "reasons") else np.uint32 if name == "regions" else np.float32
         bands = zip(self._bands, self._heights, strict=True)
         return dask.array.concatenate(
             [dask.array.from_delayed(band[name], (rows, self._width), kind) for band, rows in bands]

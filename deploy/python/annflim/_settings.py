@@ -17,6 +17,8 @@ def as_json(settings: dict[str, Any]) -> str:
             return os.fspath(value)
         if isinstance(value, list | tuple) or (isinstance(value, np.ndarray) and value.shape == (2,)):
             return [plain(name, item) for item in value]
+        if isinstance(value, dict) and name == "derive":
+            return {key: plain(name, item) for key, item in value.items()}
         if value is None or isinstance(value, str | bool):
             return value
         if isinstance(value, np.bool_):

@@ -4,8 +4,34 @@
 
 namespace annflim {
 
+namespace {
+
+constexpr size_t kRadius = 2;
+
+/// A cell's photons must not make the background beside it seem bright, since none of them reaches its sums.
+std::vector<float> photons_nearby_in_zone(const PhotonImage& image) {
+  std::vector<float> nearby(image.sums.size());
+  for (size_t pixel = 0; pixel < nearby.size(); ++pixel) {
+    const IndexRange rows = within_reach(pixel / image.width, kRadius, image.height);
+    const IndexRange columns = within_reach(pixel % image.width, kRadius, image.width);
+    float photons = 0;
+    float pixels = 0;
+    for (size_t y = rows.begin; y < rows.end; ++y) {
+      for (size_t other = y * image.width + columns.begin; other < y * image.width + columns.end; ++other) {
+        const float counts = image.zones[other] == image.zones[pixel] ? 1 : 0;
+        photons += counts * image.sums[other].photons;
+        pixels += counts;
+      }
+    }
+    nearby[pixel] = photons * static_cast<float>(kNearbyPixels) / pixels;
+  }
+  return nearby;
+}
+
+}  // namespace
+
 std::vector<float> photons_nearby(const PhotonImage& image) {
-  constexpr size_t kRadius = 2;
+  if (!image.zones.empty()) return photons_nearby_in_zone(image);
   std::vector<float> nearby(image.sums.size());
   // The sums down each column, with a margin.
   std::vector<float> photons(image.width + 2 * kRadius);
@@ -16,9 +42,8 @@ std::vector<float> photons_nearby(const PhotonImage& image) {
     const IndexRange rows = within_reach(y, kRadius, image.height);
     for (size_t first = rows.begin * image.width; first < rows.end * image.width; first += image.width) {
       for (size_t x = 0; x < image.width; ++x) {
-        const float counts = image.is_masked(first + x) ? 0 : 1;
-        photons[x + kRadius] += counts * image.sums[first + x].photons;
-        pixels[x + kRadius] += counts;
+        photons[x + kRadius] += image.sums[first + x].photons;
+        ++pixels[x + kRadius];
       }
     }
     for (size_t x = 0; x < image.width; ++x) {

@@ -21,7 +21,7 @@ struct PhotonImage {
   bool is_masked(size_t pixel) const { return !zones.empty() && zones[pixel] == 0; }
 };
 
-/// For each pixel the photons of the 5 x 5 around it, scaled up where some of those are masked or missing.
+/// For each pixel the photons of the 5 x 5 around it, scaled up where some of those are missing or in another zone.
 std::vector<float> photons_nearby(const PhotonImage& image);
 constexpr double kNearbyPixels = 25;
 

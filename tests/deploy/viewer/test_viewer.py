@@ -1,9 +1,7 @@
 import http.client
 import json
-import os
 import re
 import shlex
-import shutil
 import socket
 from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import urlsplit
@@ -11,29 +9,9 @@ from urllib.parse import urlsplit
 import h5py
 import numpy as np
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 AWKWARD_NAME = "<b onclick='x'>$(a) & \"b\".h5"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
-    if chromium is None and "CI" not in os.environ:
-        pytest.skip("Chromium is not installed")
-    expect.set_options(timeout=30_000)
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
-
-
-@pytest.fixture
-def page(browser):
-    page = browser.new_page(viewport={"width": 1366, "height": 768})
-    faults = []
-    page.on("pageerror", lambda fault: faults.append(fault))
-    yield page
-    page.close()
-    assert not faults
 
 
 @pytest.fixture

@@ -1,7 +1,9 @@
 #pragma once
 
 #include "deploy/engine/source.h"
+#include "deploy/study/resources.h"
 
+// Recordings whose summed decay becomes a part of a sample's model.
 namespace annflim {
 
 /// The mean decay of a pixel of `--background-decay`, in the sample's channel and for its number of frames. Empty
@@ -11,5 +13,9 @@ Blank measure_blank(const Request& request, const Source& sample, const Instrume
 
 /// Throws if the blank has all the photons of a sample's `pixels` that sum to `decay`.
 void require_brighter_than_blank(const Instrument& instrument, std::span<const double> decay, size_t pixels, Log& log);
+
+/// The sums of the files of `--patterns`, in the sample's channel.
+Patterns measure_patterns(const Request& request, const Source& sample, const Instrument& instrument,
+                          Resources& resources, Log& log);
 
 }  // namespace annflim

@@ -1,0 +1,174 @@
+#include "deploy/compare/confounders.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cmath>
+#include <functional>
+#include <set>
+
+#include "deploy/compare/significance.h"
+#include "deploy/options/option_catalogue.h"
+
+namespace annflim {
+namespace {
+
+constexpr double kPhotonsFactor = 1.5;
+constexpr double kRadiusFactor = 1.25;
+/// In a dim NAD(P)H image, this much moves tau_mean by about 6%.
+constexpr double kShiftNs = 0.01;
+constexpr double kShareOfPixels = 0.1;
+constexpr double kShareOfRegions = 0.25;
+constexpr std::string_view kConsequence = "that alone may be the whole effect";
+
+/// How far two conditions differ. From 1 on it matters.
+using Distance = std::function<double(const SampleMean&, const SampleMean&)>;
+
+Distance by_factor(double factor) {
+  return
+      [=](const SampleMean& a, const SampleMean& b) { return std::abs(std::log(a.mean / b.mean)) / std::log(factor); };
+}
+
+/// Only a difference that the replicates agree on: one that scatters among them is in the test already.
+Distance by_steady(double difference) {
+  return [=](const SampleMean& a, const SampleMean& b) {
+    return welch_test(a, b).p > 0.05 ? 0 : std::abs(a.mean - b.mean) / difference;
+  };
+}
+
+class Checker {
+ public:
+  Checker(const Observations& study, const std::vector<FitRecord>& records, Log& log)
+      : study_(study), records_(records), log_(log) {}
+
+  void check_columns() const {
+    for (const auto& [heading, values] : study_.circumstances) {
+      const std::string start = heading.substr(0, heading.rfind('.') + 1);
+      const std::string channel = start.substr(0, start.size() - 1);
+      if (heading == start + "photons") {
+        check(channel, "photons a pixel", divided(values, study_.are_regions ? "pixels" : start + "fitted_pixels"),
+              by_factor(kPhotonsFactor));
+      } else if (heading == start + "fitted_pixels" && study_.are_regions) {
+        check(channel, "the share of their regions' pixels that are bright enough to fit", divided(values, "pixels"),
+              by_steady(kShareOfPixels));
+      } else if (heading == start + "mean_effective_radius") {
+        check(channel, "the radius of their adaptive binning", values, by_factor(kRadiusFactor));
+      } else if (heading == start + "supported_components") {
+        check(channel, "the number of components that their data support", values, by_steady(kShareOfRegions));
+      }
+    }
+  }
+
+  void check_records() const {
+    const auto first = std::ranges::find_if(records_, [](const FitRecord& record) { return !record.channels.empty(); });
+    if (first == records_.end()) return;
+    for (const auto& item : first->channels) {
+      const std::string& name = item.first;
+      check(name, "the IRF's shift, in ns", of_files(name, [](const FitRecord::Channel& own) { return own.shift_ns; }),
+            by_steady(kShiftNs));
+      for (const auto& flag : item.second.flagged) {
+        check(name, "the share of pixels flagged as " + flag.first,
+              of_files(name, [&](const FitRecord::Channel& own) { return own.flagged.at(flag.first); }),
+              by_steady(kShareOfPixels));
+      }
+    }
+  }
+
+  void check_settings() const {
+    std::set<std::string> names;
+    for (const FitRecord& record : records_) {
+      for (const auto& [name, value] : record.settings) names.insert(name);
+    }
+    std::vector<std::set<size_t>> files(study_.conditions.size());
+    for (size_t row = 0; row < study_.rows.size(); ++row) files[study_.condition_of(row)].insert(study_.rows[row].file);
+    for (const std::string& name : names) {
+      if (bears_on_fit(name.substr(name.rfind('.') + 1))) check_setting(name, files);
+    }
+  }
+
+ private:
+  /// Others rightly differ from file to file.
+  static bool bears_on_fit(std::string_view name) {
+    const OptionSpec* option = find_option(name);
+    return option != nullptr &&
+           (option->group == "Method" || option->group == "Instrument" || option->group == "Ranges" || name == "bin" ||
+            name == "min-photons" || name == "rebin");
+  }
+
+  void check_setting(const std::string& name, const std::vector<std::set<size_t>>& files) const {
+    const auto values_in = [&](size_t condition) {
+      std::set<std::string> values;
+      for (const size_t file : files[condition]) {
+        const FitRecord& record = records_[file];
+        if (!record.channels.empty())
+          values.insert(record.settings.contains(name) ? record.settings.at(name) : "the default");
+      }
+      return values;
+    };
+    const std::set<std::string> of_control = values_in(0);
+    for (size_t condition = 1; condition < files.size() && !of_control.empty(); ++condition) {
+      const std::set<std::string> own = values_in(condition);
+      if (own == of_control || own.empty()) continue;
+      const auto listed = [](const std::set<std::string>& values) {
+        return *values.begin() + (values.size() > 1 ? " and others" : "");
+      };
+      return log_.warn("{} and {} also differ in their {}--{} ({} against {}); {}", study_.conditions[condition].name,
+                       study_.conditions[0].name, name.ends_with("bin") ? "binning, " : "", name, listed(own),
+                       listed(of_control), kConsequence);
+    }
+  }
+
+  std::vector<double> divided(std::vector<double> values, const std::string& heading) const {
+    const auto divisors = study_.circumstances.find(heading);
+    for (size_t row = 0; row < values.size(); ++row)
+      values[row] /= divisors != study_.circumstances.end() ? divisors->second[row] : NAN;
+    return values;
+  }
+
+  /// For each row, what its file has.
+  std::vector<double> of_files(const std::string& channel,
+                               const std::function<double(const FitRecord::Channel&)>& value_of) const {
+    std::vector<double> by_file(records_.size(), NAN);
+    for (size_t file = 0; file < records_.size(); ++file) {
+      if (records_[file].channels.contains(channel)) by_file[file] = value_of(records_[file].channels.at(channel));
+    }
+    std::vector<double> values(study_.rows.size());
+    std::ranges::transform(study_.rows, values.begin(), [&](Observations::Row row) { return by_file[row.file]; });
+    return values;
+  }
+
+  /// Names the condition that is farthest from the control.
+  void check(const std::string& channel, const std::string& what, const std::vector<double>& values,
+             const Distance& distance) const {
+    const std::vector<double> means = study_.replicate_means(values);
+    const auto sample_of = [&](size_t condition) { return SampleMean(study_.of_condition(condition, means)); };
+    const SampleMean control = sample_of(0);
+    size_t farthest = 0;
+    double most = 1;
+    for (size_t condition = 1; condition < study_.conditions.size(); ++condition) {
+      const double own = distance(sample_of(condition), control);
+      if (!(own > most)) continue;
+      most = own;
+      farthest = condition;
+    }
+    if (farthest == 0) return;
+    log_.warn("{}{}{} and {} also differ in {} ({:.3g} against {:.3g}); {}", channel, channel.empty() ? "" : ": ",
+              study_.conditions[farthest].name, study_.conditions[0].name, what, sample_of(farthest).mean, control.mean,
+              kConsequence);
+  }
+
+  const Observations& study_;
+  const std::vector<FitRecord>& records_;
+  Log& log_;
+};
+
+}  // namespace
+
+void check_confounders(const Observations& study, const std::vector<FitRecord>& records, Log& log) {
+  const Checker checker(study, records, log);
+  checker.check_columns();
+  checker.check_records();
+  checker.check_settings();
+}
+
+}  // namespace annflim

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "deploy/compare/observations.h"
+
+namespace annflim {
+
+/// What a result tells of how it was fitted.
+struct FitRecord {
+  struct Channel {
+    double shift_ns;
+    std::map<std::string, double> flagged;  ///< Shares of the fitted pixels, by the flags' meanings.
+  };
+
+  std::map<std::string, std::string> settings;
+  std::map<std::string, Channel> channels;  ///< By their names.
+};
+
+/// For each result of the study. One that is gone or broken has an empty one, and a warning.
+std::vector<FitRecord> read_fit_records(const Observations& study, Log& log);
+
+}  // namespace annflim

@@ -1,0 +1,129 @@
+#include "deploy/compare/methods_text.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "deploy/core/error.h"
+#include "deploy/core/text.h"
+#include "deploy/engine/methods.h"
+#include "deploy/io/results/result_file.h"
+
+namespace annflim {
+namespace {
+
+std::string setting_of(const FitRecord& record, const std::string& channel, const std::string& name) {
+  for (const std::string& key : {fmt::format("{}.{}", channel, name), name}) {
+    if (record.settings.contains(key)) return record.settings.at(key);
+  }
+  return "";
+}
+
+std::string response_in_words(const Attributes& attributes, const FitRecord& record, const std::string& channel) {
+  const std::string irf = lowercase(attributes.text("irf").value_or(""));
+  if (irf.starts_with("none")) return "as a tail fit, without an instrument response function (IRF)";
+  const std::string reference_ns = setting_of(record, channel, "reference-tau");
+  const std::string kind =
+      attributes.number("irf_estimated") == 1 ? "an instrument response function (IRF) estimated from the data"
+      : irf.starts_with("gaussian:")          ? "a Gaussian instrument response function (IRF)"
+      : !reference_ns.empty()
+          ? fmt::format("an instrument response function (IRF) from a reference dye of {} ns", reference_ns)
+      : irf.starts_with("the ") ? "the instrument response function (IRF)"
+                                : "a measured instrument response function (IRF)";
+  return fmt::format("by reconvolution with {}, whose shift was {}", kind,
+                     setting_of(record, channel, "shift").empty() ? "fitted" : "fixed");
+}
+
+std::string fit_in_words(const Observations& study, const Attributes& attributes, const FitRecord& record,
+                         const std::string& channel) {
+  const Method& method = find_method(attributes.text("method").value_or(""));
+  std::string text =
+      fmt::format("{}The photons of each {} were summed and ",
+                  channel.empty() ? "" : fmt::format("Channel {}: ", channel), study.are_regions ? "region" : "image");
+  if (method.needs == Method::Needs::kMeasuredPatterns) {
+    text += "unmixed into measured decay patterns by Poisson maximum likelihood. ";
+  } else {
+    const bool is_shared = attributes.text("shared_lifetimes_ns").has_value();
+    const std::string given = setting_of(record, channel, "components");
+    const double components =
+        parse_number(given).value_or(method.usual_components > 1 ? attributes.number("components").value_or(2) : 2);
+    text += fmt::format("fitted by Poisson maximum likelihood with {}{} exponential{}{} from {:.3g} to {:.3g} ns, {}. ",
+                        components > 1 && !parse_number(given) && !is_shared ? "up to " : "", components,
+                        components == 1 ? "" : "s", is_shared ? " whose lifetimes all files shared," : "",
+                        attributes.number("window_start_ns").value_or(0),
+                        attributes.number("window_end_ns").value_or(0), response_in_words(attributes, record, channel));
+    if (components > 1) text += "The mean lifetime is weighted by amplitude. ";
+  }
+  if (attributes.number("donor_tau_ns"))
+    text += "FRET efficiency is one less the ratio of the mean lifetime to the donor's. ";
+  const std::string bin = attributes.text("bin").value_or("0");
+  const double side = 2 * parse_number(bin).value_or(0) + 1;
+  return text + fmt::format("Maps were made by {}{}. ",
+                            method.network == Method::Network::kGivesEstimates
+                                ? "a neural network trained for the instrument"
+                                : method.title,
+                            bin == "auto" ? " after adaptive binning"
+                            : side > 1    ? fmt::format(" after binning of {0} × {0} pixels", side)
+                                          : "");
+}
+
+std::string analysis_in_words(const Observations& study, const FitRecord& record, const std::filesystem::path& path) {
+  const Attributes root = ResultReader(path).root_attributes();
+  std::string text =
+      fmt::format("Fluorescence lifetime images were analysed with {}. ", root.text("program").value_or("annflim"));
+  if (lowercase(setting_of(record, "", "regions")) == "auto")
+    text +=
+        "Cells were segmented by Otsu's threshold on the smoothed intensity and a watershed of the distance "
+        "transform. ";
+  for (const auto& [channel, facts] : record.channels)
+    text += fit_in_words(study, ResultReader(path, channel).attributes(), record, channel);
+  if (const auto derived = root.text("derived"))
+    text += fmt::format("From these, {} was derived. ", fmt::join(split(*derived, '\n'), " and "));
+  return text;
+}
+
+std::string statistics_in_words(const Observations& study, const std::vector<Comparison>& comparisons) {
+  const auto [fewest, most] =
+      std::ranges::minmax(study.conditions, {}, [](const Condition& condition) { return condition.replicates.size(); });
+  const std::string count = fewest.replicates.size() == most.replicates.size()
+                                ? fmt::to_string(most.replicates.size())
+                                : fmt::format("{} to {}", fewest.replicates.size(), most.replicates.size());
+  const std::string replicate = study.design.replicate.empty() ? "image" : study.design.replicate;
+  std::string text =
+      fmt::format("Each {} was one replicate (n = {} per condition; {}{} images in all)", replicate, count,
+                  study.are_regions ? with_commas(static_cast<double>(study.rows.size())) + " regions in " : "",
+                  study.results.size());
+  if (study.are_regions || !study.design.replicate.empty())
+    text += fmt::format(", and its value was the mean over its {}", study.are_regions ? "regions" : "images");
+  const bool are_several = study.conditions.size() > 2;
+  text +=
+      fmt::format(". {} was compared with {} by Welch's two-sided t-test on the replicates{}. ",
+                  are_several ? "Each condition" : "Condition " + study.conditions[1].name, study.conditions[0].name,
+                  are_several ? ", and the p-values of each quantity were adjusted by Holm's method" : "");
+  const auto any_has = [&](bool is_curve) {
+    return std::ranges::any_of(comparisons,
+                               [&](const Comparison& own) { return own.trend && (own.trend->curve || !is_curve); });
+  };
+  if (any_has(false))
+    text += fmt::format("Replicates were fitted by least squares with a line{}. ",
+                        any_has(true) ? ", or with a four-parameter logistic curve where an F-test favoured that" : "");
+  return text + "Intervals are 95% confidence intervals.";
+}
+
+}  // namespace
+
+std::string methods_text(const Observations& study, const std::vector<Comparison>& comparisons,
+                         const std::vector<FitRecord>& records) {
+  for (size_t file = 0; file < records.size(); ++file) {
+    try {
+      if (records[file].channels.empty()) continue;
+      return analysis_in_words(study, records[file], study.folder / utf8_path(study.results[file]).filename()) +
+             statistics_in_words(study, comparisons);
+    } catch (const Error&) {
+      continue;
+    }
+  }
+  return statistics_in_words(study, comparisons);
+}
+
+}  // namespace annflim

@@ -1,0 +1,180 @@
+#include "deploy/compare/observations.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include "deploy/compare/study_table.h"
+#include "deploy/core/error.h"
+#include "deploy/core/statistics.h"
+#include "deploy/core/text.h"
+#include "deploy/render/map_picture.h"
+
+namespace annflim {
+namespace {
+
+constexpr size_t kMostConditions = 400;
+
+/// "0.5 uM" is 0.5 and "uM".
+std::pair<std::optional<double>, std::string> number_and_unit(std::string_view text) {
+  for (size_t length = std::min<size_t>(text.size(), 30); length > 0; --length) {
+    if (const auto number = parse_number(trim(text.substr(0, length))))
+      return {number, std::string(trim(text.substr(length)))};
+  }
+  return {};
+}
+
+/// Conditions that are one number in two spellings are the same.
+std::string key_of(const std::string& condition) {
+  const auto number = parse_number(condition);
+  return number ? fmt::to_string(*number + 0.0) : condition;
+}
+
+void read_numbers(Observations& study) {
+  std::set<std::string> units;
+  std::set<double> numbers;
+  for (Condition& condition : study.conditions) {
+    const auto [number, unit] = number_and_unit(condition.name);
+    condition.number = number;
+    if (number) numbers.insert(*number);
+    if (number != 0) units.insert(unit);
+  }
+  // "1a" and "2a" are names.
+  const bool has_unit = units.size() == 1 && units.begin()->find_first_of("0123456789") == std::string::npos;
+  if (has_unit && numbers.size() == study.conditions.size()) return void(study.unit = *units.begin());
+  for (Condition& condition : study.conditions) condition.number.reset();
+}
+
+/// Letter case can be a slip, or a genotype.
+void warn_of_near_twins(const std::vector<std::string>& names, std::string_view kind, Log& log) {
+  std::map<std::string, std::string> by_lowercase;
+  for (const std::string& name : names) {
+    const auto [first, is_new] = by_lowercase.try_emplace(lowercase(name), name);
+    if (first->second != name)
+      return log.warn("{:?} and {:?} are taken as two {}; if they are one, spell them alike", first->second, name,
+                      kind);
+  }
+}
+
+size_t place_of_control(const StudyTable& table, const StudyDesign& design) {
+  const auto is_named = [&](const StudyTable::Row& row) { return !row.condition.empty(); };
+  if (design.against.empty()) return std::ranges::find_if(table.rows, is_named) - table.rows.begin();
+  auto row = std::ranges::find(table.rows, key_of(design.against),
+                               [](const StudyTable::Row& own) { return key_of(own.condition); });
+  if (row == table.rows.end())
+    row = std::ranges::find(table.rows, lowercase(design.against),
+                            [](const StudyTable::Row& own) { return lowercase(own.condition); });
+  if (row == table.rows.end()) bad_call("--against is {:?}, but no {} is", design.against, design.by);
+  return row - table.rows.begin();
+}
+
+/// Gives each row that has a condition its replicate and its file, and returns the places of those rows.
+std::vector<size_t> group_rows(const StudyTable& table, Observations& study) {
+  std::map<std::string, size_t> conditions;
+  std::map<std::pair<size_t, std::string>, size_t> replicates;
+  std::map<std::string, size_t> files;
+  const auto condition_of = [&](const StudyTable::Row& row) {
+    const auto [place, is_new] = conditions.try_emplace(key_of(row.condition), conditions.size());
+    if (is_new) study.conditions.push_back({row.condition});
+    if (conditions.size() > kMostConditions)
+      bad_data("the column {} has more conditions than the limit of {}", study.design.by, kMostConditions);
+    return place->second;
+  };
+  if (const size_t control = place_of_control(table, study.design); control < table.rows.size())
+    condition_of(table.rows[control]);
+
+  std::vector<size_t> kept;
+  for (size_t index = 0; index < table.rows.size(); ++index) {
+    const StudyTable::Row& row = table.rows[index];
+    if (row.condition.empty()) continue;
+    if (row.replicate.empty())
+      bad_data("{} has no {}, so it belongs to no replicate", row.result, study.design.replicate);
+    const size_t condition = condition_of(row);
+    const auto [replicate, is_new] = replicates.try_emplace({condition, key_of(row.replicate)}, replicates.size());
+    if (is_new) {
+      study.replicates.push_back({row.replicate, condition});
+      study.conditions[condition].replicates.push_back(replicate->second);
+    }
+    const auto [file, is_new_file] = files.try_emplace(row.result, files.size());
+    if (is_new_file) study.results.push_back(row.result);
+    study.rows.push_back({static_cast<uint32_t>(file->second), static_cast<uint32_t>(replicate->second)});
+    kept.push_back(index);
+  }
+  return kept;
+}
+
+/// One that is empty, fixed, or the same as an earlier one.
+bool says_nothing_new(const Measure& measure, const std::vector<Measure>& earlier) {
+  const auto is_same = [](double a, double b) {
+    return std::isnan(a) ? std::isnan(b) : std::abs(a - b) <= 2e-5 * std::abs(a);
+  };
+  const auto first = std::ranges::find_if(measure.values, [](double value) { return std::isfinite(value); });
+  return std::all_of(first, measure.values.end(), [&](double value) { return std::isnan(value) || value == *first; }) ||
+         std::ranges::any_of(earlier, [&](const Measure& other) {
+           return find_quantity(measure.map) && std::ranges::equal(measure.values, other.values, is_same);
+         });
+}
+
+}  // namespace
+
+std::string Measure::label() const {
+  const auto quantity = find_quantity(map);
+  return quantity ? (channel.empty() ? "" : channel + ": ") + axis_label(*quantity) : name;
+}
+
+std::vector<double> Observations::replicate_means(const std::vector<double>& values) const {
+  std::vector<Moments> moments(replicates.size());
+  for (size_t row = 0; row < rows.size(); ++row) moments[rows[row].replicate].add(values[row]);
+  std::vector<double> means(moments.size());
+  std::ranges::transform(moments, means.begin(), &Moments::mean);
+  return means;
+}
+
+std::vector<double> Observations::of_condition(size_t condition, const std::vector<double>& replicate_means) const {
+  std::vector<double> values;
+  for (const size_t replicate : conditions[condition].replicates) {
+    if (std::isfinite(replicate_means[replicate])) values.push_back(replicate_means[replicate]);
+  }
+  return values;
+}
+
+Observations read_observations(const std::filesystem::path& folder, const StudyDesign& design, Log& log) {
+  StudyTable table = read_study_table(folder, design, log);
+  Observations study{folder, table.design, table.are_regions};
+  const std::vector<size_t> kept = group_rows(table, study);
+  if (study.conditions.size() < 2)
+    bad_data(
+        "the column {} has {}, so there is nothing to compare; name another with --by, or fill it in the sheet and fit "
+        "again",
+        study.design.by, kept.empty() ? "no conditions" : "one condition");
+  if (kept.size() < table.rows.size())
+    log.warn("{} rows have no {}, and are left out", table.rows.size() - kept.size(), study.design.by);
+  read_numbers(study);
+  std::vector<std::string> names(study.conditions.size());
+  std::ranges::transform(study.conditions, names.begin(), &Condition::name);
+  warn_of_near_twins(names, "conditions", log);
+  for (const Condition& condition : study.conditions) {
+    names.resize(condition.replicates.size());
+    std::ranges::transform(condition.replicates, names.begin(),
+                           [&](size_t replicate) { return study.replicates[replicate].name; });
+    warn_of_near_twins(names, "replicates", log);
+  }
+
+  const auto of_kept = [&](const std::vector<double>& values) {
+    std::vector<double> own(kept.size());
+    std::ranges::transform(kept, own.begin(), [&](size_t row) { return values[row]; });
+    return own;
+  };
+  for (Measure& measure : table.measures) {
+    measure.values = of_kept(measure.values);
+    if (!design.quantities.empty() || !says_nothing_new(measure, study.measures))
+      study.measures.push_back(std::move(measure));
+  }
+  if (study.measures.empty()) bad_data("the results in {} have no pooled value that varies", to_utf8(folder));
+  for (const auto& [heading, values] : table.circumstances) study.circumstances[heading] = of_kept(values);
+  return study;
+}
+
+}  // namespace annflim

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "deploy/core/log.h"
+
+namespace annflim {
+
+struct StudyDesign {
+  std::string by = "condition";
+  std::string replicate;                ///< Empty for a file each.
+  std::string against;                  ///< Empty for the first condition.
+  std::vector<std::string> quantities;  ///< Empty for the usual ones.
+};
+
+struct Condition {
+  std::string name;
+  std::optional<double> number;  ///< Where all are numbers, with the same unit if any.
+  std::vector<size_t> replicates;
+};
+
+struct Replicate {
+  std::string name;
+  size_t condition;
+};
+
+/// One column of the table.
+struct Measure {
+  std::string name;     ///< Such as "nadh.tau_mean".
+  std::string channel;  ///< These two are empty for a column that is no pooled fit of a map.
+  std::string map;
+  std::vector<double> values;  ///< For each row; NaN for none.
+
+  /// For an axis.
+  std::string label() const;
+};
+
+/// What a folder of results says of a study: a row for each region, or without regions for each file.
+struct Observations {
+  struct Row {
+    uint32_t file, replicate;
+  };
+
+  std::filesystem::path folder;
+  StudyDesign design;  ///< With the columns as the table spells them.
+  bool are_regions = false;
+  std::string unit;                   ///< Of numeric conditions.
+  std::vector<Condition> conditions;  ///< The control is first.
+  std::vector<Replicate> replicates;
+  std::vector<std::string> results;  ///< Their names in the folder.
+  std::vector<Row> rows;
+  std::vector<Measure> measures;
+  /// Columns that tell how the rows were measured, by their headings.
+  std::map<std::string, std::vector<double>> circumstances;
+
+  size_t condition_of(size_t row) const { return replicates[rows[row].replicate].condition; }
+  /// Of each replicate; NaN for one without a value.
+  std::vector<double> replicate_means(const std::vector<double>& values) const;
+  /// Those of one condition that have a value.
+  std::vector<double> of_condition(size_t condition, const std::vector<double>& replicate_means) const;
+};
+
+/// From regions.csv, or else summary.csv. Throws on a column that is not there.
+Observations read_observations(const std::filesystem::path& folder, const StudyDesign& design, Log& log);
+
+}  // namespace annflim

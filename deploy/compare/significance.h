@@ -1,0 +1,39 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "deploy/core/interval.h"
+
+// Tests and 95% confidence intervals. What the data cannot tell is NaN.
+namespace annflim {
+
+/// Two-sided, by Student's distribution.
+double student_p(double t, double degrees_of_freedom);
+/// The t whose p is 0.05.
+double student_critical(double degrees_of_freedom);
+/// The upper tail of Fisher's distribution.
+double fisher_p(double f, double numerator_degrees, double denominator_degrees);
+
+struct Estimate {
+  double value;
+  Interval interval;
+  double p;  ///< Against a true value of 0.
+
+  static Estimate of(double value, double standard_error, double degrees_of_freedom);
+};
+
+struct SampleMean {
+  double count, mean, variance;
+
+  explicit SampleMean(std::span<const double> values);
+  Estimate estimate() const;
+};
+
+/// Welch's t-test of a's mean less b's.
+Estimate welch_test(const SampleMean& a, const SampleMean& b);
+
+/// Holm's step-down adjustment for several tests.
+std::vector<double> holm_adjusted(std::span<const double> p);
+
+}  // namespace annflim

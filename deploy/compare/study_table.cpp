@@ -1,0 +1,208 @@
+#include "deploy/compare/study_table.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <set>
+
+#include "deploy/core/maps.h"
+#include "deploy/io/cube.h"
+#include "deploy/io/text/csv_writer.h"
+#include "deploy/io/text/sheet.h"
+
+namespace annflim {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::string_view kPooled = "pooled_";
+constexpr std::array<std::string_view, 5> kCircumstances{"pixels", "photons", "fitted_pixels", "mean_effective_radius",
+                                                         "supported_components"};
+
+std::optional<size_t> find_column(const Sheet& sheet, const std::string& name) {
+  // A sheet's own column has that prefix where annflim has one of its name.
+  for (const std::string& wanted : {"sheet_" + name, name}) {
+    const auto found = std::ranges::find(sheet.headings, lowercase(trim(wanted)),
+                                         [](const std::string& heading) { return lowercase(as_typed(heading)); });
+    if (found != sheet.headings.end()) return found - sheet.headings.begin();
+  }
+  return std::nullopt;
+}
+
+std::string cell_in(const Sheet& sheet, const Sheet::Row& row, const std::string& name) {
+  const auto column = find_column(sheet, name);
+  return column ? as_typed(row.cells[*column]) : "";
+}
+
+/// "nadh.pooled_tau_mean" is the map tau_mean of the channel nadh.
+Measure measure_of(const std::string& heading) {
+  const size_t start = heading.rfind('.') + 1;
+  if (!heading.substr(start).starts_with(kPooled)) return {heading};
+  const std::string map = heading.substr(start + kPooled.size());
+  if (map.ends_with("_sigma") || map == "status") return {heading};
+  return {heading.substr(0, start) + map, heading.substr(0, start > 0 ? start - 1 : 0), map};
+}
+
+bool is_usual(const Measure& measure) {
+  const auto quantity = find_quantity(measure.map);
+  return !measure.map.empty() && quantity != Quantity::kAmplitude && quantity != Quantity::kBackground &&
+         quantity != Quantity::kScatter && quantity != Quantity::kDeviance && quantity != Quantity::kEffectiveRadius &&
+         quantity != Quantity::kRawPhotons;
+}
+
+/// Reads the rows of one table, after those of summary.csv.
+class TableReader {
+ public:
+  TableReader(const Sheet& summary, const StudyDesign& design) : summary_(summary), table_{design} {
+    for (const Sheet::Row& row : summary.rows) of_result_[cell_in(summary, row, "result")] = &row;
+  }
+
+  void add(const Sheet& sheet, const Sheet::Row& row) {
+    if (!result_) find_columns(sheet);
+    StudyTable::Row own{as_typed(row.cells[result_.value_or(0)])};
+    const auto file = of_result_.find(own.result);
+    if (file != of_result_.end() && error_ && !file->second->cells[*error_].empty()) return;
+    const auto text_of = [&](const Grouping& grouping) {
+      std::string text = grouping.is_in_summary && file == of_result_.end()
+                             ? ""
+                             : as_typed((grouping.is_in_summary ? *file->second : row).cells[grouping.column]);
+      if (sheet.separator != ',' && parse_number(text, ',')) std::ranges::replace(text, ',', '.');
+      return text;
+    };
+    own.condition = text_of(by_);
+    own.replicate = replicate_ ? text_of(*replicate_) : own.result;
+    table_.rows.push_back(std::move(own));
+    for (const auto& [column, values] : numbers_) {
+      const std::string& cell = row.cells[column];
+      auto number = parse_number(cell);
+      if (!number) number = parse_number(cell, ',');
+      if (!number && !cell.empty())
+        bad_data("{}, line {}: {:?} stands under {}, but is no number", sheet.name, row.line, cell,
+                 sheet.headings[column]);
+      values->push_back(number.value_or(kNoValue));
+    }
+  }
+
+  StudyTable release() { return std::move(table_); }
+
+ private:
+  struct Grouping {
+    size_t column = 0;
+    bool is_in_summary = false;
+  };
+
+  Grouping find_grouping(const Sheet& sheet, std::string& name, std::string_view flag) const {
+    for (const Sheet* table : {&sheet, &summary_}) {
+      const auto column = find_column(*table, name);
+      if (!column) continue;
+      if (lowercase(table->headings[*column]) == lowercase(name)) name = table->headings[*column];
+      return {*column, table != &sheet};
+    }
+    std::vector<std::string> own{"condition"};
+    const auto last_of_ours = std::ranges::find(summary_.headings, "result");
+    std::copy_if(last_of_ours, summary_.headings.end(), std::back_inserter(own), [](const std::string& heading) {
+      return heading != "result" && heading != "warnings" && heading != "error";
+    });
+    bad_call("--{} is {:?}, but the results have no such column; the sheet gave them {}", flag, name,
+             fmt::join(own, ", "));
+  }
+
+  std::vector<size_t> columns_to_compare(const Sheet& sheet) const {
+    std::vector<size_t> usual;
+    std::vector<std::string> names;
+    for (size_t column = 0; column < sheet.headings.size(); ++column) {
+      if (is_usual(measure_of(sheet.headings[column])))
+        names.push_back(measure_of(sheet.headings[usual.emplace_back(column)]).name);
+    }
+    std::vector<size_t> asked;
+    for (const std::string& name : table_.design.quantities) {
+      const size_t before = asked.size();
+      for (size_t column = 0; column < sheet.headings.size(); ++column) {
+        const Measure measure = measure_of(lowercase(sheet.headings[column]));
+        if (lowercase(name) == measure.name || lowercase(name) == measure.map ||
+            lowercase(name) == lowercase(sheet.headings[column]))
+          asked.push_back(column);
+      }
+      if (asked.size() == before)
+        bad_call("--quantities has {:?}, but takes {}, or another column of {}", name, fmt::join(names, ", "),
+                 sheet.name);
+    }
+    if (!asked.empty()) return asked;
+    // What a user has asked for comes before what every fit gives.
+    std::ranges::stable_sort(usual, {}, [&](size_t column) {
+      const auto quantity = find_quantity(measure_of(sheet.headings[column]).map);
+      return !quantity || quantity == Quantity::kFretEfficiency ? 0 : quantity == Quantity::kTauMean ? 1 : 2;
+    });
+    return usual;
+  }
+
+  void find_columns(const Sheet& sheet) {
+    result_ = find_column(sheet, "result");
+    error_ = find_column(summary_, "error");
+    if (!result_) bad_data("{} has no column named result; fit the batch again to get one", sheet.name);
+    by_ = find_grouping(sheet, table_.design.by, "by");
+    if (!table_.design.replicate.empty()) replicate_ = find_grouping(sheet, table_.design.replicate, "replicate");
+    const std::vector<size_t> compared = columns_to_compare(sheet);
+    table_.measures.reserve(compared.size());
+    for (const size_t column : compared)
+      numbers_.emplace_back(column, &table_.measures.emplace_back(measure_of(sheet.headings[column])).values);
+    for (size_t column = 0; column < sheet.headings.size(); ++column) {
+      const std::string& heading = sheet.headings[column];
+      if (std::ranges::count(kCircumstances, heading.substr(heading.rfind('.') + 1)) > 0 &&
+          !table_.circumstances.contains(heading))
+        numbers_.emplace_back(column, &table_.circumstances[heading]);
+    }
+  }
+
+  const Sheet& summary_;
+  StudyTable table_;
+  std::map<std::string, const Sheet::Row*> of_result_;
+  std::optional<size_t> result_, error_;
+  Grouping by_;
+  std::optional<Grouping> replicate_;
+  std::vector<std::pair<size_t, std::vector<double>*>> numbers_;  ///< Columns, and where their values go.
+};
+
+void warn_of_files(const Sheet& summary, const StudyTable& table, Log& log) {
+  std::set<std::string> compared;
+  for (const StudyTable::Row& row : table.rows) compared.insert(row.result);
+  std::map<std::string, std::vector<std::string>> by_trouble;
+  for (const Sheet::Row& row : summary.rows) {
+    const auto cell = [&](const char* name) { return cell_in(summary, row, name); };
+    if (!cell("error").empty()) {
+      by_trouble["could not be fitted, and are left out"].push_back(
+          fmt::format("{} ({})", cell("file"), cell("error")));
+    } else if (!compared.contains(cell("result"))) {
+      by_trouble["have no row in regions.csv, and are left out"].push_back(cell("file"));
+    } else if (!cell("warnings").empty()) {
+      by_trouble["were fitted with warnings, which summary.csv lists"].push_back(
+          fmt::format("{} ({})", cell("file"), cell("warnings")));
+    }
+  }
+  for (const auto& [trouble, files] : by_trouble)
+    log.warn("{} of {} files {}; the first is {}", files.size(), summary.rows.size(), trouble, files[0]);
+}
+
+}  // namespace
+
+StudyTable read_study_table(const fs::path& folder, const StudyDesign& design, Log& log) {
+  if (!fs::is_regular_file(folder / "summary.csv"))
+    bad_data("{} is no folder of results, since it has no summary.csv; make one with annflim fit sheet.csv -o FOLDER/",
+             to_utf8(folder));
+  const Sheet summary = read_sheet_of_files(folder / "summary.csv");
+  const bool are_regions = fs::exists(folder / "regions.csv");
+  TableReader reader(summary, design);
+  if (are_regions) {
+    read_sheet_of_files(folder / "regions.csv", limit::kTableBytes,
+                        [&](const Sheet& sheet, const Sheet::Row& row) { reader.add(sheet, row); });
+  } else {
+    for (const Sheet::Row& row : summary.rows) reader.add(summary, row);
+  }
+  StudyTable table = reader.release();
+  table.are_regions = are_regions;
+  if (table.rows.empty()) bad_data("no file in {} has been fitted", to_utf8(folder));
+  warn_of_files(summary, table, log);
+  return table;
+}
+
+}  // namespace annflim

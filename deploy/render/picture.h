@@ -1,0 +1,25 @@
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "deploy/render/surface.h"
+
+namespace annflim {
+
+/// A drawing that holds all that it shows, and can become either kind of file.
+struct Picture {
+  double width, height;
+  std::function<void(Surface&)> draw;
+  std::string png_text;  ///< ASCII.
+
+  std::string to_png() const;
+  /// Its text stays text and its lines stay lines. It serves as a file, and as an element of a page.
+  std::string to_svg() const;
+};
+
+/// What an <img> takes as its source.
+std::string png_url(const Picture& picture);
+std::string svg_url(const Picture& picture);
+
+}  // namespace annflim

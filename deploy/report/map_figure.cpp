@@ -1,0 +1,116 @@
+#include "deploy/report/map_figure.h"
+
+#include <algorithm>
+
+#include "deploy/core/error.h"
+#include "deploy/core/json.h"
+#include "deploy/core/statistics.h"
+#include "deploy/core/text.h"
+#include "deploy/engine/montage.h"
+#include "deploy/io/tiff/tiff_file.h"
+#include "deploy/spatial/outlines.h"
+
+namespace annflim {
+namespace {
+
+/// Holds a derived map, which is no quantity, where maps are drawn.
+constexpr Quantity kStandIn = Quantity::kTauMean;
+
+std::string to_ascii(const MapFigure& figure) {
+  const Json json{{"ending", figure.ending},
+                  {"channel", figure.channel},
+                  {"map", figure.map},
+                  {"range", or_null(figure.range)},
+                  {"own_range", or_null(figure.own_range)},
+                  {"colours", figure.colours},
+                  {"caption", figure.caption},
+                  {"outlines", figure.shows_outlines},
+                  {"shade", figure.shade ? Json(to_utf8(*figure.shade)) : Json()}};
+  return json.dump(-1, ' ', true, Json::error_handler_t::replace);
+}
+
+Maps read_plane(const ResultReader& result, const std::string& map, size_t plane) {
+  const ImagePlace place{std::nullopt, plane};
+  const auto quantity = find_quantity(map);
+  Maps stored = result.read(place, quantity.value_or(Quantity::kPhotons));
+  if (quantity) return stored;
+  std::vector<Output> outputs = stored.outputs();
+  outputs.push_back({kStandIn});
+  Maps maps(outputs, stored.height(), stored.width());
+  for (size_t pixel = 0; pixel < maps.pixels(); ++pixel) maps.copy_pixel(stored, pixel, pixel);
+  std::ranges::copy(result.read_derived(map, place), maps.view().value[kStandIn]);
+  return maps;
+}
+
+}  // namespace
+
+std::optional<MapFigure> MapFigure::from_text(std::string_view text) {
+  try {
+    const Json json = Json::parse(text);
+    MapFigure figure{json.at("ending"),
+                     json.at("channel"),
+                     json.at("map"),
+                     optional_in<Interval>(json, "range"),
+                     optional_in<Interval>(json, "own_range"),
+                     json.at("colours"),
+                     json.at("caption"),
+                     json.at("outlines")};
+    if (const auto shade = optional_in<std::string>(json, "shade")) figure.shade = utf8_path(*shade);
+    if (!figure.colours.empty() && std::ranges::count(ColourMap::kNames, figure.colours) == 0) return std::nullopt;
+    return figure;
+  } catch (const Json::exception&) {
+    return std::nullopt;
+  }
+}
+
+ShownImage read_shown_image(const ResultReader& result, const std::string& map, bool with_outlines) {
+  const auto quantity = find_quantity(map);
+  ShownImage image{read_plane(result, map, 0),
+                   {.quantity = quantity.value_or(kStandIn),
+                    .pixel_size_um = result.attributes().number("pixel_size_um"),
+                    .label = quantity ? "" : map}};
+  if (!image.maps.has(image.style.quantity)) bad_data("the result has no map {}", map);
+  if (result.planes() > 1) {
+    Montage montage(image.maps, result.planes());
+    for (size_t plane = 0; plane < result.planes(); ++plane) montage.add(plane, read_plane(result, map, plane));
+    if (image.style.pixel_size_um) *image.style.pixel_size_um *= static_cast<double>(montage.step());
+    image.maps = montage.release();
+  }
+  const std::string_view labels = result.has_map(kStoredRegions) ? kStoredRegions : kStoredMask;
+  if (with_outlines && result.has_map(labels))
+    image.style.outlines = trace_outlines(
+        Montage::of_labels(result.planes(), [&](size_t plane) { return result.read_labels(labels, plane); }));
+  return image;
+}
+
+Picture draw_figure(MapFigure figure, const Maps& maps, MapStyle style) {
+  const Quantity quantity = style.quantity;
+  if (!figure.range) {
+    figure.range = display_range(maps, quantity);
+    if (count_finite(maps.value(quantity)) > 0) figure.own_range = figure.range;
+  }
+  style.range = figure.range;
+  style.colours = !figure.colours.empty() ? figure.colours : is_count(quantity) ? "grey" : "spectrum";
+  // A scale that rises in lightness cannot show the photons by brightness too.
+  style.shaded = style.colours == "spectrum";
+  style.caption = figure.caption;
+  if (!figure.shows_outlines) style.outlines.clear();
+
+  std::optional<Maps> shaded;
+  if (figure.shade && style.shaded && !is_count(quantity)) {
+    const MapsView& view = shaded.emplace(std::vector<Output>{{quantity}}, maps.height(), maps.width()).view();
+    std::ranges::copy(maps.value(quantity), view.value[quantity]);
+    std::ranges::copy(read_grey_image(*figure.shade, maps.height(), maps.width()), view.value[Quantity::kPhotons]);
+    style.caption += ", shaded by " + to_utf8(figure.shade->filename());
+  }
+  Picture picture = draw_map(shaded ? *shaded : maps, style);
+  picture.png_text = to_ascii(figure);
+  return picture;
+}
+
+Picture draw_figure(const MapFigure& figure, const std::filesystem::path& result) {
+  const ShownImage image = read_shown_image(ResultReader(result, figure.channel), figure.map, figure.shows_outlines);
+  return draw_figure(figure, image.maps, image.style);
+}
+
+}  // namespace annflim

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <span>
+#include <string>
+#include <vector>
+
+// regions.csv of a folder of results: the regions of all its files in one table.
+namespace annflim {
+
+constexpr const char* kBatchRegions = "regions.csv";
+
+struct RegionSource {
+  std::string file;
+  std::string result;                        ///< Its name in the folder.
+  std::map<std::string, std::string> cells;  ///< The sheet's, by their headings.
+};
+
+/// Whether annflim has written a file of this name.
+bool is_table_of_regions(const std::filesystem::path& path);
+
+/// From the tables that the results hold, one at a time. `carried` are the sheet's headings in their order. Without any
+/// region it removes an earlier table, and returns false.
+bool write_batch_regions(const std::filesystem::path& folder, std::span<const RegionSource> sources,
+                         const std::vector<std::string>& carried, bool replace);
+
+}  // namespace annflim

@@ -1,0 +1,87 @@
+#include "deploy/study/reference_decays.h"
+
+#include <numeric>
+
+#include "deploy/core/error.h"
+#include "deploy/core/text.h"
+#include "deploy/fit/pooled_fit.h"
+
+namespace annflim {
+
+namespace {
+
+/// With all its frames and planes, in the sample's channel. `role` names it in a message.
+Source open_reference(const std::filesystem::path& path, std::string_view role, const Request& request,
+                      const Source& sample, const Instrument& instrument, Log& log) {
+  Request whole{.data = request.data};
+  whole.data.frames.reset();
+  whole.data.frames_per_image = 0;
+  whole.data.planes.clear();
+  whole.data.channel.reset();
+  ChannelChoice channel = sample.choice();
+  channel.is_given = false;
+  const Input input = Input::open(path, whole.data);
+  Log own;
+  Source source =
+      channel.identifies_detector() ? Source(input, whole, channel, own) : open_source(input, whole, nullptr, own);
+  log.add({}, own.warnings());
+  if (const auto difference = timing_difference(source.recording(), instrument.axis, instrument.period_ns))
+    bad_data("the {} {} has {}, but the sample has {}", role, input.name, difference->found, difference->wanted);
+  source.align(instrument);
+  return source;
+}
+
+}  // namespace
+
+Patterns measure_patterns(const Request& request, const Source& sample, const Instrument& instrument,
+                          Resources& resources, Log& log) {
+  // With fewer, a pattern's noise makes it seem unlike itself, and its share comes out too small.
+  constexpr double kLeastPhotonsInBin = 40;
+  Patterns patterns{.background = request.ranges.given[Quantity::kBackground].value_or(Interval())};
+  for (const std::filesystem::path& path : request.method.patterns) {
+    const std::string key = fmt::format("{} {} {}", to_utf8(path), sample.choice().detector, request.given.to_json());
+    Source source = open_reference(path, "pattern", request, sample, instrument, log);
+    if (!resources.patterns.contains(key)) resources.patterns[key] = source.pooled_decay(resources.threads());
+    const std::span<const double> counts = in_window(patterns.decays.emplace_back(resources.patterns[key]), instrument);
+    const double photons = std::reduce(counts.begin(), counts.end());
+    if (!(photons > 0)) bad_data("the pattern {} has no photons in this channel", source.name());
+    if (are_whole_numbers(counts) && photons < kLeastPhotonsInBin * static_cast<double>(counts.size()))
+      log.warn("the pattern {} has only {} photons, so its noise biases every pixel; record it for longer",
+               source.name(), with_commas(photons));
+    log.note("pattern{} is {}", patterns.decays.size(), source.name());
+  }
+  return patterns;
+}
+
+Blank measure_blank(const Request& request, const Source& sample, const Instrument& instrument, ThreadPool& threads,
+                    Log& log) {
+  if (!request.method.blank) return {};
+  Source source = open_reference(*request.method.blank, "blank", request, sample, instrument, log);
+
+  const FieldDecays field = source.field_decays(threads);
+  Blank blank{field.sum(),
+              static_cast<double>(sample.frames().size()) / static_cast<double>(field.pixels * source.frames().size())};
+  for (double& count : blank.counts) count *= blank.count_size;
+  if (source.frames().size() != sample.frames().size())
+    log.note("the blank has {} frames, and is scaled to the sample's {}", source.frames().size(),
+             sample.frames().size());
+  return blank;
+}
+
+void require_brighter_than_blank(const Instrument& instrument, std::span<const double> decay, size_t pixels, Log& log) {
+  const auto photons_in = [&](std::span<const double> counts) {
+    return std::reduce(in_window(counts, instrument).begin(), in_window(counts, instrument).end());
+  };
+  const double of_blank = photons_in(instrument.blank.counts);
+  const double of_sample = photons_in(decay) / static_cast<double>(pixels);
+  if (!(of_sample > of_blank)) {
+    bad_data(
+        "a pixel of the blank has {:.4g} photons, but one of the sample only {:.4g}; record both with the same "
+        "pixel time (--background-decay)",
+        of_blank, of_sample);
+  }
+  log.note("the blank gives each pixel {:.4g} photons, {:.0f}% of the sample's (--background-decay)", of_blank,
+           100 * of_blank / of_sample);
+}
+
+}  // namespace annflim
