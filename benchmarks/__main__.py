@@ -4,7 +4,7 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from . import binning, files, fitting, imaging, live, memory
+from . import binning, files, fitting, imaging, live, memory, study
 from .bench import Bench
 
 PARTS = {
@@ -12,6 +12,7 @@ PARTS = {
     "binning": binning.run,
     "files": files.run,
     "memory": memory.run,
+    "study": study.run,
     "live": live.run,
     "imaging": imaging.run,
 }
