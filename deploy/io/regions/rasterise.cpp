@@ -65,7 +65,8 @@ LabelImage rasterise(std::span<const DrawnRegion> regions, const CubeInfo& data,
       bad_data("{}: {:?} lies outside the image of {} x {} pixels; was it drawn on another?", file_name, outline.name,
                data.height, data.width);
     if (area.pixels == 0) log.warn("{}: {:?} holds no pixel's centre, and is left out", file_name, outline.name);
-    if ((pixels += area.pixels) > kMostOverlap * data.pixels())
+    pixels += area.pixels;
+    if (pixels > kMostOverlap * data.pixels())
       bad_data("the regions in {} cover the image more often than the limit of {} times", file_name, kMostOverlap);
   }
   if (const auto cut = std::ranges::count_if(areas, &Area::is_cut); cut > 0)
