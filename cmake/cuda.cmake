@@ -5,7 +5,11 @@ cmake_path(NORMAL_PATH ANNFLIM_CUDA_DIR)
 file(GLOB ANNFLIM_KERNEL_SOURCES CONFIGURE_DEPENDS ${ANNFLIM_CUDA_DIR}/*.cu)
 
 # Machine code for each generation comes from one PTX, which newer cards compile for themselves.
-set(ANNFLIM_CUDA_CODE "sm_75,sm_80,sm_90,sm_100,sm_120,compute_75" CACHE STRING "What nvcc makes of the kernels")
+set(generations "sm_75,sm_80,sm_90,sm_100,sm_120,compute_75")
+if(DEFINED ENV{ANNFLIM_CUDA_CODE})
+  set(generations $ENV{ANNFLIM_CUDA_CODE})
+endif()
+set(ANNFLIM_CUDA_CODE ${generations} CACHE STRING "What nvcc makes of the kernels")
 
 # annflim_compile_as_cuda(TARGET). The maths calls constexpr functions of the standard library.
 function(annflim_compile_as_cuda target)
