@@ -49,7 +49,7 @@ void check_live_bins(const DriftInputs& inputs, Log& log) {
   constexpr double kClearLevel = 10;
   const std::span<const double> counts = in_window(inputs.decay, inputs.calibration.instrument);
   const double peak = std::ranges::max(counts);
-  const auto is_cut_off = [&](auto edge, auto end) {
+  const auto is_cut_off = [&](const auto& edge, const auto& end) {
     const auto live = std::find_if(edge, end, [](double count) { return count > 0; });
     if (live - edge < 2 || end - live <= kLevelBins) return false;
     const auto [least, most] = std::minmax_element(live + 1, live + 1 + kLevelBins);

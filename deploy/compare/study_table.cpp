@@ -34,6 +34,12 @@ std::string cell_in(const Sheet& sheet, const Sheet::Row& row, const std::string
   return column ? as_typed(row.cells[*column]) : "";
 }
 
+/// The first release's table names only the data.
+std::string result_in(const Sheet& sheet, const Sheet::Row& row) {
+  const std::string result = cell_in(sheet, row, "result");
+  return result.empty() ? to_utf8(utf8_path(cell_in(sheet, row, "file")).filename().replace_extension(".h5")) : result;
+}
+
 /// "nadh.pooled_tau_mean" is the map tau_mean of the channel nadh.
 Measure measure_of(const std::string& heading) {
   const size_t start = heading.rfind('.') + 1;
@@ -54,12 +60,12 @@ bool is_usual(const Measure& measure) {
 class TableReader {
  public:
   TableReader(const Sheet& summary, const StudyDesign& design) : summary_(summary), table_{design} {
-    for (const Sheet::Row& row : summary.rows) of_result_[cell_in(summary, row, "result")] = &row;
+    for (const Sheet::Row& row : summary.rows) of_result_[result_in(summary, row)] = &row;
   }
 
   void add(const Sheet& sheet, const Sheet::Row& row) {
-    if (!result_) find_columns(sheet);
-    StudyTable::Row own{as_typed(row.cells[result_.value_or(0)])};
+    if (!has_columns_) find_columns(sheet);
+    StudyTable::Row own{result_ ? as_typed(row.cells[*result_]) : result_in(sheet, row)};
     const auto file = of_result_.find(own.result);
     if (file != of_result_.end() && error_ && !file->second->cells[*error_].empty()) return;
     const auto text_of = [&](const Grouping& grouping) {
@@ -139,7 +145,7 @@ class TableReader {
   void find_columns(const Sheet& sheet) {
     result_ = find_column(sheet, "result");
     error_ = find_column(summary_, "error");
-    if (!result_) bad_data("{} has no column named result; fit the batch again to get one", sheet.name);
+    has_columns_ = true;
     by_ = find_grouping(sheet, table_.design.by, "by");
     if (!table_.design.replicate.empty()) replicate_ = find_grouping(sheet, table_.design.replicate, "replicate");
     const std::vector<size_t> compared = columns_to_compare(sheet);
@@ -157,6 +163,7 @@ class TableReader {
   const Sheet& summary_;
   StudyTable table_;
   std::map<std::string, const Sheet::Row*> of_result_;
+  bool has_columns_ = false;
   std::optional<size_t> result_, error_;
   Grouping by_;
   std::optional<Grouping> replicate_;
@@ -172,7 +179,7 @@ void warn_of_files(const Sheet& summary, const StudyTable& table, Log& log) {
     if (!cell("error").empty()) {
       by_trouble["could not be fitted, and are left out"].push_back(
           fmt::format("{} ({})", cell("file"), cell("error")));
-    } else if (!compared.contains(cell("result"))) {
+    } else if (!compared.contains(result_in(summary, row))) {
       by_trouble["have no row in regions.csv, and are left out"].push_back(cell("file"));
     } else if (!cell("warnings").empty()) {
       by_trouble["were fitted with warnings, which summary.csv lists"].push_back(

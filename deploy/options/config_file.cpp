@@ -68,7 +68,7 @@ Json flattened(const Json& config, const std::string& name) {
     if (!settings.is_object())
       bad_call(R"({}: "channels" must have an object of settings for each name, as in {{"nadh": {{"channel": 0}}}})",
                name);
-    for (const auto& [key, value] : settings.items()) flat[channel + "." + key] = value;
+    for (const auto& [key, value] : settings.items()) flat[fmt::format("{}.{}", channel, key)] = value;
   };
   for (const auto& [key, value] : config.items()) {
     const std::string rest = lowercase(key).starts_with("channels.") ? key.substr(key.find('.') + 1) : "";

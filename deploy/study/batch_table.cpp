@@ -110,7 +110,8 @@ std::vector<std::string> number_headings(const std::vector<Row>& rows, FoundColu
   std::vector<std::string> headings;
   for (const std::string& start : found.starts) {
     const auto has_map = [&](const std::string& name) {
-      return std::ranges::any_of(rows, [&](const Row& row) { return row.numbers.contains(start + "mean_" + name); });
+      const std::string heading = fmt::format("{}mean_{}", start, name);
+      return std::ranges::any_of(rows, [&](const Row& row) { return row.numbers.contains(heading); });
     };
     for (const auto& column : number_columns(has_map)) headings.push_back(start + column.first);
   }

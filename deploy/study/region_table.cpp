@@ -77,7 +77,7 @@ void RegionTable::add_channel(size_t place, const Analysis& analysis, const Resu
     const size_t row = known->second;
     if (is_new) add_place(row, label, region, analysis, image);
     add_fit(plan, fits[index], region, [&](const std::string& heading, double value) {
-      table_.set(row, channel.empty() ? heading : channel + "." + heading, value);
+      table_.set(row, channel.empty() ? heading : fmt::format("{}.{}", channel, heading), value);
     });
     table_.set(row, "name", region.name);
     if (is_new && size_um && !analysis.source().is_stack())

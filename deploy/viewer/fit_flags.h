@@ -12,7 +12,7 @@ std::vector<std::string> methods_for(const Options& flags);
 std::string method_name_of(const Options& flags);
 
 /// The flags for another method. After a network, a classical one takes the model's instrument.
-Options with_method(Options flags, const std::string& method, const CubeInfo& data);
+Options with_method(Options flags, const std::string& name, const CubeInfo& data);
 
 /// The flags that make one image of a stored result: its calibration, with the drift that was fitted for its file.
 Options with_stored_calibration(Options flags, const std::filesystem::path& result, const Attributes& attributes);

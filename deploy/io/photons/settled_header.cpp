@@ -139,8 +139,8 @@ void settle_scan(T3Header& header, InputFile& file, const HeaderOverrides& given
 void settle_bins(T3Header& header, InputFile& file, const HeaderOverrides& given) {
   if (header.period_ns || is_spc(header.scan.layout)) return;
   if (given.period_ns.value_or(0) > 0 && header.bin_width_ns) {
-    header.bins = static_cast<size_t>(
-        std::min(*given.period_ns / *header.bin_width_ns + 1e-6, static_cast<double>(header.scan.delay_bins())));
+    header.bins = static_cast<size_t>(std::min(given.period_ns.value_or(0) / *header.bin_width_ns + 1e-6,
+                                               static_cast<double>(header.scan.delay_bins())));
     return;
   }
   size_t bins = 1;

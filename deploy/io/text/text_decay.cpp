@@ -112,6 +112,7 @@ class TextDecayFile : public DataFile {
 
   std::vector<double> photons_by_channel() override {
     std::vector<double> photons;
+    photons.reserve(counts_.size());
     for (const std::vector<double>& counts : counts_)
       photons.push_back(std::max(std::reduce(counts.begin(), counts.end()), 0.0));
     for (const size_t channel : derived_) photons[channel] = 0;

@@ -77,8 +77,8 @@ std::vector<Row> read_rows(const Text& text, Dialect dialect) {
   size_t all_cells = 0;
   for (size_t index = 0; index < text.lines.size(); ++index) {
     std::vector<std::string> cells = split_cells(text.lines[index], dialect.separator);
-    if ((all_cells += cells.size()) > kMostCells)
-      bad_data("{} has more values than the limit of {}", text.name, kMostCells);
+    all_cells += cells.size();
+    if (all_cells > kMostCells) bad_data("{} has more values than the limit of {}", text.name, kMostCells);
     while (!cells.empty() && cells.back().empty()) cells.pop_back();
     if (cells.empty()) continue;
     (text.rules.has_names ? drop_names : drop_remarks)(cells, dialect);

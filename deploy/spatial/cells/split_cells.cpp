@@ -77,7 +77,7 @@ Point centre_of(std::span<const uint32_t> pixels, size_t width) {
 
 /// Recursive bisection across the principal axis.
 void bisect(std::span<uint32_t> pixels, size_t parts, size_t width, Members& members) {
-  if (parts < 2) return members.push_back({pixels.begin(), pixels.end()});
+  if (parts < 2) return void(members.emplace_back(pixels.begin(), pixels.end()));
   const auto place = [&](uint32_t pixel) { return place_of(pixel, width); };
   const Point centre = centre_of(pixels, width);
   Point moments{};

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <random>
 
 #include "deploy/core/text.h"
 #include "deploy/io/data_file.h"
