@@ -42,6 +42,9 @@ std::string result_in(const Sheet& sheet, const Sheet::Row& row) {
 
 /// "nadh.pooled_tau_mean" is the map tau_mean of the channel nadh.
 Measure measure_of(const std::string& heading) {
+  // Channels and derived maps keep their letter case, unless a spreadsheet has changed it all.
+  if (heading.find(kPooled) == std::string::npos && lowercase(heading).find(kPooled) != std::string::npos)
+    return measure_of(lowercase(heading));
   const size_t start = heading.rfind('.') + 1;
   if (!heading.substr(start).starts_with(kPooled)) return {heading};
   const std::string map = heading.substr(start + kPooled.size());
@@ -153,7 +156,7 @@ class TableReader {
     for (const size_t column : compared)
       numbers_.emplace_back(column, &table_.measures.emplace_back(measure_of(sheet.headings[column])).values);
     for (size_t column = 0; column < sheet.headings.size(); ++column) {
-      const std::string& heading = sheet.headings[column];
+      const std::string heading = lowercase(sheet.headings[column]);
       if (std::ranges::count(kCircumstances, heading.substr(heading.rfind('.') + 1)) > 0 &&
           !table_.circumstances.contains(heading))
         numbers_.emplace_back(column, &table_.circumstances[heading]);

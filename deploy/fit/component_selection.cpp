@@ -7,6 +7,7 @@
 
 #include "deploy/core/status.h"
 #include "deploy/fit/linearised_fit.h"
+#include "deploy/fit/supported_components.h"
 
 namespace annflim {
 namespace {
@@ -76,8 +77,11 @@ Support judge(const Instrument& instrument, std::span<const double> counts, cons
   const int last = decay.components - 1;
   const bool is_like_scatter = decay.tau_ns[0] < scatter_ns && photon_share(decay, 0) < kMostScatterShare;
   if (gain < kChanceGain * dispersion(instrument, in_window(counts, instrument), more)) {
-    const bool is_usual = last == 1 && usual_gain_per_photon > 0 && !is_like_scatter &&
-                          std::max(gain, 0.0) >= gain_of_usual_part(usual_gain_per_photon, more.fit.photons());
+    // As for a pixel, less evidence will do where the whole image has shown the component.
+    const bool is_usual =
+        last == 1 && usual_gain_per_photon > 0 && !is_like_scatter &&
+        std::max(gain, 0.0) >=
+            std::min<double>(gain_of_usual_part(usual_gain_per_photon, more.fit.photons()), PixelSupport::kClearGain);
     return is_usual ? Support::kSupported : Support::kWithinChance;
   }
   if (is_like_scatter) return Support::kScatter;

@@ -106,7 +106,7 @@ class FormulaReader {
     const auto quantity = find_quantity(word.substr(dot + 1));
     if (!quantity || dot == 0 || word.size() > 100) {
       refuse(at,
-             "this is no map, such as tau_mean or nadh.photons, no earlier --derive, and none of sqrt, exp, ln, log2, "
+             "this is no map, such as tau_mean or nadh.photons, no other --derive, and none of sqrt, exp, ln, log2, "
              "log10, abs and pi");
     }
     setting_.formula += word;
@@ -179,10 +179,21 @@ std::vector<DerivedSetting> read_derived(std::span<const std::string> assignment
   }
   std::map<std::string, DerivedSetting> known;
   std::vector<DerivedSetting> maps;
-  for (const auto& [name, typed] : latest) {
-    const DerivedSetting setting = FormulaReader(std::string(name), typed, known).read();
-    known[lowercase(name)] = setting;
-    if (!setting.operands.empty()) maps.push_back(setting);
+  // The keys of a config have no order, so one that names another waits for it.
+  while (!latest.empty()) {
+    std::exception_ptr first_fault;
+    const size_t read = std::erase_if(latest, [&](const auto& assignment) {
+      try {
+        const DerivedSetting setting = FormulaReader(std::string(assignment.first), assignment.second, known).read();
+        known[lowercase(setting.name)] = setting;
+        if (!setting.operands.empty()) maps.push_back(setting);
+        return true;
+      } catch (const Error&) {
+        if (!first_fault) first_fault = std::current_exception();
+        return false;
+      }
+    });
+    if (read == 0) std::rethrow_exception(first_fault);
   }
   if (maps.empty()) bad_call("--derive names no map, such as tau_mean or nadh.photons");
   return maps;

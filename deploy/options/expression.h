@@ -22,11 +22,11 @@ struct Operand {
 struct DerivedSetting {
   std::string name;
   std::string typed;
-  std::string formula;  ///< In lower case, with earlier names replaced by what they stand for.
+  std::string formula;  ///< In lower case, with derived names replaced by what they stand for.
   std::vector<Operand> operands;
 };
 
-/// A name whose expression has no map is a constant for those after it, and is not returned. One that is given again
+/// A name whose expression has no map is a constant for the others, and is not returned. One that is given again
 /// replaces the earlier in its place. Throws on a bad expression, pointing at the place.
 std::vector<DerivedSetting> read_derived(std::span<const std::string> assignments);
 

@@ -94,6 +94,8 @@ def test_what_cannot_be_compared_is_named(program):
         assert any(words in warning for warning in found["warnings"])
     assert "the sheet gave them condition, dish" in program.error("compare", "out", "--by", "drug")
     assert "takes tau_mean" in program.error("compare", "out", "--quantities", "tau")
+    Path("out/regions.csv").write_text(Path("out/regions.csv").read_text().replace("pooled_tau", "POOLED_TAU"))
+    assert compare(program)["differences"] == found["differences"]
     assert "no summary.csv" in program.error("compare", ".")
 
 

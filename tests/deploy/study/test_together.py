@@ -86,7 +86,9 @@ def test_a_bad_expression_is_pointed_at(program, rng, expression, message):
 def test_python_derives_too(rng):
     counts = np.array([photograph(rng, even(photons), [2.0]) for photons in (300, 100)])
     timing = {"bin_width": PERIOD_NS / BINS, "period": PERIOD_NS, "irf": IRF[1]}
-    result = annflim.fit(counts, axes="CYXH", channel="a=0,b=1", derive={"r": "b.photons/a.photons"}, **timing)
+    result = annflim.fit(
+        counts, axes="CYXH", channel="a=0,b=1", derive={"r": "n/a.photons", "n": "b.photons"}, **timing
+    )
     assert_allclose(result["r"], result["b/photons"] / result["a/photons"], rtol=1e-6)
 
 
