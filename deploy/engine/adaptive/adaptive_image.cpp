@@ -9,6 +9,9 @@
 namespace annflim {
 namespace {
 
+/// At its trained sharpness, the guide flattens a faint contrast, by preferring neighbours whose noise leans toward the
+/// wider mean. This keeps that contrast, for a little more blur at strong edges.
+constexpr float kSoftening = 0.4F;
 constexpr size_t kBandBytes = size_t{64} << 20U;
 
 }  // namespace
@@ -26,6 +29,7 @@ AdaptiveImage::AdaptiveImage(BinningInputs inputs, bool skips_empty, const Binne
   guidance_ = storage_.reserve<Guidance>(pixels);
   prefer_huge_pages(guidance_, pixels * sizeof(Guidance));
   binner.guide(photons(), pool, guidance_);
+  for (size_t pixel = 0; pixel < pixels; ++pixel) guidance_[pixel].sharpness *= kSoftening;
   if (!skips_empty) return;
   const std::vector<float> nearby = photons_nearby(photons());
   for (size_t pixel = 0; pixel < pixels; ++pixel) {
