@@ -45,8 +45,8 @@ struct T3Record {
     const bool is_overflow = kIsPicoHarp ? bits >> 16U == 0xF000U : channel() == 127;
     return is_overflow ? (Layout == T3Layout::kGeneric ? std::max(sync(), 1U) : 1) : 0;
   }
-  /// Of a channel that the format does not allow.
-  bool is_flawed() const { return kIsPicoHarp ? !is_photon() && channel() != 15 : channel() - 80 < 47; }
+  /// Of a channel that the format does not allow: PicoHarp's 0 and 5 to 14. A branch would keep loops from vectorising.
+  bool is_flawed() const { return kIsPicoHarp ? (0x7FE1U >> channel() & 1U) != 0 : channel() - 80 < 47; }
 };
 
 /// One record of Becker & Hickl's. A photon or a marker can bring an overflow, which comes before its time.
