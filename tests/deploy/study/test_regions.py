@@ -197,6 +197,6 @@ def test_a_users_own_table_of_that_name_is_kept(program, field):
 def test_the_background_beside_a_cell_gets_no_lifetime(program, rng):
     is_cell = np.hypot(Y - 32, X - 48) < 20
     save("a.h5", photograph(rng, np.where(is_cell, 10, 0), [1.0]) + rng.poisson(0.3 / 256, (*Y.shape, 256)))
-    summary = fit(program, "--regions", "auto", "--bin", "auto")
-    assert summary["pixels"]["tau_mean"]["mean"] == pytest.approx(1, abs=0.04)
+    fit(program, "--regions", "auto", "--bin", "auto")
+    assert stored("tau_mean")[stored("regions") > 0].mean() == pytest.approx(1, abs=0.04)
     assert np.isfinite(stored("tau_mean")[stored("regions") == 0]).mean() < 0.01
