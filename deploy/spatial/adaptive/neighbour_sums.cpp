@@ -108,7 +108,9 @@ class Tile {
     std::fill_n(sums, kLanes * job_.columns, 0.0F);
     Taps taps;
     const bool is_plain = job_.zones == nullptr && job_.variances == nullptr;
-    for (size_t y = kReach - std::min(top_, kReach); y < std::min(kWindowHeight, job_.height + kReach - top_); ++y) {
+    // A tile may hang over the job's last row, but there are values only within reach of that.
+    const size_t end_row = std::min(job_.height, job_.rows.end + kReach);
+    for (size_t y = kReach - std::min(top_, kReach); y < std::min(kWindowHeight, end_row + kReach - top_); ++y) {
       const float down =
           y < kReach ? static_cast<float>(kReach - y) : static_cast<float>(y - std::min(y, kReach + kTileHeight - 1));
       if (down * down > reach2_) continue;

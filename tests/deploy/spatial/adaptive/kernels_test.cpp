@@ -165,6 +165,36 @@ TEST(NeighbourSums, AreTheirDefinitionOnEveryTarget) {
   }
 }
 
+TEST(NeighbourSums, ReadNoRowBeyondTheirReach) {
+  constexpr size_t kColumns = NeighbourJob::kColumns;
+  const PhotonImage image = striped(30, 20);
+  const std::vector<Guidance> guidance(image.sums.size(), {{}, 0, 1e-4F});
+  ThreadPool pool(1);
+  for (const size_t rows : {1, 2, 3}) {
+    std::vector<float> values(image.sums.size() * kColumns, NAN);
+    std::fill_n(values.begin(), (rows + guide::kReachPx) * image.width * kColumns, 1.0F);
+    std::vector<float> sums(rows * image.width * kColumns);
+    std::vector<BinnedPixel> binned(rows * image.width);
+    on_every_target([&] {
+      sum_weighted_neighbours({image.height,
+                               image.width,
+                               guidance.data(),
+                               image.sums.data(),
+                               nullptr,
+                               nullptr,
+                               {0, rows},
+                               kColumns,
+                               values.data(),
+                               0,
+                               false,
+                               sums.data(),
+                               binned.data()},
+                              pool);
+      EXPECT_TRUE(std::ranges::all_of(sums, [](float sum) { return std::isfinite(sum); })) << rows;
+    });
+  }
+}
+
 TEST(DelayWeights, AreWhiteUnderThePooledDecayAndTheFirstGrowsWithTheDelay) {
   constexpr size_t kBins = 100;
   constexpr size_t kRise = 15;
