@@ -98,8 +98,8 @@ std::vector<double> pooled_decay_around(const Emission& emission, const Decays& 
 Scene attempt_scene(size_t side, Dice& dice) {
   constexpr double kScoredPixels = 900;
   const Emission emission = random_specimen(side, dice);
-  Field light(side * side);
-  for (const Field& field : emission) std::ranges::transform(light, field, light.begin(), std::plus());
+  PixelField light(side * side);
+  for (const PixelField& field : emission) std::ranges::transform(light, field, light.begin(), std::plus());
   // The geometric mean, weighted by the light's root, is hardly moved by empty surroundings or by bright specks.
   double log_sum = 0;
   double weight = 1e-9;
@@ -125,7 +125,7 @@ Scene attempt_scene(size_t side, Dice& dice) {
   if (dice.chance(0.08)) {
     for (const uint32_t object : large_objects(side, dice)) scene.image.zones.push_back(object > 0 ? 1 : 0);
   }
-  Field chances(light.size());
+  PixelField chances(light.size());
   for (size_t pixel = 0; pixel < light.size(); ++pixel) {
     const float share = std::min(4 * light[pixel] / typical, 1.0F);
     chances[pixel] = scene.image.is_masked(pixel) || share < 0.1F ? 0 : share * share;

@@ -11,8 +11,8 @@ namespace {
 constexpr float kTurn = 2 * std::numbers::pi_v<float>;
 
 /// A sum of plane waves in all directions. `wave` gives one's radians per pixel, and its amplitude.
-Field waves(size_t side, size_t count, Dice& dice, const std::function<std::pair<float, float>()>& wave) {
-  Field field(side * side);
+PixelField waves(size_t side, size_t count, Dice& dice, const std::function<std::pair<float, float>()>& wave) {
+  PixelField field(side * side);
   std::vector<float> cosines(side);
   std::vector<float> sines(side);
   float variance = 0;
@@ -47,8 +47,8 @@ class Drawing {
   Drawing(size_t side, Dice& dice) : side_(side), dice_(dice), objects_(side * side), points_(side * side) {
     const float size_px = dice.log_between(5, 25);
     bend_px_ = dice.chance(0.5) ? 0 : dice.between(0, 0.2) * size_px;
-    const Field across = smooth_noise(side, size_px, dice);
-    const Field down = smooth_noise(side, size_px, dice);
+    const PixelField across = smooth_noise(side, size_px, dice);
+    const PixelField down = smooth_noise(side, size_px, dice);
     for (size_t y = 0, pixel = 0; y < side; ++y) {
       for (size_t x = 0; x < side; ++x, ++pixel)
         points_[pixel] = {static_cast<float>(x) + bend_px_ * across[pixel],
@@ -57,7 +57,7 @@ class Drawing {
   }
 
   Objects clumps(float size_px, float level) {
-    const Field noise = dice_.chance(0.8) ? smooth_noise(side_, size_px, dice_) : fractal_noise(side_, dice_);
+    const PixelField noise = dice_.chance(0.8) ? smooth_noise(side_, size_px, dice_) : fractal_noise(side_, dice_);
     const float step = dice_.chance(0.6) ? 100 : dice_.between(0.5, 1.5);
     return everywhere([&](size_t pixel) { return noise[pixel] > level ? 1 + (noise[pixel] - level) / step : 0; });
   }
@@ -65,8 +65,8 @@ class Drawing {
   /// The lines along which smooth noise has one value.
   Objects net() {
     const float size_px = dice_.log_between(3, 20);
-    const Field noise = smooth_noise(side_, size_px, dice_);
-    const Field gaps = smooth_noise(side_, dice_.log_between(4, 30), dice_);
+    const PixelField noise = smooth_noise(side_, size_px, dice_);
+    const PixelField gaps = smooth_noise(side_, dice_.log_between(4, 30), dice_);
     const float half_width = dice_.log_between(0.5, 2.5) / size_px;
     const float level = dice_.between(-2.5, 0.5);
     return everywhere([&](size_t pixel) { return std::abs(noise[pixel]) < half_width && gaps[pixel] > level; });
@@ -186,13 +186,13 @@ float Dice::normal() {
   return radius * std::cos(angle());
 }
 
-Field smooth_noise(size_t side, float size_px, Dice& dice) {
+PixelField smooth_noise(size_t side, float size_px, Dice& dice) {
   return waves(side, 24, dice, [&] {
     return std::pair(static_cast<float>(std::sqrt(-2 * std::log(1 - dice.random.uniform()))) / size_px, 1.0F);
   });
 }
 
-Field fractal_noise(size_t side, Dice& dice) {
+PixelField fractal_noise(size_t side, Dice& dice) {
   const float shortest_px = dice.log_between(3, 20);
   const float smoothness = dice.between(0, 0.9);
   return waves(side, 64, dice, [&] {
@@ -201,7 +201,7 @@ Field fractal_noise(size_t side, Dice& dice) {
   });
 }
 
-void blur(Field& field, size_t side, float sigma_px) {
+void blur(PixelField& field, size_t side, float sigma_px) {
   const auto radius = static_cast<ptrdiff_t>(3 * sigma_px + 1);
   std::vector<float> weights;
   float total = 0;
@@ -209,7 +209,7 @@ void blur(Field& field, size_t side, float sigma_px) {
     total += weights.emplace_back(std::exp(-static_cast<float>(tap * tap) / (2 * sigma_px * sigma_px)));
   // Each pass blurs down the columns, and turns the square.
   for (int pass = 0; pass < 2; ++pass) {
-    Field blurred(field.size());
+    PixelField blurred(field.size());
     for (size_t y = 0; y < side; ++y) {
       for (ptrdiff_t tap = -radius; tap <= radius; ++tap) {
         const size_t row = std::clamp<ptrdiff_t>(static_cast<ptrdiff_t>(y) + tap, 0, static_cast<ptrdiff_t>(side) - 1);

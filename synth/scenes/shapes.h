@@ -22,13 +22,13 @@ class Dice {
   Random random;
 };
 
-using Field = std::vector<float>;
+using PixelField = std::vector<float>;
 
 /// Smooth noise with mean 0 and variance 1, whose features are about `size_px` wide.
-Field smooth_noise(size_t side, float size_px, Dice& dice);
+PixelField smooth_noise(size_t side, float size_px, Dice& dice);
 /// The same with features of all sizes, as real tissue has.
-Field fractal_noise(size_t side, Dice& dice);
-void blur(Field& field, size_t side, float sigma_px);
+PixelField fractal_noise(size_t side, Dice& dice);
+void blur(PixelField& field, size_t side, float sigma_px);
 
 /// For each pixel the number of the object that covers it, or 0.
 using Objects = std::vector<uint32_t>;

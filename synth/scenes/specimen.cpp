@@ -15,7 +15,7 @@ float logistic(float logit) { return 1 / (1 + std::exp(-logit)); }
 class Painter {
  public:
   Painter(size_t side, Dice& dice) : side_(side), dice_(dice), canvas_(side * side, Material{kEmpty}) {
-    for (Field& field : emission_) field.resize(side * side);
+    for (PixelField& field : emission_) field.resize(side * side);
     const float contrast = dice.chance(0.06) ? 0 : dice.log_between(0.35, 2);
     const bool is_one_lifetime = dice.chance(0.2);
     usual_ = {0, is_one_lifetime ? -10 : dice.between(-1.5, 1), 0, 0};
@@ -57,7 +57,7 @@ class Painter {
 
   /// Gradual changes of the brightness, of the decay, or of both in step.
   void add_texture(float of_brightness, float of_decay) {
-    const Field noise =
+    const PixelField noise =
         dice_.chance(0.5) ? fractal_noise(side_, dice_) : smooth_noise(side_, dice_.log_between(4, 60), dice_);
     const Material direction = any_direction(of_brightness, of_decay);
     for (size_t pixel = 0; pixel < canvas_.size(); ++pixel) add(direction, noise[pixel], canvas_[pixel]);
@@ -119,7 +119,7 @@ Emission random_specimen(size_t side, Dice& dice) {
     painter.emit();
   }
   if (const float optics_px = dice.log_between(0.35, 2); dice.chance(0.6)) {
-    for (Field& field : painter.emission()) blur(field, side, optics_px);
+    for (PixelField& field : painter.emission()) blur(field, side, optics_px);
   }
   return std::move(painter.emission());
 }
