@@ -4,7 +4,7 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from . import binning, files, fitting, imaging, live, memory, study
+from . import binning, files, fitting, imaging, live, memory, study, viewer
 from .bench import Bench
 
 PARTS = {
@@ -13,6 +13,7 @@ PARTS = {
     "files": files.run,
     "memory": memory.run,
     "study": study.run,
+    "viewer": viewer.run,
     "live": live.run,
     "imaging": imaging.run,
 }

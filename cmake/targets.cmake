@@ -53,3 +53,19 @@ function(annflim_embed target name file)
     COMMAND ${CMAKE_COMMAND} -DNAME=${name} -DINPUT=${file} -DOUTPUT=${source} -P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake)
   target_sources(${target} PRIVATE ${source})
 endfunction()
+
+# annflim_embed_folder(TARGET NAME FOLDER): defines `annflim::embedded::NAME()` as a map from its files' names to
+# their bytes.
+function(annflim_embed_folder target name folder)
+  file(GLOB files CONFIGURE_DEPENDS RELATIVE ${folder} ${folder}/*.html ${folder}/*.css ${folder}/*.js)
+  foreach(file ${files})
+    string(MAKE_C_IDENTIFIER ${name}_${file} function)
+    annflim_embed(${target} ${function} ${folder}/${file})
+    string(APPEND declarations "std::string_view ${function}();\n")
+    string(APPEND entries "{\"${file}\", ${function}()},")
+  endforeach()
+  file(CONFIGURE OUTPUT embedded_${name}.cpp CONTENT "#include <map>\n#include <string_view>
+namespace annflim::embedded {\n${declarations}
+std::map<std::string_view, std::string_view> ${name}() { return {${entries}}; }\n}\n")
+  target_sources(${target} PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/embedded_${name}.cpp)
+endfunction()

@@ -20,7 +20,7 @@ OTHER_LAYERS = {
 ALSO_INCLUDES = {
     "deploy/decay": {"deploy/maths"},
     "deploy/spatial": {"deploy/maths"},
-    "deploy/cli": {"deploy/compare", "deploy/viewer"},
+    "deploy/cli": {"deploy/viewer"},
     "train": {"train/torch"},
 }
 # The companions' kernels share their tools' per-voxel maths. What links them gains no such right.

@@ -55,7 +55,7 @@ void warn_if_estimated(const Instrument& instrument, Log& log) {
   if (instrument.irf_is_estimated)
     log.warn(
         "the IRF is estimated, not measured: lifetimes can be 10% off even where the fit is good, so compare only "
-        "within one estimate");
+        "within one estimate (--irf)");
 }
 
 /// Echoes can come from the IRF's own sample and light path, and then the data lack them.
@@ -98,7 +98,7 @@ void add_shift(Instrument& instrument, std::span<const double> decay, const Requ
     if (std::abs(error) > tolerance::kSuspectedError && !instrument.irf_is_estimated) {
       log.warn(
           "the pulse in the data is {} than the IRF, which can put tau_mean {:.0f}% off; was the IRF recorded at "
-          "this wavelength, with these settings?",
+          "this wavelength, with these settings? (--irf)",
           broadening.variance_ns2 > 0 ? "wider" : "narrower", 100 * std::abs(error));
     }
   }
@@ -111,8 +111,9 @@ void add_shift(Instrument& instrument, std::span<const double> decay, const Requ
         "fit on finer bins");
   }
   if (std::abs(fit.shift_ns) > std::max(5 * width_ns, 8 * instrument.axis.bin_width_ns)) {
-    log.warn("a shift of {:.3g} ns is very large; was the IRF recorded on this instrument, with the same settings?",
-             fit.shift_ns);
+    log.warn(
+        "a shift of {:.3g} ns is very large; was the IRF recorded on this instrument, with the same settings? (--irf)",
+        fit.shift_ns);
   }
 }
 

@@ -129,7 +129,7 @@ Instrument with_drift(Instrument instrument, std::span<const double> decay, cons
   if (model != nullptr && clear_drift_ns > tolerance::kDriftBins * width_ns) {
     log.warn(
         "a drift of {:.1f} bins is more than the {:g} that can be made up for reliably; record a new IRF and train "
-        "again",
+        "again (--model)",
         drift_ns / width_ns, tolerance::kDriftBins);
   } else if (model == nullptr &&
              clear_drift_ns > std::max(instrument.irf.value_or(Irf()).fwhm_ns(), tolerance::kDriftBins * width_ns)) {

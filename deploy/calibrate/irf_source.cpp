@@ -113,7 +113,7 @@ LoadedIrf irf_of_model(const std::string& name, Log& log) {
   const Instrument instrument = load_model(utf8_path(name)).instrument;
   if (!instrument.irf) bad_call("{} is a tail model, and has no IRF; use --tail", name);
   if (instrument.irf_is_estimated)
-    log.warn("the IRF of {} was estimated, not measured, so lifetimes may be off by 10%", name);
+    log.warn("the IRF of {} was estimated, not measured, so lifetimes may be off by 10% (--irf)", name);
   return {*instrument.irf, instrument.irf_noise, instrument.shift_map};
 }
 

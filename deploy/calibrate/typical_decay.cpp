@@ -11,7 +11,8 @@ TypicalDecay fit_typical_decay(const Instrument& instrument, std::span<const dou
   bounds.background = background;
   const PooledFit all = fit_pooled(instrument, decay, bounds);
   if (!all.succeeded()) bad_data("the window holds no decay to fit (--window, --channel)");
-  TypicalDecay typical{all.decay, all.expected, all.decay.background};
+  TypicalDecay typical{all.decay, all.expected, all.decay.background,
+                       background.fixed() ? 0 : all.sigma(Quantity::kBackground)};
   // Most of a large background may lie in dark pixels that are not fitted.
   if (all.decay.background > kLargeBackground && !background.fixed() && sum_fitted_pixels) {
     const PooledFit fitted = fit_pooled(instrument, sum_fitted_pixels(), bounds);

@@ -11,6 +11,7 @@ struct TypicalDecay {
   DecayParameters decay;         ///< With two components, whatever the method has.
   std::vector<double> expected;  ///< Its counts in the window.
   double fitted_background = 0;  ///< The share in those pixels that are bright enough to be fitted.
+  double background_sigma = 0;
 };
 
 /// `sum_fitted_pixels` takes a pass over the counts, and is called only where the background is large.

@@ -1,64 +1,15 @@
-#include <deque>
-
 #include "deploy/cli/commands.h"
 #include "deploy/cli/console.h"
-#include "deploy/compare/confounders.h"
-#include "deploy/compare/methods_text.h"
-#include "deploy/compare/study_report.h"
-#include "deploy/core/error.h"
-#include "deploy/core/text.h"
-#include "deploy/io/output_file.h"
+#include "deploy/compare/compare_study.h"
 
 namespace annflim {
 namespace {
 
-namespace fs = std::filesystem;
-
-/// Returns the names of the files.
-std::string write_report(const StudyReport& report, const fs::path& page, const Call& call) {
-  std::deque<OutputFile> files;
-  const auto add = [&](const std::string& ending, const std::string& bytes) {
-    files.emplace_back(call.guarded(fs::path(page).replace_extension(ending)), call.options.is_on("force"))
-        .write(bytes);
-  };
-  add(to_utf8(page.extension()), report.to_html());
-  add(".json", report.to_json() + "\n");
-  for (size_t index = 0; call.options.is_on("svg") && index < report.comparisons.size(); ++index) {
-    for (const auto& [name, picture] : report.figures(report.comparisons[index])) {
-      add("." + name + ".svg", picture.to_svg());
-      add("." + name + ".png", picture.to_png());
-    }
-  }
-  std::vector<OutputFile*> drafts;
-  std::string names;
-  for (OutputFile& file : files) names += (names.empty() ? "" : ", ") + to_utf8(drafts.emplace_back(&file)->path());
-  OutputFile::commit_together(drafts);
-  return names;
-}
-
 int compare(const Call& call) {
-  const Options& options = call.options;
-  const std::optional<fs::path> page = options.path("output");
-  const std::string ending = lowercase(to_utf8(page.value_or("").extension()));
-  if (page && ending != ".html" && ending != ".htm") bad_call("-o is {}, but must be an .html file", to_utf8(*page));
-  if (!page) options.forbid({"svg"}, "a comparison without -o");
-
   Console console;
-  Log& log = console.log();
-  const fs::path& input = call.inputs[0];
-  const bool is_table = input.filename() == "regions.csv" || input.filename() == "summary.csv";
-  const StudyDesign design{options.text("by").value_or("condition"), options.text("replicate").value_or(""),
-                           options.text("against").value_or(""), options.list("quantities")};
-  const Observations study = read_observations(is_table ? input.parent_path() / "." : input, design, log);
-  StudyReport report{study, compare_conditions(study, log), "", log};
-  const std::vector<FitRecord> records = read_fit_records(study, log);
-  check_confounders(study, records, log);
-  report.methods = methods_text(study, report.comparisons, records);
-
-  const std::string last_line =
-      page ? "Wrote " + write_report(report, *page, call) : "Add -o study.html for the plots.";
+  const StudyOutcome outcome = compare_study(call.inputs[0], call.options, console.log());
   console.release();
-  fmt::print("{}\n", options.is_on("json") ? report.to_json() : report.to_text() + last_line);
+  fmt::print("{}\n", call.options.is_on("json") ? outcome.json : outcome.text);
   return 0;
 }
 

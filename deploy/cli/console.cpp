@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <cstdlib>
 #include <indicators/progress_bar.hpp>
 #include <iostream>
 
@@ -44,7 +45,9 @@ void Console::show(double share) {
   const auto percent = static_cast<int>(100 * share);
   if (percent <= shown_percent_ || std::chrono::steady_clock::now() - started_ < std::chrono::seconds(1)) return;
   if (isatty(STDERR_FILENO) == 0) {
-    if (percent / 25 > shown_percent_ / 25) fmt::print(stderr, "{}: {}%\n", label_, percent);
+    // A program that runs this one can ask for every percent.
+    const int step = std::getenv("ANNFLIM_PROGRESS") != nullptr ? 1 : 25;
+    if (percent / step > shown_percent_ / step) fmt::print(stderr, "{}: {}%\n", label_, percent);
   } else {
     if (!bar_) {
       bar_ = std::make_unique<indicators::ProgressBar>(option::BarWidth{36}, option::PrefixText{label_ + " "},

@@ -1,29 +1,58 @@
+#include <fmt/ranges.h>
+
 #include <cstdio>
 
 #include "deploy/cli/commands.h"
 #include "deploy/cli/console.h"
 #include "deploy/cli/interrupt.h"
 #include "deploy/core/json.h"
+#include "deploy/core/text.h"
 #include "deploy/options/channels.h"
-#include "deploy/viewer/result_scenes.h"
+#include "deploy/viewer/fit_flags.h"
+#include "deploy/viewer/scenes/folder_scenes.h"
+#include "deploy/viewer/scenes/result_scenes.h"
 #include "deploy/viewer/server.h"
 
 namespace annflim {
 namespace {
 
+void require_no_fit_flags(const Options& options, const std::filesystem::path& result) {
+  const Options given = only_fit_flags(options);
+  for (const auto& item : given.all()) {
+    if (item.first != "threads" && item.first != "colours")
+      bad_call("--{} does not go with {}, which is a result; view its data to fit them anew", item.first,
+               to_utf8(result));
+  }
+}
+
 int view(const Call& call) {
   Console console;
-  const bool is_stored = is_result(call.inputs[0]);
+  const std::filesystem::path& input = call.inputs[0];
+  const bool is_folder = std::filesystem::is_directory(input);
+  const bool is_stored = !is_folder && is_result(input);
   // Of a result, --channel names one of its groups.
   Options options = call.options;
   if (is_stored) options.erase("channel");
   const ChannelOptions channel = only_channel_of(options);
-  const std::unique_ptr<Scenes> scenes =
-      is_stored ? open_result_scenes(call.inputs[0], call.options.text("channel").value_or(""), channel.options,
-                                     console.log())
-                : open_data_scenes(channel.file.value_or(call.inputs[0]), channel.options, console.log());
+  const Workspace workspace(is_folder ? std::optional(input) : std::nullopt, channel.options);
+  Pace pace;
+  std::unique_ptr<Scenes> scenes;
+  if (is_folder) {
+    method_of(read_fit_request(channel.options));
+    scenes = std::make_unique<FolderScenes>(channel.options, workspace, pace);
+  } else if (is_stored) {
+    require_no_fit_flags(channel.options, input);
+    const std::string name = call.options.text("channel").value_or("");
+    if (const auto names = ResultReader(input).channels(); names.size() > 1 && name.empty())
+      console.log().note("this is channel {}, the first of {} (--channel)", names[0], fmt::join(names, ", "));
+    scenes = std::make_unique<ResultScenes>(input, name, workspace, pace);
+  } else {
+    with_usual_method(channel.options, console.log());
+    scenes = std::make_unique<DataScenes>(channel.file.value_or(input), channel.options, pace);
+  }
+  if (const std::shared_ptr<Scene> first = scenes->scene({})) console.log().add({}, first->warnings);
   catch_interrupt();
-  const Server server(*scenes, channel.options);
+  const Server server(*scenes, workspace, pace, channel.options);
   console.release();
   print_address(server.address(), call.options);
   wait_for_interrupt();
@@ -40,10 +69,10 @@ void print_address(const std::string& address, const Options& options) {
 
 const Command kViewCommand{"view",
                            command::kView,
-                           "Look at data or a result in a browser, and refit there",
+                           "Fit a folder, a file or a result in a browser, with the mouse",
                            "DATA",
                            false,
-                           "annflim view cells.sdt --model scope.safetensors",
+                           "annflim view experiment/",
                            view,
                            true};
 

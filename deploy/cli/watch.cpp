@@ -7,7 +7,7 @@
 #include "deploy/cli/interrupt.h"
 #include "deploy/options/option_catalogue.h"
 #include "deploy/options/request.h"
-#include "deploy/viewer/live_scenes.h"
+#include "deploy/viewer/scenes/live_scenes.h"
 #include "deploy/viewer/server.h"
 
 namespace annflim {
@@ -33,7 +33,9 @@ int watch(const Call& call) {
   Watch watch(call.inputs[0], options, console.log());
   catch_interrupt();
   LiveScenes scenes(call.inputs[0]);
-  const auto server = options.is_on("view") ? std::make_unique<Server>(scenes, options) : nullptr;
+  const Workspace no_folder(std::nullopt, options);
+  Pace pace;
+  const auto server = options.is_on("view") ? std::make_unique<Server>(scenes, no_folder, pace, options) : nullptr;
   console.release();
   if (server) print_address(server->address(), options);
 

@@ -8,6 +8,7 @@
 #include <set>
 
 #include "deploy/compare/significance.h"
+#include "deploy/core/text.h"
 #include "deploy/options/option_catalogue.h"
 
 namespace annflim {
@@ -169,6 +170,16 @@ void check_confounders(const Observations& study, const std::vector<FitRecord>& 
   checker.check_columns();
   checker.check_records();
   checker.check_settings();
+  const auto is_by_phasor = [](const FitRecord& record) {
+    return std::ranges::any_of(record.settings, [](const auto& setting) {
+      const std::string value = lowercase(setting.second);
+      return value.starts_with("phasor:") || value.starts_with("clusters:");
+    });
+  };
+  if (std::ranges::any_of(records, is_by_phasor))
+    log.warn(
+        "pixels were chosen by their phasors, which draws the lifetimes of all conditions together; compare how "
+        "many they are (--quantities pixels)");
 }
 
 }  // namespace annflim

@@ -55,7 +55,11 @@ std::string fit_in_words(const Observations& study, const Attributes& attributes
     if (components > 1) text += "The mean lifetime is weighted by amplitude. ";
   }
   if (attributes.number("donor_tau_ns"))
-    text += "FRET efficiency is one less the ratio of the mean lifetime to the donor's. ";
+    text += setting_of(record, channel, "fret-trajectory") == "true"
+                ? "FRET efficiency is that of the nearest point on the donor's trajectory in the phasor plot. "
+                : "FRET efficiency is one less the ratio of the mean lifetime to the donor's. ";
+  if (const std::string pure = setting_of(record, channel, "phasor-components"); !pure.empty())
+    text += fmt::format("Shares of the photons are from the phasor's place between its components ({}). ", pure);
   const std::string bin = attributes.text("bin").value_or("0");
   const double side = 2 * parse_number(bin).value_or(0) + 1;
   return text + fmt::format("Maps were made by {}{}. ",

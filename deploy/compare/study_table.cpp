@@ -140,7 +140,9 @@ class TableReader {
     // What a user has asked for comes before what every fit gives.
     std::ranges::stable_sort(usual, {}, [&](size_t column) {
       const auto quantity = find_quantity(measure_of(sheet.headings[column]).map);
-      return !quantity || quantity == Quantity::kFretEfficiency ? 0 : quantity == Quantity::kTauMean ? 1 : 2;
+      return !quantity || (quantity >= Quantity::kShare1 && quantity <= Quantity::kFretEfficiency) ? 0
+             : quantity == Quantity::kTauMean                                                      ? 1
+                                                                                                   : 2;
     });
     return usual;
   }

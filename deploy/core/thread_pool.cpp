@@ -136,6 +136,7 @@ ThreadPool::~ThreadPool() = default;
 size_t ThreadPool::threads() const { return workers_->count(); }
 
 void ThreadPool::parallel_for(size_t tasks, const Body& body) {
+  if (checkpoint_) checkpoint_();
   if (tasks > 1 && threads() > 1) return workers_->run(tasks, body);
   for (size_t task = 0; task < tasks; ++task) body(task, 0);
 }

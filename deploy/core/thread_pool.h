@@ -19,10 +19,13 @@ class ThreadPool {
 
   /// Runs `body(task, worker)` for each task, with `worker` below `threads()`. Passes on the first exception.
   void parallel_for(size_t tasks, const Body& body);
+  /// Is called before each `parallel_for`, on the caller's thread. By throwing, it ends any long job.
+  void set_checkpoint(std::function<void()> checkpoint) { checkpoint_ = std::move(checkpoint); }
 
  private:
   class Workers;
   std::unique_ptr<Workers> workers_;
+  std::function<void()> checkpoint_;
 };
 
 constexpr size_t divide_up(size_t count, size_t group) { return (count + group - 1) / group; }

@@ -5,7 +5,9 @@
 
 #include "deploy/core/error.h"
 #include "deploy/engine/deviance_map.h"
+#include "deploy/engine/phasor_readings.h"
 #include "deploy/engine/plan.h"
+#include "deploy/engine/result.h"
 
 namespace annflim {
 namespace {
@@ -14,7 +16,8 @@ using enum Quantity;
 
 /// 1 - tau_mean / donor.
 constexpr DerivedMap kFret{
-    kFretEfficiency, [](const Request& request) { return request.method.maps_fret(); },
+    kFretEfficiency,
+    [](const Request& request) { return request.method.maps_fret() && !request.method.follows_trajectory; },
     [](const Plan& plan) { return plan.estimator->outputs().front().has_sigma; },
     [](const Plan& plan, const BandWalk& /*walk*/, const Maps& maps, ThreadPool& /*pool*/) {
       const auto per_ns = static_cast<float>(1 / plan.donor.value_or(Donor()).mean_ns);
@@ -24,11 +27,13 @@ constexpr DerivedMap kFret{
                         sigma.empty() ? kNoValue : sigma[pixel] * per_ns);
       }
     },
-    [](const Plan& plan, const PooledFit& fit, const PerQuantity<ErrorBudget>& budget) {
+    [](const Plan& plan, const Result& result) {
+      const PooledFit& fit = result.pooled;
       const Donor donor = plan.donor.value_or(Donor());
       const double ratio = fit.value(kTauMean) / donor.pooled_ns;
-      return ValueAndSigma{1 - ratio, fit.sigma(kTauMean) / donor.pooled_ns,
-                           std::hypot(budget[kTauMean].total(), ratio * donor.pooled_total_sigma_ns) / donor.pooled_ns};
+      return ValueAndSigma{
+          1 - ratio, fit.sigma(kTauMean) / donor.pooled_ns,
+          std::hypot(result.budget[kTauMean].total(), ratio * donor.pooled_total_sigma_ns) / donor.pooled_ns};
     }};
 
 constexpr DerivedMap kReducedDeviance{
@@ -50,7 +55,18 @@ constexpr DerivedMap kReducedDeviance{
       });
     }};
 
-constexpr std::array kDerivedMaps{kFret, kReducedDeviance};
+template <Quantity kQuantity>
+constexpr DerivedMap kReadOffPhasor{
+    kQuantity, [](const Request& request) { return is_read_off_phasor(kQuantity, request.method); },
+    [](const Plan& /*plan*/) { return true; },
+    [](const Plan& plan, const BandWalk& /*walk*/, const Maps& maps, ThreadPool& pool) {
+      read_off_phasor(kQuantity, plan, maps, pool);
+    },
+    [](const Plan& plan, const Result& fit) { return read_off_pooled_phasor(kQuantity, plan, fit); }};
+
+constexpr std::array kDerivedMaps{
+    kReadOffPhasor<kShare1>, kReadOffPhasor<kShare2>, kReadOffPhasor<kShare3>, kReadOffPhasor<kFretEfficiency>, kFret,
+    kReducedDeviance};
 
 }  // namespace
 

@@ -8,6 +8,7 @@
 namespace annflim {
 
 struct Plan;
+struct Result;
 
 struct ValueAndSigma {
   double value = kNoValue;
@@ -23,7 +24,7 @@ struct DerivedMap {
   bool (*has_sigma)(const Plan&);
   void (*fill)(const Plan&, const BandWalk&, const Maps&, ThreadPool&);
   /// Null for one that a pooled fit does not have.
-  ValueAndSigma (*of_pooled_fit)(const Plan&, const PooledFit&, const PerQuantity<ErrorBudget>&);
+  ValueAndSigma (*of_pooled_fit)(const Plan&, const Result&);
 };
 
 std::span<const DerivedMap> derived_maps();

@@ -36,6 +36,13 @@ constexpr Method kRefined{.name = "network+mle",
                           .network = kGivesStart,
                           .models_extras = true};
 
+constexpr Method kPhasor{.name = "phasor",
+                         .title = "phasor",
+                         .make = make_phasor,
+                         .needs = kTypicalDecay,
+                         .usual_components = 1,
+                         .gives_phasor = true};
+
 constexpr std::array kMethods{
     kNetwork,
     kRefined,
@@ -47,7 +54,7 @@ constexpr std::array kMethods{
            Drops::kWholeImage},
     Method{"iem", "integral extraction", make_iem, kOptional, kTypicalDecay, 1},
     Method{"cmm", "centre of mass", make_cmm, kOptional, kTypicalDecay, 1},
-    Method{"phasor", "phasor", make_phasor, kOptional, kTypicalDecay, 1, "harmonic"},
+    kPhasor,
     Method{"bcmm", "bi-exponential moments", make_bcmm, kOptional, kTypicalDecay},
     fit({"unmix", "linear unmixing", make_unmixer, kUnused, Method::Needs::kMeasuredPatterns, 2, "patterns"},
         Drops::kNothing),
@@ -67,6 +74,8 @@ const Method& classical_method(const std::string& name) {
 
 std::span<const Method> all_methods() { return kMethods; }
 
+const Method& phasor_method() { return kPhasor; }
+
 const Method& find_method(std::string_view name) {
   const auto* method = std::ranges::find(kMethods, name, &Method::name);
   if (method == kMethods.end()) bad_call("there is no method {:?}", name);
@@ -85,6 +94,14 @@ const Method& method_of(const Request& request) {
       request.given.forbid({other.own_setting},
                            fmt::format("{}; it is for a method such as {}", method.name, other.name));
   }
+  if (!method.gives_phasor) {
+    const std::string other = fmt::format("{}; it is for --method phasor", method.name);
+    request.given.forbid({"phasor-components", "fret-trajectory"}, other);
+    if (!request.pixels.labels.uses_phasor() && !request.pictures.has_phasor())
+      request.given.forbid({"harmonic"}, other + ", cursors or --pictures phasor");
+  }
+  if (settings.follows_trajectory && !settings.maps_fret())
+    bad_call("--fret-trajectory starts at the donor's lifetime: give --donor-tau or --donor");
   if (method.needs == Method::Needs::kMeasuredPatterns && settings.patterns.empty())
     bad_call("{} needs a recording of each pure species: give --patterns FILE,FILE", method.name);
   return method;

@@ -44,11 +44,14 @@ struct Method {
   Network network = Network::kNone;
   Drops drops = Drops::kNothing;
   bool models_extras = false;  ///< A blank and excluded bins are in its model. See CountPreparation.
+  bool gives_phasor = false;
 };
 
 std::span<const Method> all_methods();
 /// Throws on an unknown name.
 const Method& find_method(std::string_view name);
+/// The one that gives g and s.
+const Method& phasor_method();
 /// Throws on a name that --method does not take, and on settings of another method.
 const Method& method_of(const Request& request);
 

@@ -5,6 +5,7 @@
 
 #include "deploy/core/error.h"
 #include "deploy/core/text.h"
+#include "deploy/engine/phasor_readings.h"
 
 namespace annflim {
 namespace {
@@ -116,6 +117,7 @@ Plan make_plan(const PlanInputs& inputs, Log& log) {
             .donor = inputs.donor,
             .summed_pixels = inputs.summed_pixels};
   plan.pooled.patterns = inputs.patterns;
+  if (inputs.typical != nullptr) plan.background_sigma = inputs.typical->background_sigma;
   const std::optional<PixelSupport> support = follow_support(inputs, plan, log);
   note_choices(inputs, plan, log);
 
@@ -135,6 +137,7 @@ Plan make_plan(const PlanInputs& inputs, Log& log) {
   plan.estimator = method.make({of_estimator, bounds, inputs.request, inputs.typical, network, log, support,
                                 inputs.patterns ? &*inputs.patterns : nullptr});
   plan.outputs = outputs_of(plan, inputs.request.ranges);
+  plan_phasor_readings(inputs.request.method, plan, log);
   for (const DerivedMap& map : derived_maps()) {
     if (!map.is_asked_for(inputs.request)) continue;
     plan.derived.push_back(&map);
@@ -144,6 +147,17 @@ Plan make_plan(const PlanInputs& inputs, Log& log) {
     plan.outputs.insert(plan.outputs.end(), {{Quantity::kEffectiveRadius}, {Quantity::kRawPhotons}});
   plan.estimator->choose_device(inputs.request.device, of_estimator, bounds, network, log);
   return plan;
+}
+
+Plan plan_phasor(const Request& request, const Plan& fit, const TypicalDecay& typical) {
+  const Request own{.pixels = request.pixels, .method = {.harmonic = request.method.harmonic}, .device = Device::kCpu};
+  Log repeated;
+  return make_plan({.request = own,
+                    .method = phasor_method(),
+                    .instrument = fit.instrument,
+                    .typical = &typical,
+                    .summed_pixels = fit.summed_pixels},
+                   repeated);
 }
 
 std::string as_flags(const Ranges& ranges, const RangeSettings& leave_out) {

@@ -48,6 +48,9 @@ struct Plan {
   double summed_pixels = 1;
   CountPreparation preparation;
   std::vector<ComponentTrial> evidence;  ///< Where the number of components was chosen.
+  std::optional<ComponentShares> shares;
+  std::optional<FretTrajectory> trajectory;
+  double background_sigma = 0;  ///< Of the share that a closed form takes every pixel to have.
 
   /// Turns the photons of so many pooled pixels into those of one pixel of a map.
   double per_map_pixel(size_t pooled_pixels) const {
@@ -57,6 +60,9 @@ struct Plan {
 
 /// Reads no counts, and fits nothing.
 Plan make_plan(const PlanInputs& inputs, Log& log);
+
+/// For the phasors of a fit by another method, with its instrument and its binning.
+Plan plan_phasor(const Request& request, const Plan& fit, const TypicalDecay& typical);
 
 /// As flags: "--tau1 0.2:0.8 --tau2 ...".
 std::string as_flags(const Ranges& ranges, const RangeSettings& leave_out = {});

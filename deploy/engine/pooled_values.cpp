@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "deploy/engine/phasor_readings.h"
+
 namespace annflim {
 namespace {
 
@@ -10,14 +12,8 @@ using enum Quantity;
 
 constexpr std::array kOfPhasor{kG, kS, kTauPhase, kTauModulation};
 
-/// A phasor is linear in the counts, so that of the sum is the method's own.
 void add_phasor(const Plan& plan, const Result& fit, PooledValues& pooled) {
-  const std::vector<float> sum(fit.decay.begin(), fit.decay.end());
-  Buffer prepared;
-  ThreadPool caller_only(1);
-  const auto summed = [&](size_t /*histogram*/) { return static_cast<double>(fit.pooled_pixels); };
-  const Maps maps = fit_all(plan.estimator->per_pixel(), plan.instrument.window,
-                            plan.preparation.apply(CountsView::of(sum, sum.size()), summed, prepared), caller_only);
+  const Maps maps = pooled_phasor(plan, fit);
   for (const Quantity quantity : kOfPhasor) {
     if (maps.has(quantity))
       pooled.values[quantity] = {maps.value(quantity)[0],
@@ -37,7 +33,7 @@ double correlation_of(const Plan& plan, const Result& fit, Quantity a, Quantity 
   if (a == kAmplitude || b == kAmplitude) return kNoValue;
   // Under Poisson noise, a decay's shape does not depend on its sum.
   if (is_count(b)) return 0;
-  if (b == kFretEfficiency) return a == kTauMean ? -1 : -correlation_of(plan, fit, kTauMean, a);
+  if (b == kFretEfficiency && !plan.trajectory) return a == kTauMean ? -1 : -correlation_of(plan, fit, kTauMean, a);
   if (!pooled.succeeded() || !pooled.maps.has(a) || !pooled.maps.has(b) || is_pattern(b)) return kNoValue;
   return correlation(plan.instrument.summing(static_cast<double>(fit.pooled_pixels)), pooled, a, b);
 }
@@ -49,7 +45,8 @@ std::vector<Quantity> pooled_quantities(const Plan& plan) {
   for (const Output& output : plan.outputs) {
     const Quantity quantity = output.quantity;
     if (plan.pooled.patterns ? output.has_sigma
-                             : quantity == kFretEfficiency || std::ranges::count(kOfPhasor, quantity) > 0)
+                             : quantity == kFretEfficiency || std::ranges::count(kOfPhasor, quantity) > 0 ||
+                                   std::ranges::count(kShares, quantity) > 0)
       quantities.push_back(quantity);
   }
   return quantities;
@@ -62,7 +59,7 @@ PooledValues pooled_values(const Plan& plan, const Result& fit, std::span<const 
     pooled.values[quantity] = {fit.pooled.value(quantity), fit.pooled.sigma(quantity), fit.budget[quantity].total()};
   }
   for (const DerivedMap* map : plan.derived) {
-    if (map->of_pooled_fit != nullptr) pooled.values[map->quantity] = map->of_pooled_fit(plan, fit.pooled, fit.budget);
+    if (map->of_pooled_fit != nullptr) pooled.values[map->quantity] = map->of_pooled_fit(plan, fit);
   }
   if (plan.estimator->phasor_omega_per_ns) add_phasor(plan, fit, pooled);
   const double share = plan.per_map_pixel(fit.pooled_pixels);

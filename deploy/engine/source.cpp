@@ -38,6 +38,20 @@ Source::Source(Input input, const Request& request, ChannelChoice choice, Log& l
   info_ = cube_->info();
 }
 
+Source::Source(const Source& other)
+    : input_(other.input_),
+      settings_(other.settings_),
+      choice_(other.choice_),
+      detectors_(other.detectors_),
+      channel_(other.channel_),
+      frames_(other.frames_),
+      planes_(other.planes_),
+      labels_(other.labels_),
+      info_(other.info_),
+      shift_map_(other.shift_map_),
+      aligned_bins_(other.aligned_bins_),
+      stored_bin_width_ns_(other.stored_bin_width_ns_) {}
+
 void Source::choose_frames(Log& log) {
   frames_ = {0, info_.frames};
   if (input_.is_selected) return;

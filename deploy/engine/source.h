@@ -28,6 +28,10 @@ class Source {
   /// `labels` spares reading those of the request again.
   Source(Input input, const Request& request, ChannelChoice choice, Log& log,
          std::shared_ptr<const Labels> labels = {});
+  /// Has the same counts, through a cube of its own.
+  Source(const Source& other);
+  Source(Source&&) = default;
+  Source& operator=(Source&&) = default;
 
   const std::string& name() const { return input_.name; }
   /// The timing is the settings' where they give any.
@@ -49,6 +53,8 @@ class Source {
   Cube& cube(size_t plane = 0) { return cube(plane, frames_); }
   PixelLabels labels(size_t plane = 0) const { return labels_->of_plane(planes_[plane]); }
   const std::shared_ptr<const Labels>& all_labels() const { return labels_; }
+
+  void relabel(LabelSources sources) { labels_ = std::make_shared<Labels>(labels_->from(std::move(sources))); }
 
   /// The sum of all planes, within the mask and the regions. With `may_sample`, of enough rows to place the pulse.
   FieldDecays field_decays(ThreadPool& pool, bool may_sample = false);

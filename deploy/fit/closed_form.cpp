@@ -187,7 +187,10 @@ IndexRange bins_before_pulse(const Instrument& instrument) {
 }
 
 ClosedForm::ClosedForm(const Instrument& instrument, const ClosedFormOptions& options)
-    : kind_(options.kind), weights_(prepare(instrument, options, tables_)), projection_(weights_, instrument.window) {}
+    : kind_(options.kind),
+      gives_correlation_(options.gives_correlation),
+      weights_(prepare(instrument, options, tables_)),
+      projection_(weights_, instrument.window) {}
 
 std::vector<Output> ClosedForm::outputs() const {
   using enum Quantity;
@@ -197,6 +200,7 @@ std::vector<Output> ClosedForm::outputs() const {
   }
   if (kind_ == ClosedFormKind::kPhasor)
     outputs.insert(outputs.end(), {{kG, true}, {kS, true}, {kTauPhase, true}, {kTauModulation, true}});
+  if (gives_correlation_) outputs.push_back({kGsCorrelation});
   return outputs;
 }
 

@@ -18,6 +18,7 @@ struct ClosedFormOptions {
   /// The lifetimes for which `phasor` and `bcmm` are to be free of bias. The wider, the noisier.
   std::vector<Interval> exact_for_ns;
   int harmonic = 1;
+  bool gives_correlation = false;  ///< Of a phasor's g and s, for the sigma of what follows from both.
 };
 
 /// The angular frequency of a phasor: the laser's, or without a period that of the window.
@@ -44,6 +45,7 @@ class ClosedForm : public Estimator {
 
  private:
   ClosedFormKind kind_;
+  bool gives_correlation_;
   ClosedFormTables<float> tables_{};
   std::vector<float> weights_;
   Projection projection_;

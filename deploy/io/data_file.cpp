@@ -90,6 +90,8 @@ void require_flags_fit(const ReadOptions& options, const Format& format, const s
              format.name);
 }
 
+}  // namespace
+
 bool is_listed(const std::filesystem::path& path) {
   const Format* format = format_by_name(path);
   if (format == nullptr || (format->traits & kListed) == 0 || to_utf8(path.filename()).starts_with('.')) return false;
@@ -101,8 +103,6 @@ bool is_listed(const std::filesystem::path& path) {
     return false;
   }
 }
-
-}  // namespace
 
 std::vector<double> DataFile::photons_by_channel() {
   std::vector<double> photons(channels_.size());

@@ -56,6 +56,8 @@ size_t brightest_plane(DataFile& file, Slice slice);
 /// The files that hold the data of this name: itself, and any that its format keeps beside it.
 std::vector<std::filesystem::path> files_of_data(const std::filesystem::path& path);
 
+/// Whether a folder's batch takes this file.
+bool is_listed(const std::filesystem::path& path);
 /// The data files directly in a folder, in natural order.
 std::vector<std::filesystem::path> data_files_in(const std::filesystem::path& folder);
 /// The endings by which those are known, for a message.

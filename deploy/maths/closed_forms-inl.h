@@ -25,7 +25,7 @@ struct WeightedSums {
 
 /// What a closed form gives. Each fills only some of it.
 struct ClosedFormEstimates {
-  Estimate tau_mean_ns, tau1_ns, tau2_ns, fraction1, g, s, tau_phase_ns, tau_modulation_ns;
+  Estimate tau_mean_ns, tau1_ns, tau2_ns, fraction1, g, s, g_s_correlation, tau_phase_ns, tau_modulation_ns;
   Mask at_limit, unresolved;
 };
 
@@ -96,6 +96,10 @@ ANNFLIM_MATHS ClosedFormEstimates phasor(const ClosedFormTables<Real>& tables, c
   const Real range = tables.mean_high - tables.mean_low;
   result.g = pixel.estimate(g);
   result.s = pixel.estimate(s);
+  const Lane sigma_of_sum = pixel.estimate(g + s).sigma;
+  result.g_s_correlation.value =
+      (sigma_of_sum * sigma_of_sum - result.g.sigma * result.g.sigma - result.s.sigma * result.s.sigma) /
+      max(2 * result.g.sigma * result.s.sigma, Real(1e-20));
   // Left of the s axis the phase is past a right angle, as for an endless lifetime.
   Value positive_g = g;
   positive_g.value = max(g.value, Real(1e-6));
@@ -173,6 +177,7 @@ ANNFLIM_MATHS void write_closed_form(ClosedFormKind kind, const ClosedFormTables
   maps.write(Quantity::kFraction1, result.fraction1);
   maps.write(Quantity::kG, result.g);
   maps.write(Quantity::kS, result.s);
+  maps.write(Quantity::kGsCorrelation, result.g_s_correlation);
   maps.write(Quantity::kTauPhase, result.tau_phase_ns);
   maps.write(Quantity::kTauModulation, result.tau_modulation_ns);
   maps.write_status(is_finite(result.tau_mean_ns.value + result.g.sigma + result.s.sigma), Mask(true), result.at_limit,

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "deploy/core/text.h"
+#include "deploy/options/label_settings.h"
 #include "deploy/options/request.h"
 #include "deploy/options/value_readers.h"
 
@@ -53,8 +54,6 @@ constexpr auto kOptions = std::to_array<OptionSpec>({
    READ(method.outputs, read_quantities(given, name))},
   {"weights", kValue, "data|model|none", kFitting, "Method", "What lsm and lsir take as a bin's variance. Default: data",
    READ(method.weights, static_cast<Weighting>(given.choice(name, kWeightsNames).value_or(0)))},
-  {"harmonic", kValue, "N", kFitting, "Method", "Of the laser's frequency, for phasor. Default: 1",
-   READ(method.harmonic, static_cast<int>(given.count(name, 1, 1000).value_or(1)))},
   {"segment", kValue, "N", kFitting, "Method", "global shares lifetimes among N pixels in a row. Default: the whole image",
    READ(method.segment_pixels, given.count(name, 1, limit::kPixels).value_or(0))},
   {"across-files", kSwitch, "", kFit, "Method", "global shares its lifetimes among all files of the batch",
@@ -71,6 +70,17 @@ constexpr auto kOptions = std::to_array<OptionSpec>({
    read_components},
   {"background-decay", kPath, "DATA", kFit | kView | kBench, "Method", "An image of a blank, whose mean decay for each pixel and frame is part of the model",
    READ(method.blank, given.path(name))},
+
+  {"harmonic", kValue, "N", kFitting, "Phasor", "Of the laser's frequency, for the method phasor, its plot and cursors. Default: 1",
+   READ(method.harmonic, static_cast<int>(given.count(name, 1, 1000).value_or(1)))},
+  {"phasor-components", kValue, "NS,G:S", kFitting, "Phasor", "Two or three lifetimes or points. Adds maps of their shares of the photons",
+   READ(method.phasor_components, read_phasor_components(given, name))},
+  {"fret-trajectory", kSwitch, "", kFitting, "Phasor", "Read the FRET efficiency off the trajectory of --donor-tau or --donor",
+   READ(method.follows_trajectory, given.is_on(name))},
+  {"fretting", kValue, "SHARE", kFitting, "Phasor", "Of the donors, which have an acceptor. Default: 1",
+   READ(method.trajectory.fretting, given.number(name, {0.01, 1}).value_or(1))},
+  {"autofluorescence", kValue, "G:S:WEIGHT", kFitting, "Phasor", "Its phasor, and its photons over those of the donors without FRET",
+   read_autofluorescence},
 
   {"rolling", kValue, "N", kWatch, "Live", "Fit the sum of the latest N frames. Default: each frame alone"},
   {"total", kSwitch, "", kWatch, "Live", "Fit the sum of all frames so far"},
@@ -182,9 +192,9 @@ constexpr auto kOptions = std::to_array<OptionSpec>({
    READ(pixels.bins_across_images, !given.is_on(name))},
   {"min-photons", kValue, "N", kModelling | kValidate, "Pixels", "Skip pixels with fewer, after --bin. Default: 20, and those with nothing but background; with --pool, 0",
    READ(pixels.min_photons, given.number(name, {0, 1e12}).value_or(0))},
-  {"mask", kPath, "FILE|auto", kModelling | kValidate, "Pixels", "Keep the pixels where an image is not zero, or within ImageJ's regions; auto tells the sample from its background",
+  {"mask", kPath, "FILE|auto", kModelling | kValidate, "Pixels", "Keep the pixels where an image is not zero, or within ImageJ's regions; auto tells the sample from its background; phasor:G:S:RADIUS keeps those in a cursor",
    read_mask},
-  {"regions", kPath, "FILE|auto", kFitting | kCalibrate, "Pixels", "An image of labels, or ImageJ's .roi or .zip; auto finds cells. Gives a table of them; global shares lifetimes within each",
+  {"regions", kPath, "FILE|auto", kFitting | kCalibrate, "Pixels", "An image of labels, or ImageJ's .roi or .zip; auto finds cells; phasor:NAME=G:S:RADIUS,... or clusters:N takes pixels by their phasor. Gives a table of them; global shares lifetimes within each",
    read_regions},
   {"cell-diameter", kValue, "PIXELS", kFitting | kCalibrate, "Pixels", "Of a typical cell, for --regions auto. Default: guessed for each image",
    READ(pixels.labels.cell_diameter_px, given.number(name, {2, 5000}))},

@@ -8,6 +8,7 @@
 #include "deploy/core/error.h"
 #include "deploy/core/json.h"
 #include "deploy/core/text.h"
+#include "deploy/options/label_settings.h"
 
 namespace annflim {
 namespace {
@@ -23,11 +24,13 @@ size_t to_count(std::string_view name, std::string_view text, size_t least, size
 /// The settings that cannot stand beside one.
 std::vector<std::string_view> rivals_of(std::string_view name) {
   if (name == "model")
-    return {"method",    "weights",   "harmonic",      "segment",     "across-files", "patterns",
-            "irf",       "reference", "reference-tau", "irf-channel", "irf-window",   "irf-bin-width",
-            "irf-floor", "tail",      "window",        "components"};
+    return {"method",        "weights",     "phasor-components", "fret-trajectory", "fretting",  "autofluorescence",
+            "harmonic",      "segment",     "across-files",      "patterns",        "irf",       "reference",
+            "reference-tau", "irf-channel", "irf-window",        "irf-bin-width",   "irf-floor", "tail",
+            "window",        "components"};
   if (name == "method")
-    return {"model", "refine", "outputs", "weights", "harmonic", "segment", "across-files", "patterns"};
+    return {"model",        "refine",   "outputs",           "weights",         "harmonic", "segment",
+            "across-files", "patterns", "phasor-components", "fret-trajectory", "fretting", "autofluorescence"};
   if (name == "irf") return {"tail", "reference", "reference-tau"};
   if (name == "reference") return {"tail", "irf", "irf-floor", "irf-window"};
   if (name == "tail")
@@ -41,9 +44,9 @@ std::vector<std::string_view> rivals_of(std::string_view name) {
 }  // namespace
 
 bool names_file(const OptionSpec& option, std::string_view value) {
-  const bool takes_auto = option.name == "irf" || option.name == "regions" || option.name.ends_with("mask");
-  const bool is_keyword =
-      (takes_auto && lowercase(value) == "auto") || (option.name == "irf" && lowercase(value).starts_with("gaussian:"));
+  const bool is_keyword = option.name == "irf"
+                              ? lowercase(value) == "auto" || lowercase(value).starts_with("gaussian:")
+                              : (option.name == "regions" || option.name.ends_with("mask")) && describes_labels(value);
   return option.takes_paths() && !is_keyword && !value.empty();
 }
 

@@ -65,6 +65,13 @@ void check_patterns(const Options& given, const Request& request) {
     bad_call("with --patterns, --background is one value, or 0:1 to fit it");
 }
 
+void check_phasor(const Options& given, const Request& request) {
+  const MethodSettings& method = request.method;
+  if (!method.follows_trajectory) given.forbid({"fretting", "autofluorescence"}, "a fit without --fret-trajectory");
+  if (request.pixels.pool && request.pixels.labels.uses_phasor())
+    bad_call("--pool has no pixels whose phasors could be chosen; --regions gives the pooled fit of each cursor");
+}
+
 void check_labels(const Request& request) {
   const LabelSources& labels = request.pixels.labels;
   if (labels.cell_diameter_px && labels.is_empty()) bad_call("--cell-diameter is for --regions auto");
@@ -102,6 +109,7 @@ Request read_request(const Options& options) {
   check_ranges(request.ranges);
   check_method(options, request);
   check_patterns(options, request);
+  check_phasor(options, request);
   check_labels(request);
   if (request.ranges.chooses_components)
     options.forbid({"tau2", "tau3", "fraction1", "fraction2"}, "--components auto, which may find no such component");
@@ -122,6 +130,8 @@ Request read_fit_request(const Options& options) {
 Options with_usual_method(Options options, Log& log) {
   if (options.has("model")) return options;
   if (!options.has("method") && options.has("patterns")) options.set("method", "unmix");
+  if (!options.has("method") && (options.has("phasor-components") || options.is_on("fret-trajectory")))
+    options.set("method", "phasor");
   if (!options.has("method")) {
     options.set("method", "mle");
     log.note("fitted by maximum likelihood (--method, --model)");

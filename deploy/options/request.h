@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <filesystem>
 #include <map>
 #include <optional>
@@ -11,6 +12,8 @@
 #include "deploy/io/data_file.h"
 #include "deploy/options/expression.h"
 #include "deploy/options/options.h"
+#include "deploy/phasor/components.h"
+#include "deploy/phasor/fret_trajectory.h"
 #include "deploy/spatial/labels.h"
 
 // What the user has asked for, checked and typed. What is absent is taken from the data, or inferred.
@@ -108,7 +111,12 @@ struct MethodSettings {
   bool shares_across_files = false;
   std::optional<JointLifetimes> joint;  ///< What a batch has found for that.
 
+  std::vector<PhasorComponent> phasor_components;
+  bool follows_trajectory = false;  ///< FRET efficiency is then read off that.
+  TrajectorySettings trajectory;
+
   bool maps_fret() const { return donor || donor_tau_ns; }
+  bool reads_off_phasor() const { return !phasor_components.empty() || follows_trajectory; }
 };
 
 struct PictureSettings {
@@ -122,6 +130,8 @@ struct PictureSettings {
   bool writes_svg = false;
   bool shows_outlines = false;
   std::map<std::string, Interval> derived_ranges;
+
+  bool has_phasor() const { return std::ranges::count(names, "phasor") > 0; }
 };
 
 /// Of one channel. It does not change once it is read.

@@ -7,6 +7,7 @@
 
 #include "deploy/core/error.h"
 #include "deploy/core/text.h"
+#include "deploy/io/text/csv_writer.h"
 #include "deploy/io/text/sheet.h"
 #include "deploy/options/channels.h"
 
@@ -116,7 +117,7 @@ std::vector<SheetRow> read_sample_sheet(const std::filesystem::path& path, const
         row.settings.set(name, values);
       }
       if (option == nullptr && !is_file && is_used[index])
-        row.carried.emplace_back(name, with_decimal_points(cell, sheet.separator));
+        row.carried.emplace_back(name, with_decimal_points(as_typed(cell), sheet.separator));
     }
     if (row.file.empty()) bad_data("{}: it names no file", row.place);
   }

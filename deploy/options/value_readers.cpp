@@ -93,16 +93,40 @@ void read_bin(const Options& given, std::string_view name, Request& request) {
   request.pixels.bin_radius = given.count(name, 0, 64).value_or(0);
 }
 
-void read_mask(const Options& given, std::string_view name, Request& request) {
-  LabelSources& labels = request.pixels.labels;
-  labels.finds_mask = lowercase(given.text(name).value_or("")) == "auto";
-  if (!labels.finds_mask) labels.mask = given.path(name);
+std::vector<double> numbers_between_colons(std::string_view text) {
+  std::vector<double> numbers;
+  for (const std::string_view part : split(text, ':')) {
+    const auto number = parse_number(part);
+    if (!number) return {};
+    numbers.push_back(*number);
+  }
+  return numbers;
 }
 
-void read_regions(const Options& given, std::string_view name, Request& request) {
-  LabelSources& labels = request.pixels.labels;
-  labels.finds_regions = lowercase(given.text(name).value_or("")) == "auto";
-  if (!labels.finds_regions) labels.regions = given.path(name);
+bool is_in_phasor_plot(Phasor point) { return std::abs(point.g) <= 1.5 && std::abs(point.s) <= 1.5; }
+
+std::vector<PhasorComponent> read_phasor_components(const Options& given, std::string_view name) {
+  const std::vector<std::string> items = given.list(name);
+  if (items.size() < 2 || items.size() > kShares.size())
+    bad_call("--{} takes two or three components between commas, as in 0.4,2.5", name);
+  std::vector<PhasorComponent> components;
+  for (const std::string& item : items) {
+    const std::vector<double> numbers = numbers_between_colons(item);
+    const bool is_lifetime = numbers.size() == 1 && Interval{0, 1e9}.contains(numbers[0]);
+    if (!is_lifetime && (numbers.size() != 2 || !is_in_phasor_plot({numbers[0], numbers[1]})))
+      bad_call("--{} has {:?}, but a component is a lifetime in ns, or a point G:S", name, item);
+    components.push_back(is_lifetime ? PhasorComponent{numbers[0]} : PhasorComponent{{}, {numbers[0], numbers[1]}});
+  }
+  return components;
+}
+
+void read_autofluorescence(const Options& given, std::string_view name, Request& request) {
+  const std::string text = given.text(name).value_or("");
+  const std::vector<double> numbers = numbers_between_colons(text);
+  if (numbers.size() != 3 || !is_in_phasor_plot({numbers[0], numbers[1]}) || !Interval{0, 100}.contains(numbers[2]))
+    bad_call("--{} is {:?}, but must be G:S:WEIGHT, as in 0.6:0.35:0.1", name, text);
+  request.method.trajectory.autofluorescence = {numbers[0], numbers[1]};
+  request.method.trajectory.autofluorescence_weight = numbers[2];
 }
 
 void read_components(const Options& given, std::string_view name, Request& request) {

@@ -14,8 +14,7 @@ std::optional<ImageSize> read_size(const Options& given, std::string_view name);
 std::string read_axes(const Options& given, std::string_view name);
 std::vector<Interval> read_excluded_times(const Options& given, std::string_view name);
 void read_bin(const Options& given, std::string_view name, Request& request);
-void read_mask(const Options& given, std::string_view name, Request& request);
-void read_regions(const Options& given, std::string_view name, Request& request);
+void read_autofluorescence(const Options& given, std::string_view name, Request& request);
 void read_components(const Options& given, std::string_view name, Request& request);
 std::vector<Quantity> read_quantities(const Options& given, std::string_view name);
 std::string read_colours(const Options& given, std::string_view name);
@@ -23,5 +22,10 @@ std::string read_colours(const Options& given, std::string_view name);
 /// Of the quantity that has the setting's name.
 void read_range(const Options& given, std::string_view name, Request& request);
 void read_pictures(const Options& given, std::string_view name, Request& request);
+
+std::vector<PhasorComponent> read_phasor_components(const Options& given, std::string_view name);
+/// None unless all are numbers.
+std::vector<double> numbers_between_colons(std::string_view text);
+bool is_in_phasor_plot(Phasor point);
 
 }  // namespace annflim

@@ -96,6 +96,16 @@ void mark_lifetimes(double omega_per_ns, Box area, double size, Surface& surface
   }
 }
 
+/// Just above its point, on a plate that lets it show over the cloud.
+void draw_label(const PhasorMarks::Label& label, Box area, double size, Surface& surface) {
+  if (!kG.contains(label.at.x) || !kS.contains(label.at.y)) return;
+  const Point at{area.left + area.width * (label.at.x - kG.low) / kG.span(),
+                 area.bottom() - area.height * (label.at.y - kS.low) / kS.span() - 0.7 * size};
+  const double width = text_width(label.text, 0.75 * size) + 0.3 * size;
+  surface.fill({at.x - width / 2, at.y - 0.45 * size, width, 0.9 * size}, {255, 255, 255, 200});
+  surface.text(at, label.text, {0.75 * size, TextStyle::Align::kMiddle, label.colour});
+}
+
 }  // namespace
 
 Plot histogram_plot(const Maps& maps, Quantity quantity, Interval range) {
@@ -123,24 +133,28 @@ Point PhasorLayout::phasor_at(Point share) const {
           kS.at((frame.area.bottom() - share.y * frame.height()) / frame.area.height)};
 }
 
-Picture draw_phasor(const Maps& maps, double omega_per_ns, const std::string& title, PhasorLayout layout) {
+Picture draw_phasor(const Maps& maps, double omega_per_ns, const std::string& title, const PhasorMarks& marks,
+                    PhasorLayout layout) {
   Series circle{"", {}, {kInk, 1.6}};
   for (int degrees = 0; degrees <= 180; degrees += 2) {
     circle.points.push_back(
         {(1 + std::cos(degrees * std::numbers::pi / 180)) / 2, std::sin(degrees * std::numbers::pi / 180) / 2});
   }
   circle.points.push_back({1, 0});
-  const Plot plot{.title = fmt::format("{}, at {:.4g} MHz", title, omega_per_ns * 500 / std::numbers::pi),
-                  .x = {"g", false, kG},
-                  .y = {"s", false, kS},
-                  .series = {circle},
-                  .has_grid = false};
+  Plot plot{.title = fmt::format("{}, at {:.4g} MHz", title, omega_per_ns * 500 / std::numbers::pi),
+            .x = {"g", false, kG},
+            .y = {"s", false, kS},
+            .series = {circle},
+            .has_grid = false};
+  plot.series.insert(plot.series.begin(), marks.lines.begin(), marks.lines.end());
   const PhasorFrame frame(layout);
   return {frame.width(), frame.height(), [=, density = density_of(maps)](Surface& surface) {
             surface.image(frame.area, density.raster);
             draw_plot(plot, frame.box, layout.text_size, surface);
             draw_key(density.most, frame.area, layout.text_size, surface);
             mark_lifetimes(omega_per_ns, frame.area, layout.text_size, surface);
+            for (const PhasorMarks::Label& label : marks.labels)
+              draw_label(label, frame.area, layout.text_size, surface);
           }};
 }
 

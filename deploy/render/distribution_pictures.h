@@ -19,7 +19,20 @@ struct PhasorLayout {
   Point phasor_at(Point share) const;
 };
 
+/// What is drawn over a phasor plot, in g and s.
+struct PhasorMarks {
+  struct Label {
+    Point at;
+    std::string text;
+    Rgb colour = kInk;
+  };
+
+  std::vector<Series> lines;
+  std::vector<Label> labels;
+};
+
 /// The density of the pixels' g and s, under the semicircle of single lifetimes.
-Picture draw_phasor(const Maps& maps, double omega_per_ns, const std::string& title, PhasorLayout layout = {});
+Picture draw_phasor(const Maps& maps, double omega_per_ns, const std::string& title, const PhasorMarks& marks = {},
+                    PhasorLayout layout = {});
 
 }  // namespace annflim

@@ -39,6 +39,15 @@ struct Palette {
     return colours.at(std::clamp(share, 0.0F, 1.0F), brightness);
   }
 
+  Rgb of_class(uint32_t label, float photons) const {
+    const float share = std::clamp(photons / full_photons, 0.0F, 1.0F);
+    const Rgb colour = label == 0 ? Rgb{130, 130, 130} : class_colour(label);
+    const auto dim = [&](uint8_t level) {
+      return static_cast<uint8_t>(level * (label == 0 ? share : 0.2F + 0.8F * std::sqrt(share)));
+    };
+    return {dim(colour.red), dim(colour.green), dim(colour.blue)};
+  }
+
   /// A lit pixel has its colour at full brightness, however dim it is. The others are dark grey.
   Rgb at(float value, float photons, bool is_lit) const {
     if (is_lit) return std::isnan(value) ? kWhite : at(value, full_photons);
@@ -85,7 +94,7 @@ float full_brightness(const Maps& maps, Quantity quantity) {
 }
 
 Palette palette_of(const Maps& maps, const MapStyle& style) {
-  const bool shaded = style.shaded && !is_count(style.quantity);
+  const bool shaded = !style.classes.empty() || (style.shaded && !is_count(style.quantity));
   return {ColourMap(style.colours), style.range ? *style.range : display_range(maps, style.quantity),
           shaded ? full_brightness(maps, style.quantity) : 0};
 }
@@ -98,6 +107,10 @@ Raster colour_pixels(const Maps& maps, const MapStyle& style, const Palette& pal
   for (size_t y = 0; y < maps.height(); y += step) {
     for (size_t x = 0, pixel = y * maps.width(); x < maps.width(); x += step, pixel += step) {
       const float photons = shade_of(maps, y, x);
+      if (!style.classes.empty()) {
+        *next++ = palette.of_class(style.classes[pixel], photons);
+        continue;
+      }
       *next++ = style.lit.empty() ? palette.at(values[pixel], photons)
                                   : palette.at(values[pixel], photons, style.lit[pixel] != 0);
     }
@@ -133,6 +146,15 @@ void draw_colour_bar(const Palette& palette, const std::string& label, Box bar, 
   surface.text({bar.left, bar.bottom() + 0.9 * unit}, "0", small);
   surface.text({bar.right(), bar.bottom() + 0.9 * unit}, fmt::format("{:g}", palette.full_photons), small);
   surface.text({bar.left + bar.width / 2, bar.bottom() + 1.8 * unit}, "photons", small);
+}
+
+void draw_class_key(const std::vector<std::string>& names, Point corner, double unit, Surface& surface) {
+  for (size_t index = 0; index < names.size(); ++index) {
+    const double top = corner.y + 1.6 * unit * static_cast<double>(index);
+    surface.fill({corner.x, top, unit, unit}, class_colour(index + 1));
+    surface.text({corner.x + 1.3 * unit, top + unit / 2}, names[index],
+                 {unit * std::min(6 / std::max(text_width(names[index], 1), 1.0), 1.0)});
+  }
 }
 
 /// It lies on a dark plate, so that it shows on a bright sample, or under an image that is too low to hold it.
@@ -187,6 +209,12 @@ std::function<void(Surface&)> field_of(const Maps& maps, MapStyle style, const P
 
 }  // namespace
 
+Rgb class_colour(size_t label) {
+  constexpr std::array<Rgb, 7> kColours{
+      {{86, 180, 233}, {230, 159, 0}, {0, 158, 115}, {204, 121, 167}, {240, 228, 66}, {213, 94, 0}, {0, 114, 178}}};
+  return kColours[(label - 1) % kColours.size()];
+}
+
 std::string axis_label(Quantity quantity) {
   const QuantityInfo& about = describe(quantity);
   return about.units == "1" || is_count(quantity) ? std::string(about.label)
@@ -216,7 +244,9 @@ Picture draw_bare_map(const Maps& maps, const MapStyle& style, std::optional<dou
 
 Picture draw_scale(const Maps& maps, const MapStyle& style) {
   constexpr double kUnit = 26;
-  return {8 * kUnit, 36 * kUnit, [palette = palette_of(maps, style), label = label_of(style)](Surface& surface) {
+  return {8 * kUnit, 36 * kUnit,
+          [palette = palette_of(maps, style), label = label_of(style), names = style.class_names](Surface& surface) {
+            if (!names.empty()) return draw_class_key(names, {kUnit / 2, kUnit}, kUnit, surface);
             draw_colour_bar(palette, label, {kUnit / 2, kUnit, 2 * kUnit, 32 * kUnit}, kUnit, surface);
           }};
 }
@@ -251,10 +281,11 @@ Picture draw_map(const Maps& maps, const MapStyle& style) {
   const Box bar{image.right() + unit, unit, 2 * unit, panel - (palette.full_photons > 0 ? std::round(2.2 * unit) : 0)};
   const double fit = (width + 8 * unit) / std::max(text_width(style.caption, unit), 1.0);
   return {width + 10 * unit, panel + (style.caption.empty() ? 2 : 3) * unit,
-          [=, field = field_of(maps, style, palette, image, unit), label = label_of(style),
-           caption = style.caption](Surface& surface) {
+          [=, field = field_of(maps, style, palette, image, unit), label = label_of(style), caption = style.caption,
+           names = style.class_names](Surface& surface) {
             field(surface);
-            draw_colour_bar(palette, label, bar, unit, surface);
+            names.empty() ? draw_colour_bar(palette, label, bar, unit, surface)
+                          : draw_class_key(names, {bar.left, bar.top}, unit, surface);
             surface.text({unit, panel + 2 * unit}, caption, {unit * std::clamp(fit, 0.4, 0.75)});
           }};
 }

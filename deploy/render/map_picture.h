@@ -21,7 +21,13 @@ struct MapStyle {
   std::string label;                    ///< Of the colour bar, in place of the quantity's.
   std::vector<Outline> outlines;
   bool names_outlines = false;
+  /// For each pixel, if those from 1 on are to have their class's colour in place of the map's.
+  std::span<const uint32_t> classes;
+  std::vector<std::string> class_names;  ///< For a key in place of the colour bar.
 };
+
+/// Of the classes from 1 on: Okabe and Ito's colours, with unlike ones first.
+Rgb class_colour(size_t label);
 
 /// Such as "Mean lifetime (ns)".
 std::string axis_label(Quantity quantity);

@@ -89,8 +89,8 @@ void check_ranges(const Model& model, const Result& fit, Log& log) {
     const Interval range = model.ranges.of(Quantity::kTauMean);
     const double mean_ns = decay.tau_mean_ns();
     if (std::abs(mean_ns - range.clamp(mean_ns)) > tolerance::kBeyondLifetimeRange * mean_ns)
-      log.warn("the pooled tau_mean is {:.3g}, outside the model's range of {}, so the maps are biased", mean_ns,
-               to_string(range));
+      log.warn("the pooled tau_mean is {:.3g}, outside the model's range of {}, so the maps are biased (--model)",
+               mean_ns, to_string(range));
   }
   for (const Quantity quantity : model.ranges.parameters()) {
     const auto k = std::ranges::find(kLifetimes, quantity) - kLifetimes.begin();
@@ -159,7 +159,8 @@ void check_pixels(const Plan& plan, const Result& fit, const Summary& summary, L
                  : "the separate lifetimes mean nothing, and tau_mean can be far too short");
   }
   if (plan.donor && !Interval{0.05, 1.5}.contains(pooled.tau_mean_ns() / plan.donor->pooled_ns)) {
-    log.warn("a donor of {:g} ns does not suit a sample of {:.3g} ns", plan.donor->pooled_ns, pooled.tau_mean_ns());
+    log.warn("a donor of {:g} ns does not suit a sample of {:.3g} ns (--donor-tau)", plan.donor->pooled_ns,
+             pooled.tau_mean_ns());
   }
 }
 

@@ -48,14 +48,15 @@ void check_instrument(const Plan& plan, const Result& fit, Log& log) {
     log.warn("the estimated IRF leaves residuals of {:.0f}%, so it is not the instrument's; measure one, or use --tail",
              100 * of_any);
   } else if (of_any > tolerance::kMisfit) {
-    log.warn("no mixture of lifetimes comes within {:.0f}% of the pooled decay, so {} is probably wrong", 100 * of_any,
-             instrument.irf ? "the IRF, its shift, the period or the window" : "the tail's window");
+    log.warn("no mixture of lifetimes comes within {:.0f}% of the pooled decay, so {} is probably wrong ({})",
+             100 * of_any, instrument.irf ? "the IRF, its shift, the period or the window" : "the tail's window",
+             instrument.irf ? "--irf, --shift, --period, --window" : "--window");
   } else if (of_fit > tolerance::kMisfit && of_fit > 1.5 * of_any) {
     if (has_harmless_slope(plan, fit))
       return log.note("the background is not quite flat, which hardly moves the lifetimes");
     log.warn(
         "the pooled fit misses the decay by {:.0f}%: the sample varies widely, or has more components or other values "
-        "than were allowed",
+        "than were allowed (--components)",
         100 * of_fit);
   } else if (fit.pooled_pixels == 1 && fit.supported_components == plan.pooled.bounds.components &&
              fit.supported_components > 1 && deviance > 1.1 * spectrum.deviance + 50) {

@@ -10,6 +10,7 @@
 #include "deploy/render/distribution_pictures.h"
 #include "deploy/report/decay_plots.h"
 #include "deploy/report/map_figure.h"
+#include "deploy/report/phasor_marks.h"
 #include "deploy/spatial/outlines.h"
 
 namespace annflim {
@@ -60,7 +61,6 @@ Picture draw_decay(const std::string& file, const Instrument& instrument, const 
 void require_pictures(const PictureSubject& subject) {
   const Plan& plan = subject.plan;
   for (const std::string& name : subject.settings.names) {
-    if (name == "phasor" && !plan.estimator->phasor_omega_per_ns) bad_call("a phasor plot needs --method phasor");
     const auto quantity = find_quantity(name);
     if (quantity && quantity != Quantity::kPhotons &&
         std::ranges::count(plan.outputs, *quantity, &Output::quantity) == 0) {
@@ -81,8 +81,10 @@ Picture draw_result(const std::string& name, const PictureSubject& subject, cons
   const Plan& plan = subject.plan;
   if (name == "decay" || (name.empty() && (fit.maps.pixels() == 1 || plan.pixels.pool) && fit.pooled.succeeded()))
     return draw_decay(title_of(subject), plan.instrument, fit);
-  if (name == "phasor")
-    return draw_phasor(fit.maps, plan.estimator->phasor_omega_per_ns.value_or(0), title_of(subject));
+  if (const ImagePhasors& phasors = subject.phasors; name == "phasor")
+    return draw_phasor(phasors.maps ? *phasors.maps : fit.maps,
+                       plan.estimator->phasor_omega_per_ns.value_or(phasors.omega_per_ns), title_of(subject),
+                       phasor_marks(plan, phasors));
 
   const PictureSettings& pictures = subject.settings;
   const Quantity quantity = find_quantity(name).value_or(fit.maps.outputs().front().quantity);
@@ -104,8 +106,20 @@ Picture draw_result(const std::string& name, const PictureSubject& subject, cons
 }
 
 Picture draw_regions(const PictureSubject& subject, const Result& fit) {
-  MapStyle style = style_of(counted_in(fit.maps), subject.source, fit, true);
-  style.names_outlines = subject.plan.pixels.labels.has_regions();
+  const Source& source = subject.source;
+  const LabelSources& sources = subject.plan.pixels.labels;
+  const bool are_classes = !(sources.has_regions() ? sources.regions_by_phasor : sources.mask_by_phasor).is_empty();
+  MapStyle style = style_of(counted_in(fit.maps), source, fit, !are_classes);
+  style.names_outlines = sources.has_regions();
+  LabelImage classes;
+  if (are_classes) {
+    const auto image_of = [&](size_t plane) {
+      return *(sources.has_regions() ? source.labels(plane).regions_image : source.labels(plane).mask_image);
+    };
+    classes = Montage::of_labels(source.planes().size(), image_of);
+    style.classes = classes.labels;
+    style.class_names = image_of(0).names;
+  }
   style.colours = "grey";
   style.range = round_outward({0, std::fmax(quantile(fit.maps.value(style.quantity), 0.998), 1)});
   style.caption = fmt::format("{}, with its {}", title_of(subject), style.names_outlines ? "regions" : "mask");

@@ -2,9 +2,7 @@
 
 #include <string>
 
-#include "deploy/engine/plan.h"
-#include "deploy/engine/result.h"
-#include "deploy/engine/source.h"
+#include "deploy/engine/image_phasors.h"
 #include "deploy/render/picture.h"
 
 namespace annflim {
@@ -15,6 +13,7 @@ struct PictureSubject {
   const std::string& channel_name;
   const Plan& plan;
   const PictureSettings& settings;
+  const ImagePhasors& phasors;  ///< Without maps where the fit's own serve.
 };
 
 /// Throws on a picture that the settings ask for and that cannot be drawn.
@@ -26,7 +25,8 @@ std::string picture_ending(const std::string& channel_name, std::string_view nam
 /// `name` is a map's or a plot's. An empty one gives the first map, or of a single decay its counts, fit and residuals.
 Picture draw_result(const std::string& name, const PictureSubject& subject, const Result& fit);
 
-/// The photons under the outlines and numbers of the regions, or else of the mask.
+/// The photons under the outlines and numbers of the regions, or else of the mask. Pixels that were chosen by
+/// their phasor are coloured instead.
 Picture draw_regions(const PictureSubject& subject, const Result& fit);
 
 }  // namespace annflim

@@ -121,7 +121,9 @@ Summary summarise(const Plan& plan, const Result& fit) {
   summary.are_lifetimes_apparent = plan.estimator->phasor_omega_per_ns.has_value();
   for (size_t index = 0; index < kQuantityCount; ++index) {
     const auto quantity = static_cast<Quantity>(index);
-    if (!maps.has(quantity) || is_count(quantity) || quantity == Quantity::kAmplitude) continue;
+    if (!maps.has(quantity) || is_count(quantity) || quantity == Quantity::kAmplitude ||
+        quantity == Quantity::kGsCorrelation)
+      continue;
     // A method's one lifetime is not the first of several.
     if (quantity == Quantity::kTau1 && !maps.has(Quantity::kTau2) && maps.has(Quantity::kTauMean) && !plan.model)
       continue;
@@ -136,7 +138,7 @@ Summary summarise(const Plan& plan, const Result& fit) {
   for (const DerivedMap* map : plan.derived) {
     if (map->of_pooled_fit == nullptr) continue;
     Summary::Row& row = *std::ranges::find(summary.rows, map->quantity, &Summary::Row::quantity);
-    const ValueAndSigma pooled = map->of_pooled_fit(plan, fit.pooled, fit.budget);
+    const ValueAndSigma pooled = map->of_pooled_fit(plan, fit);
     row.pooled = pooled.value;
     row.pooled_sigma = pooled.sigma;
     row.pooled_total_sigma = pooled.total_sigma;

@@ -5,6 +5,7 @@
 #include "deploy/core/error.h"
 #include "deploy/core/text.h"
 #include "deploy/io/regions/label_files.h"
+#include "deploy/io/regions/rasterise.h"
 #include "deploy/io/results/result_file.h"
 #include "deploy/spatial/cells/foreground.h"
 #include "deploy/spatial/cells/split_cells.h"
@@ -74,11 +75,22 @@ PixelLabels Labels::read(size_t plane, Log& log) const {
       bad_data("{} is zero everywhere, so it leaves no pixel to fit", to_utf8(path));
     return image;
   };
+  const auto in_memory = [&](const std::vector<DrawnRegion>& drawn, const auto& of_plane,
+                             std::shared_ptr<const LabelImage> image, const std::string& flag) {
+    if (!drawn.empty()) image = std::make_shared<LabelImage>(rasterise(drawn, data_, plane, flag, log));
+    if (of_plane.contains(plane)) image = of_plane.at(plane);
+    if (image) require_size(*image, flag);
+    return image;
+  };
   if (sources_.mask_array) require_size(*sources_.mask_array, "the mask");
-  if (sources_.regions_array)
+  if (sources_.regions_array && sources_.finds_regions)
     require_size(*sources_.regions_array, "the first channel, in which the cells were found,");
-  return {sources_.mask ? from_file(*sources_.mask, kStoredMask) : sources_.mask_array,
-          sources_.regions ? from_file(*sources_.regions, kStoredRegions) : sources_.regions_array};
+  return {sources_.mask ? from_file(*sources_.mask, kStoredMask)
+                        : in_memory(sources_.drawn_mask, sources_.mask_of_plane, sources_.mask_array, "--mask"),
+          sources_.regions
+              ? from_file(*sources_.regions, kStoredRegions)
+              : in_memory(sources_.drawn_regions, sources_.regions_of_plane, sources_.regions_array, "--regions"),
+          sources_.regions_by_phasor.is_empty()};
 }
 
 }  // namespace annflim

@@ -61,4 +61,22 @@ std::vector<Outline> trace_outlines(const LabelImage& image) {
   return outlines;
 }
 
+std::vector<Outline> outlines_of(const Labels& labels, size_t plane) {
+  const auto image = labels.of_plane(plane).regions_image;
+  if (!image) return {};
+  std::vector<DrawnRegion> drawn = labels.sources().drawn_regions;
+  if (const auto& path = labels.sources().regions) {
+    InputFile file(*path);
+    if (Log repeated; is_imagej_roi(file.head(8))) drawn = read_imagej_rois(file, repeated);
+  }
+  std::vector<Outline> outlines;
+  for (const DrawnRegion& region : drawn) {
+    if (region.plane == 0 || region.plane == plane + 1 || labels.planes() == 1) outlines.push_back(region.outline);
+  }
+  if (!drawn.empty()) return outlines;
+  outlines = trace_outlines(*image);
+  for (Outline& outline : outlines) outline.name = image->name_of(std::stoul(outline.name));
+  return outlines;
+}
+
 }  // namespace annflim

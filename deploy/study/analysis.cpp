@@ -6,6 +6,7 @@
 #include "deploy/calibrate/pulse_checks.h"
 #include "deploy/core/error.h"
 #include "deploy/core/text.h"
+#include "deploy/engine/phasor_readings.h"
 #include "deploy/report/cautions.h"
 #include "deploy/report/count_cautions.h"
 #include "deploy/report/estimate_cautions.h"
@@ -20,6 +21,21 @@ namespace {
 std::optional<Calibration> stored_calibration(const Request& request, const Context& context) {
   if (!request.instrument.calibration || context.calibration) return std::nullopt;
   return load_calibration(*request.instrument.calibration, context.channel_name, request.data);
+}
+
+/// Two exponentials take a long third one for background, and subtracting that would move every phasor outward.
+TypicalDecay with_background_of_three(TypicalDecay typical, const Instrument& instrument, std::span<const double> decay,
+                                      const FieldDecays& field, const Request& request) {
+  constexpr double kHarmlessBackground = 0.003;
+  if (typical.decay.background < kHarmlessBackground || instrument.window.size() < 16) return typical;
+  Ranges bounds = widest_bounds(instrument, kMaxComponents);
+  bounds.background = request.ranges.given[Quantity::kBackground].value_or(Interval{0, 1});
+  const SupportedFit three = fit_supported(instrument.summing(static_cast<double>(field.pixels)), decay, bounds);
+  if (!three.fit.succeeded() || three.supported < kMaxComponents) return typical;
+  typical.fitted_background =
+      std::max(typical.fitted_background + three.fit.decay.background - typical.decay.background, 0.0);
+  typical.background_sigma = bounds.background.fixed() ? 0 : three.fit.sigma(Quantity::kBackground);
+  return typical;
 }
 
 void add_errors_against(const std::filesystem::path& path, const Result& result, Summary& summary) {
@@ -54,6 +70,7 @@ Analysis::Analysis(Request request, Resources& resources, const Input& input, Lo
   donor_ = find_donor(request_, context, calibration_, resources, log);
   plan_ = plan_for(instrument, log);
   require_pictures(picture_subject());
+  settle_phasors(log);
 }
 
 Source Analysis::open(const Input& input, const Context& context, Log& log) const {
@@ -126,7 +143,14 @@ void Analysis::survey(const Instrument& instrument, Log& log) {
       (method_.drops != Method::Drops::kNothing || request_.ranges.chooses_components))
     support_ = fit_supported(summed, decay(), pooled.bounds, pooled.rules);
 
-  if (method_.needs != Method::Needs::kTypicalDecay && (method_.models_extras || instrument.excluded.empty())) return;
+  if (method_.needs == Method::Needs::kTypicalDecay || (!method_.models_extras && !instrument.excluded.empty()))
+    typical_ = method_.gives_phasor
+                   ? with_background_of_three(typical_decay(instrument), instrument, decay_, field_, request_)
+                   : typical_decay(instrument);
+}
+
+TypicalDecay Analysis::typical_decay(const Instrument& instrument) {
+  const std::span<const double> whole = decay();
   const auto sum_fitted_pixels = [&] {
     std::vector<double> sum(source_.info().bins);
     // Adaptive binning fits nearly every pixel that has a photon.
@@ -138,8 +162,29 @@ void Analysis::survey(const Instrument& instrument, Log& log) {
     }
     return sum;
   };
-  typical_ = fit_typical_decay(summed, decay(), request_.ranges.given[Quantity::kBackground].value_or(Interval{0, 1}),
-                               has_blank ? nullptr : std::function(sum_fitted_pixels));
+  return fit_typical_decay(instrument.summing(static_cast<double>(field_.pixels)), whole,
+                           request_.ranges.given[Quantity::kBackground].value_or(Interval{0, 1}),
+                           instrument.blank.counts.empty() ? std::function(sum_fitted_pixels) : nullptr);
+}
+
+void Analysis::measure_phasors(Log& log) {
+  if (!typical_) typical_ = typical_decay(plan_.instrument);
+  const Plan other = method_.gives_phasor
+                         ? Plan{}
+                         : plan_phasor(request_, plan_,
+                                       with_background_of_three(*typical_, plan_.instrument, decay_, field_, request_));
+  phasors_ = annflim::measure_phasors(source_, method_.gives_phasor ? plan_ : other, decay(), threads(), log);
+}
+
+void Analysis::settle_phasors(Log& log) {
+  phasors_ = {};
+  if (request_.pixels.labels.uses_phasor() || (request_.pictures.has_phasor() && !method_.gives_phasor))
+    measure_phasors(log);
+}
+
+const ImagePhasors& Analysis::phasors() {
+  if (Log repeated; !phasors_.maps) measure_phasors(repeated);
+  return phasors_;
 }
 
 Plan Analysis::plan_for(const Instrument& instrument, Log& log) const {
@@ -189,6 +234,7 @@ Summary Analysis::review(const Result& result, Log& log) const {
   caution_on_photons(plan_, summary, log);
   caution_on_pile_up(source_.info(), request_, result, log);
   caution_on_counts(plan_.instrument, request_, result.pooled_pixels > 0 ? result.decay : decay_, summary, log);
+  caution_on_readings(plan_, result, log);
   if (patterns_) {
     caution_on_patterns(plan_, result, log);
   } else {
@@ -205,6 +251,12 @@ void Analysis::replace_input(const Input& input) {
   source_ = Source(input, request_, source_.choice(), repeated, source_.all_labels());
   source_.align(plan_.instrument);
   if (neighbours_) neighbours_ = std::make_unique<NeighbourImages>(source_.pooled_decay(threads()));
+  if (request_.pixels.labels.uses_phasor()) {
+    LabelSources anew = source_.all_labels()->sources();
+    anew.mask_of_plane = anew.regions_of_plane = {};
+    source_.relabel(std::move(anew));
+  }
+  settle_phasors(repeated);
 }
 
 Attributes Analysis::record(const Summary& summary, const Log& log) const {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "deploy/calibrate/calibration.h"
-#include "deploy/engine/stack_fit.h"
+#include "deploy/engine/image_phasors.h"
 #include "deploy/fit/joint_fit.h"
 #include "deploy/io/hdf5/hdf5_file.h"
 #include "deploy/report/result_picture.h"
@@ -37,9 +37,11 @@ class Analysis {
   void replace_input(const Input& input);
 
   Attributes record(const Summary& summary, const Log& log) const;
-  PictureSubject picture_subject() const { return {source_, calibration_.name, plan_, request_.pictures}; }
+  PictureSubject picture_subject() const { return {source_, calibration_.name, plan_, request_.pictures, phasors_}; }
   /// The sum of its pixels within the mask and the regions.
   MeasuredDecay pooled_decay();
+  /// Are measured when they are first asked for.
+  const ImagePhasors& phasors();
 
   const Request& request() const { return request_; }
   Source& source() { return source_; }
@@ -56,7 +58,11 @@ class Analysis {
   Instrument settle_calibration(const Context& context, Log& log);
   /// What the plan needs to know of the whole decay.
   void survey(const Instrument& instrument, Log& log);
+  TypicalDecay typical_decay(const Instrument& instrument);
   Plan plan_for(const Instrument& instrument, Log& log) const;
+  /// Those that the labels or the pictures need.
+  void settle_phasors(Log& log);
+  void measure_phasors(Log& log);
 
   Request request_;
   Resources& resources_;
@@ -72,6 +78,7 @@ class Analysis {
   std::optional<Donor> donor_;
   std::optional<Patterns> patterns_;
   Plan plan_;
+  ImagePhasors phasors_;
   std::unique_ptr<NeighbourImages> neighbours_;  ///< Of adaptive binning, from the first fit on.
 };
 

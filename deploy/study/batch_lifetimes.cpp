@@ -19,7 +19,8 @@ struct Sharers {
 };
 
 void add_file(FileJob& job, ChannelOptions channel, Resources& resources, Sharers& sharers) {
-  for (const char* needless : {"donor", "donor-mask", "derive", "pictures"}) channel.options.erase(needless);
+  for (const char* needless : {"donor", "donor-mask", "derive", "pictures", "harmonic"})
+    channel.options.erase(needless);
   Request request = read_fit_request(channel.options);
   request.pixels.labels.find_nothing();
   request.ranges.components = request.ranges.components_or();

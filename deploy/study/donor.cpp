@@ -11,9 +11,13 @@ namespace annflim {
 namespace {
 
 Request donor_request(Options options, const Request& sample) {
-  for (const char* samples_own : {"mask", "regions", "cell-diameter", "outlines", "derive", "truth", "pictures",
-                                  "shade", "deviance", "frames-per-image", "plane"})
+  for (const char* samples_own :
+       {"mask", "regions", "cell-diameter", "outlines", "derive", "truth", "pictures", "shade", "deviance",
+        "frames-per-image", "plane", "phasor-components", "fret-trajectory", "fretting", "autofluorescence"})
     options.erase(samples_own);
+  // Without its tools, a phasor is still the method.
+  if (sample.method.reads_off_phasor()) options.set("method", sample.method.name);
+  if (!method_of(sample).gives_phasor) options.erase("harmonic");
   if (sample.pixels.labels.finds_mask) options.set("mask", "auto");
   if (sample.method.donor_mask) options.set("mask", to_utf8(*sample.method.donor_mask));
   Request request = read_fit_request(options);

@@ -71,6 +71,8 @@ void take_found_labels(const Source& first, Request& later) {
   LabelSources& labels = later.pixels.labels;
   if (labels.finds_mask && found.finds_mask) labels.mask_array = found.mask_array;
   labels.regions_array = found.regions_array;
+  labels.regions_of_plane = found.regions_of_plane;
+  if (!labels.mask_by_phasor.is_empty()) labels.mask_of_plane = found.mask_of_plane;
 }
 
 FileSummary fit_file(const FileJob& job, bool replace, Resources& resources, Log& log, const Progress& progress) {

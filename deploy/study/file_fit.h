@@ -13,7 +13,7 @@ FileSummary fit_file(const FileJob& job, bool replace, Resources& resources, Log
 Context context_of(const FileJob& job, const ChannelOptions& channel);
 /// Throws on settings that are wrong for these channels together.
 std::vector<ChannelRequest> read_channel_requests(std::span<const ChannelOptions> channels);
-/// Cells are found in a file's first channel, and hold for all.
+/// Cells and cursors' pixels are found in a file's first channel, and hold for all.
 void take_found_labels(const Source& first, Request& later);
 
 /// A log for one channel, whose messages reach `parent` with the channel's name.

@@ -27,13 +27,15 @@ std::filesystem::path path_of(std::filesystem::path result, const std::string& e
 /// Empty where there is nothing to check.
 std::string ending_of_outlines(const Request& request) {
   const LabelSources& labels = request.pixels.labels;
-  return labels.has_regions() ? ".regions" : labels.finds_mask && !request.pixels.pool ? ".mask" : "";
+  return labels.has_regions()                                                               ? ".regions"
+         : (labels.finds_mask || !labels.mask_by_phasor.is_empty()) && !request.pixels.pool ? ".mask"
+                                                                                            : "";
 }
 
 /// Other programs open an image of labels as it is.
 bool are_drawn(const LabelSources& labels) {
   const std::string ending = lowercase(to_utf8(labels.regions.value_or("").extension()));
-  return ending == ".roi" || ending == ".zip";
+  return ending == ".roi" || ending == ".zip" || !labels.drawn_regions.empty();
 }
 
 std::vector<std::string> endings_of(std::span<const ChannelRequest> channels) {
@@ -54,8 +56,9 @@ std::vector<std::string> endings_of(std::span<const ChannelRequest> channels) {
   const LabelSources& labels = first.pixels.labels;
   if (!labels.has_regions()) return endings;
   endings.emplace_back(kRegionTable);
-  if (labels.finds_regions || are_drawn(labels)) endings.emplace_back(kRegionImage);
-  if (labels.finds_regions) endings.emplace_back(kRegionArchive);
+  if (labels.finds_regions || are_drawn(labels) || !labels.regions_by_phasor.is_empty())
+    endings.emplace_back(kRegionImage);
+  if (labels.finds_regions || !labels.drawn_regions.empty()) endings.emplace_back(kRegionArchive);
   if (first.data.frames_per_image == 0) return endings;
   endings.emplace_back(kTraceTable);
   add_picture(".traces", first);
@@ -98,7 +101,7 @@ void SideFiles::write_labels(const Analysis& analysis, const Result& fit) {
   if (const std::string ending = ending_of_outlines(analysis.request()); !ending.empty())
     write_picture(ending, draw_regions(analysis.picture_subject(), fit));
   if (by_ending_.contains(kRegionArchive))
-    write_imagej_rois(trace_outlines(source.labels().outlined()), by_ending_.at(kRegionArchive));
+    write_imagej_rois(outlines_of(*source.all_labels(), source.planes()[0]), by_ending_.at(kRegionArchive));
   if (!by_ending_.contains(kRegionImage)) return;
   const size_t planes = analysis.request().pixels.labels.finds_regions ? 1 : source.planes().size();
   write_tiff_labels(
@@ -119,7 +122,7 @@ void SideFiles::write_traces(const Table& traces, const std::string& title) {
       return fmt::format("{}{}pooled_{}", channel, channel.empty() ? "" : ".", name_of(quantity));
     };
     Quantity shown = Quantity::kTauMean;
-    for (const Quantity telling : {Quantity::kPattern1, Quantity::kFretEfficiency})
+    for (const Quantity telling : {Quantity::kPattern1, Quantity::kShare1, Quantity::kFretEfficiency})
       shown = traces.has(heading_of(telling)) ? telling : shown;
     columns.push_back({heading_of(shown), (channel.empty() ? "" : channel + ": ") + axis_label(shown)});
   }

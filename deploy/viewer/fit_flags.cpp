@@ -1,7 +1,5 @@
 #include "deploy/viewer/fit_flags.h"
 
-#include <fmt/ranges.h>
-
 #include <algorithm>
 
 #include "deploy/calibrate/drift.h"
@@ -44,24 +42,6 @@ void take_instrument_of_model(Options& flags, const CubeInfo& data) {
   if (!data.period_ns && instrument.period_ns) set("period", *instrument.period_ns);
 }
 
-std::string quoted(const std::string& word) {
-  const auto is_plain = [](unsigned char letter) {
-    return std::isalnum(letter) != 0 ||
-           std::string_view("_-+./:=,").find(static_cast<char>(letter)) != std::string_view::npos;
-  };
-  if (!word.empty() && std::ranges::all_of(word, is_plain)) return word;
-#ifdef _WIN32
-  // No name of a file has a quote. The command prompt would expand a percent sign even between quotes.
-  std::string text = "\"";
-  for (const char letter : word) text += letter == '%' ? "\"^%\"" : letter == '"' ? "\"\"" : std::string(1, letter);
-  return text + '"';
-#else
-  std::string text = "'";
-  for (const char letter : word) text += letter == '\'' ? "'\\''" : std::string(1, letter);
-  return text + "'";
-#endif
-}
-
 }  // namespace
 
 Options only_fit_flags(const Options& options) {
@@ -69,31 +49,35 @@ Options only_fit_flags(const Options& options) {
   for (const auto& [name, values] : options.all()) {
     if ((options.spec_of(name)->commands & command::kFit) != 0) flags.set(name, values);
   }
-  erase(flags, {"config", "json", "output", "force"});
+  erase(flags, {"config", "json", "output", "force", "pictures"});
   return flags;
 }
 
-std::vector<std::string> methods_for(const Options& flags) {
-  std::vector<std::string> methods;
-  for (const Method& method : all_methods()) {
-    if (method.needs == Method::Needs::kMeasuredPatterns && !flags.has("patterns")) continue;
-    if (method.network == Method::Network::kNone || flags.has("model")) methods.emplace_back(method.name);
+Options flags_in_groups(const Options& flags, std::initializer_list<std::string_view> groups,
+                        std::initializer_list<std::string_view> others) {
+  Options some;
+  for (const auto& [name, values] : flags.all()) {
+    if (std::ranges::count(groups, flags.spec_of(name)->group) + std::ranges::count(others, name) > 0)
+      some.set(name, values);
   }
-  return methods;
+  return some;
+}
+
+Options reading_flags(const Options& flags) {
+  return flags_in_groups(flags, {"Scan"}, {"axes", "dataset", "memory", "bin-width", "period"});
 }
 
 std::string method_name_of(const Options& flags) {
   // With --pool a network's fit is one by maximum likelihood, but stays the user's choice.
-  Request request = read_fit_request(flags);
-  request.pixels.pool = false;
-  return std::string(method_of(request).name);
+  const Options choosing = flags_in_groups(flags, {}, {"model", "refine", "method", "patterns", "phasor-components"});
+  return std::string(method_of(read_fit_request(choosing)).name);
 }
 
 Options with_method(Options flags, const std::string& name, const CubeInfo& data) {
   if (name == method_name_of(flags)) return flags;
-  if (std::ranges::count(methods_for(flags), name) == 0) bad_call("there is no method {:?}", name);
   const Method& method = find_method(name);
-  erase(flags, {"refine", "outputs", "pictures"});
+  if (method.network != Method::Network::kNone && !flags.has("model")) bad_call("choose a network first (--model)");
+  erase(flags, {"refine", "outputs", "phasor-components", "fret-trajectory", "fretting", "autofluorescence"});
   for (const Method& other : all_methods()) flags.erase(other.own_setting);
   if (method.network == Method::Network::kGivesEstimates)
     erase(flags, {"tau1", "tau2", "tau3", "fraction1", "fraction2", "background", "scatter"});
@@ -126,20 +110,9 @@ Options for_live_image(const Analysis& analysis, IndexRange frames) {
   return flags;
 }
 
-std::string fit_line(const std::filesystem::path& input, const Options& flags) {
-  const std::string name = to_utf8(input);
-  std::string line = "annflim fit " + quoted(name.starts_with('-') ? "./" + name : name);
-  for (const OptionSpec& spec : option_catalogue()) {
-    if (!flags.has(spec.name) || spec.name == "output") continue;
-    const std::string value = fmt::to_string(fmt::join(flags.texts(spec.name), ","));
-    if (spec.kind != OptionSpec::Kind::kSwitch) {
-      line += fmt::format(" --{}{}{}", spec.name, value.starts_with('-') ? '=' : ' ', quoted(value));
-    } else if (flags.is_on(spec.name)) {
-      line += fmt::format(" --{}", spec.name);
-    }
-  }
-  const std::string output = flags.text("output").value_or("result.h5");
-  return line + " -o " + quoted(output.starts_with('-') ? "./" + output : output);
+void pin_channel(const Scene& scene, Options& flags) {
+  if (scene.analysis && scene.controls.channels > 1 && !flags.has("channel") && !flags.has("calibration"))
+    flags.set("detector", std::to_string(scene.analysis->source().choice().detector));
 }
 
 }  // namespace annflim

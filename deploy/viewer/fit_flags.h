@@ -1,14 +1,19 @@
 #pragma once
 
-#include "deploy/viewer/scene.h"
+#include "deploy/viewer/scenes/scene.h"
 
 namespace annflim {
 
 /// Those of the settings that `fit` takes and that bear on its result.
 Options only_fit_flags(const Options& options);
 
-/// The methods that the page offers, and the one that these flags choose.
-std::vector<std::string> methods_for(const Options& flags);
+/// Those in some groups of the catalogue, and some others.
+Options flags_in_groups(const Options& flags, std::initializer_list<std::string_view> groups,
+                        std::initializer_list<std::string_view> others);
+
+/// Those that say how a file is to be read.
+Options reading_flags(const Options& flags);
+
 std::string method_name_of(const Options& flags);
 
 /// The flags for another method. After a network, a classical one takes the model's instrument.
@@ -20,7 +25,7 @@ Options with_stored_calibration(Options flags, const std::filesystem::path& resu
 /// The flags that make one image of a watch, whose calibration is in no file yet.
 Options for_live_image(const Analysis& analysis, IndexRange frames);
 
-/// The line to type, quoted for this system's shell.
-std::string fit_line(const std::filesystem::path& input, const Options& flags);
+/// Makes the channel that a scene shows that of all files, which might otherwise choose another together.
+void pin_channel(const Scene& scene, Options& flags);
 
 }  // namespace annflim

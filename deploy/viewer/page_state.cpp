@@ -11,15 +11,18 @@
 #include "deploy/options/output_names.h"
 #include "deploy/render/distribution_pictures.h"
 #include "deploy/render/map_picture.h"
+#include "deploy/spatial/outlines.h"
 #include "deploy/study/file_fit.h"
-#include "deploy/viewer/decay_panel.h"
-#include "deploy/viewer/fit_flags.h"
+#include "deploy/viewer/command_text.h"
+#include "deploy/viewer/page_settings.h"
+#include "deploy/viewer/panels/decay_panel.h"
+#include "deploy/viewer/panels/region_panel.h"
 
 namespace annflim {
 namespace {
 
 constexpr PhasorLayout kPhasorLayout{.cell = 3, .text_size = 24};
-constexpr double kPlotWidth = 440;
+constexpr double kPlotWidth = 480;
 
 std::string plot_url(const Plot& plot, double width, double height) {
   return svg_url(picture_of(plot, width, height, 13));
@@ -58,10 +61,45 @@ Selection selection_of(const std::array<double, 4>& patch, const Maps& phasor) {
   return selection;
 }
 
-Json controls_json(const SceneControls& controls) {
-  return {{"methods", controls.methods},         {"method", controls.method},        {"bin", controls.bin},
-          {"min-photons", controls.min_photons}, {"channels", controls.channels},    {"channel", controls.channel},
-          {"images", controls.images},           {"image", or_null(controls.image)}, {"hasSum", controls.has_sum}};
+Json controls_json(const Scene& scene, const Workspace& workspace) {
+  const SceneControls& controls = scene.controls;
+  Json json{{"methods", controls.methods},  {"method", controls.method},        {"channels", controls.channels},
+            {"channel", controls.channel},  {"planes", controls.planes},        {"plane", controls.plane},
+            {"images", controls.images},    {"image", or_null(controls.image)}, {"hasSum", controls.has_sum},
+            {"inferred", controls.inferred}};
+  const bool can_refit = scene.fit_flags && !controls.methods.empty();
+  json["values"] = can_refit ? page_values(*scene.fit_flags, workspace) : Changes();
+  json["unused"] = can_refit ? unused_settings(*scene.fit_flags) : std::vector<std::string>();
+  return json;
+}
+
+/// Each with its rings as x, y, x, y... Regions that the phasor has chosen are no places, and have none.
+Json outlines_json(const Scene& scene) {
+  Json json = Json::array();
+  if (!scene.analysis || !scene.analysis->source().labels().are_regions_places) return json;
+  const Source& source = scene.analysis->source();
+  for (const Outline& outline : outlines_of(*source.all_labels(), source.planes()[0])) {
+    Json rings = Json::array();
+    for (const std::vector<Point>& ring : outline.rings) {
+      Json& numbers = rings.emplace_back(Json::array());
+      for (const Point& corner : ring) {
+        for (const double number : {corner.x, corner.y}) numbers.push_back(std::round(1000 * number) / 1000);
+      }
+    }
+    json.push_back({{"name", outline.name}, {"rings", rings}});
+  }
+  return json;
+}
+
+/// Gives the pixels that cursors or clusters have chosen their colours.
+void colour_classes(const Scene& scene, MapStyle& style) {
+  if (!scene.counts) return;
+  const LabelSources& sources = scene.counts->request.pixels.labels;
+  const PixelLabels& labels = scene.counts->labels;
+  const auto& image = !sources.regions_by_phasor.is_empty() ? labels.regions_image : labels.mask_image;
+  if (!sources.uses_phasor() || !image) return;
+  style.classes = image->labels;
+  style.class_names = image->names;
 }
 
 Json trace_json(Scenes& scenes, Quantity quantity, std::optional<Region> region) {
@@ -74,77 +112,86 @@ Json trace_json(Scenes& scenes, Quantity quantity, std::optional<Region> region)
   if (region)
     plot.series.insert(plot.series.begin(), {"region", scenes.trace(quantity, region), {kSeriesColours[0], 1.6}});
   plot.has_legend = true;
-  return plot_url(plot, 380, 200);
+  return plot_url(plot, 320, 200);
 }
 
 }  // namespace
 
-struct PageState::Look {
-  std::shared_ptr<Scene> scene;
-  Json request;
-  MapStyle style;
+Options Look::fit_flags(const std::filesystem::path& output) const {
+  Options flags = scene->fit_flags.value_or(Options());
+  const Interval range = style.range.value_or(Interval());
+  flags.set("pictures", fmt::format("{}={:g}:{:g},histogram,decay{}", name_of(style.quantity), range.low, range.high,
+                                    scene->why_no_phasor.empty() ? ",phasor" : ""));
+  flags.erase("colours");
+  if (style.colours != ColourMap::kNames[0]) flags.set("colours", style.colours);
+  flags.set("output", to_utf8(output));
+  return flags;
+}
 
-  /// They make what is on screen.
-  Options fit_flags(const std::filesystem::path& output) const {
-    Options flags = scene->fit_flags.value_or(Options());
-    const Interval range = style.range.value_or(Interval());
-    flags.set("pictures", fmt::format("{}={:g}:{:g},histogram,decay", name_of(style.quantity), range.low, range.high));
-    flags.erase("colours");
-    if (style.colours != ColourMap::kNames[0]) flags.set("colours", style.colours);
-    flags.set("output", to_utf8(output));
-    return flags;
-  }
-};
-
-PageState::PageState(Scenes& scenes, Options options)
+PageState::PageState(Scenes& scenes, const Workspace& workspace, Options options)
     : scenes_(scenes),
+      workspace_(workspace),
       options_(std::move(options)),
       pictures_(read_request(options_).pictures),
       pool_(read_request(options_).threads) {
+  if (workspace.has_folder())
+    options_.forbid({"output", "force"}, "a folder, in which the page saves all that it makes");
   if (const auto output = options_.path("output"); output && !is_hdf5_name(*output))
     bad_call("-o is {}, but must be an .h5 file", to_utf8(*output));
 }
 
-PageState::Look PageState::look_at(std::string_view request) {
-  Look look{.request = Json::parse(request)};
-  look.scene = scenes_.scene(look.request.value("changes", Changes()));
+Look PageState::look_at(const Json& request) {
+  Look look{scenes_.scene(checked(request.value("changes", Changes()), workspace_))};
   if (!look.scene) return look;
   const Maps& maps = *look.scene->maps;
   MapStyle& style = look.style;
-  const auto wanted = find_quantity(look.request.value("map", ""));
+  const auto wanted = find_quantity(request.value("map", ""));
   style.quantity = wanted && maps.has(*wanted) ? *wanted
                    : maps.outputs().empty()    ? Quantity::kPhotons
                                                : maps.outputs().front().quantity;
 
   Interval range = pictures_.ranges[style.quantity].value_or(display_range(maps, style.quantity));
   if (wanted.value_or(style.quantity) == style.quantity)
-    range = {look.request.value("low", range.low), look.request.value("high", range.high)};
+    range = {request.value("low", range.low), request.value("high", range.high)};
   if (!(range.span() > 1e-6 * std::abs(range.high)) || range.span() < 1e-9 || range.span() > 1e15)
     bad_call("the range is {:g}:{:g}, but its low end must lie below its high end", range.low, range.high);
   style.range = range;
   const char* usual_colours = is_count(style.quantity) ? "grey" : "spectrum";
-  style.colours = look.request.value("colours", pictures_.colours.empty() ? usual_colours : pictures_.colours);
+  style.colours = request.value("colours", pictures_.colours.empty() ? usual_colours : pictures_.colours);
   if (std::ranges::count(ColourMap::kNames, style.colours) == 0) bad_call("there are no colours {:?}", style.colours);
   style.shaded = style.colours == ColourMap::kNames[0];
   style.pixel_size_um = look.scene->pixel_size_um;
   return look;
 }
 
-std::filesystem::path PageState::free_name(const Scene& scene) const {
+bool PageState::may_replace(const Scene& scene) const {
+  return options_.has("output") && options_.is_on("force") && !scene.is_stored;
+}
+
+std::filesystem::path PageState::free_name(const Look& look) const {
   namespace fs = std::filesystem;
+  const Scene& scene = *look.scene;
   const fs::path input = scene.input.has_filename() ? scene.input : scene.input.parent_path();
-  fs::path wanted = options_.path("output").value_or(input.stem().concat(".h5"));
-  if (options_.has("output") && options_.is_on("force") && !scene.is_stored) return wanted;
+  // In a folder it lies beside the data, unless a flag has named those elsewhere.
+  const fs::path place = !workspace_.has_folder()                      ? fs::path()
+                         : workspace_.holds(input.parent_path() / ".") ? input.parent_path()
+                                                                       : workspace_.folder();
+  fs::path wanted = options_.path("output").value_or(place / input.stem().concat(".h5"));
+  if (may_replace(scene)) return wanted;
+  const std::vector<ChannelRequest> channels{{"", read_fit_request(look.fit_flags(wanted))}};
+  const auto is_taken = [](const fs::path& path) { return fs::exists(fs::symlink_status(path)); };
   for (size_t number = 1;; ++number) {
     fs::path name = wanted.parent_path() / wanted.stem().concat(number == 1 ? ".h5" : fmt::format("-{}.h5", number));
-    if (!fs::exists(name) && !fs::exists(fs::path(name).replace_extension(".png"))) return name;
+    if (!is_taken(name) && std::ranges::none_of(SideFiles::paths(name, channels), is_taken)) return name;
   }
 }
 
-std::string PageState::view(std::string_view request) {
+Json PageState::view(const Json& request) {
   const Json version = or_null(scenes_.version());
   Look look = look_at(request);
-  if (!look.scene) return to_text(Json{{"version", version}, {"status", "Waiting for the first frame"}});
+  if (!look.scene)
+    return {{"version", version},
+            {"status", workspace_.has_folder() ? "Choose a file" : "Waiting for the first frame"}};
   Scene& scene = *look.scene;
   const Maps& maps = *scene.maps;
   const Interval range = look.style.range.value_or(Interval());
@@ -167,49 +214,70 @@ std::string PageState::view(std::string_view request) {
               {"colours", look.style.colours},
               {"warnings", scene.warnings},
               {"notes", scene.notes},
-              {"controls", controls_json(scene.controls)},
+              {"controls", controls_json(scene, workspace_)},
+              {"outlines", outlines_json(scene)},
               {"isStored", scene.is_stored}};
-  if (scene.fit_flags) answer["command"] = fit_line(scene.input, look.fit_flags(free_name(scene)));
+  if (scene.fit_flags) {
+    const Options flags = look.fit_flags(free_name(look));
+    answer["command"] = command_line("fit", scene.input, flags);
+    answer["config"] = config_text(flags, workspace_);
+  }
 
-  try {
-    add_phasor(scene, pool_);
-  } catch (const Error& fault) {
-    answer["notes"].push_back(fmt::format("no phasor plot: {}", fault.what()));
-  }
   Selection patch;
-  if (scene.phasor) {
-    answer["phasor"] = png_url(draw_phasor(*scene.phasor, scene.omega_per_ns, "Phasor", kPhasorLayout));
-    if (look.request.contains("patch"))
-      patch = selection_of(look.request["patch"].get<std::array<double, 4>>(), *scene.phasor);
-  }
+  if (request.contains("patch")) add_phasor(scene, pool_);
+  if (request.contains("patch") && scene.phasor)
+    patch = selection_of(request["patch"].get<std::array<double, 4>>(), *scene.phasor);
+  if (request.value("showsClasses", false) && patch.is_chosen.empty()) colour_classes(scene, look.style);
   answer["scale"] = png_url(draw_scale(maps, look.style));
   look.style.lit = patch.is_chosen;
   answer["image"] = png_url(draw_bare_map(maps, look.style));
-  answer["histogram"] = plot_url(histogram_plot(maps, look.style.quantity, range), 380, 200);
+  answer["histogram"] = plot_url(histogram_plot(maps, look.style.quantity, range), 320, 200);
 
-  const std::optional<Region> region = region_in(look.request, maps);
+  const std::optional<Region> region = region_in(request, maps);
   answer["trace"] = trace_json(scenes_, look.style.quantity, region);
   const DecayPanel panel = decay_panel(scene, region                    ? selection_of(*region, maps)
                                               : patch.is_chosen.empty() ? Selection{"Whole image"}
                                                                         : patch);
   answer["selection"] = panel.heading;
   answer["table"] = panel.table;
-  if (panel.decay) answer["decay"] = plot_url(*panel.decay, kPlotWidth, 250);
-  if (panel.residuals) answer["residuals"] = plot_url(*panel.residuals, kPlotWidth, 130);
-  return to_text(answer);
+  if (panel.decay) answer["decay"] = plot_url(*panel.decay, kPlotWidth, 215);
+  if (panel.residuals) answer["residuals"] = plot_url(*panel.residuals, kPlotWidth, 115);
+  return answer;
 }
 
-std::string PageState::save(std::string_view request) {
+Json PageState::phasor(const Json& request) {
+  const std::shared_ptr<Scene> scene = look_at(request).scene;
+  if (scene) add_phasor(*scene, pool_);
+  if (!scene || !scene->phasor) return {{"why", scene ? scene->why_no_phasor : ""}};
+  const Point first = kPhasorLayout.phasor_at({0, 0});
+  const Point last = kPhasorLayout.phasor_at({1, 1});
+  return {{"picture", png_url(draw_phasor(*scene->phasor, scene->omega_per_ns, "Phasor", scene->marks, kPhasorLayout))},
+          {"corners", {first.x, first.y, last.x, last.y}}};
+}
+
+Json PageState::regions(const Json& request) {
+  constexpr double kWidth = 620;
+  const std::shared_ptr<Scene> scene = look_at(request).scene;
+  const RegionPanel panel = scene ? region_panel(*scene, request.value("chosenRegion", "")) : RegionPanel();
+  Json answer{{"table", panel.table}};
+  if (panel.decay) answer["decay"] = plot_url(*panel.decay, kWidth, panel.residuals ? 210 : 300);
+  if (panel.residuals) answer["residuals"] = plot_url(*panel.residuals, kWidth, 120);
+  return answer;
+}
+
+Json PageState::save(const Json& request) {
   Look look = look_at(request);
   if (!look.scene) bad_call("there is no image to save yet");
   Scene& scene = *look.scene;
-  const std::filesystem::path result = free_name(scene);
+  add_phasor(scene, pool_);
+  const std::filesystem::path result = free_name(look);
   const std::string name = to_utf8(scene.input.filename());
-  const bool replace = options_.has("output") && options_.is_on("force") && !scene.is_stored;
+  const bool replace = may_replace(scene);
 
   std::map<std::string, Picture> pictures;
-  if (scene.phasor) pictures.emplace(".phasor.png", draw_phasor(*scene.phasor, scene.omega_per_ns, name));
   if (scene.is_stored) {
+    if (scene.phasor)
+      pictures.emplace(".phasor.png", draw_phasor(*scene.phasor, scene.omega_per_ns, name, scene.marks));
     look.style.caption = fmt::format("{}, by {}", name, scene.title);
     pictures.emplace(".png", draw_map(*scene.maps, look.style));
     pictures.emplace(".histogram.png",
@@ -232,7 +300,7 @@ std::string PageState::save(std::string_view request) {
     output.commit();
     files.push_back(to_utf8(output.path()));
   }
-  return to_text(Json{{"files", files}, {"folder", to_utf8(std::filesystem::current_path())}});
+  return {{"files", files}};
 }
 
 }  // namespace annflim

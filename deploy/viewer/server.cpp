@@ -11,13 +11,12 @@
 
 #include "deploy/core/error.h"
 #include "deploy/core/json.h"
-#include "deploy/viewer/page_state.h"
+#include "deploy/core/text.h"
+#include "deploy/viewer/workbench.h"
 
 namespace annflim {
 namespace embedded {
-std::string_view viewer_html();
-std::string_view viewer_css();
-std::string_view viewer_js();
+std::map<std::string_view, std::string_view> page_files();
 }  // namespace embedded
 
 namespace {
@@ -45,16 +44,48 @@ bool starts_with_secret(std::string_view text, std::string_view secret) {
   return difference == 0;
 }
 
+/// A page numbers its changes, and work for one gives way to any later one.
+class Turns {
+ public:
+  /// Returns what tells whether a later one has come.
+  std::function<bool()> enter(const httplib::Request& request) {
+    const std::string page = request.get_header_value("X-Page");
+    const double turn = parse_number(request.get_header_value("X-Turn")).value_or(0);
+    if (page.empty()) return nullptr;
+    const std::scoped_lock lock(mutex_);
+    latest_[page] = std::max(latest_[page], turn);
+    return [=, this] {
+      const std::scoped_lock asking(mutex_);
+      return latest_[page] > turn;
+    };
+  }
+
+ private:
+  std::mutex mutex_;
+  std::map<std::string, double> latest_;
+};
+
+Json parse_request(const std::string& body) {
+  return Json::parse(body, [](int depth, Json::parse_event_t /*event*/, const Json& /*value*/) {
+    if (depth > 8) bad_call("the request is nested too deeply");
+    return true;
+  });
+}
+
 }  // namespace
 
 class Server::Routes {
  public:
-  Routes(Scenes& scenes, const Options& options) : root_("/" + random_token() + "/"), page_(scenes, options) {
-    http_.set_payload_max_length(1 << 16);
+  Routes(Scenes& scenes, const Workspace& workspace, Pace& pace, const Options& options)
+      : root_("/" + random_token() + "/"),
+        pace_(pace),
+        page_(scenes, workspace, options),
+        bench_(page_, workspace, options) {
+    http_.set_payload_max_length(16 << 20);
     http_.set_keep_alive_timeout(1);
     http_.set_tcp_nodelay(true);
     http_.set_socket_options([](auto socket) { httplib::set_socket_opt(socket, SOL_SOCKET, kOwnPortOption, 1); });
-    http_.set_default_headers({{"Content-Security-Policy",
+    http_.set_default_headers({{kPolicy,
                                 "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; img-src "
                                 "data:; frame-ancestors 'none'"},
                                {"X-Content-Type-Options", "nosniff"},
@@ -66,14 +97,7 @@ class Server::Routes {
       response.set_content("Use the address that annflim printed.\n", "text/plain");
       return httplib::Server::HandlerResponse::Handled;
     });
-    serve("", embedded::viewer_html(), "text/html; charset=utf-8");
-    serve("viewer.css", embedded::viewer_css(), "text/css; charset=utf-8");
-    serve("viewer.js", embedded::viewer_js(), "text/javascript; charset=utf-8");
-    http_.Get(root_ + "version", [&scenes](const httplib::Request&, Response& response) {
-      response.set_content(to_text(or_null(scenes.version())), kJson);
-    });
-    answer("view", &PageState::view);
-    answer("save", &PageState::save);
+    add_routes(scenes);
 
     const auto wanted = static_cast<int>(options.count("port", 1, 65535).value_or(0));
     port_ = wanted == 0 ? http_.bind_to_any_port(kLoopback) : http_.bind_to_port(kLoopback, wanted) ? wanted : -1;
@@ -83,6 +107,7 @@ class Server::Routes {
   }
 
   ~Routes() {
+    is_closing_ = true;
     http_.stop();
     listener_.join();
   }
@@ -91,6 +116,7 @@ class Server::Routes {
 
  private:
   static constexpr const char* kLoopback = "127.0.0.1";
+  static constexpr const char* kPolicy = "Content-Security-Policy";
   static constexpr const char* kJson = "application/json";
 
   /// Another site can aim a browser at this port, even under that site's own name.
@@ -101,33 +127,90 @@ class Server::Routes {
            starts_with_secret(request.path, root_);
   }
 
-  void serve(const char* name, std::string_view content, const char* type) {
-    http_.Get(root_ + name, [=](const httplib::Request&, Response& response) {
+  void add_routes(Scenes& scenes) {
+    for (const auto& [name, content] : embedded::page_files()) serve(name, content);
+    http_.Get(root_ + "version", [&scenes](const httplib::Request&, Response& response) {
+      response.set_content(to_text(or_null(scenes.version())), kJson);
+    });
+    http_.Get(root_ + "comparison", [this](const httplib::Request&, Response& response) {
+      const std::string page = bench_.comparison();
+      if (page.empty()) response.status = httplib::StatusCode::NotFound_404;
+      // It comes from the disk, so it runs no script and has an origin of its own.
+      response.headers.erase(kPolicy);
+      response.set_header(kPolicy, "default-src 'none'; style-src 'unsafe-inline'; img-src data:; sandbox");
+      response.set_content(page, "text/html; charset=utf-8");
+    });
+    answer_at_once("progress", [this](const Json&) { return Json{{"share", pace_.share.load()}}; });
+    answer_at_once("folder", std::bind_front(&Workbench::folder, &bench_));
+    answer_at_once("thumbnail", std::bind_front(&Workbench::thumbnail, &bench_));
+    answer_at_once("job", std::bind_front(&Workbench::job, &bench_));
+    answer_in_turn("view", std::bind_front(&PageState::view, &page_));
+    answer_in_turn("phasor", std::bind_front(&PageState::phasor, &page_));
+    answer_in_turn("regions", std::bind_front(&PageState::regions, &page_));
+    answer_in_turn("save", std::bind_front(&PageState::save, &page_));
+    answer_in_turn("save-regions", std::bind_front(&Workbench::save_regions, &bench_));
+    answer_in_turn("save-config", std::bind_front(&Workbench::save_config, &bench_));
+    answer_in_turn("train", std::bind_front(&Workbench::train, &bench_));
+    answer_in_turn("study", std::bind_front(&Workbench::study, &bench_));
+  }
+
+  void serve(std::string_view name, std::string_view content) {
+    const bool is_page = name.ends_with(".html");
+    const std::string type = fmt::format("text/{}; charset=utf-8", is_page                  ? "html"
+                                                                   : name.ends_with(".css") ? "css"
+                                                                                            : "javascript");
+    http_.Get(root_ + std::string(is_page ? "" : name), [=](const httplib::Request&, Response& response) {
       response.set_content(content.data(), content.size(), type);
     });
   }
 
-  void answer(const char* name, std::string (PageState::*action)(std::string_view)) {
+  using Action = std::function<Json(const Json&)>;
+
+  static void respond(const Action& action, const httplib::Request& request, Response& response) {
+    try {
+      response.set_content(to_text(action(parse_request(request.body))), kJson);
+    } catch (const Cancelled&) {
+      response.set_content(R"({"isSuperseded": true})", kJson);
+    } catch (const std::exception& fault) {
+      response.status = httplib::StatusCode::BadRequest_400;
+      response.set_content(to_text(Json{{"error", message_of(fault)}}), kJson);
+    }
+  }
+
+  void answer_at_once(const char* name, const Action& action) {
+    http_.Post(root_ + name,
+               [action](const httplib::Request& request, Response& response) { respond(action, request, response); });
+  }
+
+  void answer_in_turn(const char* name, const Action& action) {
     http_.Post(root_ + name, [this, action](const httplib::Request& request, Response& response) {
+      const std::function<bool()> is_superseded = turns_.enter(request);
       const std::scoped_lock lock(mutex_);
-      try {
-        response.set_content((page_.*action)(request.body), kJson);
-      } catch (const std::exception& fault) {
-        response.status = httplib::StatusCode::BadRequest_400;
-        response.set_content(to_text(Json{{"error", fault.what()}}), kJson);
-      }
+      pace_.share = 0;
+      pace_.is_cancelled = [=, this] { return is_closing_ || (is_superseded && is_superseded()); };
+      const auto unless_superseded = [&](const Json& asked) {
+        pace_.check();
+        return action(asked);
+      };
+      respond(unless_superseded, request, response);
+      pace_.is_cancelled = nullptr;
     });
   }
 
   std::string root_;
+  Pace& pace_;
   PageState page_;
+  Workbench bench_;
+  Turns turns_;
+  std::atomic<bool> is_closing_ = false;
   std::mutex mutex_;
   httplib::Server http_;
   int port_ = 0;
   std::thread listener_;
 };
 
-Server::Server(Scenes& scenes, const Options& options) : routes_(std::make_unique<Routes>(scenes, options)) {}
+Server::Server(Scenes& scenes, const Workspace& workspace, Pace& pace, const Options& options)
+    : routes_(std::make_unique<Routes>(scenes, workspace, pace, options)) {}
 
 Server::~Server() = default;
 

@@ -54,13 +54,18 @@ ClosedFormOptions whole_window_options(ClosedFormKind kind, const MethodInputs& 
   ClosedFormOptions options{kind,
                             bounds_with_background(inputs, measures_background_in_whole_window(inputs)),
                             {},
-                            inputs.request.method.harmonic};
+                            inputs.request.method.harmonic,
+                            inputs.request.method.reads_off_phasor()};
   const DecayParameters typical = without_spurious(inputs.typical->decay);
   for (int k = 0; k < std::min(inputs.bounds.components, 2); ++k) {
     // Two lifetimes from a few sums are noisy enough without making them exact far from the sample's.
     const double tau_ns = typical.tau_ns[std::min(k, typical.components - 1)];
-    const Interval around = inputs.bounds.components > 1 ? Interval{tau_ns / 1.4, tau_ns * 1.4}
-                                                         : ranges_around(std::array{typical}).of(Quantity::kTauMean);
+    Interval around = inputs.bounds.components > 1 ? Interval{tau_ns / 1.4, tau_ns * 1.4}
+                                                   : ranges_around(std::array{typical}).of(Quantity::kTauMean);
+    for (const PhasorComponent& component : inputs.request.method.phasor_components) {
+      const double own_ns = inputs.bounds.of(Quantity::kTauMean).clamp(component.tau_ns.value_or(around.low));
+      if (inputs.bounds.components == 1) around = {std::min(around.low, own_ns), std::max(around.high, own_ns)};
+    }
     options.exact_for_ns.push_back(inputs.request.ranges.given[kLifetimes[k]].value_or(around));
     inputs.log.note("corrected for the IRF, window and bins for lifetimes of {:.3g}:{:.3g} ns (--tau{})",
                     options.exact_for_ns[k].low, options.exact_for_ns[k].high, k + 1);

@@ -233,10 +233,16 @@ std::string encoded(const Outline& outline) {
   roi.resize(kHeaderBytes);
   const auto append = [&]<class Value>(Value value) { RoiField<Value>{roi.size()}.put(value, roi); };
   kVersion.put(228, roi);
-  for (const auto& [field, value] : {std::pair(kTop, low.y), {kLeft, low.x}, {kBottom, high.y}, {kRight, high.x}})
-    field.put(static_cast<uint16_t>(static_cast<uint32_t>(value)), roi);
-  if (const Ring& first = outline.rings[0]; outline.rings.size() == 1 && first.size() <= UINT16_MAX) {
-    kType.put(kTraced, roi);
+  for (const auto& [field, value] :
+       {std::pair(kTop, low.y), {kLeft, low.x}, {kBottom, std::ceil(high.y)}, {kRight, std::ceil(high.x)}})
+    field.put(static_cast<uint16_t>(static_cast<int32_t>(std::floor(value))), roi);
+  const Ring& first = outline.rings[0];
+  const auto is_whole = [](Point corner) {
+    return corner.x == std::floor(corner.x) && corner.y == std::floor(corner.y);
+  };
+  if (outline.rings.size() == 1 && first.size() <= UINT16_MAX && std::ranges::all_of(first, is_whole)) {
+    const auto is_slanted = [](Point from, Point to) { return from.x != to.x && from.y != to.y; };
+    kType.put(std::ranges::adjacent_find(first, is_slanted) == first.end() ? kTraced : kPolygon, roi);
     kCorners.put(static_cast<uint16_t>(first.size()), roi);
     for (const auto axis : {&Point::x, &Point::y}) {
       for (const Point& corner : first) append(static_cast<uint16_t>(static_cast<uint32_t>(corner.*axis - low.*axis)));
@@ -308,7 +314,12 @@ void write_imagej_rois(std::span<const Outline> outlines, const OutputFile& outp
   for (const Outline& outline : outlines) {
     const std::string& roi = members.emplace_back(encoded(outline));
     zip_source_t* source = zip_source_buffer(zip.get(), roi.data(), roi.size(), 0);
-    const bool is_added = zip_file_add(zip.get(), (outline.name + ".roi").c_str(), source, ZIP_FL_ENC_UTF_8) >= 0;
+    // The region's own name is inside, so that of its member need only be harmless and free.
+    const bool is_plain = outline.name.find_first_of("/\\:") == std::string::npos && !outline.name.starts_with('.');
+    std::string member = (is_plain ? outline.name : "region") + ".roi";
+    while (zip_name_locate(zip.get(), member.c_str(), ZIP_FL_ENC_UTF_8) >= 0)
+      member = fmt::format("{}-{}", members.size(), member);
+    const bool is_added = zip_file_add(zip.get(), member.c_str(), source, ZIP_FL_ENC_UTF_8) >= 0;
     if (!is_added) zip_source_free(source);
     require(is_added);
   }

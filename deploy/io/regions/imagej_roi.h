@@ -20,7 +20,7 @@ bool is_imagej_roi(std::string_view head);
 /// Those that have an area, in the file's order. Throws if there is none.
 std::vector<DrawnRegion> read_imagej_rois(InputFile& file, Log& log);
 
-/// As a .zip. The corners are whole numbers.
+/// As a .zip.
 void write_imagej_rois(std::span<const Outline> outlines, const OutputFile& output);
 
 }  // namespace annflim

@@ -112,7 +112,7 @@ Grid<float> weights_of(const Grid<Pair<float>>& pairs, size_t level, float ratio
 std::vector<float> likeness_of(const ReducedImage& own, const ReducedImage& other) {
   const auto are_labelled_alike = [&](size_t pixel) {
     return !own.photons.is_masked(pixel) && !other.photons.is_masked(pixel) &&
-           (own.labels.regions() == nullptr || own.labels.regions()[pixel] == other.labels.regions()[pixel]);
+           (own.labels.places() == nullptr || own.labels.places()[pixel] == other.labels.places()[pixel]);
   };
   Grid<Pair<float>> pairs{own.photons.height, own.photons.width};
   Pair<double> all;

@@ -59,7 +59,7 @@ std::vector<float> photons_nearby(const PhotonImage& image) {
 
 std::vector<uint32_t> zones_of(const PixelLabels& labels, size_t height, size_t width) {
   const uint32_t* mask = labels.mask();
-  const uint32_t* regions = labels.regions();
+  const uint32_t* regions = labels.places();
   if (mask == nullptr && regions == nullptr) return {};
   std::vector<uint32_t> zones(height * width);
   const auto is_free = [&](size_t pixel) { return zones[pixel] == 0 && (mask == nullptr || mask[pixel] != 0); };

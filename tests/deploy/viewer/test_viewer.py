@@ -1,5 +1,4 @@
 import http.client
-import json
 import re
 import shlex
 import socket
@@ -11,6 +10,8 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
+from pages import drag, point, serve
+
 AWKWARD_NAME = "<b onclick='x'>$(a) & \"b\".h5"
 
 
@@ -19,23 +20,6 @@ def bars(program):
     """Four bars of 8 x 32 pixels, whose lifetime rises from left to right. Returns the flags that fit them."""
     program("synth", "--phantom", "bars", "--size", 32, "-o", "bars.h5")
     return ("--model", program.models / "nadh-80mhz.safetensors")
-
-
-def serve(program, *arguments):
-    return json.loads(program.start(*arguments, "--json").stdout.readline())["address"]
-
-
-def point(page, selector, x, y):
-    page.locator(selector).scroll_into_view_if_needed()
-    box = page.locator(selector).bounding_box()
-    return box["x"] + x * box["width"], box["y"] + y * box["height"]
-
-
-def drag(page, selector, start, end):
-    page.mouse.move(*point(page, selector, *start))
-    page.mouse.down()
-    page.mouse.move(*point(page, selector, *end))
-    page.mouse.up()
 
 
 def shown_values(page, name):
@@ -84,11 +68,12 @@ def test_regions_patches_and_every_method(program, page, bars):
 
     # At 80 MHz the first bar's phasor has g = 0.58, and the second's 0.47.
     unlit = page.get_attribute("#map-image", "src")
+    expect(page.locator("#phasor")).to_be_visible()
     drag(page, "#phasor", (0.585, 0.2), (0.95, 0.8))
     expect(page.locator("#selection")).to_contain_text(re.compile(r"^g 0.5\d:.*, 25\d fitted pixels"))
     assert page.get_attribute("#map-image", "src") != unlit
 
-    for method in page.locator("#method option").all_inner_texts()[2:]:
+    for method in page.locator("#method option").evaluate_all("options => options.slice(2).map(own => own.value)"):
         page.select_option("#method", method)
         expect(page.locator("#command")).to_contain_text(f"--method {method}")
 

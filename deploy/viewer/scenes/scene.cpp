@@ -1,10 +1,9 @@
-#include "deploy/viewer/scene.h"
+#include "deploy/viewer/scenes/scene.h"
 
 #include "deploy/core/error.h"
 #include "deploy/core/statistics.h"
 #include "deploy/core/text.h"
-#include "deploy/engine/methods.h"
-#include "deploy/fit/closed_form.h"
+#include "deploy/report/phasor_marks.h"
 
 namespace annflim {
 
@@ -58,21 +57,27 @@ std::pair<std::vector<double>, double> SceneCounts::binned(size_t pixel) const {
   return found;
 }
 
-void add_phasor(Scene& scene, ThreadPool& pool) {
-  if (scene.phasor || !scene.counts) return;
-  const SceneCounts& counts = *scene.counts;
-  scene.omega_per_ns = phasor_omega_per_ns(counts.instrument, counts.request.method.harmonic);
-  if (scene.maps->has(Quantity::kG)) {
-    scene.phasor = scene.maps;
-    return;
+void Scene::take_phasors(const Analysis& of) {
+  const ImagePhasors& phasors = of.picture_subject().phasors;
+  marks = phasor_marks(of.plan(), phasors);
+  phasor = phasors.maps ? phasors.maps : maps->has(Quantity::kG) ? maps : nullptr;
+  omega_per_ns = of.plan().estimator->phasor_omega_per_ns.value_or(phasors.omega_per_ns);
+}
+
+void add_phasor(Scene& scene, ThreadPool& pool) try {
+  if (scene.phasor || !scene.counts || !scene.why_no_phasor.empty()) return;
+  if (scene.analysis) {
+    scene.analysis->phasors();
+    return scene.take_phasors(*scene.analysis);
   }
-  const Request request{.pixels = counts.request.pixels, .device = Device::kCpu};
-  const TypicalDecay typical = fit_typical_decay(counts.instrument.summing(static_cast<double>(count_finite(
-                                                     scene.maps->value(scene.maps->outputs().front().quantity)))),
-                                                 counts.decay, {0, 1});
-  Log repeated;
-  const Plan plan = make_plan({request, find_method("phasor"), counts.instrument, nullptr, 1, &typical}, repeated);
+  const SceneCounts& counts = *scene.counts;
+  const auto pixels = static_cast<double>(count_kept(*scene.maps));
+  const TypicalDecay typical = fit_typical_decay(counts.instrument.summing(pixels), counts.decay, {0, 1});
+  const Plan plan = plan_phasor(counts.request, {.instrument = counts.instrument}, typical);
+  scene.omega_per_ns = plan.estimator->phasor_omega_per_ns.value_or(0);
   scene.phasor = std::make_shared<Maps>(fit_image(*counts.cube, plan, counts.labels, pool).maps);
+} catch (const Error& fault) {
+  scene.why_no_phasor = fault.what();
 }
 
 }  // namespace annflim

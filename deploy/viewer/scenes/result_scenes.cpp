@@ -1,4 +1,4 @@
-#include "deploy/viewer/result_scenes.h"
+#include "deploy/viewer/scenes/result_scenes.h"
 
 #include <fmt/ranges.h>
 
@@ -57,24 +57,9 @@ bool has_same_photons(const Maps& a, const Maps& b) {
 
 }  // namespace
 
-std::unique_ptr<Scenes> open_result_scenes(const std::filesystem::path& path, const std::string& channel,
-                                           const Options& options, Log& log) {
-  auto scenes = std::make_unique<ResultScenes>(path, channel, options);
-  if (const auto names = ResultReader(path).channels(); names.size() > 1 && channel.empty())
-    log.note("this is channel {}, the first of {} (--channel)", names[0], fmt::join(names, ", "));
-  log.add({}, scenes->scene({})->warnings);
-  return scenes;
-}
-
-ResultScenes::ResultScenes(const std::filesystem::path& path, const std::string& channel, const Options& options)
-    : path_(path), result_(path, channel) {
-  const Options given = only_fit_flags(options);
-  for (const auto& item : given.all()) {
-    if (item.first != "threads" && item.first != "colours" && item.first != "pictures")
-      bad_call("--{} does not go with {}, which is a result; view its data to fit them anew", item.first,
-               to_utf8(path));
-  }
-}
+ResultScenes::ResultScenes(const std::filesystem::path& path, const std::string& channel, const Workspace& workspace,
+                           Pace& pace)
+    : path_(path), result_(path, channel), workspace_(workspace), pace_(pace) {}
 
 Options ResultScenes::flags_of(size_t image) const {
   const Attributes& attributes = result_.attributes();
@@ -114,7 +99,10 @@ void ResultScenes::attach_counts(Scene& scene, size_t image) {
   const auto input = attributes.text("input");
   if (!input) return;
   try {
-    auto data = std::make_unique<DataScenes>(utf8_path(*input), flags_of(image));
+    const Options flags = flags_of(image);
+    workspace_.require_readable(utf8_path(*input));
+    for (const std::filesystem::path& path : flags.input_files()) workspace_.require_readable(path);
+    auto data = std::make_unique<DataScenes>(utf8_path(*input), flags, pace_);
     const std::shared_ptr<Scene> refitted = data->scene({});
     if (!has_same_photons(*refitted->maps, *scene.maps))
       bad_data("{} no longer has the photons that were fitted", *input);
@@ -127,6 +115,10 @@ void ResultScenes::attach_counts(Scene& scene, size_t image) {
     scene.counts = refitted->counts;
     scene.fit_flags = refitted->fit_flags;
     scene.controls = refitted->controls;
+    scene.analysis = refitted->analysis;
+    scene.fit = refitted->fit;
+    scene.take_phasors(*scene.analysis);
+    if (result_.axes().planes) scene.controls.planes = 0;
     data_ = std::move(data);
   } catch (const Error& fault) {
     scene.warnings.push_back(fmt::format("there are no decays to show, and nothing to refit: {}", fault.what()));
@@ -148,6 +140,8 @@ std::shared_ptr<Scene> ResultScenes::stored_scene(size_t image) {
     scene->phasor = scene->maps;
     scene->omega_per_ns = *omega_per_ns;
   }
+  if (const std::vector<std::string>& names = result_.channels(); names.size() > 1)
+    scene->notes.push_back(fmt::format("this is one of the channels {} (--channel)", fmt::join(names, ", ")));
   data_.reset();
   attach_counts(*scene, image);
   return scene;
@@ -164,7 +158,10 @@ std::shared_ptr<Scene> ResultScenes::scene(const Changes& changes) {
     scene->controls.has_sum = false;
     return scene;
   };
-  if (!scene_ || (has_several && scene_->controls.image != image)) scene_ = placed(stored_scene(image));
+  if (!scene_ || (has_several && scene_->controls.image != image)) {
+    scene_.reset();
+    scene_ = placed(stored_scene(image));
+  }
   Changes refit = changes;
   if (has_several) refit.erase("image");
   is_refitted_ = data_ && !refit.empty();

@@ -2,8 +2,9 @@
 
 #include <map>
 
-#include "deploy/render/surface.h"
-#include "deploy/study/analysis.h"
+#include "deploy/render/distribution_pictures.h"
+#include "deploy/study/region_table.h"
+#include "deploy/viewer/pace.h"
 
 namespace annflim {
 
@@ -36,16 +37,22 @@ struct SceneCounts {
   mutable std::shared_ptr<Binning> binning_;  ///< From the first such call on.
 };
 
-/// What the page may change, and where each stands. An empty list or a count of 0 leaves its control out.
+/// What the page may choose among, and where it stands. An empty list or a count of 0 leaves a control out.
 struct SceneControls {
   std::vector<std::string> methods;
   std::string method;
-  std::string bin = "0";
-  double min_photons = 0;
   size_t channels = 0, channel = 0;
+  size_t planes = 0, plane = 0;
   size_t images = 0;
   std::optional<size_t> image;  ///< Nothing for their sum.
   bool has_sum = false;
+  std::map<std::string, std::string> inferred;  ///< What holds for want of a setting, by the setting's name.
+};
+
+/// The table of an image's regions, and what it was made from.
+struct SceneRegions {
+  RegionSums sums;
+  RegionTable table;
 };
 
 /// One image, as the page shows it.
@@ -61,12 +68,22 @@ struct Scene {
   std::optional<Options> fit_flags;   ///< With which `fit` makes these maps of `input`.
   bool is_stored = false;             ///< The maps are in a result already, or will be.
 
+  /// Null for a live image too, whose analysis goes on in another thread.
+  std::shared_ptr<Analysis> analysis;
+  std::shared_ptr<const Result> fit;
+  PhasorMarks marks;
+
   /// Filled when first asked for.
   std::shared_ptr<const Maps> phasor;
   double omega_per_ns = 0;
+  std::string why_no_phasor;
+  std::shared_ptr<const SceneRegions> regions;
+
+  /// Takes the marks, and the phasors if those cost nothing more.
+  void take_phasors(const Analysis& of);
 };
 
-/// The controls that the user has moved, by their names.
+/// The settings that the user has changed, by their flags' names, and the `file` and `image`. An empty one is unset.
 using Changes = std::map<std::string, std::string>;
 
 /// The image that they name; nothing for the usual one.
@@ -88,7 +105,7 @@ class Scenes {
 /// NaN where no pixel has a value.
 double mean_in(const Maps& maps, Quantity quantity, std::optional<Region> region);
 
-/// Fills the scene's phasor, unless it has one or cannot have one.
+/// Fills the scene's phasor, unless it has one, or else says why it cannot.
 void add_phasor(Scene& scene, ThreadPool& pool);
 
 }  // namespace annflim

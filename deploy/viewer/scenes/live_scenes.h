@@ -4,7 +4,7 @@
 #include <mutex>
 
 #include "deploy/live/watch.h"
-#include "deploy/viewer/scene.h"
+#include "deploy/viewer/scenes/scene.h"
 
 namespace annflim {
 

@@ -1,4 +1,4 @@
-#include "deploy/viewer/decay_panel.h"
+#include "deploy/viewer/panels/decay_panel.h"
 
 #include <algorithm>
 #include <cmath>
@@ -88,11 +88,6 @@ std::vector<double> curve_of(const Maps& maps, const SceneCounts& counts, std::s
   return curve;
 }
 
-std::string with_spread(double value, double spread) {
-  if (!std::isfinite(value)) return "-";
-  return std::isfinite(spread) ? fmt::format("{:#.4g} ± {:#.2g}", value, spread) : fmt::format("{:#.4g}", value);
-}
-
 std::vector<std::vector<std::string>> table_of(const Scene& scene, const Selection& selection,
                                                std::span<const size_t> pixels, const PooledFit* fit) {
   const Maps& maps = *scene.maps;
@@ -101,7 +96,8 @@ std::vector<std::vector<std::string>> table_of(const Scene& scene, const Selecti
   for (size_t index = 0; index < static_cast<size_t>(Quantity::kPhotons); ++index) {
     const auto quantity = static_cast<Quantity>(index);
     const bool is_fitted = fit != nullptr && fit->maps.has(quantity);
-    if ((!maps.has(quantity) && !is_fitted) || quantity == Quantity::kAmplitude) continue;
+    if ((!maps.has(quantity) && !is_fitted) || quantity == Quantity::kAmplitude || quantity == Quantity::kGsCorrelation)
+      continue;
     // A method's one lifetime is not the first of the fit's several.
     const bool is_mapped = maps.has(quantity) && (quantity != Quantity::kTau1 || maps.has(Quantity::kTau2) ||
                                                   !is_fitted || !fit->maps.has(Quantity::kTau2));
@@ -109,9 +105,8 @@ std::vector<std::vector<std::string>> table_of(const Scene& scene, const Selecti
     for (const size_t pixel : is_mapped ? pixels : std::span<const size_t>()) moments.add(maps.value(quantity)[pixel]);
     const double sigma =
         selection.pixel && !maps.sigma(quantity).empty() ? maps.sigma(quantity)[*selection.pixel] : kNoValue;
-    const QuantityInfo& about = describe(quantity);
-    rows.push_back({about.units == "1" ? std::string(about.name) : fmt::format("{} ({})", about.name, about.units),
-                    with_spread(moments.mean(), selection.pixel ? sigma : moments.deviation())});
+    rows.push_back(
+        {name_with_units(quantity), with_spread(moments.mean(), selection.pixel ? sigma : moments.deviation())});
     if (fit != nullptr)
       rows.back().push_back(is_fitted ? with_spread(fit->value(quantity), fit->sigma(quantity)) : "-");
   }
@@ -125,6 +120,16 @@ std::string flags_of(uint8_t bits) {
 }
 
 }  // namespace
+
+std::string with_spread(double value, double spread) {
+  if (!std::isfinite(value)) return "-";
+  return std::isfinite(spread) ? fmt::format("{:#.4g} ± {:#.2g}", value, spread) : fmt::format("{:#.4g}", value);
+}
+
+std::string name_with_units(Quantity quantity) {
+  const QuantityInfo& about = describe(quantity);
+  return about.units == "1" ? std::string(about.name) : fmt::format("{} ({})", about.name, about.units);
+}
 
 DecayPanel decay_panel(const Scene& scene, const Selection& selection) {
   const Maps& maps = *scene.maps;

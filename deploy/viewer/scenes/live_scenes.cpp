@@ -1,4 +1,4 @@
-#include "deploy/viewer/live_scenes.h"
+#include "deploy/viewer/scenes/live_scenes.h"
 
 #include "deploy/viewer/fit_flags.h"
 
@@ -44,6 +44,7 @@ void LiveScenes::offer(const LiveImage& image, const Watch& watch, const Log& lo
             .notes = log.notes(),
             .counts = SceneCounts(copy_of(analysis.source().cube()), analysis, *image.fit),
             .is_stored = true});
+  scene->take_phasors(analysis);
   if (!std::filesystem::is_directory(input_)) scene->fit_flags = for_live_image(analysis, image.frames);
 
   const std::scoped_lock lock(mutex_);

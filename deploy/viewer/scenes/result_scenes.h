@@ -1,18 +1,16 @@
 #pragma once
 
 #include "deploy/io/results/result_file.h"
-#include "deploy/viewer/file_scenes.h"
+#include "deploy/viewer/scenes/file_scenes.h"
+#include "deploy/viewer/workspace.h"
 
 namespace annflim {
-
-/// Without a name, `channel` is the result's only or first one.
-std::unique_ptr<Scenes> open_result_scenes(const std::filesystem::path& path, const std::string& channel,
-                                           const Options& options, Log& log);
 
 /// The stored maps of a result. Where its data still give the same maps, it also has their decays, and can refit them.
 class ResultScenes : public Scenes {
  public:
-  ResultScenes(const std::filesystem::path& path, const std::string& channel, const Options& options);
+  /// Without a name, `channel` is the result's only or first one. The last two must outlive it.
+  ResultScenes(const std::filesystem::path& path, const std::string& channel, const Workspace& workspace, Pace& pace);
 
   std::shared_ptr<Scene> scene(const Changes& changes) override;
   std::vector<Point> trace(Quantity quantity, std::optional<Region> region) override;
@@ -25,6 +23,8 @@ class ResultScenes : public Scenes {
 
   std::filesystem::path path_;
   ResultReader result_;
+  const Workspace& workspace_;
+  Pace& pace_;
   std::unique_ptr<DataScenes> data_;
   std::shared_ptr<Scene> scene_;
   bool is_refitted_ = false;

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "deploy/render/plot.h"
-#include "deploy/viewer/scene.h"
+#include "deploy/viewer/scenes/scene.h"
 
 namespace annflim {
 
@@ -17,6 +17,9 @@ struct DecayPanel {
   std::optional<Plot> decay, residuals;
   std::vector<std::vector<std::string>> table;  ///< Its first row is the header.
 };
+
+std::string with_spread(double value, double spread);
+std::string name_with_units(Quantity quantity);
 
 /// One pixel's counts are those that were fitted, binned; several pixels' are summed unbinned.
 DecayPanel decay_panel(const Scene& scene, const Selection& selection);

@@ -1,0 +1,77 @@
+#include "deploy/io/cached_file.h"
+
+#include <algorithm>
+#include <list>
+
+namespace annflim {
+namespace {
+
+uint64_t bytes_of(const Cube& cube) { return cube.info().height * cube.info().row_bytes(); }
+
+class SharedCube : public Cube {
+ public:
+  explicit SharedCube(std::shared_ptr<MemoryCube> counts) : Cube(counts->info()), counts_(std::move(counts)) {}
+  CountsView rows(IndexRange range, Buffer& buffer) override { return counts_->rows(range, buffer); }
+
+ private:
+  std::shared_ptr<MemoryCube> counts_;
+};
+
+class CachedFile : public DataFile {
+ public:
+  CachedFile(std::unique_ptr<DataFile> file, uint64_t memory_bytes)
+      : DataFile(*file), file_(std::move(file)), memory_bytes_(memory_bytes) {}
+
+  std::unique_ptr<Cube> open(const Slice& slice, Log& log) override {
+    const auto known = std::ranges::find_if(kept_, [&](const Kept& kept) {
+      return kept.slice.channel == slice.channel && kept.slice.frames == slice.frames &&
+             kept.slice.plane == slice.plane;
+    });
+    if (known != kept_.end()) {
+      kept_.splice(kept_.begin(), kept_, known);
+    } else {
+      Log said;
+      std::unique_ptr<Cube> cube = file_->open(slice, said);
+      if (bytes_of(*cube) > memory_bytes_) {
+        log.add(said.notes(), said.warnings());
+        return cube;
+      }
+      make_room(bytes_of(*cube));
+      std::shared_ptr<MemoryCube> counts = copy_of(*cube);
+      kept_.push_front({slice, std::move(counts), said});
+    }
+    log.add(kept_.front().said.notes(), kept_.front().said.warnings());
+    return std::make_unique<SharedCube>(kept_.front().counts);
+  }
+
+  std::vector<double> photons_by_channel() override {
+    if (photons_.empty()) photons_ = file_->photons_by_channel();
+    return photons_;
+  }
+
+ private:
+  struct Kept {
+    Slice slice;
+    std::shared_ptr<MemoryCube> counts;
+    Log said;
+  };
+
+  void make_room(uint64_t bytes) {
+    const auto first_too_many = std::ranges::find_if(
+        kept_, [&](const Kept& kept) { return (bytes += bytes_of(*kept.counts)) > memory_bytes_; });
+    kept_.erase(first_too_many, kept_.end());
+  }
+
+  std::unique_ptr<DataFile> file_;
+  uint64_t memory_bytes_;
+  std::list<Kept> kept_;  ///< The latest first.
+  std::vector<double> photons_;
+};
+
+}  // namespace
+
+std::unique_ptr<DataFile> with_cache(std::unique_ptr<DataFile> file, uint64_t memory_bytes) {
+  return std::make_unique<CachedFile>(std::move(file), memory_bytes);
+}
+
+}  // namespace annflim

@@ -1,0 +1,151 @@
+#include "deploy/viewer/folder_listing.h"
+
+#include <algorithm>
+
+#include "deploy/core/error.h"
+#include "deploy/core/statistics.h"
+#include "deploy/core/text.h"
+#include "deploy/engine/image_fit.h"
+#include "deploy/io/results/result_file.h"
+#include "deploy/io/text/sheet.h"
+#include "deploy/options/sample_sheet.h"
+#include "deploy/render/map_picture.h"
+#include "deploy/render/plot.h"
+#include "deploy/viewer/fit_flags.h"
+
+namespace annflim {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr double kThumbnailSide = 128;
+
+/// An array may as well be a picture of labels, or an IRF.
+std::string_view kind_of_array(const fs::path& path, const Options& flags) {
+  try {
+    if (is_result(path)) return "result";
+    const CubeInfo info = open_data_file(path, read_request(reading_flags(flags)).data.read_options())->channels()[0];
+    if (info.pixels() == 1) return "decay";
+    if (info.height > 1 && info.bins >= 4) return "data";
+  } catch (const Error&) {
+    // Opening it tells the user which setting it needs. A TIFF file that is no stack is a picture.
+    if (!lowercase(to_utf8(path.extension())).starts_with(".t")) return "data";
+  }
+  return "labels";
+}
+
+std::string_view kind_of(const fs::path& path, const Options& flags) {
+  const std::string ending = lowercase(to_utf8(path.extension()));
+  const auto ends_in = [&](std::initializer_list<std::string_view> endings) {
+    return std::ranges::count(endings, ending) > 0;
+  };
+  if (ends_in({".h5", ".hdf5", ".tif", ".tiff", ".btf", ".tf8", ".npy"})) return kind_of_array(path, flags);
+  if (is_listed(path)) return "data";
+  if (ends_in({".safetensors"})) return "model";
+  if (ends_in({".roi", ".zip", ".png"})) return "labels";
+  return ends_in({".txt", ".csv", ".tsv", ".asc", ".dat"}) ? "decay" : "";
+}
+
+/// Later sheets count over earlier ones.
+void take_conditions(const fs::path& sheet, const Workspace& workspace, std::vector<ListedFile>& files) {
+  std::map<std::string, ListedFile*> by_name;
+  for (ListedFile& file : files) by_name[file.name] = &file;
+  try {
+    Log quiet;
+    for (const SheetRow& row : read_sample_sheet(sheet, {}, quiet)) {
+      const auto file = by_name.find(workspace.name_of(row.file));
+      if (file == by_name.end()) continue;
+      for (const auto& [heading, cell] : row.carried) {
+        const std::string name = lowercase(heading);
+        if (name == "condition") file->second->condition = cell;
+        if (name == "replicate" || name == "dish" || name == "animal") file->second->replicate = cell;
+      }
+    }
+  } catch (const Error&) {
+    return;  // It is only a help in filling in the table.
+  }
+}
+
+/// A result's pictures and tables, but not its regions, which can be loaded again.
+void leave_out_side_files(std::vector<ListedFile>& files) {
+  std::vector<std::string> stems;
+  for (const ListedFile& file : files) {
+    if (file.kind == "result") stems.push_back(file.name.substr(0, file.name.rfind('.') + 1));
+  }
+  std::ranges::sort(stems);
+  std::erase_if(files, [&](const ListedFile& file) {
+    const std::string_view name = file.name;
+    const auto after = std::ranges::upper_bound(stems, file.name);
+    return after != stems.begin() && name.starts_with(*std::prev(after)) &&
+           (name.ends_with(".png") || name.ends_with(".csv") || name.ends_with(".ome.tif") ||
+            name.ends_with(".regions.tif"));
+  });
+}
+
+Picture sketch_of(const std::vector<double>& decay) {
+  Series line{"", {}, {kSeriesColours[2], 1.5}};
+  for (const double count : decay) line.points.push_back({static_cast<double>(line.points.size()), count});
+  const Plot plot{.x = {.range = Interval{0, static_cast<double>(decay.size())}},
+                  .y = {.is_log = true},
+                  .series = {line},
+                  .has_grid = false};
+  return {kThumbnailSide, kThumbnailSide, [plot](Surface& surface) {
+            surface.fill({0, 0, kThumbnailSide, kThumbnailSide}, kWhite);
+            draw_plot(plot, {0, 0, kThumbnailSide, kThumbnailSide}, 0.01, surface);
+          }};
+}
+
+}  // namespace
+
+FolderListing list_folder(const Workspace& workspace, const Options& flags) {
+  FolderListing listing;
+  std::vector<fs::path> sheets;
+  size_t seen = 0;
+  for (auto entry = fs::recursive_directory_iterator(workspace.folder(), fs::directory_options::skip_permission_denied);
+       entry != fs::recursive_directory_iterator() && !listing.is_cut; ++entry) {
+    const fs::path& path = entry->path();
+    const bool is_hidden = to_utf8(path.filename()).starts_with('.');
+    if (is_hidden || entry.depth() == FolderListing::kMostDepth) entry.disable_recursion_pending();
+    listing.is_cut = ++seen == FolderListing::kMostFiles;
+    if (std::error_code unknown; is_hidden || !entry->is_regular_file(unknown) || !workspace.holds(path)) continue;
+    try {
+      const std::string_view kind = kind_of(path, flags);
+      if (kind == "decay" && is_sheet_of_files(path)) {
+        if (entry.depth() == 0) sheets.push_back(path);
+      } else if (!kind.empty()) {
+        listing.files.push_back({workspace.name_of(path), kind});
+      }
+    } catch (const Error&) {
+      continue;  // It cannot be read.
+    }
+  }
+  leave_out_side_files(listing.files);
+  std::ranges::sort(listing.files, is_naturally_before, &ListedFile::name);
+  std::ranges::sort(sheets, {}, [](const fs::path& sheet) { return fs::last_write_time(sheet); });
+  for (const fs::path& sheet : sheets) take_conditions(sheet, workspace, listing.files);
+  return listing;
+}
+
+Thumbnail thumbnail_of(const fs::path& path, const Options& flags) {
+  if (is_result(path)) {
+    const Maps maps = ResultReader(path).read();
+    const MapStyle style{.quantity = maps.outputs().empty() ? Quantity::kPhotons : maps.outputs().front().quantity};
+    return {png_url(draw_bare_map(maps, style, kThumbnailSide)), "result"};
+  }
+  const Request request = read_request(reading_flags(flags));
+  Log quiet;
+  Source source = open_source(Input::open(path, request.data, true), request, nullptr, quiet);
+  const CubeInfo& info = source.info();
+  ThreadPool caller_only(1);
+  if (info.pixels() == 1) return {svg_url(sketch_of(source.pooled_decay(caller_only))), "one decay"};
+  const Maps maps = keep_pixels(source.cube(), {0, info.bins}, {.min_photons = 0}, {}, caller_only).maps;
+  const double bright = std::fmax(quantile(maps.value(Quantity::kPhotons), 0.99), 1);
+  const MapStyle style{.quantity = Quantity::kPhotons, .range = Interval{0, bright}, .colours = "grey"};
+  std::string facts = fmt::format("{} × {}", info.width, info.height);
+  for (const auto& [count, what] :
+       {std::pair(source.detectors().count, "channels"), {info.planes, "planes"}, {info.frames, "frames"}})
+    facts += count > 1 ? fmt::format(", {} {}", count, what) : "";
+  return {png_url(draw_bare_map(maps, style, kThumbnailSide)), facts};
+}
+
+}  // namespace annflim

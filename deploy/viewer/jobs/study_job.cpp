@@ -1,0 +1,148 @@
+#include "deploy/viewer/jobs/study_job.h"
+
+#include <algorithm>
+#include <set>
+
+#include "deploy/compare/compare_study.h"
+#include "deploy/core/text.h"
+#include "deploy/io/output_file.h"
+#include "deploy/io/text/csv_writer.h"
+#include "deploy/options/output_names.h"
+#include "deploy/study/batch.h"
+#include "deploy/study/earlier_result.h"
+
+namespace annflim {
+namespace {
+
+namespace fs = std::filesystem;
+using Row = StudyPlan::Row;
+
+bool any_has(const std::vector<Row>& rows, std::string Row::* cell) {
+  return std::ranges::any_of(rows, [&](const Row& row) { return !(row.*cell).empty(); });
+}
+
+/// A folder's table keeps the rows of earlier runs, so the comparison would count a file that is no longer chosen.
+void require_no_others(const StudyPlan& plan) {
+  std::vector<fs::path> inputs(plan.rows.size());
+  std::ranges::transform(plan.rows, inputs.begin(), [](const Row& row) { return utf8_path(row.file); });
+  std::set<fs::path> own;
+  for (const fs::path& result : result_paths(inputs, plan.results / "")) own.insert(result.filename());
+  if (!fs::exists(plan.results)) return;
+  for (const fs::directory_entry& entry : fs::directory_iterator(plan.results)) {
+    if (entry.path().extension() == ".h5" && !own.contains(entry.path().filename()))
+      bad_call("{} is of no file that is chosen now; give this study another name", to_utf8(entry.path()));
+  }
+}
+
+Batch batch_of(const StudyPlan& plan, bool may_replace, Log& log) {
+  Options flags = plan.fit_flags;
+  const auto listed = [&] {
+    return Batch(list_batch({&plan.sheet, 1}, flags, log), {&plan.sheet, 1}, plan.results / "");
+  };
+  Batch batch = listed();
+  for (size_t index = 0; may_replace && index < batch.size(); ++index) {
+    if (find_earlier_result(batch.job(index)).state != EarlierResult::State::kForeign) continue;
+    flags.set("force", "true");
+    return listed();
+  }
+  return batch;
+}
+
+/// Returns how many files have a result.
+size_t fit_all(Batch& batch, Resources& resources, BackgroundJob& job, Log& log) {
+  job.begin_stage("calibrating on all files");
+  batch.calibrate(resources, log, [&](std::span<const SurveyQuestion> questions, const auto& take) {
+    for (size_t index = 0; index < questions.size(); ++index) {
+      job.pace().progress()(static_cast<double>(index) / static_cast<double>(questions.size()));
+      take(answer(questions[index]));
+    }
+  });
+  std::vector<std::string> errors(batch.size());
+  for (size_t index = 0; index < batch.size(); ++index) {
+    const std::string name = to_utf8(batch.job(index).input.filename());
+    job.begin_stage(fmt::format("file {} of {}: {}", index + 1, batch.size(), name));
+    job.pace().progress()(static_cast<double>(index) / static_cast<double>(batch.size()));
+    Log own;
+    try {
+      if (!batch.error(index).empty()) bad_data("{}", batch.error(index));
+      run_job(batch.job(index), resources, own);
+    } catch (const std::exception& fault) {
+      job.pace().check();
+      errors[index] = message_of(fault);
+      own.warn("it is not fitted: {}", errors[index]);
+    }
+    for (const std::string& warning : own.warnings()) log.warn("{}: {}", name, warning);
+  }
+  job.begin_stage("tables and pictures");
+  batch.finish(errors, log);
+  return std::ranges::count(errors, "");
+}
+
+}  // namespace
+
+std::string StudyPlan::sheet_text() const {
+  const bool has_replicates = any_has(rows, &Row::replicate);
+  const bool has_regions = any_has(rows, &Row::regions);
+  CsvWriter table;
+  table.text("file").text("condition");
+  if (has_replicates) table.text("replicate");
+  if (has_regions) table.text("regions");
+  table.end_row();
+  // A name that starts as a formula does would get a mark before it.
+  const auto as_path = [](const std::string& name) { return name.find_first_of("=+-@") == 0 ? "./" + name : name; };
+  for (const Row& row : rows) {
+    table.text(as_path(row.file)).typed(row.condition);
+    if (has_replicates) table.typed(row.replicate);
+    if (has_regions) table.text(as_path(row.regions));
+    table.end_row();
+  }
+  return table.take();
+}
+
+std::optional<Options> StudyPlan::compare_flags() const {
+  std::set<std::string> conditions;
+  for (const Row& row : rows) conditions.insert(row.condition);
+  conditions.erase("");
+  if (conditions.size() < 2) return std::nullopt;
+  Options flags;
+  flags.set("by", "condition");
+  if (any_has(rows, &Row::replicate)) flags.set("replicate", "replicate");
+  flags.set("output", to_utf8(page));
+  return flags;
+}
+
+std::vector<fs::path> StudyPlan::taken() const {
+  std::vector<fs::path> paths{sheet, results, page, fs::path(page).replace_extension(".json")};
+  std::erase_if(paths, [](const fs::path& path) { return !fs::exists(fs::symlink_status(path)); });
+  return paths;
+}
+
+std::string run_study(const StudyPlan& plan, bool may_replace, BackgroundJob& job) {
+  require_no_others(plan);
+  Inputs inputs({}, plan.fit_flags);
+  for (const Row& row : plan.rows) inputs.add(std::array{plan.sheet.parent_path() / utf8_path(row.file)}, {});
+  OutputFile sheet(inputs.guard(plan.sheet), may_replace);
+  sheet.write(plan.sheet_text());
+  sheet.commit();
+
+  Log log([&](Log::Level level, std::string_view text) {
+    if (level == Log::Level::kWarning) job.warn(std::string(text));
+  });
+  Batch batch = batch_of(plan, may_replace, log);
+  Resources resources(plan.fit_flags.count("threads", 1, 128).value_or(0));
+  resources.threads().set_checkpoint([&] { job.pace().check(); });
+  const size_t fitted = fit_all(batch, resources, job, log);
+  std::string report =
+      fmt::format("{} of {} files are fitted, into {}.\n", fitted, batch.size(), to_utf8(plan.results));
+
+  std::optional<Options> flags = plan.compare_flags();
+  if (!flags) return report + "With two conditions or more, they would also be compared.";
+  job.begin_stage("comparing");
+  if (may_replace) flags->set("force", "true");
+  Log of_comparison;
+  report += compare_study(plan.results, *flags, of_comparison).text;
+  log.add({}, of_comparison.warnings());
+  return report;
+}
+
+}  // namespace annflim

@@ -1,0 +1,38 @@
+#pragma once
+
+#include "deploy/study/file_job.h"
+#include "deploy/viewer/scenes/scene.h"
+
+namespace annflim {
+
+/// Fits one file anew for each change. It keeps the counts decoded, for as long as the file stays the same.
+class DataScenes : public Scenes {
+ public:
+  /// `pace` must outlive it and its scenes.
+  DataScenes(std::filesystem::path path, const Options& options, Pace& pace);
+
+  std::shared_ptr<Scene> scene(const Changes& changes) override;
+  std::vector<Point> trace(Quantity /*quantity*/, std::optional<Region> /*region*/) override { return {}; }
+
+ private:
+  /// Opens the file as these flags read it, unless it is open so.
+  void open(const Options& flags);
+  /// Forgets all that was read from a file that has changed since. Returns whether one has.
+  bool forget_stale(const Options& flags);
+  /// Puts the chosen frames and plane into the flags.
+  SceneControls choose_image(const Changes& changes, Options& flags) const;
+  std::shared_ptr<Scene> fit(Options flags, SceneControls controls);
+
+  std::filesystem::path path_;
+  Options flags_;
+  Pace& pace_;
+  Input input_;
+  std::string read_as_;
+  Sources sources_;
+  std::shared_ptr<Resources> resources_;
+  std::optional<size_t> brightest_plane_;
+  Changes changes_;
+  std::shared_ptr<Scene> scene_;
+};
+
+}  // namespace annflim
