@@ -10,10 +10,11 @@ Settings are the flags of `annflim fit`, with `_` for `-`. Times are in ns, and 
 from . import _core
 from ._batch import fit_files
 from ._errors import CallError, DataError, Error, FitWarning
-from ._fitting import Model, fit
+from ._fitting import Model, fit, fit_file
 from ._image import Image, read
 from ._lazy import LazyResult
-from ._result import Result
+from ._result import Result, load
+from ._training import train
 
 __all__ = [
     "CallError",
@@ -25,7 +26,10 @@ __all__ = [
     "Model",
     "Result",
     "fit",
+    "fit_file",
     "fit_files",
+    "load",
     "read",
+    "train",
 ]
 __version__ = _core.version.split()[-1]

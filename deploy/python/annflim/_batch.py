@@ -1,6 +1,5 @@
 """Many files on a Dask cluster."""
 
-import io
 import json
 import os
 from collections.abc import Iterable, Iterator
@@ -10,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from . import _core
 from ._errors import Error, warn_of
 from ._settings import FilePath, as_json
+from ._tables import read_table
 
 if TYPE_CHECKING:
     import distributed
@@ -31,11 +31,6 @@ def fit_one(job: str) -> str:
     return ""
 
 
-def as_typed(cell: object) -> object:
-    """The file's text is guarded against spreadsheets, and a DataFrame's need not be."""
-    return cell[1:] if isinstance(cell, str) and cell.startswith(("'=", "'+", "'-", "'@")) else cell
-
-
 def fit_files(
     files: FilePath | Iterable[FilePath], output: FilePath, client: "distributed.Client", **settings: Any
 ) -> "pandas.DataFrame":
@@ -46,7 +41,6 @@ def fit_files(
     files, the model's too, under the same paths.
     """
     import distributed
-    import pandas
 
     inputs = [Path(file).absolute() for file in ([files] if isinstance(files, str | os.PathLike) else files)]
     if not inputs:
@@ -67,5 +61,4 @@ def fit_files(
     warn_of(batch.calibrate(survey))
     jobs = [(None if error else client.submit(fit_one, job, pure=False), error) for job, error in batch.jobs()]
     text = batch.finish([error or outcome(future, DIED) for future, error in jobs])
-    as_text = dict.fromkeys(("file", "condition", "result", "warnings", "error"), str)
-    return pandas.read_csv(io.StringIO(text), converters=as_text).map(as_typed)
+    return read_table(text, ("file", "condition", "result", "warnings", "error"))

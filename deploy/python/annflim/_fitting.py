@@ -1,5 +1,7 @@
 import json
 import os
+from collections.abc import Callable
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
@@ -17,21 +19,13 @@ if TYPE_CHECKING:
     import dask.array
 
 
-def _start(counts: Any, settings: dict[str, Any]) -> Result | LazyResult:
+def _task_of(settings: dict[str, Any], progress: Callable[[float], object] | None = None) -> tuple[Task, Any]:
+    """And the mask, if that is an array."""
+
     def take_array(name: str) -> Any:
         return None if isinstance(settings.get(name), str | os.PathLike) else settings.pop(name, None)
 
-    if isinstance(counts, str | os.PathLike):
-        raise CallError(f"fit takes counts, not the name of a file; give it annflim.read({os.fspath(counts)!r})")
-    image = counts if isinstance(counts, Image) else Image(counts)
-    if (
-        image is counts
-        and "axes" not in settings
-        and image.counts.ndim < 4
-        and (names := {"frames", "pulses_per_pixel"} & set(settings))
-    ):
-        raise CallError(f"the image's frames are summed already; give {names.pop()} to annflim.read")
-    model, mask, irf = take_array("model"), take_array("mask"), take_array("irf")
+    model, mask, irf, regions = map(take_array, ("model", "mask", "irf", "regions"))
     if "model" in settings:
         model = Model.load(settings.pop("model"))
     if model is not None and not isinstance(model, Model):
@@ -40,7 +34,23 @@ def _start(counts: Any, settings: dict[str, Any]) -> Result | LazyResult:
         settings.setdefault("irf_bin_width", irf.bin_width_ns)
         irf = irf.counts
     config = settings.pop("config", None)
-    task = Task(settings, config, model, None if irf is None else np.asarray(irf))
+    return Task(settings, config, model, None if irf is None else np.asarray(irf), regions, progress), mask
+
+
+def _start(counts: Any, settings: dict[str, Any]) -> Result | LazyResult:
+    if isinstance(counts, str | os.PathLike):
+        raise CallError(
+            f"fit takes counts, not the name of a file; give it annflim.read({os.fspath(counts)!r}), or use fit_file"
+        )
+    image = counts if isinstance(counts, Image) else Image(counts)
+    if (
+        image is counts
+        and "axes" not in settings
+        and image.counts.ndim < 4
+        and (names := {"frames", "pulses_per_pixel"} & set(settings))
+    ):
+        raise CallError(f"the image's frames are summed already; give {names.pop()} to annflim.read")
+    task, mask = _task_of(settings)
     return LazyResult(task, image, mask) if is_lazy(image.counts) else task.run(image, mask)
 
 
@@ -54,12 +64,23 @@ def fit(counts: Any, **settings: Any) -> Result | LazyResult:
         annflim.fit(image, method="mle", irf="irf.sdt", tau1=(0.2, 0.8), bin=1)
 
     Arrays of (bin), (x, bin) and (frame, y, x, bin) do too; frames are summed. `axes="CZYXH"` names others.
-    `irf` and `mask` may be arrays, and an
+    `irf`, `mask` and `regions` may be arrays, and an
     IRF then has the data's bins. The counts are not copied, and other threads run meanwhile. A Dask array gives a
     `LazyResult`.
     """
     result = _start(counts, settings)
     warn_of(result.warnings if isinstance(result, Result) else ())
+    return result
+
+
+def fit_file(path: FilePath, *, progress: Callable[[float], object] | None = None, **settings: Any) -> Result:
+    """As `fit`, of a file: with all its planes and any of its channels, and without holding its counts.
+
+    `progress` is told the share that is done. What it raises ends the fit.
+    """
+    task, mask = _task_of(settings, progress)
+    result = task.run(Image(None, name=os.fspath(path)), mask)
+    warn_of(result.warnings)
     return result
 
 
@@ -74,6 +95,11 @@ class Model:
     @classmethod
     def load(cls, path: FilePath) -> "Model":
         return cls(_core.load_model(path))
+
+    def save(self, path: FilePath) -> None:
+        """Does not replace a file."""
+        with Path(path).open("xb") as file:
+            file.write(self.native.serialise())
 
     @overload
     def fit(self, counts: "dask.array.Array", **settings: Any) -> LazyResult: ...

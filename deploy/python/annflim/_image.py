@@ -1,10 +1,22 @@
 import dataclasses
 import json
-from typing import Any
+from collections.abc import Hashable, Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from . import _core
 from ._errors import warn_of
 from ._settings import FilePath, as_json
+
+if TYPE_CHECKING:
+    import xarray
+
+
+def pixel_coordinates(sizes: Mapping[Hashable, int], pixel_size_um: float | None) -> dict[str, Any]:
+    """Of the axes y and x, for xarray."""
+    attributes = {"units": "µm" if pixel_size_um else "px"}
+    return {axis: (axis, np.arange(sizes[axis]) * (pixel_size_um or 1), attributes) for axis in "yx" if axis in sizes}
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -27,6 +39,20 @@ class Image:
     def recording(self) -> str:
         """All but the counts, as JSON."""
         return json.dumps({name: value for name, value in vars(self).items() if name != "counts"}, default=float)
+
+    def to_xarray(self) -> "xarray.DataArray":
+        """With the axes y, x and delay, which has the bins' centres in ns where their width is known."""
+        import xarray
+
+        axes = ("t", "y", "x", "delay")[-np.ndim(self.counts) :]
+        counts = xarray.DataArray(self.counts, dims=axes, name="counts", attrs={"units": "counts"})
+        if self.period_ns:
+            counts.attrs["period_ns"] = self.period_ns
+        coordinates = pixel_coordinates(counts.sizes, self.pixel_size_um)
+        if self.bin_width_ns:
+            delays_ns = (np.arange(counts.sizes["delay"]) + 0.5) * self.bin_width_ns
+            coordinates["delay"] = ("delay", delays_ns, {"units": "ns"})
+        return counts.assign_coords(coordinates)
 
 
 def read(path: FilePath, **settings: Any) -> Image:

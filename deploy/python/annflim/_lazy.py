@@ -19,7 +19,10 @@ def is_lazy(counts: Any) -> bool:
 
 def fit_rows(task: Task, image: Image, counts: NDArray[Any], mask: Any, decay: Any, kept: slice) -> Result:
     result = task.run(dataclasses.replace(image, counts=counts), mask, decay)
-    return Result({name: values[kept] for name, values in result.items()}, result.summary | {"notes": result.notes})
+    if kept == slice(0, counts.shape[-3]):
+        return result
+    maps = {name: values[kept] for name, values in result.items()}
+    return Result(maps, result.summary | {"notes": result.notes}, pixel_size_um=result.pixel_size_um)
 
 
 class LazyResult:
@@ -42,7 +45,7 @@ class LazyResult:
         if not settings["has_threads"]:
             task = dataclasses.replace(task, settings=task.settings | {"threads": 1})
 
-        is_whole = settings["needs_whole_image"]
+        is_whole = settings["needs_whole_image"] or task.regions is not None
         self._heights = (height,) if is_whole else tuple(rows for rows in counts.chunks[-3] if rows > 0)
         self._width = 1 if settings["pool"] else width
         inside = counts if mask is None else counts * (np.nan_to_num(mask) != 0)[..., None]
@@ -83,6 +86,7 @@ class LazyResult:
             lit = [band for band in bands if band.summary["pooled"]["pixels"] > 0] or bands
             texts = {re.split(r"\d", text)[0]: text for band in lit for text in band.warnings}
             maps = {name: np.concatenate([band[name] for band in bands]) for name in result}
-            result = Result(maps, {"notes": result.notes, "warnings": list(texts.values())})
+            summary = {"notes": result.notes, "warnings": list(texts.values())}
+            result = Result(maps, summary, pixel_size_um=result.pixel_size_um)
         warn_of(result.warnings)
         return result

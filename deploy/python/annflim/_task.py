@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -27,6 +28,16 @@ def readable(counts: NDArray[Any]) -> NDArray[Any]:
     return counts
 
 
+def as_labels(regions: Any) -> NDArray[np.uint32]:
+    """As (z, y, x)."""
+    labels = np.asarray(regions)
+    if labels.ndim not in (2, 3) or labels.dtype.kind not in "uib" or labels.min() < 0 or labels.max() >= 2**32:
+        raise DataError("regions must be (y, x) or (z, y, x) of whole numbers, with 0 outside them")
+    if not labels.any():
+        raise DataError("the regions are zero everywhere, so they leave no pixel to fit")
+    return np.ascontiguousarray(labels.reshape(-1, *labels.shape[-2:]), np.uint32)
+
+
 @dataclasses.dataclass(frozen=True)
 class Task:
     """All of a fit but its counts. It can be sent to another process."""
@@ -35,6 +46,8 @@ class Task:
     config: FilePath | None
     model: Any
     irf: NDArray[Any] | None
+    regions: Any = None
+    progress: Callable[[float], object] | None = None
 
     def settings_json(self) -> str:
         return as_json(self.settings | ({} if self.irf is None else {"irf": "the IRF's array"}))
@@ -44,8 +57,11 @@ class Task:
         return dict(json.loads(_core.settle(self.settings_json(), self.config, self.model and self.model.native)))
 
     def run(self, image: Image, mask: Any = None, decay: Any = ()) -> Result:
-        counts = np.asarray(image.counts)
-        check_counts(counts, image.name)
+        """An image without counts is read from the file of its name."""
+        counts = None if image.counts is None else np.asarray(image.counts)
+        if counts is not None:
+            check_counts(counts, image.name)
+            counts = readable(counts)
         if self.irf is not None:
             check_counts(self.irf, "the IRF")
         if mask is not None:
@@ -53,12 +69,23 @@ class Task:
             if mask.ndim > 2:
                 raise DataError(f"the mask has {mask.ndim} axes, but must be (y, x)")
         model, irf = self.model and self.model.native, None if self.irf is None else readable(self.irf)
-        maps, summary = _core.fit(
-            readable(counts), image.recording(), self.settings_json(), self.config, model, mask, irf, list(decay)
+        regions = None if self.regions is None else as_labels(self.regions)
+        maps, summary, table, pixel_size_um = _core.fit(
+            counts,
+            image.recording(),
+            self.settings_json(),
+            self.config,
+            model,
+            mask,
+            regions,
+            irf,
+            list(decay),
+            self.progress,
         )
 
         def shaped(planes: NDArray[Any]) -> NDArray[Any]:
-            axes = 3 if len(planes) > 1 else 2 if planes.shape[1] > 1 else min(counts.ndim - 1, 2)
+            axes = 3 if len(planes) > 1 else 2 if planes.shape[1] > 1 or counts is None else min(counts.ndim - 1, 2)
             return planes.reshape(planes.shape[3 - axes :])
 
-        return Result({name: shaped(planes) for name, planes in maps.items()}, json.loads(summary))
+        maps = {name: shaped(planes) for name, planes in maps.items()}
+        return Result(maps, json.loads(summary), region_table=table, pixel_size_um=pixel_size_um or image.pixel_size_um)

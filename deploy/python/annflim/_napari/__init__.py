@@ -1,0 +1,1 @@
+"""The plug-in for napari. Only `widget` imports napari or Qt."""
