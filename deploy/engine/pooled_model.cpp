@@ -20,10 +20,12 @@ PooledModel beside_model(const RangeSettings& ranges, const Instrument& instrume
   return {ranges.over(widest), {!fixes_components, trained.tau_ns[0].low}};
 }
 
-PooledModel beside_method(const RangeSettings& ranges, const Method& method, const Instrument& instrument,
+PooledModel beside_method(const Request& request, const Method& method, const Instrument& instrument,
                           std::optional<int> components) {
+  const RangeSettings& ranges = request.ranges;
+  const int expected = std::max(static_cast<int>(request.method.phasor_components.size()), 2);
   const auto most = static_cast<int>(std::clamp<size_t>(instrument.window.size() / 2, 2, kMaxComponents + 1)) - 1;
-  const int usual = ranges.chooses_components ? most : components.value_or(2);
+  const int usual = ranges.chooses_components ? most : components.value_or(expected);
   const SelectionRules rules{!ranges.fixes_components() && !components,
                              ranges.given[Quantity::kTau1].value_or(Interval()).low};
   if (method.usual_components > 1 || ranges.fixes_components())
@@ -53,7 +55,7 @@ SupportedFit PooledModel::fit(const Instrument& instrument, std::span<const doub
 PooledModel pooled_model(const Request& request, const Method& method, const Instrument& instrument, const Model* model,
                          std::optional<int> components) {
   PooledModel pooled = model != nullptr ? beside_model(request.ranges, instrument, model->ranges)
-                                        : beside_method(request.ranges, method, instrument, components);
+                                        : beside_method(request, method, instrument, components);
   pooled.parts_follow_whole = !request.method.maps_fret();
   pooled.joint = request.method.joint;
   return pooled;
