@@ -34,8 +34,13 @@ async function showCommand() {
 }
 
 $("train").onclick = async () => {
-  const answer = await write("train", { ...trainingRequest(), start: true });
-  if (!answer || (await followJob()) !== "done") return;
+  const asked = trainingRequest();
+  const answer = await write("train", { ...asked, start: true });
+  const outcome = answer && (await followJob());
+  if (outcome === "failed" && asked.like.some((name) => $("job-stage").textContent.includes(name))) {
+    $("job-stage").append(". If that file is of another instrument, untick “Also cover…”, or the file under Study.");
+  }
+  if (outcome !== "done") return;
   await listFiles();
   chooseModel(answer.file);
 };

@@ -42,8 +42,9 @@ widget.form.regions.value = labels
 fit()
 assert widget.result.region_table()[["region", "pixels"]].to_numpy().tolist() == [[3, 256 * 512]]
 
+# Two corners of a rectangle, and the centre and the radii of an ellipse.
 shapes = viewer.add_shapes(
-    [[[9.5, 19.5], [109.5, 219.5]], [[200, 200], [300, 400]]], shape_type=["rectangle", "ellipse"]
+    [[[9.5, 19.5], [109.5, 219.5]], [[250, 300], [50, 100]]], shape_type=["rectangle", "ellipse"]
 )
 widget.form.regions.value = shapes
 fit()

@@ -22,7 +22,7 @@ from .reader import SOURCE
 METHODS = ("mle", "phasor", "global", "lsir", "lsm", "laguerre", "cmm", "iem", "bcmm")
 WITH_COMPONENTS = ("mle", "global", "lsir", "lsm", "laguerre")
 FIND_CELLS = "auto"
-SHOWN_COLUMNS = ("name", "pixels", "photons", "pooled_tau_mean", "pooled_tau_mean_total_sigma")
+SHOWN_COLUMNS = ("name", "pooled_tau_mean", "pooled_tau_mean_total_sigma", "pixels", "photons")
 
 
 class Cancelled(Exception):
