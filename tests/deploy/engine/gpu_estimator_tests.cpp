@@ -60,7 +60,7 @@ class Gpu : public ::testing::Test {
     SCOPED_TRACE(flags);
     const Maps expected = fit(flags, "cpu");
     const size_t launches = card.launches;
-    const Maps found = fit(flags, "auto");
+    const Maps found = fit(flags, "cuda");
     EXPECT_GT(card.launches, launches);
     EXPECT_EQ(ResultReader(folder / "out.h5").attributes().text("device"), "emulated GPU") << notes;
     EXPECT_EQ(found.status()[1], status::kTooDim);
