@@ -85,7 +85,17 @@ FitPlan::FitPlan(const Instrument& instrument, const FitOptions& fit_options)
       float_extras(extras_of<float>(instrument)),
       double_tables(make_tables(model, options, double_extras)),
       float_tables(make_tables(model, options, float_extras)),
-      starts(model, double_tables, options.bounds.components) {}
+      starts(model, double_tables, options.bounds.components) {
+  const auto& by_amplitude = double_tables.split_by_amplitude;
+  if (!options.may_merge_bins || options.exact || shape().has_extras || shape().least_squares ||
+      std::ranges::count(by_amplitude, true) > 0)
+    return;
+  const auto of_lifetimes = [&](const double* bounds) {
+    return std::span(bounds + slot::kLogTau, options.bounds.components);
+  };
+  merged = MergedBins::of(
+      model, {std::ranges::min(of_lifetimes(double_tables.low)), std::ranges::max(of_lifetimes(double_tables.high))});
+}
 
 DecayFitter::DecayFitter(const Instrument& instrument, const FitOptions& options)
     : plan_(std::make_unique<FitPlan>(instrument, options)) {}
@@ -102,8 +112,9 @@ size_t DecayFitter::tile_pixels() const { return FitPlan::kTilePixels; }
 
 size_t DecayFitter::scratch_bytes() const {
   // The widest lanes of counts, and for each pixel its start, its solution and its best candidates.
-  constexpr size_t kColumns = 2 * slot::kCount + 2 * StartTables::kFamilies + 4;
-  return Scratch::bytes_for<float>(16 * plan_->window.size()) + kColumns * Scratch::bytes_for<double>(tile_pixels());
+  constexpr size_t kColumns = 2 * slot::kCount + 2 * StartTables::kFamilies + 5;
+  return Scratch::bytes_for<float>(16 * plan_->window.size()) + kColumns * Scratch::bytes_for<double>(tile_pixels()) +
+         Scratch::bytes_for<float>(plan_->merged.stride * tile_pixels());
 }
 
 void DecayFitter::fit(CountsView tile, const MapsView& maps, Scratch scratch) const {

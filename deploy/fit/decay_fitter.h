@@ -25,6 +25,7 @@ struct FitOptions {
   bool exact = false;
   /// For one lifetime by maximum likelihood: makes up for the bias that a background's bound at 0 brings.
   bool corrects_zero_background = false;
+  bool may_merge_bins = true;  ///< See MergedBins.
 };
 
 struct FitPlan;

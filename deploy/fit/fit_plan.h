@@ -10,6 +10,7 @@
 #include "deploy/core/maps.h"
 #include "deploy/decay/decay_model.h"
 #include "deploy/fit/decay_fitter.h"
+#include "deploy/fit/merged_bins.h"
 #include "deploy/fit/start_table.h"
 
 namespace annflim {
@@ -35,6 +36,7 @@ struct FitPlan {
   FitTables<double> double_tables;
   FitTables<float> float_tables;
   StartTable starts;
+  MergedBins merged;  ///< Empty where the search takes all bins.
 };
 
 /// One call of a back end.

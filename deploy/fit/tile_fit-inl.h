@@ -1,5 +1,7 @@
 // Fits a tile of pixels on the CPU, kLanes at a time. Included inside a back end's namespace, after the maths.
 
+#include "deploy/fit/merged_bins-inl.h"
+
 template <class L>
 class TileFitter {
  public:
@@ -12,6 +14,7 @@ class TileFitter {
       start_[k] = column();
       solution_[k] = column();
     }
+    merged_ = scratch_.take<Real>(plan_.merged.stride * FitPlan::kTilePixels);
     cost_ = column();
     converged_ = column();
     queue_ = scratch_.take<uint32_t>(FitPlan::kTilePixels);
@@ -28,8 +31,12 @@ class TileFitter {
       Lane parameters[kSize];
       start_from_maps<L>(tables_, {start, first, left_from(first)}, parameters);
       for (int k = 0; k < kSize; ++k) store(parameters[k], start_[k] + first);
+      if (!merges_) continue;
+      gather_block(first);
+      merge_block(first);
     }
-    search(tile_.pixels);
+    if (merges_) search(tile_.pixels);
+    search(settle_on_merged_bins());
   }
 
   void fit_from_table() {
@@ -38,25 +45,31 @@ class TileFitter {
     for (size_t first = 0; first < tile_.pixels; first += kLanes) {
       gather_block(first);
       candidates[first / kLanes] = Candidates::of(starts, LaneCounts{counts_});
+      if (merges_) merge_block(first);
     }
+    if (merges_) search_on_merged_bins(candidates);
     size_t queued = tile_.pixels;
     for (int round = 0; round < L::kComponents && queued > 0; ++round) {
-      for (size_t first = 0; first < tile_.pixels; first += kLanes) {
-        Lane parameters[kSize];
-        candidates[first / kLanes].template take_next<L>(tables_, starts, parameters);
-        for (int k = 0; k < kSize; ++k) store(parameters[k], start_[k] + first);
-      }
-      search(queued);
+      for (size_t first = 0; first < tile_.pixels; first += kLanes) take_start(candidates[first / kLanes], first);
+      search(round == 0 ? settle_on_merged_bins() : queued);
       queued = queue_doubtful();
     }
   }
 
   void write_maps() {
-    for (size_t first = 0; first < tile_.pixels; first += kLanes) write_block(first);
+    if (plan_.merged.groups() == 0) {
+      for (size_t first = 0; first < tile_.pixels; first += kLanes) write_block(first);
+    }
+    for (size_t first = 0; first < unsettled_.size(); first += kLanes)
+      write_scattered(unsettled_.subspan(first, std::min(kLanes, unsettled_.size() - first)));
   }
 
  private:
   static constexpr uint32_t kIdle = ~0U;
+  /// In place of the cost of a pixel whose maps are written.
+  static constexpr Real kSettled = -kUnsolved;
+  static constexpr Real kSameOptimum = 0.05;
+  static constexpr bool kMayMerge = !L::kHasScale;
 
   /// One value for each pixel, with zeros in the lanes past the last.
   Real* column() {
@@ -71,25 +84,50 @@ class TileFitter {
     gather_lanes(tile_.slice(first, left_from(first)), plan_.window.begin, plan_.window.size(), counts_);
   }
 
-  template <class Sample>
-  void put_in_lane(const Sample* histograms, size_t pixel, size_t lane) {
-    const Sample* window = histograms + pixel * tile_.bins + plan_.window.begin;
-    for (size_t bin = 0; bin < plan_.window.size(); ++bin) counts_[bin * kLanes + lane] = window[bin];
+  void take_start(Candidates& candidates, size_t first) {
+    Lane parameters[kSize];
+    candidates.take_next<L>(tables_, plan_.starts.tables(), parameters);
+    for (int k = 0; k < kSize; ++k) store(parameters[k], start_[k] + first);
+  }
+
+  /// A doubtful optimum counts as converged only if the next start leads there too.
+  void search_on_merged_bins(const Candidates* candidates) {
+    for (int round = 0; round < std::min(L::kComponents, 2); ++round) {
+      for (size_t first = 0; first < tile_.pixels; first += kLanes) {
+        Candidates own = candidates[first / kLanes];
+        for (int taken = 0; taken <= round; ++taken) take_start(own, first);
+      }
+      search(round == 0 ? tile_.pixels : queue_doubtful());
+    }
+  }
+
+  void merge_block(size_t first) { merge_counts(plan_.merged, counts_, merged_ + first * plan_.merged.stride); }
+
+  void put_in_lane(size_t pixel, size_t lane) {
+    tile_.slice(pixel, 1).visit([&](const auto* own) {
+      for (size_t bin = 0; bin < plan_.window.size(); ++bin)
+        counts_[bin * kLanes + lane] = own[plan_.window.begin + bin];
+    });
   }
 
   /// What the lanes are working on, as arrays, so that one lane can change.
   struct LaneState {
     uint32_t pixel[kLanes];
+    const Real* groups[kLanes];
     Real parameters[kSize][kLanes];
     Real photons[kLanes], finished[kLanes], cost[kLanes], converged[kLanes];
   };
 
-  void assign(uint32_t pixel, size_t lane, LaneState& lanes) {
-    if (tile_.type == SampleType::kUint16) {
-      put_in_lane(static_cast<const uint16_t*>(tile_.data), pixel, lane);
-    } else {
-      put_in_lane(static_cast<const float*>(tile_.data), pixel, lane);
+  NormalEquations<kSize> equations_at(const Lane (&parameters)[kSize], const LaneState& lanes) const {
+    if constexpr (kMayMerge) {
+      if (merges_) return MergedEquations<L>(plan_.merged, parameters, load(lanes.photons)).of(lanes.groups);
     }
+    return cost_equations(tables_, Mixture<L>(tables_, parameters), LaneCounts{counts_}, load(lanes.photons));
+  }
+
+  void assign(uint32_t pixel, size_t lane, LaneState& lanes) {
+    if (!merges_) put_in_lane(pixel, lane);
+    lanes.groups[lane] = merged_ + pixel * plan_.merged.stride;
     lanes.pixel[lane] = pixel;
     lanes.photons[lane] = maps_.value[Quantity::kPhotons][pixel];
     for (int k = 0; k < kSize; ++k) lanes.parameters[k][lane] = start_[k][pixel];
@@ -97,6 +135,11 @@ class TileFitter {
 
   void keep_if_better(size_t lane, const LaneState& lanes) {
     const uint32_t pixel = lanes.pixel[lane];
+    if (merges_ && cost_[pixel] < kUnsolved) {
+      for (int k = 0; k < L::kBackground; ++k)
+        converged_[pixel] *= std::abs(lanes.parameters[k][lane] - solution_[k][pixel]) < kSameOptimum ? 1 : 0;
+      return;
+    }
     if (!is_better_optimum(tables_, lanes.cost[lane], cost_[pixel], converged_[pixel] > 0)) return;
     cost_[pixel] = lanes.cost[lane];
     converged_[pixel] = lanes.converged[lane];
@@ -106,6 +149,7 @@ class TileFitter {
   /// Runs the first `queued` pixels of the queue from their starts. A lane that finishes takes the next pixel at
   /// once, so that one slow pixel does not hold up the others.
   void search(size_t queued) {
+    if (queued == 0) return;
     LaneState lanes;
     size_t next = 0;
     for (size_t lane = 0; lane < kLanes; ++lane) {
@@ -116,18 +160,21 @@ class TileFitter {
         lanes.pixel[lane] = kIdle;
       }
     }
+    // A step on all bins follows, so a search on merged ones can end early, at the step that it would try next.
+    FitTables<Real> tables = tables_;
+    constexpr Real kMergedTolerance = 0.05;
+    if (merges_) tables.tolerance = kMergedTolerance;
     BoundedSearch<L> state{};
     Mask fresh(true);
     for (size_t busy = next; busy > 0;) {
       Lane start[kSize];
       for (int k = 0; k < kSize; ++k) start[k] = load(lanes.parameters[k]);
       state.restart(fresh, start);
-      const Mixture<L> mixture(tables_, state.trial);
-      const auto equations = cost_equations(tables_, mixture, LaneCounts{counts_}, load(lanes.photons));
-      fresh = state.advance(tables_, equations);
+      fresh = state.advance(tables, equations_at(state.trial, lanes));
       if (!any(fresh)) continue;
 
-      for (int k = 0; k < kSize; ++k) store(state.best[k], lanes.parameters[k]);
+      for (int k = 0; k < kSize; ++k)
+        store(choose(Mask(merges_) && state.converged, state.trial[k], state.best[k]), lanes.parameters[k]);
       store(choose(fresh, 1, 0), lanes.finished);
       store(choose(state.converged, 1, 0), lanes.converged);
       store(state.at_best.cost, lanes.cost);
@@ -144,6 +191,14 @@ class TileFitter {
     }
   }
 
+  void enqueue(Mask lanes, size_t first, size_t& queued) {
+    Real flags[kLanes];
+    store(choose(lanes, 1, 0), flags);
+    for (size_t lane = 0; lane < std::min(kLanes, left_from(first)); ++lane) {
+      if (flags[lane] > 0) queue_[queued++] = static_cast<uint32_t>(first + lane);
+    }
+  }
+
   /// Returns how many it has queued.
   size_t queue_doubtful() {
     size_t queued = 0;
@@ -151,11 +206,7 @@ class TileFitter {
       Lane parameters[kSize];
       for (int k = 0; k < kSize; ++k) parameters[k] = load(solution_[k] + first);
       const Mask doubtful = is_doubtful<L>(tables_, parameters, load(converged_ + first) > 0);
-      Real flags[kLanes];
-      store(choose(doubtful, 1, 0), flags);
-      for (size_t lane = 0; lane < std::min(kLanes, left_from(first)); ++lane) {
-        if (flags[lane] > 0) queue_[queued++] = static_cast<uint32_t>(first + lane);
-      }
+      enqueue(doubtful && load(cost_ + first) > kSettled, first, queued);
     }
     return queued;
   }
@@ -164,10 +215,71 @@ class TileFitter {
     gather_block(first);
     Lane parameters[kSize];
     for (int k = 0; k < kSize; ++k) parameters[k] = load(solution_[k] + first);
+    write_lanes({maps_, first, left_from(first)}, parameters, load(cost_ + first), load(converged_ + first));
+  }
+
+  void write_lanes(const LaneMaps& place, const Lane (&parameters)[kSize], Lane cost, Lane converged) const {
+    place.write_cost(cost);
+    place.write_fit<L>(tables_, parameters, LaneCounts{counts_}, cost < kUnsolved, converged > 0);
+  }
+
+  /// Writes the maps of the pixels that have a clear optimum on merged bins. Returns how many others it has queued.
+  size_t settle_on_merged_bins() {
+    if (!merges_) return tile_.pixels;
+    merges_ = false;
+    size_t queued = 0;
+    if constexpr (kMayMerge) {
+      for (size_t first = 0; first < tile_.pixels; first += kLanes) enqueue(!settle_block(first), first, queued);
+    }
+    unsettled_ = {scratch_.take<uint32_t>(FitPlan::kTilePixels), queued};
+    std::copy_n(queue_, queued, unsettled_.begin());
+    return queued;
+  }
+
+  /// Which of several optima a pixel ends at depends on its way, so such a one starts anew. The others go on from where
+  /// they are.
+  Mask settle_block(size_t first) {
+    Lane parameters[kSize];
+    for (int k = 0; k < kSize; ++k) parameters[k] = load(solution_[k] + first);
+    const Mask is_clear = load(converged_ + first) > 0;
+    store(kUnsolved, cost_ + first);
+    if (!any(is_clear)) return is_clear;
+    gather_block(first);
+    const Real* groups[kLanes];
+    for (size_t lane = 0; lane < kLanes; ++lane) groups[lane] = merged_ + (first + lane) * plan_.merged.stride;
     const LaneMaps place{maps_, first, left_from(first)};
-    place.write_cost(load(cost_ + first));
-    place.write_fit<L>(tables_, parameters, LaneCounts{counts_}, load(cost_ + first) < kUnsolved,
-                       load(converged_ + first) > 0);
+    const auto on_merged = MergedEquations<L>(plan_.merged, parameters, place.read(Quantity::kPhotons)).of(groups);
+    const Mask is_short =
+        write_after_last_step<L>(tables_, parameters, LaneCounts{counts_}, on_merged.curvature, place);
+    for (int k = 0; k < kSize; ++k) store(choose(is_clear, parameters[k], load(start_[k] + first)), start_[k] + first);
+    store(choose(is_clear && is_short, kSettled, kUnsolved), cost_ + first);
+    return is_clear && is_short;
+  }
+
+  void write_scattered(std::span<const uint32_t> pixels) {
+    const size_t count = pixels.size();
+    const auto pixel_of = [&](size_t lane) { return pixels[std::min(lane, count - 1)]; };
+    const auto gather = [&](const Real* column, Real* lanes) {
+      for (size_t lane = 0; lane < kLanes; ++lane) lanes[lane] = column[pixel_of(lane)];
+    };
+    Real values[2][kQuantityCount][kLanes];
+    uint8_t status[kLanes];
+    MapsView own{.status = status};
+    for (size_t index = 0; index < kQuantityCount; ++index) {
+      if (maps_.value.items[index] != nullptr)
+        gather(maps_.value.items[index], own.value.items[index] = values[0][index]);
+      if (maps_.sigma.items[index] != nullptr)
+        gather(maps_.sigma.items[index], own.sigma.items[index] = values[1][index]);
+    }
+    Real columns[kSize + 2][kLanes];
+    for (int k = 0; k < kSize; ++k) gather(solution_[k], columns[k]);
+    gather(cost_, columns[kSize]);
+    gather(converged_, columns[kSize + 1]);
+    Lane parameters[kSize];
+    for (int k = 0; k < kSize; ++k) parameters[k] = load(columns[k]);
+    for (size_t lane = 0; lane < kLanes; ++lane) put_in_lane(pixel_of(lane), lane);
+    write_lanes({own, 0, count}, parameters, load(columns[kSize]), load(columns[kSize + 1]));
+    for (size_t lane = 0; lane < count; ++lane) maps_.copy_pixel(own, lane, pixel_of(lane));
   }
 
   const FitPlan& plan_;
@@ -175,8 +287,11 @@ class TileFitter {
   CountsView tile_;
   const MapsView& maps_;
   Scratch scratch_;
+  bool merges_ = plan_.merged.groups() > 0;  ///< Only in the first search.
   Real* counts_;
+  Real* merged_;  ///< (pixel, group)
   uint32_t* queue_;
+  std::span<uint32_t> unsettled_;  ///< By the merged bins.
   Real* start_[kSize] = {};
   Real* solution_[kSize] = {};
   Real* cost_;

@@ -11,23 +11,23 @@ namespace annflim {
 namespace {
 
 constexpr int kMostTerms = kPatterns.size() + 1;
-constexpr int kMostSteps = 40;
+constexpr int kMostScoringSteps = 40;
 /// The squared length of a last step, in sigmas.
 constexpr double kSettled = 1e-3;
 /// Photons. An empty bin of a pattern must not make a photon there impossible.
 constexpr double kLeastInBin = 0.5;
 
-using Vector = Eigen::Matrix<double, Eigen::Dynamic, 1, 0, kMostTerms>;
-using Matrix = Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, 0, kMostTerms, kMostTerms>;
+using TermVector = Eigen::Matrix<double, Eigen::Dynamic, 1, 0, kMostTerms>;
+using TermMatrix = Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, 0, kMostTerms, kMostTerms>;
 using Bins = Eigen::Map<Eigen::ArrayXf>;
 
 /// Non-negative least squares from the normal equations. There are so few terms that each active set is tried.
-Vector solve_non_negative(const Matrix& normal, const Vector& right) {
+TermVector solve_non_negative(const TermMatrix& normal, const TermVector& right) {
   const auto terms = static_cast<unsigned>(right.size());
-  Vector best = Vector::Zero(terms);
+  TermVector best = TermVector::Zero(terms);
   for (unsigned held = 0; held + 1 < 1U << terms; ++held) {
-    Matrix reduced = normal;
-    Vector target = right;
+    TermMatrix reduced = normal;
+    TermVector target = right;
     for (unsigned k = 0; k < terms; ++k) {
       if ((held >> k & 1U) == 0) continue;
       reduced.row(k).setZero();
@@ -35,7 +35,7 @@ Vector solve_non_negative(const Matrix& normal, const Vector& right) {
       reduced(k, k) = 1;
       target[k] = 0;
     }
-    Vector solution = reduced.llt().solve(target);
+    TermVector solution = reduced.llt().solve(target);
     if (!(solution.minCoeff() >= 0)) continue;
     if (held == 0) return solution;
     if (solution.dot(right) > best.dot(right)) best = solution;
@@ -48,8 +48,8 @@ Vector solve_non_negative(const Matrix& normal, const Vector& right) {
 class Unmixer::Mixture {
  public:
   struct Solution {
-    Vector photons;
-    Matrix covariance;
+    TermVector photons;
+    TermMatrix covariance;
     bool has_settled;
   };
 
@@ -89,10 +89,10 @@ class Unmixer::Mixture {
     for (Eigen::Index bin = 0; bin < bins_; ++bin)
       excess[bin] = static_cast<float>(all_bins[window.begin + bin]) - blank_[bin];
     const Eigen::Index terms = shapes_.cols();
-    Solution solution{Vector::Constant(terms, std::max(excess.sum(), 1.0F) / static_cast<double>(terms))};
-    Matrix normal(terms, terms);
-    Vector right(terms);
-    for (int step = 0; step < kMostSteps && !solution.has_settled; ++step) {
+    Solution solution{TermVector::Constant(terms, std::max(excess.sum(), 1.0F) / static_cast<double>(terms))};
+    TermMatrix normal(terms, terms);
+    TermVector right(terms);
+    for (int step = 0; step < kMostScoringSteps && !solution.has_settled; ++step) {
       expect(solution.photons, weights);
       weights = is_counted_ / weights.max(1e-12F);
       for (Eigen::Index k = 0; k < terms; ++k) {
@@ -101,17 +101,17 @@ class Unmixer::Mixture {
         for (Eigen::Index other = 0; other <= k; ++other)
           normal(k, other) = normal(other, k) = (weighted * shapes_.col(other)).sum();
       }
-      const Vector change = solve_non_negative(normal, right) - solution.photons;
+      const TermVector change = solve_non_negative(normal, right) - solution.photons;
       // A float's rounding limits the brightest.
       solution.has_settled = change.dot(normal * change) < kSettled + 1e-9 * solution.photons.sum();
       // Whole steps can swing to and fro for a few photons.
-      solution.photons += step < 4 || solution.has_settled ? change : Vector(change / (step < 12 ? 2 : 6));
+      solution.photons += step < 4 || solution.has_settled ? change : TermVector(change / (step < 12 ? 2 : 6));
     }
-    solution.covariance = normal.llt().solve(Matrix::Identity(terms, terms));
+    solution.covariance = normal.llt().solve(TermMatrix::Identity(terms, terms));
     return solution;
   }
 
-  void expect(const Vector& photons, Bins counts) const {
+  void expect(const TermVector& photons, Bins counts) const {
     counts = blank_;
     for (Eigen::Index k = 0; k < photons.size(); ++k) counts += static_cast<float>(photons[k]) * shapes_.col(k);
   }
@@ -139,9 +139,9 @@ class Unmixer::Mixture {
   void require_distinct() const {
     constexpr double kMostVariance = 1e4;
     const Eigen::MatrixXd scaled = (shapes_.colwise() * (is_counted_ / shapes_.rowwise().mean()).sqrt()).cast<double>();
-    const Matrix information = scaled.transpose().lazyProduct(scaled);
-    const Eigen::LLT<Matrix> factors(information);
-    const Matrix covariance = factors.solve(Matrix::Identity(shapes_.cols(), shapes_.cols()));
+    const TermMatrix information = scaled.transpose().lazyProduct(scaled);
+    const Eigen::LLT<TermMatrix> factors(information);
+    const TermMatrix covariance = factors.solve(TermMatrix::Identity(shapes_.cols(), shapes_.cols()));
     if (factors.info() != Eigen::Success || !(covariance.diagonal().maxCoeff() < kMostVariance))
       bad_data("the patterns are too much alike to tell apart, or one is a mixture of the others (--patterns)");
   }
@@ -187,7 +187,7 @@ PooledFit Unmixer::fit_pooled(std::span<const double> counts) const {
   mixture_->expect(solution.photons, Bins(expected.data(), expected.size()));
   fit.expected.assign(expected.begin(), expected.end());
 
-  const Matrix& covariance = solution.covariance;
+  const TermMatrix& covariance = solution.covariance;
   for (Eigen::Index k = 0; k < static_cast<Eigen::Index>(mixture_->species); ++k) {
     fit.correlations[{kPatterns.at(k), Quantity::kPhotons}] =
         covariance.row(k).sum() / std::sqrt(covariance(k, k) * covariance.sum());

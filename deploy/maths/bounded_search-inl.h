@@ -82,6 +82,15 @@ class BoundedSearch {
     return converged || evaluations_ >= Real(tables.max_iterations) || !has_solution();
   }
 
+  /// One undamped step from `start` to `trial`. Returns the gain in deviance that it promises.
+  ANNFLIM_MATHS Lane step_from(const FitTables<Real>& tables, const Lane (&start)[kSize],
+                               const NormalEquations<kSize>& at_start) {
+    for (int k = 0; k < kSize; ++k) best[k] = start[k];
+    at_best = at_start;
+    damping_ = 0;
+    return propose(tables);
+  }
+
  private:
   static constexpr Real kNoCost = 1e37;
   static constexpr Real kFirstDamping = 2e-3;

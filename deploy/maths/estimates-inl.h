@@ -34,18 +34,13 @@ class Uncertainty {
       }
       noise_ = factors_;
     }
-    for (int row = 0; row < kSize; ++row) {
-      const Real span = tables.high[L::slot_of(row)] - tables.low[L::slot_of(row)];
-      is_free_[row] = span > 0;
-      if (!is_free_[row]) {
-        for (int k = 0; k < kSize; ++k) factors_.at(row, k) = 0;
-      }
-      // The bounds count as information: a sigma never exceeds half of its range.
-      const Real from_bounds = is_free_[row] ? 4 / (span * span) : 1;
-      factors_.at(row, row) += from_bounds;
-      noise_.at(row, row) += from_bounds;
-    }
-    factorise(factors_);
+    add_bounds(tables);
+  }
+
+  /// Of a likelihood fit whose equations, with the Fisher information, are at hand.
+  ANNFLIM_MATHS Uncertainty(const FitTables<Real>& tables, const NormalEquations<kSize>& equations)
+      : background_score_(equations.descent[L::kBackground]), factors_(equations.curvature), noise_(factors_) {
+    add_bounds(tables);
   }
 
   ANNFLIM_MATHS Estimate of(const Dual<kSize>& quantity) const {
@@ -77,6 +72,21 @@ class Uncertainty {
   }
 
  private:
+  ANNFLIM_MATHS void add_bounds(const FitTables<Real>& tables) {
+    for (int row = 0; row < kSize; ++row) {
+      const Real span = tables.high[L::slot_of(row)] - tables.low[L::slot_of(row)];
+      is_free_[row] = span > 0;
+      if (!is_free_[row]) {
+        for (int k = 0; k < kSize; ++k) factors_.at(row, k) = 0;
+      }
+      // The bounds count as information: a sigma never exceeds half of its range.
+      const Real from_bounds = is_free_[row] ? 4 / (span * span) : 1;
+      factors_.at(row, row) += from_bounds;
+      noise_.at(row, row) += from_bounds;
+    }
+    factorise(factors_);
+  }
+
   Lane background_score_ = 0;
   Symmetric<kSize> factors_, noise_;
   bool is_free_[kSize];

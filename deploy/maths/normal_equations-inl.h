@@ -51,6 +51,19 @@ struct NormalEquations {
   }
 };
 
+/// `column` has the derivatives of the bin's expected count.
+template <int Size>
+ANNFLIM_HOT void add_terms(const BinTerms& terms, const Lane (&column)[Size], NormalEquations<Size>& sums) {
+  sums.cost += terms.cost;
+  ANNFLIM_UNROLL
+  for (int row = 0; row < Size; ++row) {
+    sums.descent[row] = mul_add(terms.pull, column[row], sums.descent[row]);
+    const Lane weighted = terms.weight * column[row];
+    ANNFLIM_UNROLL
+    for (int k = 0; k <= row; ++k) sums.curvature.at(row, k) = mul_add(weighted, column[k], sums.curvature.at(row, k));
+  }
+}
+
 /// Sums over bins for columns of the Jacobian that lack their constant factors; `finish` supplies those.
 template <class L, class Cost>
 class BinSums {
@@ -94,17 +107,7 @@ class BinSums {
       expected += extras_[bin].blank;
     }
 
-    const BinTerms terms = cost_(count, expected);
-    sums_.cost += terms.cost;
-    ANNFLIM_UNROLL
-    for (int row = 0; row < kSize; ++row) {
-      sums_.descent[row] = mul_add(terms.pull, column[row], sums_.descent[row]);
-      const Lane weighted = terms.weight * column[row];
-      ANNFLIM_UNROLL
-      for (int k = 0; k <= row; ++k) {
-        sums_.curvature.at(row, k) = mul_add(weighted, column[k], sums_.curvature.at(row, k));
-      }
-    }
+    add_terms(cost_(count, expected), column, sums_);
   }
 
   ANNFLIM_HOT NormalEquations<kSize> finish(const Mixture<L>& mixture, Lane photons) const {

@@ -48,9 +48,16 @@ struct LaneMaps {
   ANNFLIM_MATHS void write_fit(const FitTables<Real>& tables, const Lane (&parameters)[L::kSize], const Counts counts,
                                Mask solved, Mask converged,
                                const Symmetric<L::kComponents>* shared_information = nullptr) const {
-    const Lane photons = read(Quantity::kPhotons);
     Mixture<L> mixture(tables, parameters);
-    const Uncertainty<L> uncertainty(tables, mixture, counts, photons, shared_information);
+    const Uncertainty<L> uncertainty(tables, mixture, counts, read(Quantity::kPhotons), shared_information);
+    write_fit<L>(tables, parameters, mixture, uncertainty, solved, converged);
+  }
+
+  /// `mixture` is that of the parameters, and may be changed.
+  template <class L>
+  ANNFLIM_MATHS void write_fit(const FitTables<Real>& tables, const Lane (&parameters)[L::kSize], Mixture<L>& mixture,
+                               const Uncertainty<L>& uncertainty, Mask solved, Mask converged) const {
+    const Lane photons = read(Quantity::kPhotons);
     if constexpr (L::kComponents == 1 && !L::kLeastSquares) {
       if (tables.corrects_zero_background) {
         const Lane step = choose(mixture.background <= 0, uncertainty.step_past_zero_background(), 0);

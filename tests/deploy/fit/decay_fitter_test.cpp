@@ -2,6 +2,7 @@
 
 #include "deploy/core/status.h"
 #include "deploy/decay/decay_model.h"
+#include "deploy/fit/fit_plan.h"
 #include "deploy/fit/pooled_fit.h"
 #include "tests/support/harness.h"
 #include "tests/support/photons.h"
@@ -18,6 +19,45 @@ TEST(Mle, RecoversALifetimeShorterThanOneBin) {
   const DecayFitter fitter(microscope.instrument(), {{.components = 1, .tau_ns = {{{0.005, 1}}}}});
   on_every_target(
       [&] { EXPECT_NEAR(fit_counts(fitter, microscope.instrument(), counts).value(kTau1)[0], 0.024, 0.0005); });
+}
+
+/// How many pixels have a value that is over a tenth of a sigma from the expected one.
+size_t pixels_apart(const Maps& found, const Maps& expected) {
+  size_t apart = 0;
+  for (size_t pixel = 0; pixel < found.pixels(); ++pixel) {
+    const auto is_near = [&](const auto& output) {
+      const float difference = found.value(output.quantity)[pixel] - expected.value(output.quantity)[pixel];
+      return !output.has_sigma || std::abs(difference) <= expected.sigma(output.quantity)[pixel] / 10;
+    };
+    apart += std::ranges::all_of(found.outputs(), is_near) ? 0 : 1;
+  }
+  return apart;
+}
+
+// In a flat valley the search on all bins itself stops short of the optimum, so it cannot be the measure of each pixel.
+TEST(Mle, OnMergedBinsEndsAsNearTheOptimumAsOnAll) {
+  for (const auto& [microscope, photons] : {std::pair{Microscope{}, 1000.0},
+                                            {{.irf_tail_ns = 0.6}, 30'000},
+                                            {{.bins = 1000, .bin_width_ns = 0.0125}, 300},
+                                            {{.period_ns = 0, .irf_sigma_ns = 0}, 3000}}) {
+    const Instrument instrument = microscope.instrument();
+    const std::vector<float> counts = microscope.draw_many(two_lifetimes(0.7, 0.4, 2.5, 0.02), photons, 600);
+    const DecayFitter merging(instrument, {nadh_ranges()});
+    ASSERT_GT(merging.plan().merged.groups(), 0);
+    const Maps on_all =
+        fit_counts(DecayFitter(instrument, {.bounds = nadh_ranges(), .may_merge_bins = false}), instrument, counts);
+    const Maps optimum =
+        fit_counts(DecayFitter(instrument, {.bounds = nadh_ranges(), .exact = true}), instrument, counts);
+    on_every_target([&] {
+      SCOPED_TRACE(photons);
+      const Maps found = fit_counts(merging, instrument, counts);
+      EXPECT_LE(pixels_apart(found, optimum), pixels_apart(on_all, optimum) + 3);
+      EXPECT_LE(pixels_apart(found, on_all), found.pixels() / 20);
+      const double sigma = Moments(optimum.sigma(kTau1)).mean();
+      EXPECT_NEAR(mean_of(found, kTau1), mean_of(optimum, kTau1), sigma / 100);
+      EXPECT_NEAR(Moments(found.sigma(kTau1)).mean(), sigma, sigma / 100);
+    });
+  }
 }
 
 TEST(Mle, IsUnbiasedAndItsSigmasAreTheScatterOfRepeats) {
