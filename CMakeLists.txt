@@ -6,6 +6,7 @@ option(ANNFLIM_CUDA "Build the GPU back end if the CUDA Toolkit is found" ON)
 option(ANNFLIM_PYTHON "Build the Python package; needs nanobind" OFF)
 option(ANNFLIM_TESTS "Build the tests" ON)
 option(ANNFLIM_FUZZ "Build the libFuzzer target; needs clang, as in the fuzz preset" OFF)
+option(ANNFLIM_UNITY_BUILD "Compile the files of each folder as one, which halves the time" ON)
 option(ANNFLIM_WARNINGS_ARE_ERRORS "Stop at a compiler warning" OFF)
 
 set(CMAKE_CXX_STANDARD 20)

@@ -14,6 +14,21 @@ if(hwy_VERSION VERSION_LESS 1.3)
   target_compile_definitions(annflim_compile_flags INTERFACE HWY_AVX10_2=0)
 endif()
 
+# annflim_unite(TARGET): compiles the files of each folder as one, so their private names must differ. Highway's files
+# include themselves for each instruction set, and stay apart.
+function(annflim_unite target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ${ANNFLIM_UNITY_BUILD} UNITY_BUILD_MODE GROUP)
+  get_target_property(sources ${target} SOURCES)
+  foreach(source ${sources})
+    file(STRINGS ${source} repeats REGEX "foreach_target\\.h" LIMIT_COUNT 1)
+    cmake_path(GET source PARENT_PATH folder)
+    cmake_path(GET folder FILENAME group)
+    if(NOT repeats)
+      set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+    endif()
+  endforeach()
+endfunction()
+
 # annflim_library(NAME [RECURSE] [USES layers and public packages] [PRIVATE packages]): the folder NAME as a static
 # library, with its subfolders if RECURSE is given.
 function(annflim_library folder)
@@ -28,6 +43,7 @@ function(annflim_library folder)
   list(FILTER sources EXCLUDE REGEX "main\\.cpp$")
   add_library(annflim_${name} STATIC ${sources})
   target_link_libraries(annflim_${name} PUBLIC annflim_compile_flags ${arg_USES} PRIVATE ${arg_PRIVATE})
+  annflim_unite(annflim_${name})
 endfunction()
 
 # annflim_program(NAME SOURCE libraries...)

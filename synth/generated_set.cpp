@@ -1,8 +1,11 @@
 // A training set that is drawn, and labelled, as it is read.
 #include <algorithm>
 
+#include <thread>
 #include "deploy/core/status.h"
+
 #include "deploy/engine/gpu_estimator.h"
+#include "deploy/engine/gpu_payoff.h"
 #include "deploy/fit/decay_fitter.h"
 #include "synth/training_set.h"
 
@@ -18,8 +21,10 @@ class GeneratedSet : public TrainingSet {
         fitter_(design.experiment.instrument, {.bounds = design.experiment.ranges}) {}
 
   void use(Device device, Log& log) {
-    gpu_ = GpuEstimator::make(
-        {fitter_, kernels_of(fitter_), design().experiment.instrument, design().experiment.ranges}, device, log);
+    const std::optional<GpuKernels> kernels = kernels_of(fitter_);
+    const Workload work{static_cast<double>(design().histograms()), std::thread::hardware_concurrency()};
+    gpu_ = GpuEstimator::make({fitter_, kernels, design().experiment.instrument, design().experiment.ranges},
+                              device_for(device, kernels, work), log);
   }
 
   void report(Log& log) const override {

@@ -13,6 +13,7 @@ if(ANNFLIM_TRAINER)
 endif()
 add_executable(annflim-tests ${sources} ${trainer_sources})
 target_link_libraries(annflim-tests PRIVATE annflim_support annflim_capi GTest::gtest_main ${trainer_libraries})
+annflim_unite(annflim-tests)
 target_compile_definitions(annflim_support PUBLIC
   ANNFLIM_PROGRAM="$<TARGET_FILE:annflim>" ANNFLIM_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 # The tests spend their time in the product, and compile faster like this. At -O1 gcc warns falsely in std::string.

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "deploy/calibrate/coarse_bins.h"
 #include "deploy/calibrate/live_bins.h"
 #include "deploy/decay/decay_model.h"
 #include "deploy/fit/component_selection.h"
@@ -15,6 +16,8 @@ namespace annflim {
 namespace {
 
 constexpr double kLifetimeRatio = 1.3;
+/// A spectrum whose lifetimes have moved by less gives the same shift.
+constexpr double kSettledShare = 0.02;
 
 /// A first guess at each bin's variance. The count itself would give empty bins too much say.
 std::vector<double> smoothed(std::span<const double> counts) {
@@ -134,18 +137,23 @@ ShiftFit fit_shift(const Instrument& instrument, std::span<const double> counts,
 }
 
 ShiftFit fit_first_shift(Instrument instrument, std::span<const double> counts, SpectrumOptions options) {
-  ShiftFit fit = fit_shift(instrument, counts, options);
+  const CoarseBins coarse(instrument);
+  const std::vector<double> decay = coarse.of(counts);
+  instrument = coarse.instrument;
+  ShiftFit fit = fit_shift(instrument, decay, options);
   Ranges bounds = widest_bounds(instrument, 2);
   if (options.with_scatter) bounds.scatter = {0, 0.9};
   for (int round = 0; round < 2; ++round) {
     instrument.shift_ns = fit.shift_ns;
     instrument.shift_sigma_ns = fit.sigma_ns;
     const PooledFit pooled =
-        round == 0 ? fit_supported(instrument, counts, bounds).fit : fit_pooled(instrument, counts, bounds);
+        round == 0 ? fit_supported(instrument, decay, bounds).fit : fit_pooled(instrument, decay, bounds);
     if (!pooled.succeeded()) break;
     bounds = pooled.bounds;
+    const double last_ns = options.shortest_ns;
     options = {pooled.decay.tau_ns[0] / 2, bounds.scatter.high > 0};
-    fit = fit_shift(instrument, counts, options);
+    if (round > 0 && std::abs(options.shortest_ns / last_ns - 1) < kSettledShare) break;
+    fit = fit_shift(instrument, decay, options);
   }
   return fit;
 }

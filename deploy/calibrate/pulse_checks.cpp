@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "deploy/calibrate/coarse_bins.h"
 #include "deploy/calibrate/live_bins.h"
 #include "deploy/calibrate/tolerances.h"
 #include "deploy/fit/component_selection.h"
@@ -71,9 +72,7 @@ double tau_error_of(const Instrument& instrument, std::span<const double> decay,
   return dot(LinearisedFit(instrument, fit).influence(Quantity::kTauMean), change) / fit.decay.tau_mean_ns();
 }
 
-}  // namespace
-
-Broadening fit_broadening(const Instrument& instrument, std::span<const double> decay, const SpectrumOptions& options) {
+Broadening broadening_in(const Instrument& instrument, std::span<const double> decay, const SpectrumOptions& options) {
   const Derivatives derivatives(instrument, decay, options);
   const std::span<const double> counts = in_window(decay, instrument);
   Shape variance(counts.size());
@@ -91,6 +90,13 @@ Broadening fit_broadening(const Instrument& instrument, std::span<const double> 
     change[bin] = derivatives.per_ns2[bin] + delay_ns / score.amount * derivatives.per_ns[bin];
   found.tau_error_per_ns2 = tau_error_of(instrument, decay, change);
   return found;
+}
+
+}  // namespace
+
+Broadening fit_broadening(const Instrument& instrument, std::span<const double> decay, const SpectrumOptions& options) {
+  const CoarseBins coarse(instrument);
+  return broadening_in(coarse.instrument, coarse.of(decay), options);
 }
 
 void check_pulse_width(const Instrument& instrument, const Broadening& found, bool has_model, Log& log) {
@@ -111,14 +117,17 @@ void check_field(Instrument instrument, const FieldDecays& field, Log& log) {
     return std::reduce(counts.begin(), counts.end());
   };
   const auto is_bright = [&](const Shape& part) { return photons_of(part) >= kLeastPhotons; };
-  const Shape decay = field.sum();
-  if (std::ranges::count_if(field.parts, is_bright) < 2 || !shows_rise(instrument, decay)) return;
+  if (std::ranges::count_if(field.parts, is_bright) < 2 || !shows_rise(instrument, field.sum())) return;
+  const CoarseBins coarse(instrument);
+  instrument = coarse.instrument;
+  const Shape decay = coarse.of(field.sum());
   // A shift that was given may be wrong everywhere, which is no gradient.
   if (instrument.shift_sigma_ns == 0) instrument.shift_ns = fit_shift(instrument, decay).shift_ns;
   // With the shortest lifetimes that can be told from a shift, since one part may have what the others lack.
   const Derivatives derivatives(instrument, decay, {});
   std::vector<Score> scores;
-  for (const Shape& part : field.parts) {
+  for (const Shape& fine_part : field.parts) {
+    const Shape part = coarse.of(fine_part);
     if (!is_bright(part)) continue;
     const double share = photons_of(part) / photons_of(decay);
     const auto scaled = [&](Shape shape) {

@@ -39,13 +39,15 @@ struct annflim_stream {
       : fitter(std::move(shared)),
         detector(scan.detector),
         frames(annflim::header_of(scan), fitter->memory_bytes(), annflim::kName),
-        sum(scan.summed_frames) {}
+        sum(scan.summed_frames) {
+    frames.keep_only(scan.detector);
+  }
 
   std::optional<annflim::Frame> next_frame() {
     const std::scoped_lock lock(frames_mutex);
     std::optional<annflim::PhotonFrame> photons = frames.take();
     if (!photons) return std::nullopt;
-    return annflim::Frame{frames.info(), photons->take(detector)};
+    return annflim::Frame{frames.info(), photons->take(detector, frames.info().height)};
   }
 
   std::shared_ptr<annflim::SharedFitter> fitter;

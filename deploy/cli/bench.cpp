@@ -5,6 +5,7 @@
 #include "deploy/core/json.h"
 #include "deploy/core/text.h"
 #include "deploy/engine/machine_limits.h"
+#include "deploy/io/photon_cube.h"
 #include "deploy/options/option_catalogue.h"
 #include "deploy/spatial/band_reader.h"
 #include "deploy/study/analysis.h"
@@ -50,7 +51,7 @@ int bench(const Call& call) {
   Maps maps(plan.outputs, 1, counts.pixels);
   ImageJob job = job_for(plan, analysis.source().labels(), pool);
   // Adaptive binning is most of the work, so it is timed too.
-  const auto image = request.pixels.bins_adaptively ? copy_of(analysis.source().cube()) : nullptr;
+  const auto image = request.pixels.bins_adaptively ? snapshot_of(analysis.source().cube()) : nullptr;
   const double seconds = best_seconds(
       [&] {
         image ? void(maps = fit_image(*image, plan, job.labels, pool).maps) : fit_counts(counts, plan, job, maps);

@@ -1,6 +1,7 @@
 #include "deploy/core/count_sums.h"
 
 #include <algorithm>
+#include <bit>
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "deploy/core/count_sums.cpp"
@@ -106,6 +107,38 @@ double largest_of(const Sample* samples, size_t count) {
   return hn::ReduceMax(tag, hn::Max(largest, hn::LoadN(tag, samples + index, count - index)));
 }
 
+template <class Sample>
+std::optional<size_t> list_photons_of(CountsView row, std::span<Photon> room) {
+  constexpr size_t kWordBins = 64;
+  const hn::CappedTag<Sample, 32> tag;
+  // A mask of 16-bit lanes becomes bits by an instruction that takes AMD's older processors hundreds of cycles.
+  const hn::Rebind<uint8_t, decltype(tag)> narrow;
+  const PhotonCode code(row.bins);
+  const auto* counts = static_cast<const Sample*>(row.data);
+  size_t listed = 0;
+  for (size_t x = 0; x < row.pixels; ++x, counts += row.bins) {
+    for (size_t first = 0; first < row.bins; first += kWordBins) {
+      // One word for several vectors, since each word's loop ends in a branch that cannot be foreseen.
+      uint64_t filled = 0;
+      for (size_t bin = first; bin < std::min(first + kWordBins, row.bins); bin += hn::Lanes(tag)) {
+        const auto own = row.bins - bin >= hn::Lanes(tag) ? hn::LoadU(tag, counts + bin)
+                                                          : hn::LoadN(tag, counts + bin, row.bins - bin);
+        uint8_t bits[8];
+        const size_t bytes = hn::StoreMaskBits(narrow, hn::Ne(hn::DemoteTo(narrow, own), hn::Zero(narrow)), bits);
+        // Reading more than was just stored would stall.
+        for (size_t byte = 0; byte < bytes; ++byte) filled |= uint64_t{bits[byte]} << (bin - first + 8 * byte);
+      }
+      for (; filled != 0; filled &= filled - 1) {
+        const size_t bin = first + std::countr_zero(filled);
+        if (counts[bin] > room.size() - listed) return std::nullopt;
+        room[listed++] = code.of(x, bin);
+        for (size_t more = 1; more < counts[bin]; ++more) room[listed++] = code.of(x, bin);
+      }
+    }
+  }
+  return listed;
+}
+
 template <class Sum, class Sample>
 void sum_neighbours_of(CountsView rows, size_t width, size_t radius, void* column_memory, void* sum_memory) {
   const auto* samples = static_cast<const Sample*>(rows.data);
@@ -150,6 +183,10 @@ double largest_count_simd(CountsView counts) {
   return largest_of(static_cast<const float*>(counts.data), count);
 }
 
+std::optional<size_t> list_photons_simd(CountsView row, std::span<Photon> room) {
+  return row.type == SampleType::kUint16 ? list_photons_of<uint16_t>(row, room) : list_photons_of<uint32_t>(row, room);
+}
+
 void sum_neighbours_simd(CountsView rows, size_t width, size_t radius, SampleType type, void* columns, void* sums) {
   if (type == SampleType::kUint16) return sum_neighbours_of<uint16_t, uint16_t>(rows, width, radius, columns, sums);
   if (rows.type == SampleType::kUint16) return sum_neighbours_of<float, uint16_t>(rows, width, radius, columns, sums);
@@ -165,6 +202,7 @@ namespace annflim {
 HWY_EXPORT(sum_bins_simd);
 HWY_EXPORT(sum_pixels_simd);
 HWY_EXPORT(largest_count_simd);
+HWY_EXPORT(list_photons_simd);
 HWY_EXPORT(sum_neighbours_simd);
 
 void sum_bins(CountsView counts, IndexRange window, float* photons) {
@@ -176,6 +214,10 @@ void sum_pixels(CountsView counts, const uint8_t* status, uint8_t skipped, std::
 }
 
 double largest_count(CountsView counts) { return HWY_DYNAMIC_DISPATCH(largest_count_simd)(counts); }
+
+std::optional<size_t> list_photons(CountsView row, std::span<Photon> room) {
+  return HWY_DYNAMIC_DISPATCH(list_photons_simd)(row, room);
+}
 
 void sum_neighbours(CountsView rows, size_t width, size_t radius, SampleType type, void* columns, void* sums) {
   HWY_DYNAMIC_DISPATCH(sum_neighbours_simd)(rows, width, radius, type, columns, sums);

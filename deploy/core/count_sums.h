@@ -2,10 +2,12 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
 
 #include "deploy/core/counts.h"
 #include "deploy/core/interval.h"
+#include "deploy/core/photons.h"
 
 // The passes over raw counts that surround every estimator. All take uint16 or float counts.
 namespace annflim {
@@ -24,6 +26,9 @@ inline void add_decays(std::span<const double> decays, std::span<double> sum) {
 }
 
 double largest_count(CountsView counts);
+
+/// Of one row of uint16 or uint32 counts. Gives their number, or nothing if `room` does not hold them.
+std::optional<size_t> list_photons(CountsView row, std::span<Photon> room);
 
 /// One row of an image with each pixel's neighbours within `radius` added. `rows` are the rows within reach, and
 /// `columns` has room for one row. The sums are of `type`, which must hold them.

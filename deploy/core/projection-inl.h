@@ -138,7 +138,10 @@ class Projector {
     if (block.type == SampleType::kFloat) {
       const float* rows[kRows];
       point_at_rows(block, first, rows);
-      return project_floats(rows, column_block, projected);
+      if (projection_.floats != nullptr) return project_floats(rows, column_block, projected);
+      for (size_t row = 0; row < kRows; ++row)
+        std::memcpy(projected + row * kColumns, rows[row], kColumns * sizeof(float));
+      return;
     }
     const uint16_t* rows[kRows];
     point_at_rows(block, first, rows);

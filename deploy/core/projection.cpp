@@ -35,6 +35,13 @@ Projection::Projection(std::span<const float> weights, IndexRange bins_of_window
   integers = as_integers;
 }
 
+Projection Projection::of_sums(size_t columns) {
+  Projection projection({}, {0, kColumns});
+  projection.unit.assign(columns, 1);
+  projection.floats = nullptr;
+  return projection;
+}
+
 size_t Projection::scratch_bytes() const {
   return Scratch::bytes_for<float>(kColumns * kMostBlockPixels) + Scratch::bytes_for<float>(kMostBlockPixels) +
          Scratch::bytes_for<float>(window.size());

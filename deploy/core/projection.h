@@ -22,6 +22,12 @@ struct Projection {
   /// Up to here counts fit 16 signed bits, and their products with such weights add up within 32.
   static constexpr float kMostIntegerPhotons = 32767;
 
+  /// A pixel's sums can stand in for its histogram: kColumns floats, of which this one is its photons.
+  static constexpr size_t kPhotonColumn = kColumns - 1;
+
+  /// For such sums, which it hands on as they are.
+  static Projection of_sums(size_t columns);
+
   /// `weights` is (columns, bins of the window), and may be empty.
   Projection(std::span<const float> weights, IndexRange bins);
 
@@ -32,7 +38,7 @@ struct Projection {
   std::vector<float> unit;  ///< Of each column's packed weights.
   Buffer storage;
   const int16_t* integers = nullptr;  ///< (columns / kColumns, pairs of bins, kColumns, 2)
-  const float* floats = nullptr;      ///< (columns / kColumns, bins, kColumns)
+  const float* floats = nullptr;      ///< (columns / kColumns, bins, kColumns); null for `of_sums`.
 };
 
 }  // namespace annflim

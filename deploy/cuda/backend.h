@@ -46,16 +46,40 @@ struct Task {
   std::optional<NetworkPlan> network;
   std::optional<FitTask> fit;
   std::optional<ClosedFormTask> closed_form;
+  int first_photon_bin = 0;  ///< The window's bins before it are no photons.
+};
+
+/// A network with a projection, or a closed form, for pixels that come as their `columns` first sums: 16 floats, of
+/// which the last is the photons. These take the place of the bins.
+inline Task on_sums(Task task, size_t columns) {
+  constexpr size_t kSums = 16;
+  std::vector<float> identity(columns * kSums);
+  for (size_t column = 0; column < columns; ++column) identity[column * kSums + column] = 1;
+  if (task.network) task.network->input.projection = identity;
+  if (task.closed_form) task.closed_form->weights = identity;
+  task.window = {0, kSums};
+  task.first_photon_bin = kSums - 1;
+  return task;
+}
+
+/// Rows of an image as photons. The card makes each pixel's histogram of those within `radius`.
+struct PhotonBatch {
+  const uint32_t* starts;  ///< Each pixel's first photon, and then their number.
+  const uint32_t* bins;    ///< Of each photon.
+  size_t height, width;
+  size_t first_pixel;  ///< Of the batch, among these rows.
+  size_t radius;
 };
 
 /// Any number of pixels, all in the host's memory.
 struct Batch {
-  CountsView counts;  ///< uint16 or float.
+  CountsView counts;  ///< uint16 or float. With `photons` it is float, and has no data.
   MapsView maps;      ///< Photons and status are filled too.
   float min_photons = 0;
   const uint32_t* mask = nullptr;           ///< 0 leaves a pixel out.
   const MapsView* start = nullptr;          ///< Where a fit starts, in place of its table.
   const SharedLifetimes* shared = nullptr;  ///< Makes a fit one pass of a global fit.
+  const PhotonBatch* photons = nullptr;
 };
 
 /// Runs `body` for each index below `count`, perhaps on several threads.

@@ -10,7 +10,7 @@ DeviceTask::DeviceTask(const Task& task, bool may_fuse, const Gemm& gemm)
   if (closed_form_) sums_ = upload(linear_layer(closed_form_->weights, bins_), tables_);
   if (!task.network) return;
   if (may_fuse && FusedNetwork::can_run(*task.network)) {
-    fused_.emplace(*task.network, bins_);
+    fused_.emplace(*task.network, bins_, task.first_photon_bin);
   } else {
     layered_.emplace(*task.network, bins_, gemm);
   }

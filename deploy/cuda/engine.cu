@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "deploy/cuda/device_task.h"
+#include "deploy/cuda/histograms.h"
 
 namespace annflim::cuda {
 namespace {
@@ -76,6 +77,7 @@ class Engine::Pipeline {
   Pipeline(const Task& task, const EngineOptions& options)
       : task_(task, options.may_fuse),
         window_(task.window),
+        first_photon_bin_(task.first_photon_bin),
         most_pixels_(options.most_tile_pixels),
         // Others use the card too, and pinned memory is taken from the host's.
         slot_bytes_(std::min(free_device_bytes() / (2 * kSlots), size_t{256} << 20U)) {}
@@ -94,6 +96,7 @@ class Engine::Pipeline {
       slot.stream.wait();
       slot.pixels = {};
     }
+    const std::optional<PhotonBatch> photons = upload(batch.photons);
     const size_t tiles = blocks_for(batch.counts.pixels, tile_pixels);
     for (size_t tile = 0; tile < tiles + kSlots; ++tile) {
       Slot& slot = slots_[tile % kSlots];
@@ -101,34 +104,59 @@ class Engine::Pipeline {
       if (tile >= tiles) continue;
       slot.pixels = {tile * tile_pixels, std::min((tile + 1) * tile_pixels, batch.counts.pixels)};
       stage(slot, batch.counts, pitch_bytes, sizes.in, for_each);
-      submit(slot, batch, pitch_bytes, sizes);
+      submit(slot, batch, photons, pitch_bytes, sizes);
     }
   }
 
  private:
+  /// All at once, since tiles share the rows around them and the photons are few.
+  std::optional<PhotonBatch> upload(const PhotonBatch* photons) {
+    if (photons == nullptr) return std::nullopt;
+    const auto copy_of = [](const uint32_t* values, size_t count, Memory& memory) {
+      auto* target = memory.reserve<uint32_t>(count);
+      if (count > 0) copy_now(target, values, count * sizeof(uint32_t));
+      return target;
+    };
+    const size_t pixels = photons->height * photons->width;
+    PhotonBatch on_card = *photons;
+    on_card.starts = copy_of(photons->starts, pixels + 1, photon_starts_);
+    on_card.bins = copy_of(photons->bins, photons->starts[pixels], photon_bins_);
+    return on_card;
+  }
+
+  static void stage_counts(CountsView counts, size_t pitch_bytes, std::byte* target) {
+    const size_t row_bytes = counts.pixel_bytes();
+    if (row_bytes == pitch_bytes) std::memcpy(target, counts.data, counts.pixels * row_bytes);
+    for (size_t pixel = 0; row_bytes != pitch_bytes && pixel < counts.pixels; ++pixel, target += pitch_bytes) {
+      std::memcpy(target, counts.slice(pixel, 1).data, row_bytes);
+      std::memset(target + row_bytes, 0, pitch_bytes - row_bytes);
+    }
+  }
+
+  /// The counts come first in a slot, and stay out of the transfer where the card makes them.
+  static size_t unsent_bytes(CountsView counts, size_t pitch_bytes, size_t stride) {
+    return counts.data == nullptr ? pitch_bytes * stride : 0;
+  }
+
   static void stage(Slot& slot, CountsView counts, size_t pitch_bytes, const Transfer& in, const ForEach& for_each) {
     constexpr size_t kPiecePixels = 1024;
     const size_t stride = stride_for(slot.pixels.size());
-    std::byte* pinned = slot.pinned_in.reserve(in.pixel_bytes * stride);
+    const size_t unsent = unsent_bytes(counts, pitch_bytes, stride);
+    std::byte* pinned = slot.pinned_in.reserve(in.pixel_bytes * stride - unsent);
     for_each(blocks_for(slot.pixels.size(), kPiecePixels), [&](size_t piece) {
       const size_t first = piece * kPiecePixels;
-      const CountsView own =
-          counts.slice(slot.pixels.begin + first, std::min(kPiecePixels, slot.pixels.size() - first));
-      const size_t row_bytes = own.pixel_bytes();
-      std::byte* target = pinned + first * pitch_bytes;
-      if (row_bytes == pitch_bytes) std::memcpy(target, own.data, own.pixels * row_bytes);
-      for (size_t pixel = 0; row_bytes != pitch_bytes && pixel < own.pixels; ++pixel, target += pitch_bytes) {
-        std::memcpy(target, own.slice(pixel, 1).data, row_bytes);
-        std::memset(target + row_bytes, 0, pitch_bytes - row_bytes);
-      }
+      const size_t pixels = std::min(kPiecePixels, slot.pixels.size() - first);
+      if (unsent == 0)
+        stage_counts(counts.slice(slot.pixels.begin + first, pixels), pitch_bytes, pinned + first * pitch_bytes);
       for (const Plane& plane : in.planes) {
-        std::memcpy(pinned + plane.before * stride + first * plane.value_bytes,
-                    plane.host + (slot.pixels.begin + first) * plane.value_bytes, own.pixels * plane.value_bytes);
+        std::memcpy(pinned + (plane.before * stride - unsent) + first * plane.value_bytes,
+                    plane.host + (slot.pixels.begin + first) * plane.value_bytes, pixels * plane.value_bytes);
       }
     });
   }
 
-  void submit(Slot& slot, const Batch& batch, size_t pitch_bytes, const Placement& sizes) const {
+  void submit(Slot& slot, const Batch& batch, std::optional<PhotonBatch> photons, size_t pitch_bytes,
+              const Placement& sizes) const {
     const size_t stride = stride_for(slot.pixels.size());
     const size_t in_bytes = sizes.in.pixel_bytes * stride;
     const size_t out_bytes = sizes.out.pixel_bytes * stride;
@@ -144,8 +172,15 @@ class Engine::Pipeline {
                     static_cast<int>(window_.size()),
                     batch.min_photons,
                     place.mask,
-                    place.maps};
-    slot.stream.copy(inputs, slot.pinned_in.reserve(in_bytes), in_bytes);
+                    place.maps,
+                    first_photon_bin_};
+    if (const size_t unsent = unsent_bytes(batch.counts, pitch_bytes, stride); unsent < in_bytes)
+      slot.stream.copy(inputs + unsent, slot.pinned_in.reserve(in_bytes - unsent), in_bytes - unsent);
+    if (photons) {
+      photons->first_pixel += slot.pixels.begin;
+      make_histograms(*photons, tile.pixels, pitch_bytes / sizeof(float), reinterpret_cast<float*>(inputs),
+                      slot.stream);
+    }
     task_.run(tile, place.start, batch.shared != nullptr ? &place.shared : nullptr, workspace, slot.stream);
     slot.stream.copy(slot.pinned_out.reserve(out_bytes), outputs, out_bytes);
   }
@@ -165,8 +200,10 @@ class Engine::Pipeline {
 
   DeviceTask task_;
   IndexRange window_;
+  int first_photon_bin_;
   size_t most_pixels_;
   size_t slot_bytes_;
+  Memory photon_starts_, photon_bins_;
   std::array<Slot, kSlots> slots_;
 };
 

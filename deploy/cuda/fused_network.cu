@@ -167,7 +167,7 @@ bool FusedNetwork::can_run(const NetworkPlan& plan) {
          std::all_of(layers.begin(), layers.end(), [](const Layer& layer) { return layer.outputs() <= kWidest; });
 }
 
-FusedNetwork::FusedNetwork(const NetworkPlan& plan, size_t window_bins) {
+FusedNetwork::FusedNetwork(const NetworkPlan& plan, size_t window_bins, size_t first_photon_bin) {
   const NetworkInput& input = plan.input;
   // The last input, log photons, always takes the last column.
   const auto column_of = [&](size_t index) { return index + 1 < input.size() ? index : size_t{kPhotonColumn}; };
@@ -176,8 +176,9 @@ FusedNetwork::FusedNetwork(const NetworkPlan& plan, size_t window_bins) {
     tables_.offset[column_of(index)] = input.offset[index];
     tables_.scale[column_of(index)] = input.scale[index];
     for (size_t bin = 0; bin < window_bins; ++bin)
-      projection[(kMarginBins + bin) * kColumns + column_of(index)] =
-          index + 1 < input.size() ? input.projection[index * window_bins + bin] : 1;
+      projection[(kMarginBins + bin) * kColumns + column_of(index)] = index + 1 < input.size()
+                                                                          ? input.projection[index * window_bins + bin]
+                                                                          : static_cast<float>(bin >= first_photon_bin);
   }
   tables_.projection = memory_.upload(projection) + kMarginBins * kColumns;
   tables_.ends = plan.ends;

@@ -29,7 +29,7 @@ class FusedNetwork {
   /// A projection, and one chain of layers within the limits above.
   static bool can_run(const NetworkPlan& plan);
 
-  FusedNetwork(const NetworkPlan& plan, size_t window_bins);
+  FusedNetwork(const NetworkPlan& plan, size_t window_bins, size_t first_photon_bin);
 
   /// Also does what spread_counts does to the maps.
   void run(const Tile& tile, const Stream& stream) const;

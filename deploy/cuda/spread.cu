@@ -28,7 +28,7 @@ __global__ void __launch_bounds__(kThreads) spread_kernel(const __grid_constant_
         const int bin = chunk_bin + unit * Reader::kUnitBins + k - tile.first_bin;
         if (bin < 0 || bin >= tile.bins) continue;
         job.rows[bin * tile.stride() + pixel] = counts[k];
-        photons += counts[k];
+        if (bin >= tile.first_photon_bin) photons += counts[k];
       }
     }
     __syncthreads();

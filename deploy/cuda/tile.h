@@ -19,6 +19,7 @@ struct Tile {
   float min_photons;
   const uint32_t* mask;
   MapsView maps;
+  int first_photon_bin = 0;  ///< As in a Task.
 
   /// Between the rows of a matrix that has a column for each pixel. Whole blocks need no guard on their columns.
   constexpr size_t stride() const { return size_t{blocks_for(pixels)} * kThreads; }

@@ -46,6 +46,9 @@ std::unique_ptr<GpuEstimator> GpuEstimator::make(const Inputs& inputs, Device de
   const bool works = device_copy->attempt([&] {
     if (inputs.model != nullptr) require_model_check(*inputs.model, *name);
     device_copy->require_agreement(inputs);
+    if (const Projection* sums = inputs.estimator.first_sums();
+        sums != nullptr && sums->columns() <= Projection::kPhotonColumn)
+      device_copy->on_sums_.emplace(cuda::on_sums(inputs.kernels->task, sums->columns()));
   });
   device_copy->report(log);
   if (!works) return nullptr;
@@ -82,7 +85,7 @@ void GpuEstimator::report(Log& log) const {
   if (failure_) log.note("the CPU takes over, since {} (--device)", *failure_);
 }
 
-void GpuEstimator::run(cuda::Batch batch, ThreadPool* pool) {
+void GpuEstimator::run(std::optional<cuda::Engine>& engine, cuda::Batch batch, ThreadPool* pool) {
   cuda::ForEach for_each;
   if (pool != nullptr) {
     for_each = [&](size_t count, const std::function<void(size_t)>& body) {
@@ -93,16 +96,32 @@ void GpuEstimator::run(cuda::Batch batch, ThreadPool* pool) {
   const size_t pixels = batch.counts.pixels;
   std::vector<float> deviance(single_ ? pixels : 0);
   if (single_) batch.maps.value[Quantity::kDeviance] = deviance.data();
-  if (engine_) engine_->run(batch, for_each);
+  if (engine) engine->run(batch, for_each);
   if (!single_) return;
   const Maps single(single_outputs_, 1, pixels);
-  single_->run({batch.counts, single.view(), batch.min_photons, batch.mask}, for_each);
+  single_->run({batch.counts, single.view(), batch.min_photons, batch.mask, nullptr, nullptr, batch.photons}, for_each);
   keep_supported_components(single.view(), pixels, batch.maps, support_);
 }
 
 bool GpuEstimator::fit(CountsView counts, PixelSelection selection, const MapsView& maps, ThreadPool* pool,
                        const MapsView* start) {
-  return attempt([&] { run({counts, maps, static_cast<float>(selection.min_photons), selection.mask, start}, pool); });
+  return attempt(
+      [&] { run(engine_, {counts, maps, static_cast<float>(selection.min_photons), selection.mask, start}, pool); });
+}
+
+bool GpuEstimator::fit_sums(CountsView sums, PixelSelection selection, const MapsView& maps, ThreadPool& pool) {
+  return attempt(
+      [&] { run(on_sums_, {sums, maps, static_cast<float>(selection.min_photons), selection.mask}, &pool); });
+}
+
+bool GpuEstimator::fit_photons(const cuda::PhotonBatch& photons, size_t pixels, size_t bins, PixelSelection selection,
+                               const MapsView& maps, ThreadPool& pool) {
+  const cuda::Batch batch{.counts = {nullptr, SampleType::kFloat, pixels, bins},
+                          .maps = maps,
+                          .min_photons = static_cast<float>(selection.min_photons),
+                          .mask = selection.mask,
+                          .photons = &photons};
+  return attempt([&] { run(engine_, batch, &pool); });
 }
 
 bool GpuEstimator::fit_shared(const SharedLifetimes& shared, CountsView counts, const MapsView& maps,
@@ -111,7 +130,7 @@ bool GpuEstimator::fit_shared(const SharedLifetimes& shared, CountsView counts, 
   std::vector<float> photons(counts.pixels);
   MapsView own = shared.writes_maps() ? maps : only(maps, {});
   own.value[Quantity::kPhotons] = photons.data();
-  return attempt([&] { run({.counts = counts, .maps = own, .shared = &shared}, &pool); });
+  return attempt([&] { run(engine_, {.counts = counts, .maps = own, .shared = &shared}, &pool); });
 }
 
 void GpuEstimator::require_agreement(const Inputs& inputs) {
@@ -130,7 +149,7 @@ void GpuEstimator::require_agreement(const Inputs& inputs) {
   ThreadPool caller_only(1);
   const Maps expected = fit_all(inputs.estimator, instrument.window, view, caller_only);
   const Maps found(outputs_, 1, kDecays);
-  run({view, found.view()}, nullptr);
+  run(engine_, {view, found.view()}, nullptr);
 
   const Output output = outputs_.front();
   size_t misses = 0;

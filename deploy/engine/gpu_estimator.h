@@ -36,6 +36,11 @@ class GpuEstimator {
   bool fit(CountsView counts, PixelSelection selection, const MapsView& maps, ThreadPool* pool,
            const MapsView* start = nullptr);
 
+  /// Of an estimator that has first sums, for pixels that come as those.
+  bool fit_sums(CountsView sums, PixelSelection selection, const MapsView& maps, ThreadPool& pool);
+  bool fit_photons(const cuda::PhotonBatch& photons, size_t pixels, size_t bins, PixelSelection selection,
+                   const MapsView& maps, ThreadPool& pool);
+
   /// Like fit_with_shared_lifetimes.
   bool fit_shared(const SharedLifetimes& shared, CountsView counts, const MapsView& maps, ThreadPool& pool);
 
@@ -45,7 +50,7 @@ class GpuEstimator {
 
  private:
   bool attempt(const std::function<void()>& work);
-  void run(cuda::Batch batch, ThreadPool* pool);
+  void run(std::optional<cuda::Engine>& engine, cuda::Batch batch, ThreadPool* pool);
   void require_agreement(const Inputs& inputs);
 
   std::vector<Output> outputs_;
@@ -54,6 +59,7 @@ class GpuEstimator {
   std::mutex mutex_;
   std::optional<std::string> failure_;
   std::optional<cuda::Engine> engine_;
+  std::optional<cuda::Engine> on_sums_;
   std::optional<cuda::Engine> single_;
   std::vector<Output> single_outputs_;
   PixelSupport support_;

@@ -42,12 +42,17 @@ class ImageEstimator {
   /// `model` is that of an estimator that has a network.
   void choose_device(Device device, const Instrument& instrument, const Ranges& bounds, const Model* model, Log& log);
   bool is_on_gpu() const { return gpu_ != nullptr; }
+  /// Null on the CPU.
+  GpuEstimator* gpu() const { return gpu_.get(); }
+  const std::optional<GpuKernels>& kernels() const { return kernels_; }
   std::string device() const { return gpu_ ? gpu_->description() : "cpu"; }
   /// It computes where the estimator does.
   const Binner& binner() const { return binner_; }
   /// Says so if the CPU had to take over.
   void report_device(Log& log) const;
 
+  /// Then it need not be given the bands.
+  virtual bool fits_pixels_alone() const { return true; }
   /// Is given each band once, with the maps of the whole image.
   virtual void fit_band(ImageJob& job, size_t first_pixel, CountsView counts, const MapsView& maps,
                         Pooling pooling) const;
@@ -58,8 +63,6 @@ class ImageEstimator {
   std::optional<size_t> multiply_adds_per_pixel;  ///< Of one that always takes as many.
 
  protected:
-  /// Null on the CPU.
-  GpuEstimator* gpu() const { return gpu_.get(); }
   /// Adds the band's pixels that have an estimate, or will have one.
   static void pool_band(ImageJob& job, const uint8_t* status, Pooling pooling);
 

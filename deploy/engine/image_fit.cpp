@@ -5,8 +5,11 @@
 
 #include "deploy/engine/adaptive/adaptive_fit.h"
 #include "deploy/engine/empty_background.h"
+#include "deploy/engine/gpu_photons.h"
 #include "deploy/engine/pixel_flags.h"
+#include "deploy/engine/sums_fitter.h"
 #include "deploy/spatial/band_reader.h"
+#include "deploy/spatial/photon_sums.h"
 
 namespace annflim {
 namespace {
@@ -20,6 +23,28 @@ KeptPixels walk(Cube& cube, std::vector<Output> outputs, size_t bin_radius, size
   for_each_band(
       cube, bin_radius, pool, [&](const Band& band) { work(band, kept.maps.view(), kept.decay); }, band_pixels);
   return kept;
+}
+
+/// Nothing unless the image can be fitted without making histograms of its photons here.
+std::optional<KeptPixels> fit_photons(Cube& cube, const Plan& plan, ImageJob& job,
+                                      const std::function<void(size_t pixels)>& on_done) {
+  const ImageEstimator& estimator = *plan.estimator;
+  const Projection* sums = sums_for(plan);
+  const bool card_takes_photons = estimator.is_on_gpu() && estimator.fits_pixels_alone() && plan.preparation.is_empty();
+  if (!cube.lists_photons() || (sums == nullptr && !card_takes_photons)) return std::nullopt;
+  Maps maps(plan.outputs, cube.info().height, cube.info().width);
+  if (sums != nullptr) {
+    SumsFitter fitter(estimator, job);
+    const auto fit_band = [&](size_t first_pixel, CountsView band) {
+      fitter.fit(first_pixel, band, maps.view());
+      on_done(first_pixel + band.pixels);
+    };
+    for_each_band_of_sums(cube, *sums, plan.pixels.bin_radius, job.pool, fit_band, estimator.band_pixels());
+  } else if (!fit_photons_on_gpu(cube, estimator, job, maps.view(), on_done)) {
+    return std::nullopt;
+  }
+  std::vector<double> decay = decay_of_fitted(cube, maps, job.pool);
+  return KeptPixels{std::move(maps), std::move(decay)};
 }
 
 }  // namespace
@@ -48,13 +73,23 @@ void fit_counts(CountsView counts, const Plan& plan, ImageJob& job, const Maps& 
 KeptPixels keep_pixels(Cube& cube, IndexRange window, const PixelSettings& pixels, const PixelLabels& labels,
                        ThreadPool& pool) {
   if (pixels.bins_adaptively) return keep_binned_pixels(cube, window, pixels, labels, pool);
-  const uint32_t* mask = labels.mask();
-  return walk(
-      cube, {}, pixels.bin_radius, 0, pool, [&](const Band& band, const MapsView& maps, std::vector<double>& decay) {
-        select_pixels(band.binned, window, {pixels.min_photons, mask != nullptr ? mask + band.first_pixel : nullptr},
-                      maps.from(band.first_pixel));
-        add_pixels(band.raw, maps.status + band.first_pixel, status::kNoEstimate, pool, decay);
-      });
+  const auto select = [&](size_t first_pixel, CountsView counts, IndexRange bins, const MapsView& maps) {
+    const uint32_t* mask = labels.mask() != nullptr ? labels.mask() + first_pixel : nullptr;
+    select_pixels(counts, bins, {pixels.min_photons, mask}, maps.from(first_pixel));
+  };
+  if (cube.lists_photons()) {
+    Maps maps({}, cube.info().height, cube.info().width);
+    for_each_band_of_sums(
+        cube, Projection({}, window), pixels.bin_radius, pool,
+        [&](size_t first_pixel, CountsView sums) { select(first_pixel, sums, kPhotonsOfSums, maps.view()); });
+    std::vector<double> decay = decay_of_fitted(cube, maps, pool);
+    return {std::move(maps), std::move(decay)};
+  }
+  return walk(cube, {}, pixels.bin_radius, 0, pool,
+              [&](const Band& band, const MapsView& maps, std::vector<double>& decay) {
+                select(band.first_pixel, band.binned, window, maps);
+                add_pixels(band.raw, maps.status + band.first_pixel, status::kNoEstimate, pool, decay);
+              });
 }
 
 Result fit_image(Cube& cube, const Plan& plan, const PixelLabels& labels, ThreadPool& pool, const Progress& progress) {
@@ -87,12 +122,15 @@ Result fit_image(Cube& cube, const Plan& plan, const PixelLabels& labels, Thread
     return plan.preparation.apply(band.binned, summed, prepared);
   };
   ImageJob job = job_for(plan, labels, pool);
+  const auto on_done = [&](size_t pixels) {
+    if (progress) progress(static_cast<double>(pixels) / static_cast<double>(info.pixels()));
+  };
   const auto fit_band = [&](const Band& band, const MapsView& maps, std::vector<double>& decay) {
     plan.estimator->fit_band(job, band.first_pixel, counts_of(band), maps, {band.raw, &decay});
-    if (progress)
-      progress(static_cast<double>(band.first_pixel + band.raw.pixels) / static_cast<double>(info.pixels()));
+    on_done(band.first_pixel + band.raw.pixels);
   };
-  KeptPixels kept = walk(cube, plan.outputs, radius, band_pixels, pool, fit_band);
+  std::optional<KeptPixels> of_photons = fit_photons(cube, plan, job, on_done);
+  KeptPixels kept = of_photons ? std::move(*of_photons) : walk(cube, plan.outputs, radius, band_pixels, pool, fit_band);
   const auto walk_again = [&](const auto& visit) {
     for_each_band(cube, radius, pool, [&](const Band& band) { visit(band.first_pixel, counts_of(band)); }, band_pixels);
   };

@@ -145,7 +145,8 @@ Plan make_plan(const PlanInputs& inputs, Log& log) {
   }
   if (plan.pixels.bins_adaptively && !plan.pixels.pool)
     plan.outputs.insert(plan.outputs.end(), {{Quantity::kEffectiveRadius}, {Quantity::kRawPhotons}});
-  plan.estimator->choose_device(inputs.request.device, of_estimator, bounds, network, log);
+  plan.estimator->choose_device(device_for(inputs.request.device, plan.estimator->kernels(), inputs.workload),
+                                of_estimator, bounds, network, log);
   return plan;
 }
 

@@ -5,6 +5,7 @@
 
 #include "deploy/engine/count_preparation.h"
 #include "deploy/engine/derived_maps.h"
+#include "deploy/engine/gpu_payoff.h"
 #include "deploy/engine/pooled_model.h"
 
 namespace annflim {
@@ -29,6 +30,7 @@ struct PlanInputs {
   const SupportedFit* support = nullptr;
   double summed_pixels = 1;  ///< In each histogram that is fitted, at the most.
   std::optional<Patterns> patterns;
+  Workload workload;
 };
 
 /// How the pixels of one channel are to be fitted.

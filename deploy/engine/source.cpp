@@ -9,6 +9,7 @@
 #include "deploy/core/text.h"
 #include "deploy/fit/pixel_fitter.h"
 #include "deploy/io/dead_time.h"
+#include "deploy/io/photon_cube.h"
 #include "deploy/io/rebinned_cube.h"
 
 namespace annflim {
@@ -92,6 +93,14 @@ GreyImage Source::sum_photons() {
   const Maps of_plane({}, info_.height, info_.width);
   ThreadPool caller_only(1);
   for (size_t plane = 0; plane < planes_.size(); ++plane) {
+    if (Cube& counts = cube(plane); counts.lists_photons()) {
+      counts.for_each_listed_band([&, code = PhotonCode(counts.info().bins)](IndexRange rows, PhotonRows listed) {
+        for (size_t y = rows.begin; y < rows.end; ++y) {
+          for (const Photon photon : listed[y - rows.begin]) ++photons.values[y * info_.width + code.x_of(photon)];
+        }
+      });
+      continue;
+    }
     for_each_band(cube(plane), 0, caller_only, [&](const Band& band) {
       select_pixels(band.raw, {0, band.raw.bins}, {}, of_plane.view().from(band.first_pixel));
     });
@@ -113,8 +122,10 @@ void Source::open(size_t plane, IndexRange frames, Log& log) {
   std::optional<double> pulses = settings_.pulses_per_pixel;
   if (pulses) *pulses *= static_cast<double>(frames.size());
   counts->override_timing(settings_.bin_width_ns, settings_.period_ns, pulses);
-  // A sum that the caller has made shows no ceiling, and a live one has no time for the search.
-  if (!input_.is_selected) {
+  // A live sum has no time for either search, and a sum that the caller has made shows no ceiling.
+  if (auto list = input_.is_selected ? nullptr : list_if_dim(*counts, settings_.read_options().memory_bytes))
+    counts = cube_of(counts->info(), std::move(list));
+  if (!input_.is_selected && !counts->lists_photons()) {
     auto detector = std::make_unique<ClipDetector>(std::move(counts));
     clipping_ = detector.get();
     counts = std::move(detector);

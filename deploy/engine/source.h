@@ -44,6 +44,8 @@ class Source {
   /// The numbers of those that are chosen. Below, `plane` is an index into these.
   const std::vector<size_t>& planes() const { return planes_; }
   bool is_stack() const { return planes_.size() > 1; }
+  /// Of the cube that was last asked for.
+  bool lists_photons() const { return cube_ && cube_->lists_photons(); }
   Recording recording() const;
   /// From the first frame of the file to this one; NaN where nothing tells.
   double time_of_frame_s(size_t frame) const;

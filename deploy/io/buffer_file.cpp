@@ -1,5 +1,7 @@
 #include "deploy/io/buffer_file.h"
 
+#include "deploy/io/photon_cube.h"
+
 namespace annflim {
 namespace {
 
@@ -18,9 +20,9 @@ class BufferCube : public Cube {
 
 }  // namespace
 
-BufferFile::BufferFile(const CubeInfo& info, const void* counts, std::vector<double> photons_by_channel,
+BufferFile::BufferFile(const CubeInfo& info, Counts counts, std::vector<double> photons_by_channel,
                        std::optional<size_t> first_detector)
-    : counts_(counts), photons_by_channel_(std::move(photons_by_channel)) {
+    : counts_(std::move(counts)), photons_by_channel_(std::move(photons_by_channel)) {
   format_ = "counts in memory";
   channels_.assign(photons_by_channel_.size(), info);
   for (CubeInfo& channel : channels_) channel.planes = 1;
@@ -28,7 +30,9 @@ BufferFile::BufferFile(const CubeInfo& info, const void* counts, std::vector<dou
 }
 
 std::unique_ptr<Cube> BufferFile::open(const Slice& slice, Log& /*log*/) {
-  return std::make_unique<BufferCube>(channels_[slice.channel], counts_);
+  const CubeInfo& info = channels_[slice.channel];
+  if (const auto* list = std::get_if<std::shared_ptr<const PhotonList>>(&counts_)) return cube_of(info, *list);
+  return std::make_unique<BufferCube>(info, std::get<const void*>(counts_));
 }
 
 }  // namespace annflim

@@ -3,18 +3,25 @@
 #include <algorithm>
 #include <list>
 
+#include "deploy/io/photon_cube.h"
+
 namespace annflim {
 namespace {
 
-uint64_t bytes_of(const Cube& cube) { return cube.info().height * cube.info().row_bytes(); }
+uint64_t bytes_of(Cube& cube) {
+  return cube.lists_photons() ? static_cast<uint64_t>(cube.count_photons()) * sizeof(Photon)
+                              : cube.info().height * cube.info().row_bytes();
+}
 
 class SharedCube : public Cube {
  public:
-  explicit SharedCube(std::shared_ptr<MemoryCube> counts) : Cube(counts->info()), counts_(std::move(counts)) {}
+  explicit SharedCube(std::shared_ptr<Cube> counts) : Cube(counts->info()), counts_(std::move(counts)) {}
   CountsView rows(IndexRange range, Buffer& buffer) override { return counts_->rows(range, buffer); }
+  bool lists_photons() const override { return counts_->lists_photons(); }
+  PhotonRows photons(IndexRange range) override { return counts_->photons(range); }
 
  private:
-  std::shared_ptr<MemoryCube> counts_;
+  std::shared_ptr<Cube> counts_;
 };
 
 class CachedFile : public DataFile {
@@ -32,13 +39,13 @@ class CachedFile : public DataFile {
     } else {
       Log said;
       std::unique_ptr<Cube> cube = file_->open(slice, said);
+      if (auto list = list_if_dim(*cube, memory_bytes_)) cube = cube_of(cube->info(), std::move(list));
       if (bytes_of(*cube) > memory_bytes_) {
         log.add(said.notes(), said.warnings());
         return cube;
       }
       make_room(bytes_of(*cube));
-      std::shared_ptr<MemoryCube> counts = copy_of(*cube);
-      kept_.push_front({slice, std::move(counts), said});
+      kept_.push_front({slice, snapshot_of(*cube), said});
     }
     log.add(kept_.front().said.notes(), kept_.front().said.warnings());
     return std::make_unique<SharedCube>(kept_.front().counts);
@@ -52,7 +59,7 @@ class CachedFile : public DataFile {
  private:
   struct Kept {
     Slice slice;
-    std::shared_ptr<MemoryCube> counts;
+    std::shared_ptr<Cube> counts;
     Log said;
   };
 

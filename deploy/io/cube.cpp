@@ -78,8 +78,20 @@ void Cube::for_each_band(const std::function<void(IndexRange, CountsView)>& visi
   }
 }
 
+void Cube::for_each_listed_band(const std::function<void(IndexRange, PhotonRows)>& visit) {
+  constexpr size_t kRows = 128;
+  for (size_t first = 0; first < info_.height; first += kRows) {
+    const IndexRange band{first, std::min(first + kRows, info_.height)};
+    visit(band, photons(band));
+  }
+}
+
 double Cube::count_photons() {
   double photons = 0;
+  if (lists_photons()) {
+    for_each_listed_band([&](IndexRange, PhotonRows rows) { photons += static_cast<double>(photons_in(rows)); });
+    return photons;
+  }
   for_each_band([&](IndexRange, CountsView counts) {
     counts.visit([&]<class Sample>(const Sample* samples) {
       using Sum = std::conditional_t<std::is_integral_v<Sample>, uint64_t, double>;

@@ -11,6 +11,7 @@
 #include "deploy/core/buffer.h"
 #include "deploy/core/counts.h"
 #include "deploy/core/interval.h"
+#include "deploy/core/photons.h"
 #include "deploy/io/header_overrides.h"
 
 namespace annflim {
@@ -89,10 +90,16 @@ class Cube {
                        std::optional<double> pulses_per_pixel);
   /// The view lies in `buffer` or in the cube itself, and lasts until the next call.
   virtual CountsView rows(IndexRange range, Buffer& buffer) = 0;
+  /// Then it is nearly empty, and `photons` costs far less than `rows`.
+  virtual bool lists_photons() const { return false; }
+  /// Of one that lists them. They last until the next call.
+  virtual PhotonRows photons(IndexRange /*range*/) { return {}; }
 
   /// Rows that are worth reading at once and still fit in a cache.
   size_t band_rows() const;
   void for_each_band(const std::function<void(IndexRange rows, CountsView counts)>& visit);
+  /// Of one that lists photons.
+  void for_each_listed_band(const std::function<void(IndexRange rows, PhotonRows photons)>& visit);
   double count_photons();
 
  private:

@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "deploy/core/error.h"
+#include "deploy/core/huge_pages.h"
 
 namespace annflim {
 namespace {
@@ -48,6 +49,7 @@ void decompress_lz4(const Packed& packed, std::byte* target) {
 class Held : public Inflated {
  public:
   explicit Held(const Packed& packed) : size_(packed.bytes), data_(storage_.reserve<std::byte>(size_)) {
+    prefer_huge_pages(data_, size_);
     if (packed.kind == Packed::Kind::kStored) {
       if (packed.data.size() != size_) packed.refuse();
       std::memcpy(data_, packed.data.data(), size_);

@@ -6,6 +6,7 @@
 
 #include "deploy/core/error.h"
 #include "deploy/io/numbers.h"
+#include "deploy/io/photon_cube.h"
 
 namespace annflim {
 namespace {
@@ -49,10 +50,37 @@ class RebinnedCube : public Cube {
   Buffer stored_;
 };
 
+class RebinnedPhotons : public PhotonCube {
+ public:
+  RebinnedPhotons(std::unique_ptr<Cube> fine, size_t factor)
+      : PhotonCube(coarser(fine->info(), factor)), fine_(std::move(fine)), factor_(static_cast<uint32_t>(factor)) {}
+
+  PhotonRows photons(IndexRange range) override {
+    const PhotonCode from(fine_->info().bins);
+    const PhotonCode to(info().bins);
+    const PhotonRows fine = fine_->photons(range);
+    rows_.resize(fine.size());
+    for (size_t y = 0; y < fine.size(); ++y) {
+      rows_[y].clear();
+      for (const Photon photon : fine[y]) {
+        const uint32_t bin = static_cast<uint32_t>(from.bin_of(photon)) / factor_;
+        if (bin < info().bins) rows_[y].push_back(to.of(from.x_of(photon), bin));
+      }
+    }
+    return rows_;
+  }
+
+ private:
+  std::unique_ptr<Cube> fine_;
+  uint32_t factor_;
+  PhotonList rows_;
+};
+
 }  // namespace
 
 std::unique_ptr<Cube> rebinned(std::unique_ptr<Cube> cube, size_t factor) {
   if (factor == 1) return cube;
+  if (cube->lists_photons()) return std::make_unique<RebinnedPhotons>(std::move(cube), factor);
   return std::make_unique<RebinnedCube>(std::move(cube), factor);
 }
 

@@ -3,7 +3,7 @@
 #include <chrono>
 
 #include "deploy/engine/source.h"
-#include "deploy/live/frame_sum.h"
+#include "deploy/live/frame.h"
 
 namespace annflim {
 

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <limits>
-#include <numeric>
+#include <utility>
 
 #include "deploy/core/error.h"
-#include "deploy/core/statistics.h"
+#include "deploy/io/photon_cube.h"
 
 namespace annflim {
 namespace {
@@ -17,68 +17,39 @@ decltype(auto) with_samples(MemoryCube& cube, Visit visit) {
   return visit(cube.data<float>());
 }
 
-IndexRange cells_in(const Frame& frame, size_t row) {
-  const auto before = [&](size_t y) {
-    return static_cast<size_t>(
-        std::ranges::partition_point(frame.cells,
-                                     [&](uint32_t cell) { return cell < y * frame.info.width * frame.info.bins; }) -
-        frame.cells.begin());
-  };
-  return {before(row), before(row + 1)};
+template <class Sample>
+auto cells_of_row(const CubeInfo& info, size_t row, Sample* cube) {
+  return [code = PhotonCode(info.bins), bins = info.bins, cells = cube + row * info.width * info.bins](
+             Photon photon) -> Sample& { return cells[code.x_of(photon) * bins + code.bin_of(photon)]; };
 }
 
 template <class Sample>
-void remove_cells(const Frame& frame, IndexRange range, Sample* sums) {
-  for (size_t index = range.begin; index < range.end; ++index)
-    sums[frame.cells[index]] -= frame.counts.empty() ? Sample{1} : static_cast<Sample>(frame.counts[index]);
+void remove_row(const Frame& frame, size_t row, Sample* cube) {
+  const auto cell = cells_of_row(frame.info, row, cube);
+  for (size_t index = 0; index < frame.photons[row].size(); ++index)
+    cell(frame.photons[row][index]) -= frame.counts.empty() ? Sample{1} : static_cast<Sample>(frame.counts[row][index]);
 }
 
-/// Returns the cells that are left, from one that would overflow on.
+/// From the photon at `index` on. Returns where it has stopped: at the end, or at one that would overflow.
 template <class Sample>
-IndexRange add_cells(const Frame& frame, IndexRange range, Sample* sums) {
+size_t add_row(const Frame& frame, size_t row, size_t index, Sample* cube) {
   constexpr Sample kMost = std::numeric_limits<Sample>::max();
-  const bool are_photons = frame.counts.empty();
-  for (; range.begin < range.end; ++range.begin) {
-    Sample& sum = sums[frame.cells[range.begin]];
-    if (are_photons ? sum == kMost : sum + frame.counts[range.begin] > kMost) break;
-    sum += are_photons ? Sample{1} : static_cast<Sample>(frame.counts[range.begin]);
+  const auto cell = cells_of_row(frame.info, row, cube);
+  const std::span photons = frame.photons[row];
+  const double* counts = frame.counts.empty() ? nullptr : frame.counts[row].data();
+  for (; index < photons.size(); ++index) {
+    Sample& sum = cell(photons[index]);
+    if (counts == nullptr ? sum == kMost : sum + counts[index] > kMost) break;
+    sum += counts == nullptr ? Sample{1} : static_cast<Sample>(counts[index]);
   }
-  return range;
+  return index;
 }
 
 }  // namespace
 
-Frame Frame::of(Cube& cube) {
-  Frame frame{cube.info()};
-  cube.for_each_band([&](IndexRange rows, CountsView band) {
-    band.visit([&](const auto* samples) {
-      for (size_t cell = 0; cell < band.pixels * band.bins; ++cell) {
-        if (samples[cell] == 0) continue;
-        frame.cells.push_back(static_cast<uint32_t>(rows.begin * frame.info.width * band.bins + cell));
-        frame.counts.push_back(samples[cell]);
-      }
-    });
-  });
-  return frame;
-}
-
-void Frame::add_to(std::vector<double>& decay, std::span<const uint8_t> outside) const {
-  decay.resize(info.bins);
-  for (size_t index = 0; index < cells.size(); ++index) {
-    if (outside.empty() || outside[cells[index] / info.bins] == 0)
-      decay[cells[index] % info.bins] += counts.empty() ? 1 : counts[index];
-  }
-}
-
-bool can_calibrate_on(std::span<const double> decay) {
-  std::vector<double> parts(std::min<size_t>(decay.size(), 16));
-  const size_t part_bins = decay.size() / std::max<size_t>(parts.size(), 1);
-  for (size_t bin = 0; bin < parts.size() * part_bins; ++bin) parts[bin / part_bins] += decay[bin];
-  const double flat = quantile(parts, 0.5);
-  double above_flat = 0;
-  for (const double part : parts) above_flat += std::max(part - flat, 0.0);
-  const double photons = std::reduce(decay.begin(), decay.end());
-  return photons >= kCalibrationPhotons && above_flat >= std::max(kCalibrationPhotons / 4, photons / 20);
+BufferFile::Counts FrameSum::counts() {
+  if (list_) return list_;
+  return cube_->data<std::byte>();
 }
 
 void FrameSum::widen(SampleType type) {
@@ -92,43 +63,68 @@ void FrameSum::widen(SampleType type) {
   cube_ = std::move(wider);
 }
 
-void FrameSum::exchange(const Frame& leaving, const Frame& coming, ThreadPool& pool) {
+bool FrameSum::exchange_in_list(const Frame* leaving, Frame& coming, ThreadPool& pool) {
+  constexpr size_t kBinsForEachPhoton = 8;
+  PhotonList& list = *list_;
+  const bool is_alone = most_frames_ == 1;
+  if (is_alone) list.assign(list.size(), {});
+  pool.parallel_for(leaving != nullptr && !is_alone ? list.size() : 0, [&](size_t row, size_t /*worker*/) {
+    list[row].erase(list[row].begin(), list[row].begin() + std::ssize(leaving->photons[row]));
+  });
+  if (!coming.counts.empty() ||
+      kBinsForEachPhoton * (photons_in(list) + photons_in(coming.photons)) > info_.pixels() * info_.bins)
+    return false;
+  if (is_alone) list.swap(coming.photons);
+  pool.parallel_for(is_alone ? 0 : list.size(), [&](size_t row, size_t /*worker*/) {
+    list[row].insert(list[row].end(), coming.photons[row].begin(), coming.photons[row].end());
+  });
+  info_.type = type_for(list);
+  return true;
+}
+
+void FrameSum::exchange_in_cube(const Frame* leaving, const Frame& coming, ThreadPool& pool) {
+  if (coming.info.type == SampleType::kFloat && info_.type != SampleType::kFloat) widen(SampleType::kFloat);
   const size_t row_cells = info_.width * info_.bins;
   // Subtracting floats would leave rounding errors behind, and clearing is quicker where nothing stays.
-  const bool starts_anew = !leaving.cells.empty() && (info_.type == SampleType::kFloat || held_.empty());
-  std::vector<IndexRange> left(info_.height);
+  const bool starts_anew = leaving != nullptr && (info_.type == SampleType::kFloat || held_.empty());
+  std::vector<size_t> added(info_.height);
   with_samples(*cube_, [&](auto* sums) {
     pool.parallel_for(info_.height, [&](size_t row, size_t /*worker*/) {
       if (starts_anew) {
         std::fill_n(sums + row * row_cells, row_cells, 0);
-        for (const Frame& frame : held_) add_cells(frame, cells_in(frame, row), sums);
-      } else {
-        remove_cells(leaving, cells_in(leaving, row), sums);
+        for (const Frame& frame : held_) add_row(frame, row, 0, sums);
+      } else if (leaving != nullptr) {
+        remove_row(*leaving, row, sums);
       }
-      left[row] = add_cells(coming, cells_in(coming, row), sums);
+      added[row] = add_row(coming, row, 0, sums);
     });
   });
-  for (IndexRange rest : left) {
-    if (rest.size() > 0 && info_.type == SampleType::kUint16) widen(SampleType::kUint32);
-    if (with_samples(*cube_, [&](auto* sums) { return add_cells(coming, rest, sums); }).size() > 0)
+  for (size_t row = 0; row < added.size(); ++row) {
+    const size_t all = coming.photons[row].size();
+    if (added[row] < all && info_.type == SampleType::kUint16) widen(SampleType::kUint32);
+    if (with_samples(*cube_, [&](auto* sums) { return add_row(coming, row, added[row], sums); }) < all)
       bad_data("one bin has more photons than the limit of 32 bits");
   }
 }
 
 void FrameSum::add(Frame frame, ThreadPool& pool) {
-  if (!cube_) {
+  if (!list_ && !cube_) {
     info_ = frame.info;
     info_.frames = 0;
-    widen(SampleType::kUint16);
+    list_ = std::make_shared<PhotonList>(info_.height);
   }
-  if (frame.info.type == SampleType::kFloat && info_.type != SampleType::kFloat) widen(SampleType::kFloat);
-  Frame leaving;
+  std::unique_ptr<Frame> leaving;
   if (most_frames_ > 0 && held_.size() == most_frames_) {
-    leaving = std::move(held_.front());
+    leaving = std::make_unique<Frame>(std::move(held_.front()));
     held_.pop_front();
-    info_.frames -= leaving.info.frames;
+    info_.frames -= leaving->info.frames;
   }
-  exchange(leaving, frame, pool);
+  if (list_ && !exchange_in_list(leaving.get(), frame, pool)) {
+    leaving.reset();
+    widen(SampleType::kUint16);
+    exchange_in_cube(nullptr, {info_, std::move(*std::exchange(list_, nullptr))}, pool);
+  }
+  if (cube_) exchange_in_cube(leaving.get(), frame, pool);
   info_.frames += frame.info.frames;
   info_.pulses_per_pixel = frame.info.pulses_per_pixel;
   if (info_.pulses_per_pixel)

@@ -30,7 +30,7 @@ class StreamFollower : public FrameSource {
         PhotonFrame photons = std::move(held_.front());
         held_.pop_front();
 
-        if (index_++ >= wanted_.begin) return Frame{frames_->info(), photons.take(*detector_)};
+        if (index_++ >= wanted_.begin) return Frame{frames_->info(), photons.take(*detector_, frames_->info().height)};
       } else if (std::optional<PhotonFrame> photons = frames_->take()) {
         if (!detector_ && count_photons(*photons) >= kCalibrationPhotons) choose_detector();
         if (detector_ && frames_->detectors().lowest < lowest_detector_) {
@@ -124,9 +124,14 @@ class StreamFollower : public FrameSource {
     const CubeInfo info = frames_->info();
     if (!outside_) outside_ = Labels(settings_.request.pixels.labels, info, file_->name()).of_plane(0).outside();
     const std::vector<uint8_t>& outside = *outside_;
-    for (size_t detector = 0; detector < frame.cells.size(); ++detector) {
-      first_photons_.at(detector) += static_cast<double>(std::ranges::count_if(
-          frame.cells[detector], [&](uint32_t cell) { return outside.empty() || outside[cell / info.bins] == 0; }));
+    const PhotonCode code(info.bins);
+    for (size_t detector = 0; detector < frame.by_detector.size(); ++detector) {
+      const PhotonList& rows = frame.by_detector[detector];
+      for (size_t y = 0; y < rows.size(); ++y) {
+        first_photons_.at(detector) += static_cast<double>(std::ranges::count_if(rows[y], [&](Photon photon) {
+          return outside.empty() || outside[y * info.width + code.x_of(photon)] == 0;
+        }));
+      }
     }
     return std::reduce(first_photons_.begin(), first_photons_.end());
   }
@@ -146,6 +151,7 @@ class StreamFollower : public FrameSource {
     channel_ = choose_channel(so_far, {.channel = given.channel, .detector = named}, settings_.trained, photons,
                               file_->name(), log_);
     detector_ = channel_.detector;
+    frames_->keep_only(channel_.detector);
   }
 
   std::filesystem::path path_;

@@ -1,12 +1,12 @@
 #include "deploy/live/watch.h"
 
 #include <algorithm>
+#include <limits>
 #include <numeric>
 #include <thread>
 
 #include "deploy/calibrate/calibration_file.h"
 #include "deploy/core/error.h"
-#include "deploy/core/json.h"
 #include "deploy/core/text.h"
 #include "deploy/io/buffer_file.h"
 #include "deploy/io/input_file.h"
@@ -90,8 +90,9 @@ Input Watch::input_of(FrameSum& sum) const {
 }
 
 void Watch::analyse(FrameSum& sum) {
-  analysis_ =
-      std::make_unique<Analysis>(request_, resources_, input_of(sum), log_, Context{.channel = source_->channel()});
+  analysis_ = std::make_unique<Analysis>(
+      request_, resources_, input_of(sum), log_,
+      Context{.channel = source_->channel(), .later_inputs = std::numeric_limits<double>::infinity()});
 }
 
 void Watch::calibrate() {
@@ -110,13 +111,13 @@ Summary Watch::review(size_t index, const Result& fit) {
   return summary;
 }
 
-void Watch::add(Frame frame, const Listener& listener) {
+void Watch::add(Frame frame) {
   latest_file_ = frame.file;
   sum_.add(std::move(frame), resources_.threads());
-  if (++frames_ % step_ == 0) fit(latest_ ? latest_->index + 1 : 0, false, listener);
+  if (++frames_ % step_ == 0) fit(latest_ ? latest_->index + 1 : 0, false);
 }
 
-void Watch::fit(size_t index, bool is_final, const Listener& listener) {
+void Watch::fit(size_t index, bool is_final) {
   analysis_->replace_input(input_of(sum_));
   const auto fit = std::make_shared<Result>(analysis_->fit());
   // The checks take longer than a frame may. A rolling sum is judged once it is full, and a total when it is whole.
@@ -132,24 +133,18 @@ void Watch::fit(size_t index, bool is_final, const Listener& listener) {
                                                   is_behind_,
                                                   is_final});
   if (!latest_file_.empty()) latest_->summary.input = latest_file_;
-  await_storing();
-  const SeriesValues values = series_values(latest_->frames, *fit);
-  if (result_ && !result_->has_begun()) result_->begin(fit->maps, values, analysis_->record(latest_->summary, log_));
-  storing_ = std::async(std::launch::async, [this, values, stored = *latest_, &listener] {
-    if (result_) result_->write(stored.index, stored.fit->maps, values);
-    listener.on_image(stored);
-  });
-}
-
-void Watch::await_storing() {
-  if (storing_.valid()) storing_.get();
+  if (result_ && !result_->has_begun())
+    result_->begin(fit->maps, series_values(latest_->frames, *fit), analysis_->record(latest_->summary, log_));
+  if (!outlet_->add(*latest_) && !std::exchange(has_waited_for_disk_, true))
+    log_.note(
+        "the disk is too slow for these maps, and now holds up the fits; store fewer (--outputs, --frames-per-image)");
 }
 
 void Watch::follow(const Listener& listener) {
   constexpr std::chrono::seconds kLongestRush(1);
   const auto catch_up = [&] {
     if (!analysis_) calibrate();
-    for (Frame& frame : std::exchange(waiting_, {})) add(std::move(frame), listener);
+    for (Frame& frame : std::exchange(waiting_, {})) add(std::move(frame));
   };
   bool has_said_so = false;
   Clock::time_point paused = Clock::now();
@@ -196,14 +191,14 @@ Summary Watch::finish(const Listener& listener) {
   if (summed_frames_ == 0) {
     log_.note("the last image is the total, calibrated on all of its photons as fit would:");
     analyse(sum_);
-    fit(!latest_ ? 0 : latest_->index + (frames_ % step_ == 0 ? 0 : 1), true, listener);
+    fit(!latest_ ? 0 : latest_->index + (frames_ % step_ == 0 ? 0 : 1), true);
   } else if (!latest_) {
     bad_data("{} gave {} frames, but --frames-per-image is {}", name_, frames_, step_);
   } else if (frames_ % step_ > 0) {
     log_.note("the last {} frames fill no image, and are left out", frames_ % step_);
   }
 
-  await_storing();
+  outlet_->finish();
   Summary summary = reviewed_ == latest_->index ? latest_->summary : review(latest_->index, *latest_->fit);
   summary.warnings = log_.warnings();
   analysis_->plan().estimator->report_device(log_);
@@ -232,23 +227,19 @@ Summary Watch::finish(const Listener& listener) {
 }
 
 Summary Watch::run(const Listener& listener) {
+  const ImageOutlet::Visit store = [this](const LiveImage& image) {
+    result_->write(image.index, image.fit->maps, series_values(image.frames, *image.fit));
+  };
+  outlet_ = std::make_unique<ImageOutlet>(result_ ? store : nullptr, listener.on_image,
+                                          request_.data.read_options().memory_bytes / 4);
   try {
     follow(listener);
     return finish(listener);
   } catch (...) {
     // The listener must outlive its last call.
-    storing_ = {};
+    outlet_.reset();
     throw;
   }
-}
-
-std::string to_json(const LiveImage& image) {
-  Json json{{"image", image.index},
-            {"frames", {image.frames.begin, image.frames.end}},
-            {"behind", image.is_behind},
-            {"final", image.is_final}};
-  json.update(Json::parse(to_json(image.summary)));
-  return to_text(json);
 }
 
 }  // namespace annflim

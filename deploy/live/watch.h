@@ -1,29 +1,19 @@
 #pragma once
 
-#include <future>
-
 #include "deploy/io/name_lock.h"
 #include "deploy/io/results/growing_result.h"
 #include "deploy/live/frame_source.h"
+#include "deploy/live/frame_sum.h"
+#include "deploy/live/image_outlet.h"
 #include "deploy/study/side_files.h"
 
 namespace annflim {
-
-/// The latest image of a watch.
-struct LiveImage {
-  size_t index;
-  IndexRange frames;  ///< Of the scan; in a folder, the files.
-  std::shared_ptr<const Result> fit;
-  Summary summary;
-  bool is_behind = false;
-  bool is_final = false;  ///< The total once more, calibrated on all of its photons.
-};
 
 /// Fits the frames of a file or a folder as they come.
 class Watch {
  public:
   struct Listener {
-    /// For each image in turn, once it is stored, on a thread that works beside the next fit.
+    /// For each image in turn, on a thread that works beside the next fit.
     std::function<void(const LiveImage&)> on_image;
     /// There is time to display the latest image.
     std::function<void(const LiveImage&)> on_pause;
@@ -48,10 +38,8 @@ class Watch {
   void calibrate();
   /// Its warnings name their image, since they may not hold for the others.
   Summary review(size_t index, const Result& fit);
-  void add(Frame frame, const Listener& listener);
-  void fit(size_t index, bool is_final, const Listener& listener);
-  /// Passes on a fault of the last image's storing.
-  void await_storing();
+  void add(Frame frame);
+  void fit(size_t index, bool is_final);
   Summary finish(const Listener& listener);
 
   std::string name_;
@@ -78,10 +66,8 @@ class Watch {
   std::unique_ptr<LiveImage> latest_;
   bool is_behind_ = false;
   bool has_ended_ = false;
-  std::future<void> storing_;
+  bool has_waited_for_disk_ = false;
+  std::unique_ptr<ImageOutlet> outlet_;
 };
-
-/// One line.
-std::string to_json(const LiveImage& image);
 
 }  // namespace annflim

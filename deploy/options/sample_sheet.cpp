@@ -19,16 +19,18 @@ struct Column {
   const OptionSpec* option = nullptr;  ///< Null for "file", and for the user's own.
 };
 
-std::string channel_in(const std::string& setting) { return lowercase(setting.substr(0, setting.rfind('.') + 1)); }
+std::string channel_prefix_of(const std::string& setting) {
+  return lowercase(setting.substr(0, setting.rfind('.') + 1));
+}
 
 /// "mouse.model" is the user's own column, unless something says that "mouse" is a channel.
 std::set<std::string> known_channels(const Sheet& sheet, const Options& flags) {
   std::set<std::string> known{""};
-  for (const ChannelOptions& channel : channels_of(flags)) known.insert(channel_in(channel.name + "."));
+  for (const ChannelOptions& channel : channels_of(flags)) known.insert(channel_prefix_of(channel.name + "."));
   for (const std::string& heading : sheet.headings) {
     const std::string name = setting_name(heading);
     if (name.ends_with(".file") || name.ends_with(".channel") || name.ends_with(".detector"))
-      known.insert(channel_in(name));
+      known.insert(channel_prefix_of(name));
   }
   return known;
 }
@@ -39,7 +41,7 @@ std::vector<Column> columns_of(const Sheet& sheet, const Options& flags) {
   std::set<std::string> seen;
   for (const std::string& heading : sheet.headings) {
     const std::string name = setting_name(heading);
-    const OptionSpec* option = channels.contains(channel_in(name)) ? flags.spec_of(name) : nullptr;
+    const OptionSpec* option = channels.contains(channel_prefix_of(name)) ? flags.spec_of(name) : nullptr;
     if (option != nullptr && ((option->commands & command::kFit) == 0 || option->group == "General")) option = nullptr;
     // A column of sizes is the user's own unless it has the form Y:X.
     const auto has_colon = [&](const Sheet::Row& row) {

@@ -6,6 +6,59 @@
 #include "deploy/core/count_sums.h"
 
 namespace annflim {
+namespace {
+
+void count_row(const PhotonRow& row, PhotonCode code, uint64_t* const* decay_of_column) {
+  scatter(
+      row, [=](Photon photon) { return decay_of_column[code.x_of(photon)] + code.bin_of(photon); },
+      [](uint64_t* count) { ++*count; });
+}
+
+/// Of a cube that lists its photons: the decays of `groups` of pixels, one after another. `group_of(y)(x)` is a
+/// pixel's.
+template <class GroupOf>
+std::vector<double> count_photons(Cube& cube, ThreadPool& pool, std::span<const uint8_t> outside, size_t groups,
+                                  GroupOf group_of) {
+  const CubeInfo& info = cube.info();
+  // One more group takes the photons outside.
+  std::vector counts(pool.threads(), std::vector<uint64_t>((groups + 1) * info.bins));
+  std::vector decay_of_column(pool.threads(), std::vector<uint64_t*>(info.width));
+  cube.for_each_listed_band([&](IndexRange rows, PhotonRows photons) {
+    pool.parallel_for(rows.size(), [&](size_t row, size_t worker) {
+      const size_t y = rows.begin + row;
+      const auto group_in_row = group_of(y);
+      uint64_t** decays = decay_of_column[worker].data();
+      for (size_t x = 0; x < info.width; ++x) {
+        const bool is_outside = !outside.empty() && outside[y * info.width + x] != 0;
+        decays[x] = &counts[worker][(is_outside ? groups : group_in_row(x)) * info.bins];
+      }
+      count_row(photons[row], PhotonCode(info.bins), decays);
+    });
+  });
+  std::vector<double> decays(groups * info.bins);
+  for (const std::vector<uint64_t>& own : counts)
+    std::ranges::transform(own, decays, decays.begin(),
+                           [](uint64_t count, double sum) { return sum + static_cast<double>(count); });
+  return decays;
+}
+
+FieldDecays field_of_photons(Cube& cube, ThreadPool& pool, std::span<const uint8_t> outside) {
+  constexpr size_t kSide = FieldDecays::kSide;
+  const CubeInfo& info = cube.info();
+  std::vector<uint8_t> part_of_column(info.width);
+  for (uint8_t part = 1; part < kSide; ++part)
+    std::ranges::fill(std::span(part_of_column).subspan(part * info.width / kSide), part);
+  const std::vector<double> decays = count_photons(cube, pool, outside, kSide * kSide, [&](size_t y) {
+    return
+        [first = y * kSide / info.height * kSide, parts = part_of_column.data()](size_t x) { return first + parts[x]; };
+  });
+  FieldDecays field{.pixels = info.pixels() - std::ranges::count(outside, 1)};
+  for (size_t first = 0; first < decays.size(); first += info.bins)
+    field.parts.emplace_back(&decays[first], &decays[first] + info.bins);
+  return field;
+}
+
+}  // namespace
 
 CountsView narrowed(CountsView counts, Buffer& buffer) {
   if (counts.type != SampleType::kUint32) return counts;
@@ -32,8 +85,7 @@ void for_each_band(Cube& cube, size_t bin_radius, ThreadPool& pool, const std::f
 
   for (size_t first = 0; first < info.height; first += band_rows) {
     const IndexRange rows{first, std::min(first + band_rows, info.height)};
-    const IndexRange read{within_reach(rows.begin, radius, info.height).begin,
-                          within_reach(rows.end - 1, radius, info.height).end};
+    const IndexRange read = within_reach(rows, radius, info.height);
     const CountsView counts = narrowed(cube.rows(read, stored), narrow);
     const auto rows_of = [&](IndexRange range) {
       return counts.slice((range.begin - read.begin) * info.width, range.size() * info.width);
@@ -82,6 +134,7 @@ std::vector<double> FieldDecays::sum() const {
 }
 
 FieldDecays field_decays(Cube& cube, ThreadPool& pool, std::span<const uint8_t> outside, bool may_sample) {
+  if (cube.lists_photons()) return field_of_photons(cube, pool, outside);
   constexpr size_t kSide = FieldDecays::kSide;
   constexpr size_t kSampleCounts = size_t{1} << 23U;
   // These place a pulse to a fraction of a picosecond.
@@ -117,6 +170,8 @@ FieldDecays field_decays(Cube& cube, ThreadPool& pool, std::span<const uint8_t> 
 }
 
 std::vector<double> pooled_decay(Cube& cube, ThreadPool& pool, std::span<const uint8_t> outside) {
+  if (cube.lists_photons())
+    return count_photons(cube, pool, outside, 1, [](size_t /*y*/) { return [](size_t /*x*/) { return size_t{0}; }; });
   std::vector<double> decay(cube.info().bins);
   for_each_band(cube, 0, pool, [&](const Band& band) {
     add_pixels(band.raw, outside.empty() ? nullptr : &outside[band.first_pixel], 1, pool, decay);

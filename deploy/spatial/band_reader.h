@@ -24,6 +24,9 @@ void for_each_band(Cube& cube, size_t bin_radius, ThreadPool& pool, const std::f
 inline IndexRange within_reach(size_t place, size_t radius, size_t size) {
   return {place - std::min(place, radius), std::min(place + radius + 1, size)};
 }
+inline IndexRange within_reach(IndexRange places, size_t radius, size_t size) {
+  return {within_reach(places.begin, radius, size).begin, within_reach(places.end - 1, radius, size).end};
+}
 
 /// Turns uint32 counts into uint16 where they fit, and into float otherwise.
 CountsView narrowed(CountsView counts, Buffer& buffer);

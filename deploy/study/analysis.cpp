@@ -68,6 +68,7 @@ Analysis::Analysis(Request request, Resources& resources, const Input& input, Lo
   }
   survey(instrument, log);
   donor_ = find_donor(request_, context, calibration_, resources, log);
+  workload_ = workload_of(context);
   plan_ = plan_for(instrument, log);
   require_pictures(picture_subject());
   settle_phasors(log);
@@ -187,6 +188,17 @@ const ImagePhasors& Analysis::phasors() {
   return phasors_;
 }
 
+Workload Analysis::workload_of(const Context& context) {
+  const size_t frames_per_image = request_.data.frames_per_image;
+  const size_t images = source_.planes().size() *
+                        (frames_per_image > 0 ? std::max<size_t>(source_.frames().size() / frames_per_image, 1) : 1);
+  const size_t pixels = request_.pixels.pool ? 1 : source_.info().pixels();
+  const double inputs =
+      static_cast<double>(context.calibration ? context.calibration->files : 1) + context.later_inputs;
+  return {static_cast<double>(pixels * images) * inputs, threads().threads(), source_.lists_photons(),
+          request_.pixels.bins_adaptively};
+}
+
 Plan Analysis::plan_for(const Instrument& instrument, Log& log) const {
   // That square is worth about as much as the widest adaptive sum.
   const size_t radius = request_.pixels.bins_adaptively ? guide::kReachPx - 2 : request_.pixels.bin_radius;
@@ -199,7 +211,7 @@ Plan Analysis::plan_for(const Instrument& instrument, Log& log) const {
           std::max<size_t>(summed, source_.info().pixels() - std::ranges::count(source_.labels(plane).outside(), 1));
   }
   return make_plan({request_, method_, instrument, model_, calibration_.components, typical_ ? &*typical_ : nullptr,
-                    donor_, support_ ? &*support_ : nullptr, static_cast<double>(summed), patterns_},
+                    donor_, support_ ? &*support_ : nullptr, static_cast<double>(summed), patterns_, workload_},
                    log);
 }
 

@@ -18,6 +18,7 @@ struct Context {
   std::optional<IndexRange> window;                ///< Of a sample whose donor has another IRF.
   std::vector<double> decay;                       ///< To calibrate on, where the input is a part of a larger image.
   std::optional<Options> donor_options;            ///< Where they are not the request's.
+  double later_inputs = 0;                         ///< That will replace this one, or follow it in the same program.
 };
 
 /// One channel of one input, from its request to its reviewed result. Every front end fits through this.
@@ -59,6 +60,7 @@ class Analysis {
   /// What the plan needs to know of the whole decay.
   void survey(const Instrument& instrument, Log& log);
   TypicalDecay typical_decay(const Instrument& instrument);
+  Workload workload_of(const Context& context);
   Plan plan_for(const Instrument& instrument, Log& log) const;
   /// Those that the labels or the pictures need.
   void settle_phasors(Log& log);
@@ -77,6 +79,7 @@ class Analysis {
   std::optional<SupportedFit> support_;
   std::optional<Donor> donor_;
   std::optional<Patterns> patterns_;
+  Workload workload_;
   Plan plan_;
   ImagePhasors phasors_;
   std::unique_ptr<NeighbourImages> neighbours_;  ///< Of adaptive binning, from the first fit on.

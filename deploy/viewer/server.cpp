@@ -44,6 +44,15 @@ bool starts_with_secret(std::string_view text, std::string_view secret) {
   return difference == 0;
 }
 
+Json parse_request(const std::string& body) {
+  return Json::parse(body, [](int depth, Json::parse_event_t /*event*/, const Json& /*value*/) {
+    if (depth > 8) bad_call("the request is nested too deeply");
+    return true;
+  });
+}
+
+}  // namespace
+
 /// A page numbers its changes, and work for one gives way to any later one.
 class Turns {
  public:
@@ -64,15 +73,6 @@ class Turns {
   std::mutex mutex_;
   std::map<std::string, double> latest_;
 };
-
-Json parse_request(const std::string& body) {
-  return Json::parse(body, [](int depth, Json::parse_event_t /*event*/, const Json& /*value*/) {
-    if (depth > 8) bad_call("the request is nested too deeply");
-    return true;
-  });
-}
-
-}  // namespace
 
 class Server::Routes {
  public:

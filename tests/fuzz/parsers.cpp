@@ -58,10 +58,14 @@ void read_live_frames(const Path& path) {
   frames.push(std::span(records).first(records.size() / 2));
   frames.push(std::span(records).subspan(records.size() / 2));
   frames.finish();
-  const size_t cells = frames.info().pixels() * frames.info().bins;
+  const CubeInfo info = frames.info();
+  const PhotonCode code(info.bins);
   while (const std::optional<PhotonFrame> frame = frames.take()) {
-    for (const uint32_t cell : frame->cells | std::views::join) {
-      if (cell >= cells) std::abort();
+    for (const PhotonList& rows : frame->by_detector) {
+      for (const Photon photon : rows | std::views::join) {
+        if (rows.size() > info.height || code.x_of(photon) >= info.width || code.bin_of(photon) >= info.bins)
+          std::abort();
+      }
     }
   }
 }

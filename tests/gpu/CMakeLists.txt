@@ -8,7 +8,7 @@ if(CMAKE_CURRENT_SOURCE_DIR STREQUAL CMAKE_SOURCE_DIR)
 endif()
 find_package(CUDAToolkit REQUIRED)
 
-add_library(annflim_gpu_cases STATIC cases.cpp ../../deploy/core/maps.cpp)
+add_library(annflim_gpu_cases STATIC cases.cpp binning_cases.cpp ../../deploy/core/maps.cpp)
 target_link_libraries(annflim_gpu_cases PUBLIC annflim_cuda $<TARGET_NAME_IF_EXISTS:annflim_compile_flags>)
 add_executable(annflim-gpu-check check.cpp)
 target_link_libraries(annflim-gpu-check PRIVATE annflim_gpu_cases)

@@ -1,4 +1,4 @@
-// Times the three ways to run a network, and the fitters, beside what the card and its link can do at best.
+// Times the three ways to run a network, the fitters and the guide, beside what the card and its link can do at best.
 
 #include <cublas_v2.h>
 
@@ -8,8 +8,10 @@
 #include <cstdio>
 #include <thread>
 
+#include "deploy/cuda/binning.h"
 #include "deploy/cuda/device_maths.h"
 #include "deploy/cuda/device_task.h"
+#include "tests/gpu/binning_cases.h"
 #include "tests/gpu/cases.h"
 
 namespace annflim::cuda {
@@ -85,8 +87,52 @@ class Copiers {
   std::vector<std::jthread> threads_;
 };
 
+void print_rate(const char* name, size_t pixels, double seconds) {
+  std::printf("%-36s %9.1f million pixels a second\n", name, pixels / seconds / 1e6);
+}
+
+/// What `--device auto` has to win back. It must be the program's first use of the card.
+void time_start(const gpu_check::Bench& bench) {
+  const std::vector<uint16_t> counts = bench.draw(24);
+  const Maps maps(gpu_check::checked_outputs(true), 1, 24);
+  const Task task = bench.network(InputTransform::kProjection, {32, 32}, Activation::kRelu);
+  const auto start = std::chrono::steady_clock::now();
+  if (!find_gpu()) throw Fault("this PC has no NVIDIA card with a driver");
+  Engine(task).run({CountsView::of(counts, kBins), maps.view()});
+  std::printf("Start of the card: %.2f s\n",
+              std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
+}
+
+/// From the host and back, as the program does it.
+void time_dim_images(const gpu_check::Bench& bench, const std::vector<uint16_t>& counts, const Maps& maps,
+                     const ForEach& for_each) {
+  constexpr size_t kSide = 1024;
+  const Task network = bench.network(InputTransform::kProjection, {32, 32}, Activation::kRelu);
+  const std::vector<float> sums = bench.sums_of(network.network->input.projection, counts);
+  Engine of_sums(on_sums(network, 15));
+  print_rate("network, from the host's sums", kPixels,
+             best_seconds([&] { of_sums.run({CountsView::of(sums, 16), maps.view()}, for_each); }));
+
+  const gpu_check::PhotonCase photons(counts, kBins, 64, kSide);
+  CountsView absent = CountsView::of(photons.binned_counts, kBins);
+  absent.data = nullptr;
+  Engine of_photons(bench.fit({2}));
+  print_rate("mle, from the host's photons", absent.pixels, best_seconds([&] {
+               of_photons.run({.counts = absent, .maps = maps.view(), .photons = &photons.batch}, for_each);
+             }));
+
+  const gpu_check::GuideCase image(kSide, kSide);
+  Binning binning(image.parameters());
+  std::vector<float> outputs(kPixels * guide::kOutputs);
+  print_rate("guide, from the host", kPixels,
+             best_seconds([&] { binning.run_guide(image.inputs.data(), kSide, kSide, outputs.data()); }));
+  const gpu_check::NeighbourCase neighbours(kSide, kSide);
+  print_rate("weighted sums, from the host", kPixels, best_seconds([&] { binning.sum_neighbours(neighbours.job); }));
+}
+
 int run() {
   const gpu_check::Bench bench(kBins, {0, kBins});
+  time_start(bench);
   const std::vector<uint16_t> counts = bench.draw(kPixels);
   const size_t bytes = counts.size() * sizeof(uint16_t);
   const std::vector<Output> outputs = gpu_check::checked_outputs(true);
@@ -124,7 +170,7 @@ int run() {
       kernels.run(tile, {}, nullptr, room, stream);
       stream.wait();
     });
-    std::printf("%-28s %9.1f million pixels a second\n", name, kPixels / seconds / 1e6);
+    print_rate(name, kPixels, seconds);
     // A baseline that computed something else would be none.
     std::vector<float> means(4096);
     copy_now(means.data(), tile.maps.value[Quantity::kTauMean], means.size() * sizeof(float));
@@ -147,11 +193,10 @@ int run() {
 
   Copiers copiers;
   Engine engine(network);
-  const double from_host = best_seconds([&] {
-    engine.run({CountsView::of(counts, kBins), maps.view()},
-               [&](size_t count, const auto& body) { copiers.run(count, body); });
-  });
-  std::printf("%-28s %9.1f million pixels a second\n", "network, from the host", kPixels / from_host / 1e6);
+  const ForEach for_each = [&](size_t count, const auto& body) { copiers.run(count, body); };
+  const double from_host = best_seconds([&] { engine.run({CountsView::of(counts, kBins), maps.view()}, for_each); });
+  print_rate("network, from the host's counts", kPixels, from_host);
+  time_dim_images(bench, counts, maps, for_each);
 
   network.fit = bench.fit({2}).fit;
   time("network and --refine", network);

@@ -201,6 +201,18 @@ cuda::Task Bench::closed_form(ClosedFormKind kind) const {
   return {.window = window_, .closed_form = task};
 }
 
+std::vector<float> Bench::sums_of(const std::vector<float>& weights, const std::vector<uint16_t>& counts) const {
+  std::vector<float> sums;
+  for (size_t first = 0; first < counts.size(); first += bins_) {
+    const std::vector<double> own(counts.data() + first + window_.begin, counts.data() + first + window_.end);
+    std::vector<double> columns = multiply(weights, own);
+    columns.resize(15);
+    columns.push_back(std::reduce(own.begin(), own.end()));
+    sums.insert(sums.end(), columns.begin(), columns.end());
+  }
+  return sums;
+}
+
 void Bench::solve(const cuda::Task& task, const cuda::Batch& batch) const {
   for (size_t pixel = 0; pixel < batch.counts.pixels; ++pixel) {
     std::vector<double> counts(window_.size());
@@ -227,6 +239,24 @@ void Bench::solve(const cuda::Task& task, const cuda::Batch& batch) const {
       exact::fit_one_pixel<L>(exact_tables, starts_, task.network ? &batch.maps : nullptr, false, histogram, place);
     });
   }
+}
+
+PhotonCase::PhotonCase(const std::vector<uint16_t>& counts, size_t bin_count, size_t height, size_t width)
+    : binned_counts(height * width * bin_count) {
+  std::mt19937 random(5);
+  for (size_t pixel = 0; pixel < height * width; ++pixel) {
+    for (size_t bin = 0; bin < bin_count; ++bin) {
+      const int kept = std::binomial_distribution<int>(counts[pixel * bin_count + bin], 1.0 / 9)(random);
+      bins.insert(bins.end(), kept, bin);
+      for (size_t place = 0; place < 9; ++place) {
+        const size_t y = pixel / width + place / 3 - 1;
+        const size_t x = pixel % width + place % 3 - 1;
+        if (y < height && x < width) binned_counts[(y * width + x) * bin_count + bin] += static_cast<float>(kept);
+      }
+    }
+    starts.push_back(bins.size());
+  }
+  batch = {starts.data(), bins.data(), height, width, 0, 1};
 }
 
 std::vector<Output> checked_outputs(bool all_of_a_network) {

@@ -25,6 +25,9 @@ class Bench {
   cuda::Task fit(FitShape shape) const;
   cuda::Task closed_form(ClosedFormKind kind) const;
 
+  /// The 16 sums of each pixel that cuda::on_sums(task, columns) takes.
+  std::vector<float> sums_of(const std::vector<float>& weights, const std::vector<uint16_t>& counts) const;
+
   /// What the task should give.
   void solve(const cuda::Task& task, const cuda::Batch& batch) const;
 
@@ -41,6 +44,18 @@ class Bench {
   std::vector<IrfBin<float>> float_irf_;
   std::vector<float> log_shares_, parameters_;
   StartTables starts_{};
+};
+
+/// A dim image as a list of photons, and the sum of each pixel's histogram with those of its eight neighbours.
+struct PhotonCase {
+  /// Keeps a ninth of the photons in `counts`.
+  PhotonCase(const std::vector<uint16_t>& counts, size_t bin_count, size_t height, size_t width);
+  PhotonCase(const PhotonCase&) = delete;
+  PhotonCase& operator=(const PhotonCase&) = delete;
+
+  std::vector<uint32_t> starts{0}, bins;
+  std::vector<float> binned_counts;
+  cuda::PhotonBatch batch{};
 };
 
 /// The maps that all of those tasks fill, or as many more as the default network has.

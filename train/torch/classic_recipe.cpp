@@ -16,7 +16,7 @@ constexpr int64_t kHeldBackOneIn = 8;
 constexpr size_t kStepsPerCheck = 10;
 constexpr size_t kPatienceSteps = 300;
 
-Network untrained(const Recipe& recipe, const Examples& examples) {
+Network untrained_classic(const Recipe& recipe, const Examples& examples) {
   Random random(recipe.seed, ~uint64_t{1});
   Network network{examples.input,
                   random_layers(examples.input.size(), recipe.layers, recipe.activation, random),
@@ -80,7 +80,7 @@ class SquaredError {
 }  // namespace
 
 Network train_classic(const Recipe& recipe, const Examples& examples, ThreadPool& pool, const Progress& progress) {
-  Network network = untrained(recipe, examples);
+  Network network = untrained_classic(recipe, examples);
   const TorchLayers layers(network, examples.inputs.device());
   // By chance, since every eighth point of a Hammersley set would lie in one eighth of a range.
   std::vector<int64_t> order(examples.inputs.size(0));

@@ -8,6 +8,7 @@
 #include "deploy/spatial/adaptive/guide_inputs.h"
 #include "synth/scenes/shapes.h"
 #include "train/guide_loss.h"
+#include "train/torch/examples.h"
 #include "train/torch/rotated_adam.h"
 #include "train/torch/torch_setup.h"
 
@@ -15,17 +16,12 @@ namespace annflim {
 namespace {
 
 constexpr size_t kSide = 72;
-constexpr size_t kShards = 2;
+constexpr size_t kSceneShards = 2;
 constexpr size_t kShardScenes = 3;
 
-double rate_at(double done) {
-  constexpr double kPeakRate = 3e-3;
-  return kPeakRate * std::min({done / 0.02, 1.0, (1 - done) / 0.75});
-}
-
-std::vector<float> values_of(const torch::Tensor& tensor) {
-  const torch::Tensor plain = tensor.detach().contiguous();
-  return {plain.data_ptr<float>(), plain.data_ptr<float>() + plain.numel()};
+double guide_rate_at(double done) {
+  constexpr double kGuidePeakRate = 3e-3;
+  return kGuidePeakRate * std::min({done / 0.02, 1.0, (1 - done) / 0.75});
 }
 
 class UNet {
@@ -125,21 +121,21 @@ TrainedGuide train_guide(const GuideRecipe& recipe, ThreadPool& pool, const std:
   set_up_torch();
   const UNet network(recipe.seed);
   RotatedAdam optimiser(network.parameters());
-  std::array<std::vector<torch::Tensor>, kShards> gradients;
+  std::array<std::vector<torch::Tensor>, kSceneShards> gradients;
   for (size_t step = 0; step < recipe.steps; ++step) {
-    pool.parallel_for(kShards, [&](size_t shard, size_t /*worker*/) {
+    pool.parallel_for(kSceneShards, [&](size_t shard, size_t /*worker*/) {
       gradients[shard] =
-          gradient_on(Batch(kSide, kShardScenes, recipe.seed, (step * kShards + shard) * kShardScenes), network);
+          gradient_on(Batch(kSide, kShardScenes, recipe.seed, (step * kSceneShards + shard) * kShardScenes), network);
     });
     const double done = (static_cast<double>(step) + 0.5) / static_cast<double>(recipe.steps);
     pool.parallel_for(optimiser.layers(), [&](size_t layer, size_t /*worker*/) {
       optimiser.step(layer, gradients[0][2 * layer] + gradients[1][2 * layer],
-                     gradients[0][2 * layer + 1] + gradients[1][2 * layer + 1], rate_at(done));
+                     gradients[0][2 * layer + 1] + gradients[1][2 * layer + 1], guide_rate_at(done));
     });
     if (progress) progress(static_cast<double>(step + 1) / static_cast<double>(recipe.steps));
   }
 
-  TrainedGuide guide{.scenes = recipe.steps * kShards * kShardScenes,
+  TrainedGuide guide{.scenes = recipe.steps * kSceneShards * kShardScenes,
                      .error_ratio = error_ratio(network, recipe.seed, pool)};
   for (size_t layer = 0; layer < guide.weights.layers.size(); ++layer)
     guide.weights.layers[layer] = {values_of(network.parameters()[2 * layer]),

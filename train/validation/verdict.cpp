@@ -12,12 +12,11 @@
 namespace annflim {
 namespace {
 
-constexpr Quantity kMean = Quantity::kTauMean;
 constexpr size_t kNetwork = Study::kNetwork;
 /// With this relative error, two sigmas reach from nothing to twice the lifetime.
 constexpr double kUselessError = 0.5;
 
-const Score& score(const Trial& trial, size_t method, Quantity quantity = kMean) {
+const Score& score(const Trial& trial, size_t method, Quantity quantity = Quantity::kTauMean) {
   return trial.outcomes[method].scores[quantity];
 }
 
@@ -83,7 +82,7 @@ std::optional<double> least_useful_photons(const Study& study) {
   std::optional<double> least;
   for (const Trial& trial : sweep.trials) {
     const bool is_useful = score(trial, kNetwork).rmse < kUselessError * trial.specimen.decay.tau_mean_ns() &&
-                           std::abs(relative_bias(trial, kNetwork, kMean)) < tolerance::kSuspectedError;
+                           std::abs(relative_bias(trial, kNetwork, Quantity::kTauMean)) < tolerance::kSuspectedError;
     least = is_useful ? std::optional(least.value_or(trial.at)) : std::nullopt;
   }
   return least;
@@ -98,11 +97,11 @@ WorstBias worst_bias(const Study& study) {
   WorstBias worst;
   for (const Sweep& sweep : study.sweeps) {
     for (const Trial& trial : sweep.trials) {
-      const double bias = relative_bias(trial, kNetwork, kMean);
+      const double bias = relative_bias(trial, kNetwork, Quantity::kTauMean);
       if (std::abs(bias) <= worst.size) continue;
       worst = {std::abs(bias),
                fmt::format("{:+.0f}%, at {} = {:.3g}, where mle's is {:+.0f}%", 100 * bias, name_of(sweep.varied),
-                           trial.at, 100 * relative_bias(trial, Study::kMle, kMean))};
+                           trial.at, 100 * relative_bias(trial, Study::kMle, Quantity::kTauMean))};
     }
   }
   return worst;
@@ -132,7 +131,7 @@ void add_real_findings(const RealImage& real, Verdict& verdict, std::vector<std:
       fmt::format("On {}, the pixels' mean tau_mean is {:.3f} ns by the network and {:.3f} ns by mle; the pooled fit "
                   "gives {:.3f} ns. With a quarter of the photons, "
                   "the network's moves by {:+.1f}% and mle's by {:+.1f}% against the pooled fit.",
-                  real.name, whole.network_ns, whole.mle_ns, real.network.pooled.value(kMean), 100 * moved,
+                  real.name, whole.network_ns, whole.mle_ns, real.network.pooled.value(Quantity::kTauMean), 100 * moved,
                   100 * (dim.mle_ns / whole.mle_ns / pooled_ratio - 1)));
   const BinningTrial::Row& square = real.binning.best_square();
   verdict.findings.push_back(
@@ -146,10 +145,10 @@ void add_real_findings(const RealImage& real, Verdict& verdict, std::vector<std:
   if (!real.warnings.empty())
     doubts.push_back(
         fmt::format("annflim fit gives {} on {}", real.warnings.size() == 1 ? "a warning" : "warnings", real.name));
-  const double of_pooled = whole.network_ns / real.network.pooled.value(kMean) - 1;
+  const double of_pooled = whole.network_ns / real.network.pooled.value(Quantity::kTauMean) - 1;
   if (of_pooled < -tolerance::kSuspectedError || whole.network_ns > real.network.pooled.decay.tau_intensity_ns())
     doubts.push_back(fmt::format("its mean on the real image is {:+.0f}% from the pooled fit", 100 * of_pooled));
-  const double relative_sigma = quantile(real.network.maps.sigma(kMean), 0.5) / whole.network_ns;
+  const double relative_sigma = quantile(real.network.maps.sigma(Quantity::kTauMean), 0.5) / whole.network_ns;
   if (relative_sigma > kUselessError) {
     doubts.push_back(
         fmt::format("a typical pixel of the real image is uncertain by {:.0f}%, so its map is mostly noise (--bin)",
@@ -182,7 +181,7 @@ bool Verdict::passes() const { return std::ranges::all_of(gates, &Gate::holds); 
 Verdict judge(const Model& model, const Study& study, const std::optional<RealImage>& real, std::vector<Gate> gates) {
   const std::vector<Trial>& levels = study.levels.trials;
   const Interval over_floor = ends_of(levels, [](const Trial& trial) {
-    return trial.limit ? score(trial, kNetwork).rmse / (*trial.limit)[kMean] : kNoValue;
+    return trial.limit ? score(trial, kNetwork).rmse / (*trial.limit)[Quantity::kTauMean] : kNoValue;
   });
   const Interval recovered = ends_of(levels, [](const Trial& trial) { return score(trial, kNetwork).recovered; });
   const Interval coverage =

@@ -6,36 +6,12 @@
 #include "deploy/engine/empty_background.h"
 #include "deploy/engine/pixel_flags.h"
 #include "deploy/spatial/band_reader.h"
+#include "deploy/spatial/photon_sums.h"
 
 namespace annflim {
 namespace {
 
 constexpr size_t kBandPixels = size_t{1} << 14U;
-constexpr IndexRange kPhotonsOfSums{Reduction::kPhotonColumn, Reduction::kPhotonColumn + 1};
-
-/// An estimator that is handed its first sums, as the bins of a histogram.
-class OnSums : public Estimator {
- public:
-  explicit OnSums(const Estimator& estimator)
-      : estimator_(estimator), identity_(identity(estimator.first_sums()->columns()), {0, Projection::kColumns}) {}
-
-  std::vector<Output> outputs() const override { return estimator_.outputs(); }
-  size_t tile_pixels() const override { return estimator_.tile_pixels(); }
-  size_t scratch_bytes() const override { return estimator_.scratch_bytes() + identity_.scratch_bytes(); }
-  void fit(CountsView tile, const MapsView& maps, Scratch scratch) const override {
-    estimator_.fit_through(identity_, tile, maps, scratch);
-  }
-
- private:
-  static std::vector<float> identity(size_t columns) {
-    std::vector<float> weights(columns * Projection::kColumns);
-    for (size_t column = 0; column < columns; ++column) weights[column * Projection::kColumns + column] = 1;
-    return weights;
-  }
-
-  const Estimator& estimator_;
-  Projection identity_;
-};
 
 /// An estimator's sigmas are of the noise. The blur is a bias of that many noises, and no more photons shrink it.
 void add_blur(const AdaptiveImage& image, const Maps& maps) {
@@ -66,17 +42,11 @@ void scale_patterns_to_raw_photons(const Maps& maps) {
 
 }  // namespace
 
-const Projection* sums_for(const Plan& plan) {
-  const Projection* sums = plan.estimator->per_pixel().first_sums();
-  return sums != nullptr && sums->columns() <= Reduction::kPhotonColumn && plan.preparation.is_empty() ? sums : nullptr;
-}
-
 std::vector<double> decay_of_fitted(Cube& cube, const Maps& maps, ThreadPool& pool) {
-  std::vector<double> decay(cube.info().bins);
-  for_each_band(cube, 0, pool, [&](const Band& band) {
-    add_pixels(band.raw, &maps.status()[band.first_pixel], status::kNoEstimate, pool, decay);
-  });
-  return decay;
+  std::vector<uint8_t> is_left_out(maps.pixels());
+  std::ranges::transform(maps.status(), is_left_out.begin(),
+                         [](uint8_t bits) { return (bits & status::kNoEstimate) != 0; });
+  return pooled_decay(cube, pool, is_left_out);
 }
 
 KeptPixels keep_binned_pixels(Cube& cube, IndexRange window, const PixelSettings& pixels, const PixelLabels& labels,
@@ -120,10 +90,9 @@ Result fit_adaptively(BinningInputs inputs, const Plan& plan, ThreadPool& pool, 
       progress(static_cast<double>(band.first_pixel + band.pixels.size()) / static_cast<double>(maps.pixels()));
   };
   if (own.reduced->sums != nullptr) {
-    const OnSums on_sums(estimator.per_pixel());
-    PixelFitter fitter(on_sums, kPhotonsOfSums, pool);
+    SumsFitter fitter(estimator, job);
     image.walk_sums(band_pixels, [&](const BinnedBand& band) {
-      fitter.fit(band.counts, job.selection_from(band.first_pixel), view.from(band.first_pixel));
+      fitter.fit(band.first_pixel, band.counts, view);
       keep(band);
     });
   } else {

@@ -2,11 +2,9 @@
 
 #include "deploy/engine/adaptive/adaptive_image.h"
 #include "deploy/engine/image_fit.h"
+#include "deploy/engine/sums_fitter.h"
 
 namespace annflim {
-
-/// The sums that a plan's estimator can take in place of histograms; null if it needs those.
-const Projection* sums_for(const Plan& plan);
 
 /// The sum of an image's own counts, in the pixels that have an estimate.
 std::vector<double> decay_of_fitted(Cube& cube, const Maps& maps, ThreadPool& pool);

@@ -178,8 +178,7 @@ void AdaptiveImage::walk_histograms(IndexRange rows, size_t band_pixels, double 
   };
   for (size_t first = rows.begin; first < rows.end; first += stretch_rows) {
     const IndexRange stretch{first, std::min(first + stretch_rows, rows.end)};
-    const IndexRange seen{within_reach(first, guide::kReachPx, image.height).begin,
-                          within_reach(stretch.end - 1, guide::kReachPx, image.height).end};
+    const IndexRange seen = within_reach(stretch, guide::kReachPx, image.height);
     auto* values = read.reserve<float>(seen.size() * image.width * columns);
     prefer_huge_pages(values, seen.size() * image.width * columns * sizeof(float));
     read_histograms(seen, columns, counts_pixels, values);

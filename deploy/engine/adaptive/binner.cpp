@@ -47,10 +47,10 @@ std::unique_ptr<cuda::Binning> checked_gpu() {
 }
 
 void guide_on(cuda::Binning& gpu, const PhotonImage& image, ThreadPool& pool, Guidance* guidance) {
-  constexpr size_t kBandPixels = size_t{1} << 19U;
+  constexpr size_t kCardBandPixels = size_t{1} << 19U;
   constexpr size_t kTaskRows = 32;
   const size_t width = round_up(image.width, guide::kCellPx);
-  const size_t band_rows = round_up(std::max(kBandPixels / width, 2 * guide::kSightPx), guide::kCellPx);
+  const size_t band_rows = round_up(std::max(kCardBandPixels / width, 2 * guide::kSightPx), guide::kCellPx);
   for (size_t first = 0; first < image.height; first += band_rows) {
     const IndexRange seen{first - std::min(first, guide::kSightPx),
                           std::min(first + band_rows + guide::kSightPx, image.height)};

@@ -32,6 +32,7 @@ class GlobalEstimator : public ImageEstimator {
         segment_pixels_(settings.segment_pixels),
         known_(settings.joint) {}
 
+  bool fits_pixels_alone() const override { return false; }
   void fit_band(ImageJob& job, size_t first_pixel, CountsView counts, const MapsView& maps,
                 Pooling pooling) const override {
     select_pixels(counts, fitter_.plan().window, job.selection_from(first_pixel), maps.from(first_pixel));

@@ -7,6 +7,7 @@
 
 #include "deploy/core/error.h"
 #include "deploy/io/held_cube.h"
+#include "deploy/io/photons/t3_photon_cube.h"
 
 namespace annflim {
 namespace {
@@ -50,6 +51,15 @@ class T3File : public DataFile {
     CubeInfo info = channels_[channel];
     if (info.pulses_per_pixel)
       *info.pulses_per_pixel *= static_cast<double>(frames.size()) / static_cast<double>(info.frames);
+    // Then a list takes under half the memory of histograms.
+    if (4 * records_of(frames).size() < info.pixels() * info.bins) {
+      uint64_t late_photons = 0;
+      auto cube = open_photons(
+          info, header_.scan, detectors_.lowest + channel,
+          [this, frames](const auto& visit) { scan_frames(frames, visit); }, memory_bytes_, late_photons);
+      note_late_photons(late_photons, info.bins, file_.name(), log);
+      return cube;
+    }
     // Most images fit in 16 bits. One in bands would be found out too late, so it takes 32.
     for (const SampleType type : {SampleType::kUint16, SampleType::kUint32}) {
       info.type = type;
@@ -107,6 +117,11 @@ class T3File : public DataFile {
     size_t channel_;
     IndexRange frames_;
   };
+
+  IndexRange records_of(IndexRange frames) {
+    const uint64_t end = frames.end < frames_.size() ? frames_[frames.end].first_record : end_record_;
+    return {frames_[frames.begin].first_record, std::min(end, header_.records_in(file_))};
+  }
 
   void scan_frames(IndexRange frames, const std::function<void(const ScanLine&, size_t row)>& on_line) {
     bool is_done = false;

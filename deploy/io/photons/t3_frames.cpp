@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "deploy/core/error.h"
+#include "deploy/io/photons/t3_listing.h"
 
 namespace annflim {
 
@@ -25,19 +26,13 @@ void T3Frames::add(const ScanLine& line) {
   detectors_.add(line.detectors);
   if (!open_) return;
 
-  std::vector<std::vector<uint32_t>>& cells = open_->cells;
-  cells.resize(std::max<size_t>(cells.size(), detectors_.end));
-  for (size_t detector = 0; line.y == 0 && detector < cells.size(); ++detector)
-    cells[detector].reserve(last_photons_[detector] * 9 / 8);
-  if (const auto y = header_.scan.row_of(line.y)) {
-    line.for_each_photon(header_.scan,
-                         [&, row = *y * info_.width, bins = info_.bins](size_t x, uint32_t delay, uint32_t detector) {
-                           if (delay < bins) {
-                             cells[detector].push_back(static_cast<uint32_t>((row + x) * bins + delay));
-                           } else {
-                             ++late_photons_[detector];
-                           }
-                         });
+  const std::optional<size_t> y = header_.scan.row_of(line.y);
+  const size_t end = std::min(line.detectors.end, wanted_.end);
+  open_->by_detector.resize(std::max(open_->by_detector.size(), end));
+  for (size_t detector = std::max(line.detectors.lowest, wanted_.lowest); y && detector < end; ++detector) {
+    PhotonList& rows = open_->by_detector[detector];
+    rows.resize(std::max(rows.size(), *y + 1));
+    late_photons_[detector] += list_line(line, header_.scan, detector, info_.bins, rows[*y]);
   }
   open_->lines = line.y + 1;
   if (open_->lines < header_.scan.lines_per_frame()) return;
@@ -52,7 +47,6 @@ bool T3Frames::drops(const PhotonFrame& frame) {
 }
 
 void T3Frames::end_frame(PhotonFrame frame) {
-  std::ranges::transform(frame.cells, last_photons_.begin(), &std::vector<uint32_t>::size);
   if (auto first = std::exchange(short_first_, std::nullopt); first && !drops(*first))
     ready_.push_back(std::move(*first));
   if (ended_frames_++ == 0 && header_.scan.is_partial(frame.lines, header_.scan.lines_per_frame())) {

@@ -4,18 +4,20 @@
 #include <deque>
 #include <optional>
 
+#include "deploy/core/photons.h"
 #include "deploy/io/photons/t3_header.h"
 
 namespace annflim {
 
 /// The photons of one scan of the image.
 struct PhotonFrame {
-  /// For each detector, each photon's index in the (y, x, bin) cube.
-  std::vector<std::vector<uint32_t>> cells;
+  std::vector<PhotonList> by_detector;  ///< Without the empty rows at the end.
   size_t lines = 0;
 
-  std::vector<uint32_t> take(size_t detector) {
-    return detector < cells.size() ? std::move(cells[detector]) : std::vector<uint32_t>();
+  PhotonList take(size_t detector, size_t height) {
+    PhotonList photons = detector < by_detector.size() ? std::move(by_detector[detector]) : PhotonList();
+    photons.resize(height);
+    return photons;
   }
 };
 
@@ -29,6 +31,8 @@ class T3Frames {
   T3Frames& operator=(const T3Frames&) = delete;
 
   void push(std::span<const uint32_t> records) { scanner_.push(records); }
+  /// The photons of other detectors are not listed from now on.
+  void keep_only(uint32_t detector) { wanted_ = {detector, detector + 1}; }
   /// No more records come. A frame that is nearly whole is then ready too.
   void finish();
   std::optional<PhotonFrame> take();
@@ -56,7 +60,7 @@ class T3Frames {
   ScanTally tally_;
   DetectorRange detectors_;
   std::array<uint64_t, 64> late_photons_{};
-  std::array<size_t, 64> last_photons_{};  ///< Of the last frame, as room for the next.
+  DetectorRange wanted_{0, ~0U};
 };
 
 }  // namespace annflim

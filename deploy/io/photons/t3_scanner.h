@@ -57,15 +57,20 @@ struct ScanLine {
   std::vector<uint32_t> records;
   bool starts_with_pixel = false;  ///< Its start marker was a tick of the pixel clock too.
 
+  uint64_t ticks() const { return stop_tick - std::min(start_tick, stop_tick); }
+  bool is_backward(const ScanSetup& setup) const {
+    return (setup.is_bidirectional && y % 2 == 1) != (setup.has_backward_frames && frame % 2 == 1);
+  }
+
   /// Calls `visit(x, delay, detector)` for each photon between the line's markers.
   template <class Visit>
   void for_each_photon(const ScanSetup& setup, Visit visit) const {
     const bool is_point = setup.line_start == 0;
-    const uint64_t ticks = is_point ? ~uint64_t{0} : stop_tick - std::min(start_tick, stop_tick);
+    const uint64_t ticks = is_point ? ~uint64_t{0} : this->ticks();
     const double per_tick = 1 / static_cast<double>(ticks);
     const auto width = static_cast<double>(setup.width);
     const auto last = static_cast<int64_t>(setup.width) - 1;
-    const bool is_backward = (setup.is_bidirectional && y % 2 == 1) != (setup.has_backward_frames && frame % 2 == 1);
+    const bool is_backward = this->is_backward(setup);
     const auto place = [=](double x) {
       return static_cast<size_t>(is_backward ? last - std::min(static_cast<int64_t>(x), last)
                                              : std::min(static_cast<int64_t>(x), last));

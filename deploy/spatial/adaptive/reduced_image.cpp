@@ -9,6 +9,7 @@
 #include "deploy/maths/tables.h"
 #include "deploy/spatial/adaptive/delay_weights.h"
 #include "deploy/spatial/band_reader.h"
+#include "deploy/spatial/photon_sums.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "deploy/spatial/adaptive/reduced_image.cpp"
@@ -72,7 +73,7 @@ void reduce_tile(const Reduction& reduction, CountsView tile, DelaySums* delays,
     projector.set_photons(photons, count);
     projector.project_by_pixel(tile.slice(first, count), sums);
     for (size_t pixel = 0; pixel < count; ++pixel)
-      sums[pixel * Projection::kColumns + Reduction::kPhotonColumn] = photons[pixel];
+      sums[pixel * Projection::kColumns + Projection::kPhotonColumn] = photons[pixel];
   }
 }
 
@@ -85,6 +86,37 @@ namespace annflim {
 static_assert(Projection::kColumns == NeighbourJob::kColumns);
 HWY_EXPORT(reduce_tile);
 
+namespace {
+
+/// In doubles, so that the order of the photons does not matter.
+void sum_delays_of_photons(Cube& cube, const Reduction& reduction, ThreadPool& pool, DelaySums* delays) {
+  using Sums = std::array<double, 1 + DelaySums::kDelays>;
+  const CubeInfo& info = cube.info();
+  const size_t bins = reduction.window.size();
+  std::vector<Sums> weights(info.bins);
+  for (size_t bin = 0; bin < bins; ++bin) {
+    weights[reduction.window.begin + bin] = {1, reduction.delays[bin], reduction.delays[bins + bin],
+                                             reduction.delays[2 * bins + bin]};
+  }
+  cube.for_each_listed_band([&](IndexRange rows, PhotonRows photons) {
+    pool.parallel_for(rows.size(), [&](size_t row, size_t /*worker*/) {
+      const PhotonCode code(info.bins);
+      std::vector<Sums> sums(info.width);
+      scatter(photons[row], std::identity(), [code, of_bin = weights.data(), of_column = sums.data()](Photon photon) {
+        const Sums weight = of_bin[code.bin_of(photon)];
+        Sums& own = of_column[code.x_of(photon)];
+        for (size_t k = 0; k < own.size(); ++k) own[k] += weight[k];
+      });
+      std::ranges::transform(sums, delays + (rows.begin + row) * info.width, [](const Sums& own) {
+        const auto at = [&](size_t k) { return static_cast<float>(own[k]); };
+        return DelaySums{at(0), {at(1), at(2), at(3)}};
+      });
+    });
+  });
+}
+
+}  // namespace
+
 Reduction::Reduction(std::span<const double> decay, IndexRange bins, const Projection* sums)
     : window(bins), delays(delay_weights(decay.subspan(bins.begin, bins.size()))), projection(sums) {}
 
@@ -95,6 +127,14 @@ ReducedImage::ReducedImage(Cube& cube, PixelLabels pixel_labels, const Reduction
   if (reduction.projection != nullptr) {
     sums = storage_.reserve<float>(info.pixels() * Projection::kColumns);
     prefer_huge_pages(sums, info.pixels() * Projection::kColumns * sizeof(float));
+  }
+  if (cube.lists_photons()) {
+    sum_delays_of_photons(cube, reduction, pool, photons.sums.data());
+    if (reduction.projection == nullptr) return;
+    for_each_band_of_sums(cube, *reduction.projection, 0, pool, [&](size_t first_pixel, CountsView band) {
+      std::memcpy(sums + first_pixel * Projection::kColumns, band.data, band.bytes().size());
+    });
+    return;
   }
   std::vector<Buffer> memory(pool.threads());
   for_each_band(cube, 0, pool, [&](const Band& band) {

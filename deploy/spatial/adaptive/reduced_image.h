@@ -10,10 +10,7 @@ namespace annflim {
 
 /// The weighted sums that stand for a histogram.
 struct Reduction {
-  /// The column of `ReducedImage::sums` that has the photons.
-  static constexpr size_t kPhotonColumn = NeighbourJob::kColumns - 1;
-
-  /// `decay` is the pooled one, over all bins. `sums` is null, or has no more columns than kPhotonColumn.
+  /// `decay` is the pooled one, over all bins. `sums` is null, or has no more columns than its kPhotonColumn.
   Reduction(std::span<const double> decay, IndexRange bins, const Projection* sums);
 
   IndexRange window;

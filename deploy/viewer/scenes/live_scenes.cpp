@@ -1,5 +1,6 @@
 #include "deploy/viewer/scenes/live_scenes.h"
 
+#include "deploy/io/photon_cube.h"
 #include "deploy/viewer/fit_flags.h"
 
 namespace annflim {
@@ -42,7 +43,7 @@ void LiveScenes::offer(const LiveImage& image, const Watch& watch, const Log& lo
             .pixel_size_um = analysis.source().info().pixel_size_um,
             .warnings = log.warnings(),
             .notes = log.notes(),
-            .counts = SceneCounts(copy_of(analysis.source().cube()), analysis, *image.fit),
+            .counts = SceneCounts(snapshot_of(analysis.source().cube()), analysis, *image.fit),
             .is_stored = true});
   scene->take_phasors(analysis);
   if (!std::filesystem::is_directory(input_)) scene->fit_flags = for_live_image(analysis, image.frames);

@@ -38,6 +38,16 @@ TEST(Shift, IsFoundInAnImageOfMixedLifetimes) {
   }
 }
 
+TEST(Shift, IsFoundOnFineBinsWhereverTheWindowBegins) {
+  const Microscope microscope{.bins = 3125, .bin_width_ns = 0.004, .delay_ns = 0.023};
+  const std::vector<double> decay = as_doubles(microscope.draw_many(two_lifetimes(0.7, 0.4, 2.5), 2e6, 1));
+  Instrument instrument = Microscope{.bins = 3125, .bin_width_ns = 0.004}.instrument();
+  for (const size_t first : {0, 37, 251}) {
+    instrument.window = {first, 3001};
+    EXPECT_NEAR(fit_first_shift(instrument, decay, {}).shift_ns, 0.023, 0.002);
+  }
+}
+
 TEST(LikelyRanges, HoldTheSampleAndHalfAgainAsMuch) {
   const Ranges ranges = ranges_around(std::array{two_lifetimes(0.8, 0.33, 2.5, 0.13)});
   EXPECT_TRUE(ranges.tau_ns[0].contains(0.33 / 1.5) && ranges.tau_ns[0].contains(0.33 * 1.5));

@@ -26,13 +26,7 @@ class Gpu : public ::testing::Test {
 
   Gpu() {
     card = {};
-    // The instrument of the example models, a little late.
-    const Microscope microscope{.irf_sigma_ns = 0.085, .irf_tail_ns = 1e-3, .delay_ns = 0.03};
-    std::vector<float> counts = microscope.draw_many(two_lifetimes(0.7, 0.4, 2.5, 0.03), 1500, kHeight * kWidth);
-    std::fill_n(counts.begin() + 256, 256, 0);
-    folder.write_counts(
-        "cells.h5", {.height = kHeight, .width = kWidth, .bins = 256, .bin_width_ns = 12.5 / 256, .period_ns = 12.5},
-        counts);
+    write_cells(1500);
     std::vector<uint16_t> mask(kHeight * kWidth, 1);
     mask[130] = 0;
     TiffFile file = TiffFile::to_write(folder / "mask.tif", "mask.tif", 0);
@@ -40,8 +34,19 @@ class Gpu : public ::testing::Test {
     file.finish();
   }
 
+  void write_cells(double photons) const {
+    // The instrument of the example models, a little late.
+    const Microscope microscope{.irf_sigma_ns = 0.085, .irf_tail_ns = 1e-3, .delay_ns = 0.03};
+    std::vector<float> counts = microscope.draw_many(two_lifetimes(0.7, 0.4, 2.5, 0.03), photons, kHeight * kWidth);
+    std::fill_n(counts.begin() + 256, 256, 0);
+    std::filesystem::remove(folder / "cells.h5");
+    folder.write_counts(
+        "cells.h5", {.height = kHeight, .width = kWidth, .bins = 256, .bin_width_ns = 12.5 / 256, .period_ns = 12.5},
+        counts);
+  }
+
   /// `flags` is like "method=mle components=1".
-  Maps fit(const std::string& flags, const std::string& device) {
+  Options options_of(const std::string& flags, const std::string& device) const {
     Options options;
     for (const std::string_view flag : split(flags, ' '))
       options.set(split(flag, '=')[0], std::string(split(flag, '=')[1]));
@@ -49,21 +54,38 @@ class Gpu : public ::testing::Test {
     options.set("shift", "0.03");
     options.set("mask", folder / "mask.tif");
     options.set("device", device);
+    return options;
+  }
+
+  /// Under `auto`, as the first of so many images that a card pays.
+  Maps fit_first_of_many(const std::string& flags) {
+    const Request request = read_fit_request(options_of(flags, "auto"));
     Log log;
     Resources resources(2);
-    fit_file({folder / "cells.h5", folder / "out.h5", options}, true, resources, log);
+    Analysis analysis(request, resources, Input::open(folder / "cells.h5", request.data), log, {.later_inputs = 1e7});
+    Result result = analysis.fit();
+    analysis.plan().estimator->report_device(log);
+    notes = fmt::to_string(fmt::join(log.notes(), "\n"));
+    return std::move(result.maps);
+  }
+
+  Maps fit(const std::string& flags, const std::string& device) {
+    Log log;
+    Resources resources(2);
+    fit_file({folder / "cells.h5", folder / "out.h5", options_of(flags, device)}, true, resources, log);
     notes = fmt::to_string(fmt::join(log.notes(), "\n"));
     return ResultReader(folder / "out.h5").read();
   }
 
-  void expect_agreement(const std::string& flags, double most_sigmas, size_t most_misses = 0) {
+  void expect_agreement(const std::string& flags, double most_sigmas, size_t most_misses = 0,
+                        bool has_empty_pixel = true) {
     SCOPED_TRACE(flags);
     const Maps expected = fit(flags, "cpu");
     const size_t launches = card.launches;
     const Maps found = fit(flags, "cuda");
     EXPECT_GT(card.launches, launches);
     EXPECT_EQ(ResultReader(folder / "out.h5").attributes().text("device"), "emulated GPU") << notes;
-    EXPECT_EQ(found.status()[1], status::kTooDim);
+    EXPECT_EQ(found.status()[1] == status::kTooDim, has_empty_pixel);
     EXPECT_EQ(found.status()[130], status::kMasked);
     EXPECT_THAT(found.value(Quantity::kPhotons), ::testing::ElementsAreArray(expected.value(Quantity::kPhotons)));
     for (const auto& [quantity, has_sigma] : expected.outputs()) {
@@ -136,7 +158,7 @@ TEST_F(Gpu, AFaultIsNamedAndUnderAutoTheCpuTakesOver) {
     card = broken;
     EXPECT_THAT(error_of([&] { fit(flags, "cuda"); }), HasSubstr(cause));
     card = broken;
-    EXPECT_TRUE(are_identical(fit(flags, "auto"), expected)) << cause;
+    EXPECT_TRUE(are_identical(fit_first_of_many(flags), expected)) << cause;
     EXPECT_THAT(notes, ::testing::AllOf(HasSubstr("the CPU takes over"), HasSubstr(cause)));
   }
   card = {.skips_kernels = true};
@@ -160,10 +182,32 @@ TEST_F(Gpu, AdaptiveBinningAgreesWithTheCpu) {
   }
 }
 
+TEST_F(Gpu, AutoStartsACardOnlyForWorkThatPaysForIt) {
+  fit("method=mle", "auto");
+  fit_first_of_many("method=cmm");
+  EXPECT_EQ(card.launches, 0);
+  fit_first_of_many("method=mle");
+  EXPECT_THAT(notes, HasSubstr("computing on the emulated GPU"));
+}
+
+TEST_F(Gpu, TakesADimImageAsSumsOrPhotons) {
+  write_cells(12);
+  const auto bytes_sent = [&](const std::string& flags) {
+    const size_t before = card.bytes_copied;
+    expect_agreement(flags + " min-photons=1 bin=2", 0.02, 2, false);
+    return card.bytes_copied - before;
+  };
+  std::vector<size_t> of_dim;
+  const std::vector<std::string> cases{model("nadh-80mhz"), "method=cmm", "method=lsir components=1"};
+  std::ranges::transform(cases, std::back_inserter(of_dim), bytes_sent);
+  write_cells(40);
+  for (size_t index = 0; index < cases.size(); ++index) EXPECT_LT(of_dim[index] + 50'000, bytes_sent(cases[index]));
+}
+
 TEST_F(Gpu, APcWithoutOneComputesWithoutAWord) {
   for (const emulation::Card absent : {emulation::Card{.is_present = false}, {.driver_version = 0}}) {
     card = absent;
-    fit("method=cmm", "auto");
+    fit_first_of_many("method=mle");
     EXPECT_THAT(notes, Not(HasSubstr("--device")));
     EXPECT_THAT(error_of([&] { fit("method=cmm", "cuda"); }), HasSubstr("no NVIDIA card"));
   }

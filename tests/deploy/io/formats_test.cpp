@@ -91,7 +91,7 @@ TEST(Formats, WhatIsWrittenIsReadBack) {
   });
 }
 
-std::vector<double> ramp(double first) {
+std::vector<double> ramp_from(double first) {
   std::vector<double> counts(24);
   std::iota(counts.begin(), counts.end(), first);
   return counts;
@@ -99,15 +99,15 @@ std::vector<double> ramp(double first) {
 
 TEST(Ptu, ReadsFramesBothDirectionsLinesAndPoints) {
   const Folder folder;
-  const std::vector<uint32_t> records = scan({ramp(0), ramp(10), ramp(20)}, T3Layout::kGeneric, true);
+  const std::vector<uint32_t> records = scan({ramp_from(0), ramp_from(10), ramp_from(20)}, T3Layout::kGeneric, true);
   const auto converted = [&](const Tags& tags, const std::string& flags) {
     folder.write("a.ptu", ptu(records, tags));
     EXPECT_EQ(run(folder, "convert a.ptu -o a.npy --force " + flags).status, 0);
     return load(folder / "a.npy").counts;
   };
   const Tags both_ways{{"ImgHdr_BiDirect", 1}};
-  EXPECT_EQ(converted(both_ways, "--frames 1:2"), ramp(10));
-  EXPECT_EQ(converted({{"ImgHdr_BiDirect", 1}, {"ImgHdr_Frame", 0}}, "--frames 2"), ramp(20));
+  EXPECT_EQ(converted(both_ways, "--frames 1:2"), ramp_from(10));
+  EXPECT_EQ(converted({{"ImgHdr_BiDirect", 1}, {"ImgHdr_Frame", 0}}, "--frames 2"), ramp_from(20));
   EXPECT_EQ(converted(both_ways, "")[23], 23 + 33 + 43);
   EXPECT_EQ(converted(both_ways, "--frames 0:1 --rebin 2")[11], 22 + 23);
   EXPECT_EQ(converted({{"Measurement_SubMode", 2}}, "--frames 2:3")[11], 21);
@@ -139,8 +139,8 @@ TEST(Ptu, CountsPastSixteenBitsAndNamesWhatItRefuses) {
 
 TEST(Phu, GivesEachCurveItsOwnBinWidth) {
   const Folder folder;
-  const Loaded loaded = load(folder.write("a.phu", phu(ramp(3))));
-  EXPECT_EQ(loaded.counts, ramp(3));
+  const Loaded loaded = load(folder.write("a.phu", phu(ramp_from(3))));
+  EXPECT_EQ(loaded.counts, ramp_from(3));
   EXPECT_NEAR(loaded.info.bin_width_ns.value_or(0), 0.016, 1e-9);
 }
 

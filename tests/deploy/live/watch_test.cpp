@@ -2,7 +2,9 @@
 
 #include <fstream>
 #include <numeric>
+#include <ranges>
 
+#include "deploy/io/photon_cube.h"
 #include "deploy/io/photons/stream_headers.h"
 #include "deploy/io/photons/t3_frames.h"
 #include "deploy/io/picoquant/ptu_writer.h"
@@ -240,20 +242,71 @@ TEST(T3Frames, AFrameIsReadyWithItsLastLine) {
   frames.push(std::span(records).first(records.size() - 2));
   EXPECT_FALSE(frames.take());
   frames.push(std::span(records).subspan(records.size() - 2, 1));
-  EXPECT_THAT(frames.take().value_or(PhotonFrame()).cells,
-              ::testing::ElementsAre(::testing::ElementsAre(8, 9, 9, 9, 9, 9, 10, 10, 10, 11, 11)));
+  const CubeInfo info = frames.info();
+  const auto cube =
+      cube_of(info, std::make_shared<PhotonList>(frames.take().value_or(PhotonFrame()).take(0, info.height)));
+  EXPECT_THAT(std::span(copy_of(*cube)->data<uint16_t>() + 8, 4), ::testing::ElementsAre(1, 5, 3, 2));
+  EXPECT_EQ(cube->count_photons(), 11);
 }
 
 TEST(FrameSum, WidensPastSixteenBitsAndForgetsOldFrames) {
   FrameSum sum(2);
   ThreadPool pool(2);
   const CubeInfo info{.bins = 2};
-  sum.add({info, std::vector<uint32_t>(40'000, 1)}, pool);
-  sum.add({info, std::vector<uint32_t>(30'000, 1)}, pool);
+  sum.add({info, {PhotonRow(40'000, 1)}}, pool);
+  sum.add({info, {PhotonRow(30'000, 1)}}, pool);
   ASSERT_EQ(sum.info().type, SampleType::kUint32);
-  EXPECT_EQ(static_cast<const uint32_t*>(sum.counts())[1], 70'000);
-  sum.add({{.bins = 2, .type = SampleType::kFloat}, {0}, {0.25}}, pool);
-  EXPECT_THAT(std::span(static_cast<const float*>(sum.counts()), 2), ::testing::ElementsAre(0.25, 30'000));
+  EXPECT_EQ(static_cast<const uint32_t*>(std::get<const void*>(sum.counts()))[1], 70'000);
+  sum.add({{.bins = 2, .type = SampleType::kFloat}, {{0}}, {{0.25}}}, pool);
+  EXPECT_THAT(std::span(static_cast<const float*>(std::get<const void*>(sum.counts())), 2),
+              ::testing::ElementsAre(0.25, 30'000));
+}
+
+TEST(FrameSum, HoldsTheLatestFramesAsAListOrAsHistograms) {
+  for_all([] {
+    const CubeInfo info{.height = 3, .width = 5, .bins = 50};
+    const auto most_frames = *rc::gen::inRange<size_t>(0, 4);
+    FrameSum sum(most_frames);
+    ThreadPool pool(2);
+    std::vector<std::vector<size_t>> frames;
+    for (int count = 0; count < 6; ++count) {
+      frames.push_back(*rc::gen::container<std::vector<size_t>>(
+          *rc::gen::resize(100, rc::gen::inRange<size_t>(0, 110)) / (6 - count),
+          rc::gen::resize(100, rc::gen::inRange<size_t>(0, 750))));
+      Frame frame{info, PhotonList(3)};
+      for (const size_t cell : frames.back())
+        frame.photons[cell / 250].push_back(PhotonCode(50).of(cell / 50 % 5, cell % 50));
+      sum.add(std::move(frame), pool);
+      if (most_frames > 0 && frames.size() > most_frames) frames.erase(frames.begin());
+      std::vector<uint16_t> expected(750);
+      for (const size_t cell : frames | std::views::join) ++expected[cell];
+      Log log;
+      const auto found = copy_of(*BufferFile(sum.info(), sum.counts()).open({}, log));
+      RC_ASSERT(std::ranges::equal(std::span(found->data<uint16_t>(), 750), expected));
+    }
+  });
+}
+
+TEST(ImageOutlet, AnnouncesImagesWhileTheDiskHangsAndLosesNone) {
+  std::promise<void> disk;
+  const std::shared_future<void> has_recovered = disk.get_future();
+  std::vector<size_t> stored;
+  std::promise<bool> last_announced;
+  ImageOutlet outlet(
+      [&](const LiveImage& image) {
+        has_recovered.wait();
+        stored.push_back(image.index);
+      },
+      [&](const LiveImage& image) {
+        if (image.index == 3) last_announced.set_value(image.is_stored);
+      },
+      1U << 20U);
+  const auto fit = std::make_shared<Result>(Result{.maps = Maps({}, 2, 2), .pooled = {Maps({}, 1, 1)}});
+  for (size_t index = 0; index < 4; ++index) EXPECT_TRUE(outlet.add({.index = index, .fit = fit}));
+  EXPECT_FALSE(last_announced.get_future().get());
+  disk.set_value();
+  outlet.finish();
+  EXPECT_THAT(stored, ::testing::ElementsAre(0, 1, 2, 3));
 }
 
 }  // namespace

@@ -11,7 +11,7 @@ if(ANNFLIM_TRAINER)
   target_sources(annflim_emulated_tests PRIVATE ../../imaging/gpu_tests.cpp)
   target_link_libraries(annflim_emulated_tests PUBLIC annflim_deconvolve annflim_cells annflim_backproject)
 endif()
-add_library(annflim_emulated_check OBJECT ../check.cpp ../cases.cpp)
+add_library(annflim_emulated_check OBJECT ../check.cpp ../cases.cpp ../binning_cases.cpp)
 target_link_libraries(annflim_emulated_check PUBLIC annflim_core)
 target_compile_options(annflim_emulated_check PRIVATE -O1)
 

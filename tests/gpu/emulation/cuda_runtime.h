@@ -85,6 +85,7 @@ struct Card {
   size_t launches_until_fault = ~size_t{0};
   bool skips_kernels = false;  ///< As a broken card might, without a word.
   size_t launches = 0;
+  size_t bytes_copied = 0;  ///< Either way.
 };
 inline Card card;
 

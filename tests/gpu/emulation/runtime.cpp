@@ -100,6 +100,7 @@ cudaError_t cudaFree(void* data) { return on_card.erase(data) == 1 ? cudaFreeHos
 
 cudaError_t cudaMemcpy(void* target, const void* source, size_t bytes, cudaMemcpyKind /*kind*/) {
   std::memcpy(target, source, bytes);
+  emulation::card.bytes_copied += bytes;
   return cudaSuccess;
 }
 

@@ -1,0 +1,43 @@
+#pragma once
+
+#include "deploy/engine/result.h"
+#include "deploy/live/task_queue.h"
+#include "deploy/report/summary.h"
+
+namespace annflim {
+
+/// The latest image of a watch.
+struct LiveImage {
+  size_t index;
+  IndexRange frames;  ///< Of the scan; in a folder, the files.
+  std::shared_ptr<const Result> fit;
+  Summary summary;
+  bool is_behind = false;
+  bool is_final = false;   ///< The total once more, calibrated on all of its photons.
+  bool is_stored = false;  ///< By the time that it is announced.
+};
+
+/// One line.
+std::string to_json(const LiveImage& image);
+
+/// Stores a watch's images and announces them, each on a thread of its own, so that a slow disk holds up neither the
+/// fits nor the announcements.
+class ImageOutlet {
+ public:
+  using Visit = std::function<void(const LiveImage&)>;
+
+  /// `store` may be empty. Images that wait for either take up to `memory_bytes`.
+  ImageOutlet(Visit store, Visit announce, uint64_t memory_bytes)
+      : store_(std::move(store)), announce_(std::move(announce)), memory_bytes_(memory_bytes) {}
+
+  /// False if it had to wait, since the disk is that far behind. Passes on an earlier image's fault.
+  bool add(const LiveImage& image);
+  void finish();
+
+ private:
+  Visit store_, announce_;
+  uint64_t memory_bytes_;
+  TaskQueue storing_, announcing_;
+};
+
+}  // namespace annflim
