@@ -4,12 +4,12 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from . import binning, files, fitting, imaging, live, memory, study, viewer
+from . import dim_scans, files, fitting, imaging, live, memory, study, viewer
 from .bench import Bench
 
 PARTS = {
     "fitting": fitting.run,
-    "binning": binning.run,
+    "dim": dim_scans.run,
     "files": files.run,
     "memory": memory.run,
     "study": study.run,

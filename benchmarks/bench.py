@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
 ROOT = Path(__file__).resolve().parent.parent
 PROGRAM = ROOT / "build" / "bin" / "annflim"
@@ -50,6 +51,15 @@ def one_core() -> Iterator[None]:
         os.sched_setaffinity(0, cores)
 
 
+@contextlib.contextmanager
+def held_to_avx2() -> Iterator[None]:
+    """Holds the programs that this process starts, but no peer."""
+    with mock.patch.dict(
+        os.environ, LD_PRELOAD=str((ROOT / "build/benchmarks/libhold-to-avx2.so").resolve(strict=True))
+    ):
+        yield
+
+
 def peak_bytes(process: "subprocess.Popen[Any]") -> int:
     """The most memory that a running process has held."""
     for line in Path(f"/proc/{process.pid}/status").read_text().splitlines():
@@ -77,6 +87,23 @@ class Bench:
         if not path.exists():
             annflim("synth", "--phantom", "ramp", "--config", CONFIG, "--photons", 1000, "--size", side, "-o", path)
         return path
+
+    def quick_model(self, data: Path, *flags: object) -> Path:
+        """Of the default size. Its speed does not depend on its training."""
+        path = self.folder / f"{data.stem}.safetensors"
+        annflim("train", "--like", data, *flags, "--bin", 2, "--steps", 2000, "--points", 4096, "-o", path)
+        return path
+
+    def dim_scan(self, side: int, bins: int) -> tuple[Path, Path]:
+        """A PTU file of one frame with 10 photons a pixel, and a model for it."""
+        path = self.folder / f"dim{side}x{bins}.ptu"
+        if not path.exists():
+            irf = ("--irf", "gaussian:1.5:0.2")
+            timing = ("--bins", bins, "--bin-width", PERIOD_NS / bins, "--period", PERIOD_NS, *irf)
+            pace = ("--frame-rate", 0.25, "--duration", 4, "--photon-rate", 10 * side**2 / 4)
+            annflim("synth", "--phantom", "bars", "--size", side, *timing, *pace, "-o", path)
+            self.quick_model(path, *irf)
+        return path, path.with_suffix(".safetensors")
 
     def machine(self) -> str:
         figures = annflim("bench", self.image(1024), "--model", MODEL, "--threads", 1, "--device", "cpu")

@@ -87,11 +87,12 @@ def compare_fitters(bench: Bench) -> None:
     image = bench.image(256)
     peer = flimlib_rate(image)
     cases = {"Network and `--refine`": (*NETWORK, "--refine"), "`mle`": method("mle")}
-    if measure(image, *NETWORK)["simd"] != "AVX2":
-        cases["`mle`, held to AVX2"] = (*method("mle"), "--avx2")
     for label, flags in cases.items():
-        speed = measure(image, *flags)["pixels_per_second"]
-        row(label, rate(speed), f"{speed / peer:.0f} times FLIMLib")
+        ours = measure(image, *flags)
+        row(label, rate(ours["pixels_per_second"]), f"{ours['pixels_per_second'] / peer:.0f} times FLIMLib")
+        if ours["simd"] != "AVX2":
+            speed = measure(image, *flags, "--avx2")["pixels_per_second"]
+            row("The same, held to AVX2", rate(speed), f"{speed / peer:.0f} times FLIMLib")
     for name in ("lsir", "lsm", "global", "laguerre"):
         row(f"`{name}`", rate(measure(image, *method(name))["pixels_per_second"]))
     for name in ("phasor", "bcmm", "iem", "cmm"):

@@ -10,18 +10,20 @@ from pathlib import Path
 import numpy as np
 import ptufile
 
-from .bench import CONFIG, MODEL, Bench, annflim, command, peak_bytes, row
+from .bench import CONFIG, MODEL, Bench, annflim, command, held_to_avx2, peak_bytes, rate, row
 
 FRAMES_PER_S = 30
 PIECES = 8
+FLAGS = ("--model", MODEL, "--min-photons", 1, "--json", "--device", "cpu")
+ONE_MAP = ("--outputs", "tau_mean")
 
 
 class Replay:
     """Writes a second's frames again and again, each in several pieces."""
 
-    def __init__(self, folder: Path, photons_per_s: float) -> None:
+    def __init__(self, folder: Path, photons_per_s: float, side: int = 256) -> None:
         source = folder / "second.ptu"
-        rates = ("--frame-rate", FRAMES_PER_S, "--photon-rate", photons_per_s, "--duration", 1)
+        rates = ("--frame-rate", FRAMES_PER_S, "--photon-rate", photons_per_s, "--duration", 1, "--size", side)
         annflim("synth", "--phantom", "bars", "--config", CONFIG, *rates, "-o", source, "--force")
         with ptufile.PtuFile(source) as file:
             records, self.header = file.read_records(), source.read_bytes()[: file.record_offset]
@@ -45,21 +47,7 @@ def watch(replay: Replay, folder: Path, frames: int, pace: float, *flags: object
     """Returns each image's delay, and the peak of memory after it."""
     scan, result = folder / "scan.ptu", folder / "live.h5"
     scan.unlink(missing_ok=True)
-    line = command(
-        "watch",
-        scan,
-        "--model",
-        MODEL,
-        "--min-photons",
-        1,
-        "--json",
-        "--device",
-        "cpu",
-        "-o",
-        result,
-        "--force",
-        *flags,
-    )
+    line = command("watch", scan, *FLAGS, "-o", result, "--force", *flags)
     writer = threading.Thread(target=replay.write, args=(scan, frames, pace))
     seen_at, peaks = [], []
     with subprocess.Popen(line, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as process:
@@ -75,19 +63,43 @@ def watch(replay: Replay, folder: Path, frames: int, pace: float, *flags: object
     return [seen - written for seen, written in zip(seen_at, replay.finished_at, strict=True)], peaks
 
 
-def run(bench: Bench) -> None:
-    for label, flags in (("all maps", ()), ("`--outputs tau_mean`", ("--outputs", "tau_mean"))):
-        delays, _ = watch(Replay(bench.folder, 1e7), bench.folder, 30 * FRAMES_PER_S, FRAMES_PER_S, *flags)
-        # The first second includes the calibration.
-        median, high, most = 1e3 * np.quantile(delays[FRAMES_PER_S:], [0.5, 0.99, 1])
-        row(
-            f"`watch`: 256 x 256 x 256 at 30 frames and 10 million photons a second, {label}",
-            f"{median:.0f} ms from a frame's last record to its stored maps",
-            f"99% within {high:.0f} ms, and all within {most:.0f} ms, over 30 s",
-        )
-    _, peaks = watch(Replay(bench.folder, 1e6), bench.folder, 10_000, 100, "--outputs", "tau_mean")
+def time_delays(bench: Bench, what: str, replay: Replay, seconds: int, *flags: object) -> None:
+    with held_to_avx2():
+        delays, _ = watch(replay, bench.folder, seconds * FRAMES_PER_S, FRAMES_PER_S, *flags)
+    # The first second includes the calibration.
+    median, high, most = 1e3 * np.quantile(delays[FRAMES_PER_S:], [0.5, 0.99, 1])
     row(
-        "`watch`: 10,000 such frames, with a tenth of the photons",
+        what,
+        f"{median:.0f} ms from a frame's last record to its maps",
+        f"99% within {high:.0f} ms, and all within {most:.0f} ms, over {seconds} s",
+    )
+
+
+def time_backlog(bench: Bench, replay: Replay, photons_per_s: float) -> None:
+    """Frames that are all there already show how much faster they could come."""
+    scan, frames = bench.folder / "backlog.ptu", 4 * FRAMES_PER_S
+    replay.write(scan, frames, 1e6)
+    line = command("watch", scan, *FLAGS, "--idle", 0.1, *ONE_MAP, "-o", bench.folder / "backlog.h5", "--force")
+    with held_to_avx2(), subprocess.Popen(line, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
+        seen_at = [time.perf_counter() for _ in process.stdout or ()][FRAMES_PER_S:frames]
+    scan.unlink()
+    frames_per_s = (len(seen_at) - 1) / (seen_at[-1] - seen_at[0])
+    row(
+        "The same, catching up",
+        rate(frames_per_s * photons_per_s / FRAMES_PER_S, "photons"),
+        f"{frames_per_s / FRAMES_PER_S:.1f} times the instrument",
+    )
+
+
+def run(bench: Bench) -> None:
+    what = "`watch`: 256 x 256 x 256 at 30 frames and 10 million photons a second, all maps"
+    time_delays(bench, what, Replay(bench.folder, 1e7), 30)
+    what = "`watch`: 512 x 512 x 256 at 30 frames and 90 million photons a second, `--outputs tau_mean`"
+    time_delays(bench, what, Replay(bench.folder, 9e7, 512), 10, *ONE_MAP)
+    time_backlog(bench, Replay(bench.folder, 9e7, 512), 9e7)
+    _, peaks = watch(Replay(bench.folder, 1e6), bench.folder, 10_000, 100, *ONE_MAP)
+    row(
+        "`watch`: 10,000 frames of 256 x 256 x 256, of 33,000 photons each",
         f"{peaks[-2] / 2**20:.1f} MiB",
         f"{peaks[100] / 2**20:.1f} MiB after 100, and {peaks[2000] / 2**20:.1f} after 2,000",
     )

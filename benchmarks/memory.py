@@ -60,3 +60,12 @@ def run(bench: Bench) -> None:
         against = f"The file has {scan.stat().st_size / MIB:,.0f} MiB, and its cube {512**2 * BINS * 2 // MIB}"
         row(f"`fit` of a PTU file{label}", f"{peak / MIB:.0f} MiB", against)
     scan.unlink()
+
+    scan, model = bench.dim_scan(2048, 4096)
+    peak = peak_of("fit", scan, "--model", model, "--bin", 2, *result)
+    row(
+        "`fit --bin 2` of a PTU file of 2048 x 2048 pixels of 10 photons in 4,096 bins",
+        f"{peak / MIB:.0f} MiB",
+        f"{peak / 2**30:.2f} of the limit of 1 GiB; its cube has 32 GiB",
+    )
+    scan.unlink()
