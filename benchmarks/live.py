@@ -70,7 +70,7 @@ def time_delays(bench: Bench, what: str, replay: Replay, seconds: int, *flags: o
     median, high, most = 1e3 * np.quantile(delays[FRAMES_PER_S:], [0.5, 0.99, 1])
     row(
         what,
-        f"{median:.0f} ms from a frame's last record to its maps",
+        f"{median:.0f} ms from a frame's last record to its stored maps",
         f"99% within {high:.0f} ms, and all within {most:.0f} ms, over {seconds} s",
     )
 

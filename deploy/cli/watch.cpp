@@ -39,21 +39,24 @@ int watch(const Call& call) {
   console.release();
   if (server) print_address(server->address(), options);
 
-  Clock::time_point printed;
+  // A program that reads a line finds its image in the result. A person need not wait for that.
   const auto on_image = [&](const LiveImage& image) {
-    if (server) scenes.record(image);
-    if (is_json) {
-      fmt::print("{}\n", to_json(image));
-    } else if (Clock::now() - printed > std::chrono::milliseconds(500)) {
-      print_line(image);
-      printed = Clock::now();
-    }
+    if (!is_json) return;
+    fmt::print("{}\n", to_json(image));
     std::fflush(stdout);
+  };
+  Clock::time_point printed;
+  const auto on_fit = [&](const LiveImage& image) {
+    if (server) scenes.record(image);
+    if (is_json || Clock::now() - printed <= std::chrono::milliseconds(500)) return;
+    print_line(image);
+    std::fflush(stdout);
+    printed = Clock::now();
   };
   const auto on_pause = [&](const LiveImage& image) {
     if (server) scenes.offer(image, watch, console.log());
   };
-  const Summary summary = watch.run({on_image, on_pause, is_interrupted});
+  const Summary summary = watch.run({on_image, on_pause, is_interrupted, on_fit});
   if (!is_json) fmt::print("The last image of {}", to_text(summary));
   std::fflush(stdout);
 

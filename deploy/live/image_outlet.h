@@ -13,31 +13,30 @@ struct LiveImage {
   std::shared_ptr<const Result> fit;
   Summary summary;
   bool is_behind = false;
-  bool is_final = false;   ///< The total once more, calibrated on all of its photons.
-  bool is_stored = false;  ///< By the time that it is announced.
+  bool is_final = false;  ///< The total once more, calibrated on all of its photons.
 };
 
 /// One line.
 std::string to_json(const LiveImage& image);
 
-/// Stores a watch's images and announces them, each on a thread of its own, so that a slow disk holds up neither the
-/// fits nor the announcements.
+/// Stores a watch's images and shows them, each on a thread of its own, so that a slow disk holds up neither the fits
+/// nor the display.
 class ImageOutlet {
  public:
   using Visit = std::function<void(const LiveImage&)>;
 
-  /// `store` may be empty. Images that wait for either take up to `memory_bytes`.
-  ImageOutlet(Visit store, Visit announce, uint64_t memory_bytes)
-      : store_(std::move(store)), announce_(std::move(announce)), memory_bytes_(memory_bytes) {}
+  /// `show` may be empty. Images that wait for either take up to `memory_bytes`.
+  ImageOutlet(Visit store, Visit show, uint64_t memory_bytes)
+      : store_(std::move(store)), show_(std::move(show)), memory_bytes_(memory_bytes) {}
 
   /// False if it had to wait, since the disk is that far behind. Passes on an earlier image's fault.
   bool add(const LiveImage& image);
   void finish();
 
  private:
-  Visit store_, announce_;
+  Visit store_, show_;
   uint64_t memory_bytes_;
-  TaskQueue storing_, announcing_;
+  TaskQueue storing_, showing_;
 };
 
 }  // namespace annflim

@@ -11,10 +11,10 @@ TaskQueue::~TaskQueue() {
   thread_.join();
 }
 
-std::shared_future<void> TaskQueue::push(std::function<void()> task) {
+void TaskQueue::push(std::function<void()> task) {
   const std::scoped_lock lock(mutex_);
+  tasks_.push_back(std::move(task));
   changed_.notify_all();
-  return tasks_.emplace_back(std::move(task), std::promise<void>()).second.get_future();
 }
 
 void TaskQueue::wait(size_t most_undone) {
@@ -33,7 +33,7 @@ void TaskQueue::work() {
   while (true) {
     changed_.wait(lock, [&] { return !tasks_.empty() || is_ending_; });
     if (tasks_.empty()) return;
-    auto& [task, done] = tasks_.front();
+    std::function<void()>& task = tasks_.front();
     std::exception_ptr fault = fault_;
     lock.unlock();
     try {
@@ -42,7 +42,6 @@ void TaskQueue::work() {
       fault = std::current_exception();
     }
     task = nullptr;
-    fault ? done.set_exception(fault) : done.set_value();
     lock.lock();
     fault_ = fault;
     tasks_.pop_front();

@@ -2,8 +2,8 @@
 
 #include <condition_variable>
 #include <deque>
+#include <exception>
 #include <functional>
-#include <future>
 #include <mutex>
 #include <thread>
 
@@ -16,8 +16,7 @@ class TaskQueue {
   /// Runs those that still wait.
   ~TaskQueue();
 
-  /// The future is ready when the task has run.
-  std::shared_future<void> push(std::function<void()> task);
+  void push(std::function<void()> task);
   /// Until no more than so many are undone. Passes on a task's fault.
   void wait(size_t most_undone = 0);
   size_t undone();
@@ -27,7 +26,7 @@ class TaskQueue {
 
   std::mutex mutex_;
   std::condition_variable changed_;
-  std::deque<std::pair<std::function<void()>, std::promise<void>>> tasks_;  ///< The first may be running.
+  std::deque<std::function<void()>> tasks_;  ///< The first may be running.
   std::exception_ptr fault_;
   bool is_ending_ = false;
   std::thread thread_;

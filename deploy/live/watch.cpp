@@ -11,6 +11,7 @@
 #include "deploy/io/buffer_file.h"
 #include "deploy/io/input_file.h"
 #include "deploy/io/text/csv_writer.h"
+#include "deploy/io/write_behind.h"
 #include "deploy/io/writers.h"
 #include "deploy/report/result_record.h"
 
@@ -227,11 +228,14 @@ Summary Watch::finish(const Listener& listener) {
 }
 
 Summary Watch::run(const Listener& listener) {
-  const ImageOutlet::Visit store = [this](const LiveImage& image) {
-    result_->write(image.index, image.fit->maps, series_values(image.frames, *image.fit));
+  const auto store = [&](const LiveImage& image) {
+    if (result_) {
+      result_->write(image.index, image.fit->maps, series_values(image.frames, *image.fit));
+      if (writing_behind_.undone() == 0) writing_behind_.push([path = result_->path()] { write_behind(path); });
+    }
+    listener.on_image(image);
   };
-  outlet_ = std::make_unique<ImageOutlet>(result_ ? store : nullptr, listener.on_image,
-                                          request_.data.read_options().memory_bytes / 4);
+  outlet_ = std::make_unique<ImageOutlet>(store, listener.on_fit, request_.data.read_options().memory_bytes / 4);
   try {
     follow(listener);
     return finish(listener);

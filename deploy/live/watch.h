@@ -13,11 +13,13 @@ namespace annflim {
 class Watch {
  public:
   struct Listener {
-    /// For each image in turn, on a thread that works beside the next fit.
+    /// For each image in turn, once it is stored, on a thread that works beside the next fit.
     std::function<void(const LiveImage&)> on_image;
     /// There is time to display the latest image.
     std::function<void(const LiveImage&)> on_pause;
     std::function<bool()> should_stop;
+    /// For each image in turn, on another thread, whatever the disk does. May be empty.
+    std::function<void(const LiveImage&)> on_fit;
   };
 
   /// Throws on settings or outputs that cannot work, before it waits for anything.
@@ -67,6 +69,7 @@ class Watch {
   bool is_behind_ = false;
   bool has_ended_ = false;
   bool has_waited_for_disk_ = false;
+  TaskQueue writing_behind_;
   std::unique_ptr<ImageOutlet> outlet_;
 };
 

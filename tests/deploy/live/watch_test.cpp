@@ -1,6 +1,7 @@
 #include "deploy/live/watch.h"
 
 #include <fstream>
+#include <future>
 #include <numeric>
 #include <ranges>
 
@@ -287,23 +288,24 @@ TEST(FrameSum, HoldsTheLatestFramesAsAListOrAsHistograms) {
   });
 }
 
-TEST(ImageOutlet, AnnouncesImagesWhileTheDiskHangsAndLosesNone) {
+TEST(ImageOutlet, ShowsImagesWhileTheDiskHangsAndLosesNone) {
   std::promise<void> disk;
   const std::shared_future<void> has_recovered = disk.get_future();
   std::vector<size_t> stored;
-  std::promise<bool> last_announced;
+  std::promise<void> last_shown;
   ImageOutlet outlet(
       [&](const LiveImage& image) {
         has_recovered.wait();
         stored.push_back(image.index);
       },
       [&](const LiveImage& image) {
-        if (image.index == 3) last_announced.set_value(image.is_stored);
+        if (image.index == 3) last_shown.set_value();
       },
       1U << 20U);
   const auto fit = std::make_shared<Result>(Result{.maps = Maps({}, 2, 2), .pooled = {Maps({}, 1, 1)}});
   for (size_t index = 0; index < 4; ++index) EXPECT_TRUE(outlet.add({.index = index, .fit = fit}));
-  EXPECT_FALSE(last_announced.get_future().get());
+  last_shown.get_future().wait();
+  EXPECT_THAT(stored, ::testing::IsEmpty());
   disk.set_value();
   outlet.finish();
   EXPECT_THAT(stored, ::testing::ElementsAre(0, 1, 2, 3));
