@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import os
 import subprocess
 import threading
 import time
@@ -47,6 +48,7 @@ def watch(replay: Replay, folder: Path, frames: int, pace: float, *flags: object
     """Returns each image's delay, and the peak of memory after it."""
     scan, result = folder / "scan.ptu", folder / "live.h5"
     scan.unlink(missing_ok=True)
+    os.sync()  # or the last run's files would still be keeping the disk busy
     line = command("watch", scan, *FLAGS, "-o", result, "--force", *flags)
     writer = threading.Thread(target=replay.write, args=(scan, frames, pace))
     seen_at, peaks = [], []
@@ -70,7 +72,7 @@ def time_delays(bench: Bench, what: str, replay: Replay, seconds: int, *flags: o
     median, high, most = 1e3 * np.quantile(delays[FRAMES_PER_S:], [0.5, 0.99, 1])
     row(
         what,
-        f"{median:.0f} ms from a frame's last record to its stored maps",
+        f"{median:.0f} ms from a frame's last record to its line",
         f"99% within {high:.0f} ms, and all within {most:.0f} ms, over {seconds} s",
     )
 
@@ -93,9 +95,10 @@ def time_backlog(bench: Bench, replay: Replay, photons_per_s: float) -> None:
 
 def run(bench: Bench) -> None:
     what = "`watch`: 256 x 256 x 256 at 30 frames and 10 million photons a second, all maps"
-    time_delays(bench, what, Replay(bench.folder, 1e7), 30)
+    time_delays(bench, what, Replay(bench.folder, 1e7), 30, "--eager")
+    time_delays(bench, "The same, until they are stored", Replay(bench.folder, 1e7), 30)
     what = "`watch`: 512 x 512 x 256 at 30 frames and 90 million photons a second, `--outputs tau_mean`"
-    time_delays(bench, what, Replay(bench.folder, 9e7, 512), 10, *ONE_MAP)
+    time_delays(bench, what, Replay(bench.folder, 9e7, 512), 10, "--eager", *ONE_MAP)
     time_backlog(bench, Replay(bench.folder, 9e7, 512), 9e7)
     _, peaks = watch(Replay(bench.folder, 1e6), bench.folder, 10_000, 100, *ONE_MAP)
     row(

@@ -85,6 +85,7 @@ constexpr auto kOptions = std::to_array<OptionSpec>({
   {"rolling", kValue, "N", kWatch, "Live", "Fit the sum of the latest N frames. Default: each frame alone"},
   {"total", kSwitch, "", kWatch, "Live", "Fit the sum of all frames so far"},
   {"idle", kValue, "SECONDS", kWatch, "Live", "End when nothing has come for so long. Default: at Ctrl-C, or when a PTU file is closed"},
+  {"eager", kSwitch, "", kWatch, "Live", "Print each line of --json once its image is fitted. Default: once it is stored"},
   {"view", kSwitch, "", kWatch, "Live", "Show the images in a browser"},
   {"port", kValue, "N", kView | kWatch, "Live", "Of the page, on this computer only. Default: any that is free"},
   {"live", kSwitch, "", kSynth, "Live", "Write a phantom's .ptu file at the pace of a microscope"},
