@@ -33,8 +33,8 @@ def test_a_fit_with_any_letters_in_its_paths_is_linuxs(program, flags):
         on_windows("fit", "célula 細胞.h5", *flags, "--tiff", "-o", "結果.h5", "--force")
     with h5py.File("linux.h5") as linux, h5py.File("結果.h5") as windows:
         for name in ("tau_mean", "tau1", "tau2", "fraction1"):
-            gaps = np.abs(windows[name][()] - linux[name][()]) / linux[f"{name}_sigma"][()]
-            assert gaps.max() < 0.01, name
+            gaps = np.abs(windows[name][()] - linux[name][()])
+            assert np.all(gaps <= 0.01 * linux[f"{name}_sigma"][()]), name
     assert (program.folder / "結果.ome.tif").exists()
 
 
