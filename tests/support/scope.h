@@ -12,7 +12,7 @@ class Scope : public ::testing::Test {
   static constexpr size_t kSide = 24;
   static constexpr Microscope kUsual{.irf_sigma_ns = 0.085, .irf_tail_ns = 0};
   static constexpr const char* kIdeal = "--irf gaussian:1.5:0.2";
-  static constexpr const char* kNetwork = "--model '" ANNFLIM_SOURCE_DIR "/models/nadh-80mhz.safetensors'";
+  static constexpr const char* kNetwork = "--model \"" ANNFLIM_SOURCE_DIR "/models/nadh-80mhz.safetensors\"";
   static constexpr double kNadhNs = 1.03;
 
   static DecayParameters nadh() { return two_lifetimes(0.7, 0.4, 2.5, 0.01); }

@@ -80,7 +80,7 @@ TEST_F(RealBench, ADecayIsNeverItsOwnIrf) {
 
 TEST_F(RealBench, RhodamineHasOneLifetimeInEachSolvent) {
   if (real_data("").empty()) GTEST_SKIP() << "ANNFLIM_TEST_DATA is not set";
-  const std::string file = fmt::format("'{}'", real_data("rhodamine_b.txt"));
+  const std::string file = fmt::format(R"("{}")", real_data("rhodamine_b.txt"));
   // By an independent Poisson fit.
   for (const auto& [column, tau_ns] : {std::pair(0, 3.591), {4, 3.330}, {7, 1.796}, {10, 3.563}}) {
     const Outcome outcome = fit(file, "--irf " + file, fmt::format("--channel {}", column));
