@@ -117,10 +117,11 @@ void check_field(Instrument instrument, const FieldDecays& field, Log& log) {
     return std::reduce(counts.begin(), counts.end());
   };
   const auto is_bright = [&](const Shape& part) { return photons_of(part) >= kLeastPhotons; };
-  if (std::ranges::count_if(field.parts, is_bright) < 2 || !shows_rise(instrument, field.sum())) return;
+  const Shape fine_decay = field.sum();
+  if (std::ranges::count_if(field.parts, is_bright) < 2 || !shows_rise(instrument, fine_decay)) return;
   const CoarseBins coarse(instrument);
   instrument = coarse.instrument;
-  const Shape decay = coarse.of(field.sum());
+  const Shape decay = coarse.of(fine_decay);
   // A shift that was given may be wrong everywhere, which is no gradient.
   if (instrument.shift_sigma_ns == 0) instrument.shift_ns = fit_shift(instrument, decay).shift_ns;
   // With the shortest lifetimes that can be told from a shift, since one part may have what the others lack.
