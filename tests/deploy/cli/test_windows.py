@@ -34,7 +34,8 @@ def test_a_fit_with_any_letters_in_its_paths_is_linuxs(program, flags):
     with h5py.File("linux.h5") as linux, h5py.File("結果.h5") as windows:
         for name in ("tau_mean", "tau1", "tau2", "fraction1"):
             gaps = np.abs(windows[name][()] - linux[name][()])
-            assert np.all(gaps <= 0.01 * linux[f"{name}_sigma"][()]), name
+            sigmas = linux[f"{name}_sigma"][()]
+            assert np.all(np.where(sigmas == 0, gaps == 0, gaps < 0.01 * sigmas)), name
     assert (program.folder / "結果.ome.tif").exists()
 
 

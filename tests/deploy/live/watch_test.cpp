@@ -244,8 +244,9 @@ TEST(T3Frames, AFrameIsReadyWithItsLastLine) {
   EXPECT_FALSE(frames.take());
   frames.push(std::span(records).subspan(records.size() - 2, 1));
   const CubeInfo info = frames.info();
-  const auto cube =
-      cube_of(info, std::make_shared<PhotonList>(frames.take().value_or(PhotonFrame()).take(0, info.height)));
+  PhotonFrame frame = frames.take().value_or(PhotonFrame());
+  EXPECT_EQ(frame.by_detector.size(), 1);
+  const auto cube = cube_of(info, std::make_shared<PhotonList>(frame.take(0, info.height)));
   EXPECT_THAT(std::span(copy_of(*cube)->data<uint16_t>() + 8, 4), ::testing::ElementsAre(1, 5, 3, 2));
   EXPECT_EQ(cube->count_photons(), 11);
 }
