@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <functional>
 
 #include "deploy/engine/source.h"
 #include "deploy/live/frame.h"
@@ -23,6 +24,8 @@ class FrameSource {
 
   /// Nothing if no whole frame has come. It does not wait.
   virtual std::optional<Frame> next() = 0;
+  /// Runs `work`, which must not call the source, and meanwhile gets on with the next frame.
+  virtual void read_ahead_during(const std::function<void()>& work) { work(); }
   /// Whether the instrument has said that it is done.
   virtual bool has_ended() = 0;
   /// From now on `next` gives what has been written by now, whole or nearly so, and no more.

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <future>
 #include <numeric>
 #include <utility>
 
@@ -51,6 +52,17 @@ class StreamFollower : public FrameSource {
       }
     }
     return std::nullopt;
+  }
+
+  void read_ahead_during(const std::function<void()>& work) override {
+    // Measuring may warn, and the log is this thread's.
+    measure();
+    if (frames_->has_ready() || unread_records() == 0) return work();
+    std::future<void> reading = std::async(std::launch::async, [&] {
+      while (!frames_->has_ready() && read_measured()) continue;
+    });
+    work();
+    reading.get();
   }
 
   bool has_ended() override {
@@ -107,10 +119,17 @@ class StreamFollower : public FrameSource {
   }
 
   /// Whole records only.
+  uint64_t unread_records() const {
+    return was_cut_ ? 0 : (file_->size() - records_at_) / sizeof(uint32_t) - records_read_;
+  }
+
   bool read_some() {
-    const auto unread = [&] { return was_cut_ ? 0 : (file_->size() - records_at_) / sizeof(uint32_t) - records_read_; };
-    if (unread() == 0) measure();
-    records_.resize(std::min<uint64_t>(unread(), 1 << 16));
+    if (unread_records() == 0) measure();
+    return read_measured();
+  }
+
+  bool read_measured() {
+    records_.resize(std::min<uint64_t>(unread_records(), 1 << 16));
     if (records_.empty()) return false;
     file_->read(records_at_ + records_read_ * sizeof(uint32_t), records_.data(), records_.size() * sizeof(uint32_t),
                 "the records");

@@ -161,7 +161,7 @@ void Watch::follow(const Listener& listener) {
       if (!analysis_) frame->add_to(first_decay_, outside_);
       waiting_.push_back(std::move(*frame));
       if (analysis_ || can_calibrate_on(first_decay_) || sum_of(first_decay_) > kMostWaitingPhotons) {
-        catch_up();
+        source_->read_ahead_during(catch_up);
       } else if (waiting_.size() == 1) {
         log_.note("frames are held until they have a decay of {} photons to calibrate on",
                   with_commas(kCalibrationPhotons));

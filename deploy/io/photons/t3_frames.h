@@ -35,6 +35,7 @@ class T3Frames {
   void keep_only(uint32_t detector) { wanted_ = {detector, detector + 1}; }
   /// No more records come. A frame that is nearly whole is then ready too.
   void finish();
+  bool has_ready() const { return !ready_.empty(); }
   std::optional<PhotonFrame> take();
 
   /// Of one frame, by the lines so far.
