@@ -34,6 +34,7 @@ requirements:
     - fast_float 8.*
     - fmt 12.*
     - font-ttf-opensans 3.*
+    - freetype 2.*
     - hdf5 2.*
     - highfive 3.3.*
     - indicators 2.3.*
@@ -52,7 +53,6 @@ requirements:
     - mkl-include 2025.3.*
     - muparser 2.3.*
     - nlohmann_json 3.12.*
-    - plutovg 1.3.*
     - pugixml 1.15.*
     - utfcpp 4.*
     - xxhash 0.8.*

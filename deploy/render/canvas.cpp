@@ -1,31 +1,38 @@
 #include "deploy/render/canvas.h"
 
-#include <plutovg/plutovg.h>
-#include <utf8.h>
-
 #include <algorithm>
+#include <array>
 #include <cmath>
-#include <numbers>
-#include <stdexcept>
+#include <utility>
 
 #include "deploy/core/interval.h"
+#include "deploy/render/shapes.h"
 
 namespace annflim {
-namespace embedded {
-std::string_view font();
-}
 namespace {
 
-/// One for each thread, since it caches its glyphs.
-plutovg_font_face_t* font_face() {
-  thread_local const std::unique_ptr<plutovg_font_face_t, decltype(&plutovg_font_face_destroy)> face(
-      plutovg_font_face_load_from_data(embedded::font().data(), embedded::font().size(), 0, nullptr, nullptr),
-      plutovg_font_face_destroy);
-  if (!face) throw std::runtime_error("the built-in font cannot be opened");
-  return face.get();
+/// Visits the parts of a line that its dashes cover.
+template <class Visit>
+void for_each_dash(std::span<const Point> points, double dash_length, double gap_length, Visit visit) {
+  std::vector<Point> dash(points.begin(), points.begin() + (points.empty() ? 0 : 1));
+  double to_next_change = dash_length;
+  for (size_t index = 1; index < points.size(); ++index) {
+    const Point from = points[index - 1];
+    const Point to = points[index];
+    const double length = std::hypot(to.x - from.x, to.y - from.y);
+    if (!std::isfinite(length)) continue;
+    while (to_next_change < length) {
+      const bool is_end = !dash.empty();
+      const double share = to_next_change / length;
+      dash.push_back({std::lerp(from.x, to.x, share), std::lerp(from.y, to.y, share)});
+      if (is_end) visit(std::exchange(dash, {}));
+      to_next_change += is_end ? gap_length : dash_length;
+    }
+    to_next_change -= length;
+    if (!dash.empty()) dash.push_back(to);
+  }
+  visit(dash);
 }
-
-float narrow(double value) { return static_cast<float>(value); }
 
 IndexRange dots_within(double low, double high, size_t size) {
   const auto inside = [&](double edge) {
@@ -36,49 +43,23 @@ IndexRange dots_within(double low, double high, size_t size) {
 
 }  // namespace
 
-double text_width(std::string_view text, double size) {
-  const std::string valid = utf8::replace_invalid(text);
-  return plutovg_font_face_text_extents(font_face(), narrow(size), valid.data(), static_cast<int>(valid.size()),
-                                        PLUTOVG_TEXT_ENCODING_UTF8, nullptr);
-}
-
-Canvas::Canvas(Raster& target) : target_(target), canvas_(nullptr, plutovg_canvas_destroy) {
-  plutovg_surface_t* surface =
-      plutovg_surface_create_for_data(&target.pixels[0].red, static_cast<int>(target.width),
-                                      static_cast<int>(target.height), static_cast<int>(target.width * sizeof(Rgb)));
-  canvas_.reset(plutovg_canvas_create(surface));
-  plutovg_surface_destroy(surface);
-  plutovg_canvas_set_line_join(canvas_.get(), PLUTOVG_LINE_JOIN_ROUND);
-}
-
-void Canvas::set_colour(Rgb colour) {
-  // PlutoVG's pixels start with blue, and a raster's with red.
-  const auto share = [](uint8_t level) { return static_cast<float>(level) / 255; };
-  plutovg_canvas_set_rgba(canvas_.get(), share(colour.blue), share(colour.green), share(colour.red),
-                          share(colour.opacity));
-}
-
 void Canvas::fill(Box box, Rgb colour) {
-  set_colour(colour);
-  plutovg_canvas_fill_rect(canvas_.get(), narrow(box.left), narrow(box.top), narrow(box.width), narrow(box.height));
+  ShapePainter(target_, colour)
+      .polygon(std::array{Point{box.left, box.top}, Point{box.right(), box.top}, Point{box.right(), box.bottom()},
+                          Point{box.left, box.bottom()}});
 }
 
 void Canvas::line(std::span<const Point> points, Stroke stroke) {
-  const std::array dashes{narrow(4 * stroke.width), narrow(2.5 * stroke.width)};
-  set_colour(stroke.colour);
-  plutovg_canvas_set_line_width(canvas_.get(), narrow(stroke.width));
-  plutovg_canvas_set_dash(canvas_.get(), 0, dashes.data(), stroke.dashed ? 2 : 0);
-  for (const Point& point : points)
-    (&point == points.data() ? plutovg_canvas_move_to : plutovg_canvas_line_to)(canvas_.get(), narrow(point.x),
-                                                                                narrow(point.y));
-  plutovg_canvas_stroke(canvas_.get());
+  ShapePainter painter(target_, stroke.colour);
+  const auto draw = [&](std::span<const Point> part) { painter.stroke(part, stroke.width); };
+  if (stroke.dashed) {
+    for_each_dash(points, 4 * stroke.width, 2.5 * stroke.width, draw);
+  } else {
+    draw(points);
+  }
 }
 
-void Canvas::dot(Point centre, double radius, Rgb colour) {
-  set_colour(colour);
-  plutovg_canvas_circle(canvas_.get(), narrow(centre.x), narrow(centre.y), narrow(radius));
-  plutovg_canvas_fill(canvas_.get());
-}
+void Canvas::dot(Point centre, double radius, Rgb colour) { ShapePainter(target_, colour).disc(centre, radius); }
 
 void Canvas::image(Box box, const Raster& raster) {
   // Rows that repeat are copied, which takes a fraction of a texture's time.
@@ -100,15 +81,12 @@ void Canvas::image(Box box, const Raster& raster) {
 }
 
 void Canvas::text(Point at, std::string_view text, TextStyle style) {
-  const std::string valid = utf8::replace_invalid(text);
-  set_colour(style.colour);
-  plutovg_canvas_set_font(canvas_.get(), font_face(), narrow(style.size));
-  plutovg_canvas_translate(canvas_.get(), narrow(std::round(at.x)), narrow(std::round(at.y)));
-  if (style.upward) plutovg_canvas_rotate(canvas_.get(), narrow(-std::numbers::pi / 2));
-  plutovg_canvas_fill_text(canvas_.get(), valid.data(), static_cast<int>(valid.size()), PLUTOVG_TEXT_ENCODING_UTF8,
-                           narrow(-text_width(text, style.size) * static_cast<int>(style.align) / 2),
-                           narrow(std::round(TextStyle::kBaseline * style.size)));
-  plutovg_canvas_reset_matrix(canvas_.get());
+  const double before = text_width(text, style.size) * static_cast<int>(style.align) / 2;
+  const double below = std::round(TextStyle::kBaseline * style.size);
+  const Point anchor{std::round(at.x), std::round(at.y)};
+  const Point start =
+      style.upward ? Point{anchor.x + below, anchor.y + before} : Point{anchor.x - before, anchor.y + below};
+  ShapePainter(target_, style.colour).letters(start, text, style.size, style.upward);
 }
 
 }  // namespace annflim

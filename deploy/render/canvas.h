@@ -1,10 +1,6 @@
 #pragma once
 
-#include <memory>
-
 #include "deploy/render/surface.h"
-
-struct plutovg_canvas;
 
 namespace annflim {
 
@@ -12,7 +8,7 @@ namespace annflim {
 class Canvas : public Surface {
  public:
   /// The raster must outlive it.
-  explicit Canvas(Raster& target);
+  explicit Canvas(Raster& target) : target_(target) {}
 
   void fill(Box box, Rgb colour) override;
   void line(std::span<const Point> points, Stroke stroke) override;
@@ -21,10 +17,7 @@ class Canvas : public Surface {
   void text(Point at, std::string_view text, TextStyle style) override;
 
  private:
-  void set_colour(Rgb colour);
-
   Raster& target_;
-  std::unique_ptr<plutovg_canvas, void (*)(plutovg_canvas*)> canvas_;
 };
 
 }  // namespace annflim

@@ -6,6 +6,7 @@ import subprocess
 import h5py
 import numpy as np
 import pytest
+from PIL import Image
 
 PROGRAM = os.environ.get("ANNFLIM_WINDOWS_PROGRAM")
 pytestmark = pytest.mark.skipif(PROGRAM is None, reason="ANNFLIM_WINDOWS_PROGRAM is not set")
@@ -37,6 +38,8 @@ def test_a_fit_with_any_letters_in_its_paths_is_linuxs(program, flags):
             sigmas = linux[f"{name}_sigma"][()]
             assert np.all(np.where(sigmas == 0, gaps == 0, gaps < 0.01 * sigmas)), name
     assert (program.folder / "結果.ome.tif").exists()
+    linux, windows = (np.asarray(Image.open(name), dtype=int) for name in ("linux.png", "結果.png"))
+    assert np.abs(windows - linux).mean() < 0.1
 
 
 def test_watch_follows_a_file_that_is_being_written(program):
