@@ -9,6 +9,9 @@ annflim_library(decay USES annflim_core)
 annflim_library(fit USES annflim_decay PRIVATE hwy::hwy Eigen3::Eigen)
 # Each compiler would fuse other products and sums, and a search that rounds otherwise can end at another optimum.
 target_compile_options(annflim_fit PRIVATE -ffp-contract=off)
+# These take longest to compile, and have no use for integer dot products.
+set_source_files_properties(fit/least_squares_simd.cpp fit/likelihood_simd.cpp fit/shared_lifetimes.cpp PROPERTIES
+  COMPILE_OPTIONS "-UHWY_DISABLED_TARGETS;-DHWY_DISABLED_TARGETS=(${ANNFLIM_SKIPPED_SIMD}|HWY_AVX3_DL)")
 annflim_library(network USES annflim_decay annflim_io PRIVATE hwy::hwy Eigen3::Eigen xxhash)
 if(CMAKE_CUDA_COMPILER_LOADED)
   annflim_cuda_library(annflim_cuda)

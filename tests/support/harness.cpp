@@ -30,9 +30,11 @@ std::string error_of(const std::function<void()>& work) {
 }
 
 void on_every_target(const std::function<void()>& work) {
+  const int64_t supported = hwy::SupportedTargets();
   for (const int64_t target : hwy::SupportedAndGeneratedTargets()) {
     SCOPED_TRACE(hwy::TargetName(target));
-    hwy::SetSupportedTargetsForTest(target);
+    // With the lesser ones, as on a real processor, since not every file is compiled for each.
+    hwy::SetSupportedTargetsForTest(supported & ~(target - 1));
     work();
   }
   hwy::SetSupportedTargetsForTest(0);
