@@ -17,6 +17,10 @@ function(annflim_compile_as_cuda target)
   string(REPLACE "," "$<COMMA>" code ${ANNFLIM_CUDA_CODE})
   target_compile_options(${target} PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:-arch=compute_75 -code=${code}
     --expt-relaxed-constexpr -Xfatbin=-compress-all $<$<BOOL:${ANNFLIM_WARNINGS_ARE_ERRORS}>:-Werror=all-warnings>>)
+  # A fifth smaller, which the archive needs. Some drivers of earlier toolkits cannot unpack it.
+  if(CMAKE_CUDA_COMPILER_VERSION VERSION_GREATER_EQUAL 13)
+    target_compile_options(${target} PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:--compress-mode=size>)
+  endif()
 endfunction()
 
 # annflim_cuda_library(NAME)
