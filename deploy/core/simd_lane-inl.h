@@ -107,6 +107,25 @@ HWY_INLINE void store_first(Lane lane, uint8_t* values, size_t count) {
 
 /// Transposes a square: each round of interleaving rotates the bits of an element's position by one.
 HWY_INLINE void transpose(Vector (&rows)[kLanes]) {
+#if HWY_TARGET == HWY_AVX2
+  // AVX2 interleaves whole vectors in two steps, and their halves in one. So the halves first go where they belong.
+  Vector mixed[kLanes];
+  HWY_UNROLL(4)
+  for (size_t row = 0; row < 4; ++row) {
+    mixed[row] = hn::ConcatLowerLower(Floats(), rows[row + 4], rows[row]);
+    mixed[row + 4] = hn::ConcatUpperUpper(Floats(), rows[row + 4], rows[row]);
+  }
+  const auto interleave_halves = [](const Vector* from, Vector* to) HWY_ATTR {
+    HWY_UNROLL(4)
+    for (const size_t row : {0, 1, 4, 5}) {
+      to[row + row % 2] = hn::InterleaveLower(Floats(), from[row], from[row + 2]);
+      to[row + row % 2 + 1] = hn::InterleaveUpper(Floats(), from[row], from[row + 2]);
+    }
+  };
+  Vector twice[kLanes];
+  interleave_halves(mixed, twice);
+  interleave_halves(twice, rows);
+#else
   HWY_UNROLL(4)
   for (size_t round = 1; round < kLanes; round *= 2) {
     Vector mixed[kLanes];
@@ -118,23 +137,26 @@ HWY_INLINE void transpose(Vector (&rows)[kLanes]) {
     HWY_UNROLL(16)
     for (size_t row = 0; row < kLanes; ++row) rows[row] = mixed[row];
   }
+#endif
 }
 
 template <class Sample>
 void gather_lanes(const Sample* histograms, size_t pixels, size_t bins, size_t count, Real* lanes, size_t stride) {
-  for (size_t first = 0; first < count; first += kLanes) {
-    const size_t width = std::min(kLanes, count - first);
+  const Sample* own[kLanes];
+  for (size_t lane = 0; lane < kLanes; ++lane) own[lane] = histograms + std::min(lane, pixels - 1) * bins;
+  const auto gather_square = [&](size_t first, size_t width) HWY_ATTR __attribute__((always_inline)) {
     Vector rows[kLanes];
     HWY_UNROLL(16)
-    for (size_t lane = 0; lane < kLanes; ++lane) {
-      rows[lane] = load_first(histograms + std::min(lane, pixels - 1) * bins + first, width).raw;
-    }
+    for (size_t lane = 0; lane < kLanes; ++lane) rows[lane] = load_first(own[lane] + first, width).raw;
     transpose(rows);
     HWY_UNROLL(16)
     for (size_t bin = 0; bin < kLanes; ++bin) {
       if (bin < width) store(Lane(rows[bin]), lanes + (first + bin) * stride);
     }
-  }
+  };
+  size_t first = 0;
+  for (; first + kLanes <= count; first += kLanes) gather_square(first, kLanes);
+  if (first < count) gather_square(first, count - first);
 }
 
 /// Lays `count` bins, from `first_bin` on, of the first pixels side by side: `lanes[bin * stride + pixel]`.
