@@ -45,13 +45,14 @@ class MergedEquations {
     }
   }
 
+  template <class Cost = PoissonCost>
   HWY_NOINLINE NormalEquations<kSize> of(const Real* const (&groups)[kLanes]) const {
     constexpr int kProducts = kSize * (kSize + 1) / 2;
     Real totals[1 + kSize + kProducts][kLanes];
     Real bends[kComponents][kLanes];
     for (size_t lane = 0; lane < kLanes; ++lane) {
       Lane pulled_bends[kComponents]{};
-      const NormalEquations<kSize> sums = sums_of(lane, groups[lane], pulled_bends);
+      const NormalEquations<kSize> sums = sums_of<Cost>(lane, groups[lane], pulled_bends);
       for (int k = 0; k < kComponents; ++k) bends[k][lane] = hn::ReduceSum(Floats(), pulled_bends[k].raw);
       totals[0][lane] = hn::ReduceSum(Floats(), sums.cost.raw);
       ANNFLIM_UNROLL
@@ -88,6 +89,7 @@ class MergedEquations {
   }
 
   /// As in BinSums, the columns lack their constant factors.
+  template <class Cost>
   ANNFLIM_HOT NormalEquations<kSize> sums_of(size_t lane, const Real* counts, Lane (&pulled_bends)[kComponents]) const {
     const size_t stride = merged_.stride;
     const Real* powers[kComponents];
@@ -109,7 +111,7 @@ class MergedEquations {
       const Lane flat = load(&merged_.flat[group]);
       column[L::kBackground] = flat - shape;
       const Lane floor = mul_add(flat, background_[lane], Real(1e-20));
-      const BinTerms terms = PoissonCost()(load(counts + group), mul_add(max(shape, 0), signal_[lane], floor));
+      const BinTerms terms = Cost()(load(counts + group), mul_add(max(shape, 0), signal_[lane], floor));
       add_terms(terms, column, sums);
       ANNFLIM_UNROLL
       for (int k = 0; k < kComponents; ++k)
@@ -122,6 +124,14 @@ class MergedEquations {
   Real rows_[kComponents][kLanes], offsets_[kComponents][kLanes], splits_[kComponents][kLanes];
   Real signal_[kLanes], background_[kLanes];
   Lane factors_[kSize];
+};
+
+/// Saves the logarithms where only the derivatives are wanted.
+struct PoissonDerivatives {
+  ANNFLIM_HOT BinTerms operator()(Lane count, Lane expected) const {
+    const BinTerms terms = PoissonCost()(count, expected);
+    return {0, terms.pull, terms.weight};
+  }
 };
 
 struct DevianceWithInformation {

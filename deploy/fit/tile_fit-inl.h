@@ -248,7 +248,8 @@ class TileFitter {
     const Real* groups[kLanes];
     for (size_t lane = 0; lane < kLanes; ++lane) groups[lane] = merged_ + (first + lane) * plan_.merged.stride;
     const LaneMaps place{maps_, first, left_from(first)};
-    const auto on_merged = MergedEquations<L>(plan_.merged, parameters, place.read(Quantity::kPhotons)).of(groups);
+    const MergedEquations<L> merged(plan_.merged, parameters, place.read(Quantity::kPhotons));
+    const auto on_merged = merged.template of<PoissonDerivatives>(groups);
     const Mask is_short =
         write_after_last_step<L>(tables_, parameters, LaneCounts{counts_}, on_merged.curvature, place);
     for (int k = 0; k < kSize; ++k) store(choose(is_clear, parameters[k], load(start_[k] + first)), start_[k] + first);

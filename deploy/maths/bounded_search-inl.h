@@ -122,12 +122,19 @@ class BoundedSearch {
     pinned_step(at_best, ridge, pinned, step);
     // Merely cutting the step at a bound would leave the other parameters where they no longer belong.
     for (int round = 0; round < 2; ++round) {
+      Mask crosses(false);
       for (int k = 0; k < kSize; ++k) {
-        pinned[k] = pinned[k] || best[k] + step[k] < low[k] || best[k] + step[k] > high[k];
+        const Mask is_beyond = best[k] + step[k] < low[k] || best[k] + step[k] > high[k];
+        crosses = crosses || (is_beyond && !pinned[k]);
+        pinned[k] = pinned[k] || is_beyond;
         // A hair beyond the bound, so that rounding cannot leave the parameter just inside it.
         step[k] = clamp(step[k], (low[k] - best[k]) * Real(1.00001), (high[k] - best[k]) * Real(1.00001));
       }
-      pinned_step(at_best, ridge, pinned, step);
+      if (!any(crosses)) break;
+      Lane again[kSize];
+      for (int k = 0; k < kSize; ++k) again[k] = step[k];
+      pinned_step(at_best, ridge, pinned, again);
+      for (int k = 0; k < kSize; ++k) step[k] = choose(crosses, again[k], step[k]);
     }
     for (int k = 0; k < kSize; ++k) trial[k] = clamp(best[k] + step[k], low[k], high[k]);
     if constexpr (L::kHasExtras) trial[L::kBackground] = min(trial[L::kBackground], 1 - trial[L::kScatter]);

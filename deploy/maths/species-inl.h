@@ -104,7 +104,11 @@ class Species {
       const Lane left = exp(-min(lifetimes, kLargestExponent));
       d_population_ = left * mul_add(lifetimes, population_, d_population_);
       population_ = mul_add(left, population_, kTiny);
-      for (int bin = 0; bin < stretch->lit_bins; ++bin) lit_bin(*irf++);
+      // A copy stays in registers; the compiler cannot tell that this object is no part of the IRF.
+      Species copy = *this;
+      for (int bin = 0; bin < stretch->lit_bins; ++bin) copy.lit_bin(*irf++);
+      population_ = copy.population_;
+      d_population_ = copy.d_population_;
     }
   }
 
