@@ -78,9 +78,10 @@ void paint(FT_Outline& outline, ShapePainter& painter) {
 }
 
 /// An outline with room of its own.
-struct Path : FT_Outline {
+class Path : public FT_Outline {
+ public:
   Path(size_t most_points, size_t most_contours) : FT_Outline{} {
-    check(FT_Outline_New(freetype().library, most_points, static_cast<FT_Int>(most_contours), this));
+    check(FT_Outline_New(library_, most_points, static_cast<FT_Int>(most_contours), this));
   }
   /// One closed contour.
   Path(std::span<const Point> corners, int curve_tag) : Path(corners.size(), 1) {
@@ -90,7 +91,10 @@ struct Path : FT_Outline {
   }
   Path(const Path&) = delete;
   Path& operator=(const Path&) = delete;
-  ~Path() { FT_Outline_Done(freetype().library, this); }
+  ~Path() { FT_Outline_Done(library_, this); }
+
+ private:
+  FT_Library library_ = freetype().library;
 };
 
 }  // namespace
