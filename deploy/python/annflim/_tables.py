@@ -18,4 +18,7 @@ def read_table(csv: str, text_columns: Iterable[str]) -> "pandas.DataFrame":
 
     if not csv:
         return pandas.DataFrame()
-    return pandas.read_csv(io.StringIO(csv), converters=dict.fromkeys(text_columns, str)).map(as_typed)
+    # By default, pandas would take an empty error, and a condition called None or NA, for a missing number.
+    texts = dict.fromkeys(text_columns, str)
+    missing = {heading: [""] for heading in pandas.read_csv(io.StringIO(csv), nrows=0) if heading not in texts}
+    return pandas.read_csv(io.StringIO(csv), dtype=texts, keep_default_na=False, na_values=missing).map(as_typed)

@@ -12,6 +12,7 @@ import tifffile
 
 import annflim
 from annflim._napari.reader import get_reader
+from annflim._tables import read_table
 from specimens import BINS, ONE, PERIOD_NS, even, photograph, save, stored, table
 
 SETTINGS = {"irf": "gaussian:1.5:0.2", "components": 1}
@@ -47,6 +48,14 @@ def test_tables_are_the_commands(program, halves):
         np.testing.assert_array_equal(result["rate"], stored("rate"))
     with pytest.raises(annflim.DataError, match="3 x 3"):
         annflim.fit_file(halves, regions=np.ones((3, 3), int))
+
+
+def test_a_tables_text_stays_text():
+    csv = "condition,tau_mean,error\nNA,1.5,\nNone,,broken\n007,2,\n'+drug,3,\n"
+    read = read_table(csv, ("condition", "error"))
+    assert read.condition.tolist() == ["NA", "None", "007", "+drug"]
+    assert read.error.tolist() == ["", "broken", "", ""]
+    np.testing.assert_array_equal(read.tau_mean, [1.5, np.nan, 2, 3])
 
 
 def test_a_notebook_shows_the_commands_picture(program, halves):
