@@ -44,8 +44,11 @@ def test_no_file_is_lost_or_doubled_when_a_worker_is_killed(program, client):
     assert list(table["file"]) == [str(Path(file).absolute()) for file in files]
     assert list(table["error"][:12]) == [""] * 12
     assert "not an HDF5 file" in table["error"][12]
-    for file, pooled in zip(files[:12], table["pooled_tau_mean"], strict=False):
-        expected = annflim.fit(annflim.read(file), **settings)
+    program("fit", *files[:12], "--method", "mle", "--irf", settings["irf"], "-o", "here/")
+    for file, pooled, shift_ns in zip(files[:12], table["pooled_tau_mean"], table["shift_ns"], strict=False):
+        alone = annflim.fit(annflim.read(file), **settings, shift=shift_ns)
+        assert pooled == pytest.approx(alone.summary["pooled"]["tau_mean"], rel=1e-5)
+        expected = annflim.load(Path("here") / Path(file).name)
         assert pooled == pytest.approx(expected.summary["pooled"]["tau_mean"], rel=1e-5)
         with h5py.File(Path("results") / Path(file).name) as result:
             np.testing.assert_array_equal(result["tau_mean"], expected["tau_mean"])
