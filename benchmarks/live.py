@@ -95,10 +95,9 @@ def time_backlog(bench: Bench, replay: Replay, photons_per_s: float) -> None:
 
 def run(bench: Bench) -> None:
     what = "`watch`: 256 x 256 x 256 at 30 frames and 10 million photons a second, all maps"
-    time_delays(bench, what, Replay(bench.folder, 1e7), 30, "--eager")
-    time_delays(bench, "The same, until they are stored", Replay(bench.folder, 1e7), 30)
+    time_delays(bench, what, Replay(bench.folder, 1e7), 30)
     what = "`watch`: 512 x 512 x 256 at 30 frames and 90 million photons a second, `--outputs tau_mean`"
-    time_delays(bench, what, Replay(bench.folder, 9e7, 512), 10, "--eager", *ONE_MAP)
+    time_delays(bench, what, Replay(bench.folder, 9e7, 512), 10, *ONE_MAP)
     time_backlog(bench, Replay(bench.folder, 9e7, 512), 9e7)
     _, peaks = watch(Replay(bench.folder, 1e6), bench.folder, 10_000, 100, *ONE_MAP)
     row(

@@ -1,13 +1,13 @@
 // Reruns the published ANN-FLIM experiments, and prints the tables of docs/published.md. Run from the checkout's root.
 #include <cmath>
 
-#include "deploy/calibrate/live_bins.h"
+#include "deploy/calibrate/tac_range.h"
 #include "deploy/cli/program.h"
+#include "deploy/core/machine_limits.h"
 #include "deploy/core/statistics.h"
 #include "deploy/core/text.h"
 #include "deploy/engine/image_fit.h"
-#include "deploy/engine/machine_limits.h"
-#include "deploy/engine/methods.h"
+#include "deploy/engine/methods/registry.h"
 #include "deploy/network/model_file.h"
 #include "deploy/network/network_estimator.h"
 #include "deploy/spatial/band_reader.h"
@@ -42,9 +42,10 @@ void print_bars(const Ranges& truth, std::span<const BarRun> runs, ThreadPool& p
   for (const BarRun& run : runs) {
     const Request request = request_from(run.flags, truth.components);
     const Ranges bounds = request.ranges.over(widest_bounds(instrument, truth.components));
-    const TypicalDecay typical = fit_typical_decay(instrument, decay, bounds.background);
+    const TypicalDecay typical = fit_typical_decay(instrument, decay, {}, bounds.background);
     Log quiet;
-    const Plan plan = make_plan({request, method_of(request), instrument, nullptr, truth.components, &typical}, quiet);
+    const Plan plan =
+        make_plan({request, method_of(request), instrument, {}, nullptr, truth.components, &typical}, quiet);
     const Maps maps = fit_image(*phantom.cube, plan, {}, pool).maps;
     std::array<Moments, 4> ratios;
     for (size_t pixel = 0; pixel < maps.pixels(); ++pixel) {
@@ -70,13 +71,11 @@ void print_bars(const Ranges& truth, std::span<const BarRun> runs, ThreadPool& p
 
 void bar_phantoms(ThreadPool& pool) {
   fmt::print("| Flags | Published sigma/tau | Ours | Cramér-Rao bound | Largest bias |\n|---|---|---|---|---|\n");
-  print_bars({.components = 1, .tau_ns = {{{2, 4}}}},
-             std::to_array<BarRun>({{"method=iem", "0.15"},
-                                    {"method=cmm", "0.026"},
-                                    {"method=lsm", "0.03"},
-                                    {"method=lsm weights=none", ""},
-                                    {"method=lsm weights=model", ""}}),
-             pool);
+  print_bars(
+      {.components = 1, .tau_ns = {{{2, 4}}}},
+      std::to_array<BarRun>(
+          {{"method=iem", "0.15"}, {"method=cmm", "0.026"}, {"method=lsm", "0.03"}, {"method=lsm weights=none", ""}}),
+      pool);
   print_bars({.components = 2, .tau_ns = {{{1, 1}, {3, 3}}}},
              std::to_array<BarRun>({{"method=phasor tau2=3", "0.048"},
                                     {"method=phasor tau2=3 harmonic=4", ""},
@@ -84,8 +83,7 @@ void bar_phantoms(ThreadPool& pool) {
                                     {"method=bcmm tau1=0.85:1.2 tau2=3", ""},
                                     {"method=bcmm", ""},
                                     {"method=mle tau2=3", ""},
-                                    {"method=global segment=32", "0.013"},
-                                    {"method=global", ""},
+                                    {"method=global", "0.013"},
                                     {"method=mle tau1=1 tau2=3", ""}}),
              pool);
 }

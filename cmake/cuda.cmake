@@ -4,12 +4,17 @@ set(ANNFLIM_CUDA_DIR ${CMAKE_CURRENT_LIST_DIR}/../deploy/cuda)
 cmake_path(NORMAL_PATH ANNFLIM_CUDA_DIR)
 file(GLOB ANNFLIM_KERNEL_SOURCES CONFIGURE_DEPENDS ${ANNFLIM_CUDA_DIR}/*.cu)
 
-# Machine code for each generation comes from one PTX, which newer cards compile for themselves.
-set(generations "sm_75,sm_80,sm_90,sm_100,sm_120,compute_75")
-if(DEFINED ENV{ANNFLIM_CUDA_CODE})
-  set(generations $ENV{ANNFLIM_CUDA_CODE})
+# Machine code for each generation comes from one PTX, which newer cards compile for themselves. Each takes minutes, so
+# a build has only that of this PC's card. ANNFLIM_CUDA_CODE names others, or "all", as packages have.
+set(ANNFLIM_CUDA_CODE "$ENV{ANNFLIM_CUDA_CODE}" CACHE STRING "What nvcc makes of the kernels, as in sm_80,compute_75")
+if(ANNFLIM_CUDA_CODE STREQUAL "all")
+  set(ANNFLIM_CUDA_CODE "sm_75,sm_80,sm_90,sm_100,sm_120,compute_75")
+elseif(NOT ANNFLIM_CUDA_CODE)
+  execute_process(COMMAND nvidia-smi --query-gpu=compute_cap --format=csv,noheader OUTPUT_VARIABLE capability ERROR_QUIET)
+  if(capability MATCHES "^([0-9]+)\\.([0-9])" AND capability VERSION_GREATER_EQUAL 7.5)
+    set(ANNFLIM_CUDA_CODE "sm_${CMAKE_MATCH_1}${CMAKE_MATCH_2},compute_75")
+  endif()
 endif()
-set(ANNFLIM_CUDA_CODE ${generations} CACHE STRING "What nvcc makes of the kernels")
 
 # annflim_compile_as_cuda(TARGET). The maths calls constexpr functions of the standard library.
 function(annflim_compile_as_cuda target)

@@ -14,18 +14,29 @@ if(hwy_VERSION VERSION_LESS 1.3)
   target_compile_definitions(annflim_compile_flags INTERFACE HWY_AVX10_2=0)
 endif()
 
-# annflim_unite(TARGET): compiles the files of each folder as one, so their private names must differ. Highway's files
+# annflim_unite(TARGET [BY_FOLDER]): compiles its files as one, so their private names must differ. Highway's files
 # include themselves for each instruction set, and stay apart.
 function(annflim_unite target)
   set_target_properties(${target} PROPERTIES UNITY_BUILD ${ANNFLIM_UNITY_BUILD} UNITY_BUILD_MODE GROUP)
   get_target_property(sources ${target} SOURCES)
   foreach(source ${sources})
     file(STRINGS ${source} repeats REGEX "foreach_target\\.h" LIMIT_COUNT 1)
-    cmake_path(GET source PARENT_PATH folder)
-    cmake_path(GET folder FILENAME group)
+    set(group ${target})
+    if(ARGN STREQUAL "BY_FOLDER")
+      cmake_path(GET source PARENT_PATH folder)
+      cmake_path(GET folder FILENAME group)
+    endif()
     if(NOT repeats)
       set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
     endif()
+  endforeach()
+endfunction()
+
+# annflim_optimise_lightly(TARGETS...): for front ends, which spend their time in the layers below.
+function(annflim_optimise_lightly)
+  foreach(target ${ARGN})
+    # At -O1 gcc warns falsely in std::string.
+    target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-O1> $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
   endforeach()
 endfunction()
 

@@ -40,6 +40,7 @@ requirements:
     - indicators 2.3.*
     - inja 3.5.*
     - libabseil
+    - libboost-headers 1.91.*
     - libdeflate 1.*
     - libhwy 1.4.*
     - libonnx 1.22.*

@@ -12,7 +12,7 @@ from pathlib import Path
 OTHER_LAYERS = {
     "deploy/maths": {"deploy/core"},
     "deploy/cuda": {"deploy/maths"},
-    "deploy/capi": {"deploy/live"},
+    "deploy/capi": {"deploy/live", "deploy/cli"},
     "deploy/python": {"deploy/study"},
     "benchmarks": {"train/validation", "imaging/cells"},
 }

@@ -9,9 +9,10 @@
 #include "deploy/calibrate/likely_ranges.h"
 #include "deploy/core/error.h"
 #include "deploy/core/text.h"
-#include "deploy/report/cautions.h"
+#include "deploy/diagnostics/thresholds.h"
+#include "deploy/report/checks/photon_checks.h"
 #include "deploy/study/analysis.h"
-#include "deploy/study/batch_calibration.h"
+#include "deploy/study/batch/batch_calibration.h"
 
 namespace annflim {
 namespace {
@@ -31,7 +32,7 @@ Instrument instrument_from_flags(const Request& request, Log& log) {
   const Recording recording{
       "the instrument", {*data.bins, *data.bin_width_ns}, data.period_ns > 0 ? data.period_ns : std::nullopt};
   Calibration calibration = calibrate({recording, {}, request});
-  log.add(calibration.notes, calibration.warnings);
+  log.add(calibration.diagnostics);
   calibration.instrument.channel = data.channel;
   calibration.instrument.detector = data.detector;
   return calibration.instrument;
@@ -96,7 +97,7 @@ Calibration calibration_like(const std::vector<std::filesystem::path>& paths, co
     const Analysis first(read_fit_request(request.given), resources, Input::open(paths[0], request.data), own);
     Calibration calibration = first.calibration();
     calibration.instrument = first.plan().instrument;
-    log.add({}, own.warnings());
+    log.add(warnings_among(own.all()));
     return calibration;
   }
   require_response(request.instrument);
@@ -105,7 +106,7 @@ Calibration calibration_like(const std::vector<std::filesystem::path>& paths, co
   for (const std::filesystem::path& path : paths) members.push_back({path, {"", request.given}});
   calibrate_together(members, {}, resources, log);
   Calibration calibration = shared_calibrations(members).at(0);
-  log.add(calibration.notes, calibration.warnings);
+  log.add(calibration.diagnostics);
   return calibration;
 }
 
@@ -126,12 +127,11 @@ Experiment like_images(const std::vector<std::filesystem::path>& paths, const Re
     for (size_t pixel = 0; pixel < map.size(); ++pixel) {
       if (kept.maps.status()[pixel] == 0) photons.push_back(map[pixel]);
     }
-    if (std::reduce(kept.decay.begin(), kept.decay.end()) < 5000) {
-      log.warn("{} has hardly any pixel of {:g} photons; train and fit with --bin auto, or a larger --bin", data.name(),
-               request.pixels.min_photons);
+    if (std::reduce(kept.decay.begin(), kept.decay.end()) < threshold::kPhotonsForRanges) {
+      log.diagnose("too_dim_to_train", data.name(), request.pixels.min_photons);
       kept.decay = data.pooled_decay(pool);
     } else {
-      caution_on_threshold(kept.maps, request.pixels, log);
+      check_threshold(kept.maps, request.pixels, log);
     }
     samples.push_back({data.name(), std::move(kept.decay)});
   }

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "deploy/core/log.h"
 #include "deploy/core/thread_pool.h"
+#include "deploy/diagnostics/log.h"
 #include "deploy/network/experiment_json.h"
 #include "deploy/options/options.h"
 

@@ -25,8 +25,8 @@ class Delays {
   explicit Delays(const Experiment& experiment) : experiment_(experiment), model_(experiment.instrument) {}
 
   uint32_t draw(const Tissue& tissue, Random& random) {
-    const auto step = [](double share, double steps) { return static_cast<int>(std::lrint(share * steps)); };
-    const std::array grid{step(tissue.fast_share, 200), step(tissue.lifetime, 40), step(tissue.background, 10)};
+    const auto step = [](double fraction, double steps) { return static_cast<int>(std::lrint(fraction * steps)); };
+    const std::array grid{step(tissue.fast_fraction, 200), step(tissue.lifetime, 40), step(tissue.background, 10)};
     std::vector<double>& sums = cumulative_[(grid[0] * 64 + grid[1]) * 16 + grid[2]];
     if (sums.empty()) {
       sums = model_.shape(specimen_of({grid[0] / 200.0, grid[1] / 40.0, grid[2] / 10.0}, experiment_.ranges).decay);
@@ -72,7 +72,7 @@ void scan_line(std::span<const Tissue> row, double swing, uint64_t start, uint64
   // A Poisson process, on an axis along which one photon is expected in each unit.
   double next = gap();
   for (Tissue tissue : row) {
-    tissue.fast_share = std::clamp(tissue.fast_share + swing, 0.0, 1.0);
+    tissue.fast_fraction = std::clamp(tissue.fast_fraction + swing, 0.0, 1.0);
     for (; next < tissue.photons; next += gap())  // NOLINT(bugprone-float-loop-counter)
       encoder.photon(start + static_cast<uint64_t>(next / tissue.photons * static_cast<double>(pixel_pulses)),
                      delays.draw(tissue, random));
@@ -120,7 +120,7 @@ void play_scan(const ScanPlay& play, const Experiment& experiment, const std::fi
     const double time_s = static_cast<double>(line) * line_s;
     const auto start = static_cast<uint64_t>(static_cast<double>(line) * line_pulses);
     scan_line(std::span(tissue).subspan(y * play.side, play.side),
-              kSwingShare * std::sin(2 * std::numbers::pi * time_s / kSwingPeriodS), start, pixel_pulses, delays,
+              kSwingFraction * std::sin(2 * std::numbers::pi * time_s / kSwingPeriodS), start, pixel_pulses, delays,
               Random(play.seed, line), encoder);
     if (y + 1 == play.side) encoder.marker(start + play.side * pixel_pulses, PtuEncoder::Marker::kFrame);
     if (play.is_paced) std::this_thread::sleep_until(started + std::chrono::duration<double>(time_s + line_s));

@@ -17,8 +17,8 @@ struct ScanPlay {
   uint64_t seed;
 };
 
-/// The fast component's share swings by this much of its range, up and down, in this time.
-constexpr double kSwingShare = 0.15;
+/// The fast component's fraction swings by this much of its range, up and down, in this time.
+constexpr double kSwingFraction = 0.15;
 constexpr double kSwingPeriodS = 10;
 
 /// Throws on a scan that no PTU file can hold.

@@ -56,7 +56,7 @@ Specimen specimen_of(const Tissue& tissue, const Ranges& ranges) {
   unit.fill(0.5);
   const int components = ranges.components;
   std::fill_n(unit.begin() + components - 1, components, tissue.lifetime);
-  unit[0] = components == 1 ? 1 - tissue.fast_share : tissue.fast_share;
+  unit[0] = components == 1 ? 1 - tissue.fast_fraction : tissue.fast_fraction;
   unit[2 * components - 1] = tissue.background;
   return {ranges.at(unit), tissue.photons};
 }
@@ -68,10 +68,10 @@ Tissue tissue_at(std::string_view name, size_t pixel, size_t side, const Experim
   const Interval photons = experiment.photons;
   if (name == "cells") return cells(x, y, photons, seed);
   if (name == "ramp")
-    return {.fast_share = 0.9 - 0.8 * x, .photons = photons.high * std::pow(photons.low / photons.high, y)};
+    return {.fast_fraction = 0.9 - 0.8 * x, .photons = photons.high * std::pow(photons.low / photons.high, y)};
   constexpr std::array kOneLifetime{1.0, 0.75, 0.5, 0.0};
   constexpr std::array kMixtures{0.8, 0.6, 0.4, 0.2};
-  return {.fast_share = (experiment.ranges.components == 1 ? kOneLifetime : kMixtures)[static_cast<size_t>(4 * x)],
+  return {.fast_fraction = (experiment.ranges.components == 1 ? kOneLifetime : kMixtures)[static_cast<size_t>(4 * x)],
           .photons = photons.high};
 }
 

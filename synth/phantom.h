@@ -16,9 +16,9 @@ namespace annflim {
 /// downward.
 constexpr std::array<std::string_view, 3> kPhantomNames{"cells", "bars", "ramp"};
 
-/// What lies at a place of a phantom, in shares of the experiment's ranges.
+/// What lies at a place of a phantom, in fractions of the experiment's ranges.
 struct Tissue {
-  double fast_share = 0.5;  ///< Of fraction1; with one component, 1 is the shortest lifetime.
+  double fast_fraction = 0.5;  ///< Of fraction1; with one component, 1 is the shortest lifetime.
   double lifetime = 0.5;
   double background = 0.2;
   double photons = 0;

@@ -18,14 +18,14 @@ Histograms Simulator::draw(IndexRange points, size_t repeats, const std::functio
   Histograms drawn{std::vector<float>(points.size() * repeats * bins), bins,
                    Maps(outputs_, 1, points.size() * repeats)};
   const MapsView& truth = drawn.truth.view();
-  std::vector<double> shares(model_.bins());
+  std::vector<double> fractions(model_.bins());
   for (size_t index = 0; index < points.size(); ++index) {
     const size_t first = index * repeats;
     const auto [decay, photons] = specimen(points.begin + index);
-    const double amplitude = photons * model_.shape(decay, shares);
+    const double amplitude = photons * model_.shape(decay, fractions);
     Random random(seed_, points.begin + index);
-    for (size_t bin = 0; bin < shares.size(); ++bin) {
-      random.poisson(photons * shares[bin], repeats, &drawn.counts[first * bins + instrument_.window.begin + bin],
+    for (size_t bin = 0; bin < fractions.size(); ++bin) {
+      random.poisson(photons * fractions[bin], repeats, &drawn.counts[first * bins + instrument_.window.begin + bin],
                      bins);
     }
     for (const Output& output : outputs_) {

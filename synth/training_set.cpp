@@ -20,7 +20,7 @@ void for_each_map(const std::string& group, const MapsView& maps, Visit visit) {
     if (float* map = maps.value.items[index])
       visit(fmt::format("{}/{}", group, name_of(static_cast<Quantity>(index))), kFloat32, map);
   }
-  if (group == "mle") visit("mle/status", kUint8, maps.status);
+  if (group == "mle") visit("mle/status", kUint16, maps.status);
 }
 
 class StoredSet : public TrainingSet {

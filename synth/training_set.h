@@ -4,7 +4,7 @@
 #include <memory>
 
 #include "deploy/core/device.h"
-#include "deploy/core/log.h"
+#include "deploy/diagnostics/log.h"
 #include "deploy/io/output_file.h"
 #include "synth/simulator.h"
 

@@ -13,11 +13,10 @@ if(ANNFLIM_TRAINER)
 endif()
 add_executable(annflim-tests ${sources} ${trainer_sources})
 target_link_libraries(annflim-tests PRIVATE annflim_support annflim_capi GTest::gtest_main ${trainer_libraries})
-annflim_unite(annflim-tests)
+annflim_unite(annflim-tests BY_FOLDER)
 target_compile_definitions(annflim_support PUBLIC
   ANNFLIM_PROGRAM="$<TARGET_FILE:annflim>" ANNFLIM_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
-# The tests spend their time in the product, and compile faster like this. At -O1 gcc warns falsely in std::string.
-target_compile_options(annflim-tests PRIVATE -O1 -Wno-maybe-uninitialized)
+annflim_optimise_lightly(annflim-tests annflim_support)
 target_precompile_headers(annflim-tests PRIVATE <gmock/gmock.h> <fmt/format.h> <filesystem> <random>)
 if(NOT WIN32) # where it must lie beside the library
   set_target_properties(annflim-tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
@@ -27,9 +26,13 @@ gtest_discover_tests(annflim-tests DISCOVERY_MODE PRE_TEST)
 
 if(NOT WIN32)
   add_subdirectory(gpu/emulation)
+  add_executable(write-reference ../scripts/write_reference.cpp)
+  target_link_libraries(write-reference PRIVATE annflim_cli)
+  target_compile_definitions(write-reference PRIVATE ANNFLIM_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+  set_target_properties(write-reference PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+  annflim_optimise_lightly(write-reference)
+  add_test(NAME Docs.HaveEveryFlagAndWarningAsItIs COMMAND write-reference --check)
 endif()
 if(CMAKE_CUDA_COMPILER_LOADED)
   add_subdirectory(gpu)
 endif()
-
-

@@ -10,7 +10,7 @@ namespace annflim {
 
 // The log-likelihood of counts N is the sum of N log p. So if a few vectors span log p for all decays p in the ranges,
 // the counts' products with them are sufficient statistics. These are the principal components of log p, with each bin
-// weighted by its mean share of the photons; in that measure they have equal and independent noise.
+// weighted by its mean fraction of the photons; in that measure they have equal and independent noise.
 std::vector<float> informative_projection(const Experiment& experiment, size_t columns) {
   constexpr Eigen::Index kDecays = 512;
   const DecayModel model(experiment.instrument);

@@ -3,7 +3,7 @@
 #include <functional>
 #include <string>
 
-#include "deploy/core/log.h"
+#include "deploy/diagnostics/log.h"
 #include "deploy/network/model.h"
 #include "synth/training_set.h"
 #include "train/recipe.h"

@@ -3,18 +3,19 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <utility>
 
 #include "deploy/calibrate/drift.h"
 #include "deploy/calibrate/irf_estimate.h"
 #include "deploy/calibrate/irf_source.h"
-#include "deploy/calibrate/live_bins.h"
 #include "deploy/calibrate/pulse_checks.h"
-#include "deploy/calibrate/tolerances.h"
+#include "deploy/calibrate/tac_range.h"
 #include "deploy/calibrate/window.h"
 #include "deploy/core/error.h"
 #include "deploy/core/json.h"
 #include "deploy/core/text.h"
 #include "deploy/decay/irf_floor.h"
+#include "deploy/diagnostics/thresholds.h"
 #include "deploy/fit/pooled_fit.h"
 #include "deploy/io/fingerprint.h"
 
@@ -32,10 +33,9 @@ void check_period(const Recording& data, const DataSettings& settings, std::span
              data.axis.bin_width_ns);
   }
   // Some instruments pad a histogram with zeros.
-  const double span_ns = decay.empty() ? data.axis.span_ns() : data.axis.time_ns(find_live_bins(decay)).span();
-  if (span_ns > 1.5 * *data.period_ns) {
-    log.warn("the recording is {:.3g} ns long, which is {:.1f} periods of {:.4g} ns; check --period and --bin-width",
-             span_ns, span_ns / *data.period_ns, *data.period_ns);
+  const double span_ns = decay.empty() ? data.axis.span_ns() : data.axis.time_ns(find_tac_range(decay)).span();
+  if (span_ns > threshold::kRecordedPeriods * *data.period_ns) {
+    log.diagnose("several_periods", span_ns, span_ns / *data.period_ns, *data.period_ns);
   }
   if (!settings.period_ns)
     log.note("period {:.4g} ns ({:.4g} MHz), from the file (--period)", *data.period_ns, 1e3 / *data.period_ns);
@@ -51,29 +51,23 @@ Irf estimated_irf(const Instrument& instrument, const CalibrationInputs& inputs,
   return irf;
 }
 
-void warn_if_estimated(const Instrument& instrument, Log& log) {
-  if (instrument.irf_is_estimated)
-    log.warn(
-        "the IRF is estimated, not measured: lifetimes can be 10% off even where the fit is good, so compare only "
-        "within one estimate (--irf)");
-}
-
 /// Echoes can come from the IRF's own sample and light path, and then the data lack them.
 void drop_false_echoes(Instrument& instrument, const Irf& irf, std::span<const double> decay, const Request& request,
                        Log& log) {
   Instrument direct = instrument;
   const Irf& pulse = direct.irf.emplace(main_pulse(irf));
-  const double share =
+  const double fraction =
       1 - std::reduce(pulse.counts.begin(), pulse.counts.end()) / std::reduce(irf.counts.begin(), irf.counts.end());
-  if (share < 1e-3) return;
+  if (fraction < 1e-3) return;
   const SpectrumOptions options = spectrum_options(request.ranges);
   if (!request.instrument.shift_ns)
     direct.shift_ns = instrument.shift_ns = fit_shift(instrument, decay, options).shift_ns;
-  constexpr double kClearGain = 10;
-  if (fit_spectrum(direct, decay, options).deviance + kClearGain > fit_spectrum(instrument, decay, options).deviance)
+  constexpr double kClearReduction = 10;
+  if (fit_spectrum(direct, decay, options).deviance + kClearReduction >
+      fit_spectrum(instrument, decay, options).deviance)
     return;
   log.note("IRF: echoes with {:.2g}% of its light dropped, since the data fit better without them (--irf-window)",
-           100 * share);
+           100 * fraction);
   instrument = direct;
 }
 
@@ -82,8 +76,7 @@ void add_shift(Instrument& instrument, std::span<const double> decay, const Requ
   instrument.shift_sigma_ns = instrument.broadening_ns2 = 0;
   if (request.instrument.shift_ns || decay.empty()) return;
   if (!shows_rise(instrument, decay)) {
-    log.warn(
-        "the window shows no rising edge with enough photons, so the IRF's shift is taken as 0 (--shift, --window)");
+    log.diagnose("no_rising_edge");
     return;
   }
   const ShiftFit fit = fit_first_shift(instrument, decay, spectrum_options(request.ranges));
@@ -92,42 +85,33 @@ void add_shift(Instrument& instrument, std::span<const double> decay, const Requ
   // The decay is of pixels that are not aligned yet, and so is wider than any file's will be.
   if (!instrument.shift_map) {
     const Broadening broadening = fit_broadening(instrument, decay, fit.options);
-    if (std::abs(broadening.variance_ns2) > tolerance::kSigmas * broadening.sigma_ns2)
+    if (!instrument.irf_is_estimated) check_pulse_width(instrument, broadening, threshold::kSuspectedError, log);
+    if (std::abs(broadening.variance_ns2) > threshold::kSigmas * broadening.sigma_ns2)
       instrument.broadening_ns2 = broadening.variance_ns2;
-    const double error = broadening.variance_ns2 * broadening.tau_error_per_ns2;
-    if (std::abs(error) > tolerance::kSuspectedError && !instrument.irf_is_estimated) {
-      log.warn(
-          "the pulse in the data is {} than the IRF, which can put tau_mean {:.0f}% off; was the IRF recorded at "
-          "this wavelength, with these settings? (--irf)",
-          broadening.variance_ns2 > 0 ? "wider" : "narrower", 100 * std::abs(error));
-    }
   }
   log.note("IRF shift {:.4f} ns ({:.2f} bins), fitted on the pooled decay (--shift)", fit.shift_ns,
            fit.shift_ns / instrument.axis.bin_width_ns);
   const double width_ns = instrument.irf.value_or(Irf()).fwhm_ns();
-  if (width_ns < 0.7 * instrument.axis.bin_width_ns) {
-    log.warn(
-        "the bins are wider than the IRF, so its fitted shift can put short lifetimes 20% off; give --shift, from a "
-        "fit on finer bins");
+  if (width_ns < threshold::kLeastIrfWidthBins * instrument.axis.bin_width_ns) {
+    log.diagnose("bins_wider_than_irf");
   }
-  if (std::abs(fit.shift_ns) > std::max(5 * width_ns, 8 * instrument.axis.bin_width_ns)) {
-    log.warn(
-        "a shift of {:.3g} ns is very large; was the IRF recorded on this instrument, with the same settings? (--irf)",
-        fit.shift_ns);
+  if (std::abs(fit.shift_ns) >
+      std::max(threshold::kLargeShiftWidths * width_ns, threshold::kLargeShiftBins * instrument.axis.bin_width_ns)) {
+    log.diagnose("large_shift", fit.shift_ns);
   }
 }
 
 void add_response(const CalibrationInputs& inputs, Instrument& instrument, Log& log) {
   const InstrumentSettings& settings = inputs.request.instrument;
   const std::span<const double> decay = inputs.decay;
-  instrument.irf_is_estimated = settings.estimates_irf();
-  const auto [irf, noise, shift_map] = settings.estimates_irf()
-                                           ? LoadedIrf{estimated_irf(instrument, inputs, log)}
-                                           : load_irf(settings, {inputs.recording, decay, instrument.window}, log);
+  const auto [irf, noise, shift_map, is_estimated] =
+      settings.estimates_irf() ? LoadedIrf{.irf = estimated_irf(instrument, inputs, log), .is_estimated = true}
+                               : load_irf(settings, {inputs.recording, decay, instrument.window}, log);
   instrument.irf = irf;
+  instrument.irf_is_estimated = is_estimated;
   instrument.irf_noise = noise;
   instrument.shift_map = shift_map;
-  warn_if_estimated(instrument, log);
+  if (is_estimated) log.diagnose("estimated_irf");
   if (!decay.empty() && !settings.irf_window_ns && !settings.reference_tau_ns && shows_rise(instrument, decay)) {
     instrument.shift_ns = settings.shift_ns.value_or(0);
     drop_false_echoes(instrument, irf, decay, inputs.request, log);
@@ -154,6 +138,23 @@ Recording timed_like(const Instrument& instrument, Recording recording, const Re
   recording.stored_axis.bin_width_ns = instrument.axis.bin_width_ns / static_cast<double>(request.data.rebin);
   recording.period_ns = instrument.period_ns;
   return recording;
+}
+
+void take_new_irf(const Recording& recording, const Request& request, std::span<const double> decay,
+                  Calibration& calibration) {
+  const InstrumentSettings& settings = request.instrument;
+  Instrument& instrument = calibration.instrument;
+  if (!instrument.irf) bad_call("--irf does not go with {}, a tail model", calibration.made_from);
+  require_same_timing(recording, calibration);
+  Log log;
+  log.note("the model is adapted to the IRF {}", settings.irf.value_or(""));
+  instrument.shift_ns = 0;
+  add_response({timed_like(instrument, recording, request), decay, request}, instrument, log);
+  calibration.peak_bin = instrument.peak_bin();
+  calibration.is_shift_given = settings.shift_ns.has_value();
+  calibration.origins["irf"] = settings.irf.value_or("");
+  calibration.origins["shift"] = settings.shift_ns ? "--shift" : "fitted";
+  calibration.diagnostics = log.all();
 }
 
 void require_same_irf(const Calibration& stored, const Recording& recording, const Request& request) {
@@ -185,9 +186,9 @@ SpectrumOptions spectrum_options(const RangeSettings& ranges) {
 }
 
 std::string calibration_settings(const Request& request, bool is_tail_method) {
-  constexpr std::array<std::string_view, 13> kOthers{"model", "channel",   "detector", "dataset",   "axes",
-                                                     "rebin", "bin-width", "period",   "dead-time", "components",
-                                                     "tau1",  "scatter",   "bins"};
+  constexpr std::array<std::string_view, 12> kOthers{"model",     "channel",    "detector",  "dataset",
+                                                     "axes",      "rebin",      "bin-width", "period",
+                                                     "dead-time", "components", "tau1",      "scatter"};
   Json json = Json::object();
   for (const auto& [name, values] : request.given.all()) {
     const OptionSpec& option = *request.given.spec_of(name);
@@ -214,6 +215,7 @@ Calibration calibrate(const CalibrationInputs& inputs) {
                           .instrument = {.axis = data.axis, .period_ns = data.period_ns},
                           .components = request.ranges.components,
                           .is_shift_given = settings.shift_ns.has_value(),
+                          .is_window_found = !settings.window_ns,
                           .made_from = data.name,
                           .settings = calibration_settings(request, inputs.is_tail_method)};
   Instrument& instrument = calibration.instrument;
@@ -230,76 +232,37 @@ Calibration calibrate(const CalibrationInputs& inputs) {
   }
   calibration.origins = {{"bin_width", request.data.bin_width_ns ? "--bin-width" : "the file"},
                          {"period", request.data.period_ns ? "--period" : "the file"},
-                         {"window", settings.window_ns ? "--window" : "the live bins"},
+                         {"window", settings.window_ns ? "--window" : "the valid TAC range"},
                          {"irf", is_tail                    ? "none"
                                  : settings.estimates_irf() ? "estimated"
                                                             : settings.irf.value_or("")},
                          {"shift", is_tail             ? "none"
                                    : settings.shift_ns ? "--shift"
                                                        : "fitted"}};
-  calibration.notes = log.notes();
-  calibration.warnings = log.warnings();
+  calibration.diagnostics = log.all();
   return calibration;
 }
 
-Calibration calibration_of(const Model& model, const Recording& recording, const Request& request,
-                           std::span<const double> decay) {
-  Log log;
-  const InstrumentSettings& settings = request.instrument;
-  Instrument instrument = model.instrument;
-  exclude_times(settings, instrument);
-  if (!settings.maps_shift && instrument.shift_map && !settings.irf)
-    bad_call("the IRF of {} is that of aligned pixels, so --no-shift-map needs --irf too", model.name);
-  if (settings.irf) {
-    if (!instrument.irf) bad_call("--irf does not go with {}, a tail model", model.name);
-    require_same_timing(recording, instrument, &model, "");
-    log.note("the model is adapted to the IRF {}", *settings.irf);
-    instrument.shift_ns = 0;
-    add_response({timed_like(instrument, recording, request), decay, request}, instrument, log);
-  } else {
-    warn_if_estimated(instrument, log);
-  }
-  const double peak_ns =
-      instrument.irf ? instrument.irf->peak_ns() + instrument.shift_ns + instrument.irf->fwhm_ns() / 2 : 0;
-  return {.channel = recording.channel,
-          .instrument = instrument,
-          .peak_bin =
-              std::clamp(instrument.axis.bins_in({0, peak_ns}).end, instrument.window.begin, instrument.window.end - 1),
-          .components = model.ranges.components,
-          .is_shift_given = settings.irf && settings.shift_ns,
-          .model_hash = model.hash,
-          .made_from = model.name,
-          .settings = calibration_settings(request, false),
-          .origins = {{"bin_width", "the model"},
-                      {"period", "the model"},
-                      {"window", "the model"},
-                      {"irf", settings.irf.value_or("the model")},
-                      {"shift", !settings.irf       ? "the model"
-                                : settings.shift_ns ? "--shift"
-                                                    : "fitted"}},
-          .notes = log.notes(),
-          .warnings = log.warnings()};
-}
-
 Calibration reuse_calibration(Calibration stored, const Recording& recording, const Request& request,
-                              const Model* model) {
-  const std::string name = to_utf8(request.instrument.calibration.value_or(""));
+                              std::span<const double> decay) {
   Instrument& instrument = stored.instrument;
-  if (model != nullptr && (instrument.irf.has_value() != model->instrument.irf.has_value() ||
-                           instrument.window != model->instrument.window)) {
-    bad_call(
-        "{} has another window than {}, or only one has an IRF; train for it with annflim train --like DATA "
-        "--calibration {}",
-        name, model->name, name);
-  }
-  require_same_irf(stored, recording, request);
+  stored.channel = recording.channel;
+  if (stored.settings.empty()) stored.settings = calibration_settings(request, false);
   if (const auto window_ns = request.instrument.window_ns) {
     instrument.window = given_window(*window_ns, instrument.axis);
     stored.peak_bin = std::clamp(stored.peak_bin, instrument.window.begin, instrument.window.end - 1);
     stored.origins["window"] = "--window";
-    std::erase_if(stored.notes, [](const std::string& note) { return note.ends_with("(--window)"); });
+    stored.is_window_found = false;
+    std::erase_if(stored.diagnostics, [](const Diagnostic& found) { return found.id == "window"; });
   }
   exclude_times(request.instrument, instrument);
+  if (std::exchange(stored.takes_new_irf, false) && request.instrument.irf) {
+    take_new_irf(recording, request, decay, stored);
+  } else {
+    require_same_irf(stored, recording, request);
+  }
+  if (!request.instrument.maps_shift && instrument.shift_map)
+    bad_call("the IRF of {} is that of aligned pixels, so --no-shift-map needs a new one", stored.made_from);
   if (request.ranges.components || request.ranges.chooses_components) stored.components = request.ranges.components;
   return request.instrument.tail ? as_tail_fit(std::move(stored)) : stored;
 }
@@ -313,10 +276,9 @@ Calibration as_tail_fit(Calibration calibration) {
   instrument.shift_ns = instrument.shift_sigma_ns = 0;
   instrument.window.begin = std::max(instrument.window.begin, calibration.peak_bin);
   calibration.origins["irf"] = calibration.origins["shift"] = "none";
-  calibration.notes = {
-      fmt::format("this is a tail fit from the peak at {:.3f} ns, and leaves the calibration's IRF aside",
-                  instrument.window_ns().low)};
-  calibration.warnings.clear();
+  calibration.diagnostics = {
+      {.text = fmt::format("this is a tail fit from the peak at {:.3f} ns, and leaves the calibration's IRF aside",
+                           instrument.window_ns().low)}};
   return calibration;
 }
 

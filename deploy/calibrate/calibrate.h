@@ -5,7 +5,6 @@
 #include "deploy/calibrate/calibration.h"
 #include "deploy/calibrate/lifetime_spectrum.h"
 #include "deploy/calibrate/recording.h"
-#include "deploy/network/model.h"
 
 // From what files and flags say, and from a pooled decay, to a calibration. Each thing that is inferred is noted in
 // it, with the flag that overrides it.
@@ -18,19 +17,15 @@ struct CalibrationInputs {
   const Request& request;
   bool is_tail_method = false;  ///< It uses no IRF, even if one is given.
   /// Of a batch whose files have several IRFs, or that has a calibration already.
-  std::optional<IndexRange> shared_live_bins;
+  std::optional<IndexRange> shared_tac_range;
 };
 
 Calibration calibrate(const CalibrationInputs& inputs);
 
-/// A model's instrument, for this channel of these data. With --irf it has that IRF, and needs their decay.
-Calibration calibration_of(const Model& model, const Recording& recording, const Request& request,
-                           std::span<const double> decay);
-
-/// A stored calibration with the window and the components that the request gives. Throws if that gives another IRF, or
-/// a model with another window.
+/// A stored calibration or a model's, for this channel of these data, with the window and the components that the
+/// request gives. One that takes the request's IRF needs their decay. Any other throws if that IRF is not its own.
 Calibration reuse_calibration(Calibration stored, const Recording& recording, const Request& request,
-                              const Model* model);
+                              std::span<const double> decay);
 
 /// The same instrument without its IRF, and with its window from the peak on.
 Calibration as_tail_fit(Calibration calibration);

@@ -8,6 +8,7 @@
 #include "deploy/io/input_file.h"
 #include "deploy/io/results/result_file.h"
 #include "deploy/network/experiment_json.h"
+#include "deploy/network/model_file.h"
 
 namespace annflim {
 namespace {
@@ -29,12 +30,25 @@ Json channel_json(const Calibration& calibration) {
           {"components", or_null(calibration.components)},
           {"peak_bin", calibration.peak_bin},
           {"shift_given", calibration.is_shift_given},
+          {"window_found", calibration.is_window_found},
+          {"has_scatter", calibration.has_scatter},
           {"model_hash", calibration.model_hash},
           {"origins", calibration.origins},
           {"settings", calibration.settings},
-          {"notes", calibration.notes},
-          {"warnings", calibration.warnings},
+          {"diagnostics", calibration.diagnostics},
           {"instrument", instrument_json(calibration.instrument)}};
+}
+
+/// Version 1 had only the words of its messages.
+Json migrated_from_version_1(Json json) {
+  Diagnostics diagnostics;
+  for (const std::string text : json.at("notes"))
+    diagnostics.push_back({text.starts_with("window ") ? "window" : "", Diagnostic::Level::kNote, text});
+  for (const std::string text : json.at("warnings")) diagnostics.push_back(Diagnostic::of("stored_warning", {text}));
+  json.update({{"diagnostics", diagnostics},
+               {"has_scatter", false},
+               {"window_found", json.at("origins").value("window", "") == "the live bins"}});
+  return json;
 }
 
 Calibration channel_from_json(const Json& json, const std::string& name) {
@@ -48,13 +62,14 @@ Calibration channel_from_json(const Json& json, const std::string& name) {
                           .peak_bin = json.at("peak_bin"),
                           .components = optional_in<int>(json, "components"),
                           .is_shift_given = json.at("shift_given"),
+                          .is_window_found = json.at("window_found"),
+                          .has_scatter = json.at("has_scatter"),
                           .model_hash = json.at("model_hash"),
                           .made_from = json.at("made_from"),
                           .files = json.at("files"),
                           .settings = json.at("settings"),
                           .origins = json.at("origins"),
-                          .notes = json.at("notes"),
-                          .warnings = json.at("warnings")};
+                          .diagnostics = json.at("diagnostics")};
   if (!calibration.channel.among.has(calibration.channel.detector) ||
       calibration.peak_bin >= calibration.instrument.window.end ||
       !Interval{1, kMaxComponents}.contains(calibration.components.value_or(1))) {
@@ -81,14 +96,16 @@ std::vector<Calibration> calibrations_from_json(std::string_view text, const std
   };
   std::vector<Calibration> channels;
   try {
-    const Json json = Json::parse(text, refuse_depth, false, true);
+    const Json json = parse_json(text, refuse_depth, false);
     if (!json.is_object() || json.value("format", "") != kFormat)
       bad_data("{} is no calibration; give a file from annflim calibrate, or a result", name);
-    if (const double version = json.at("format_version"); version > kCalibrationFormatVersion) {
+    const double version = json.at("format_version");
+    if (version > kCalibrationFormatVersion) {
       bad_data("{} is a calibration of format {}, but this annflim reads up to {}; update annflim", name, version,
                kCalibrationFormatVersion);
     }
-    for (const Json& channel : json.at("channels")) channels.push_back(channel_from_json(channel, name));
+    for (const Json& channel : json.at("channels"))
+      channels.push_back(channel_from_json(version < 2 ? migrated_from_version_1(channel) : channel, name));
   } catch (const Json::exception& fault) {
     bad_data("{} is broken: its calibration cannot be read ({})", name, fault.what());
   }
@@ -101,19 +118,36 @@ std::vector<Calibration> calibrations_of_result(const Attributes& attributes, co
   const Instrument& instrument = experiment.instrument;
   const auto channel =
       static_cast<size_t>(Interval{0, limit::kChannels}.clamp(attributes.number("channel").value_or(0)));
-  const size_t peak_bin =
-      instrument.axis
-          .bins_in(
-              {0, instrument.irf ? instrument.irf->peak_ns() + instrument.shift_ns + instrument.irf->fwhm_ns() / 2 : 0})
-          .end;
   return {{.channel = {channel, {.count = instrument.channel || channel > 0 ? channel + 2 : 1}, false, name},
            .instrument = instrument,
-           .peak_bin = std::clamp(peak_bin, instrument.window.begin, instrument.window.end - 1),
+           .peak_bin = instrument.peak_bin(),
            .model_hash = attributes.text("model_hash").value_or(""),
            .made_from = attributes.text("input").value_or(name)}};
 }
 
+Calibration calibration_of_result(const Attributes& attributes, const std::string& channel_name,
+                                  const std::string& name) {
+  for (const Calibration& calibration : calibrations_of_result(attributes, name)) {
+    if (channel_name.empty() || calibration.name == channel_name) return calibration;
+  }
+  bad_data("{} is broken: it has no calibration", name);
+}
+
+Calibration calibration_of(const Model& model) {
+  Calibration calibration{.instrument = model.instrument,
+                          .peak_bin = model.instrument.peak_bin(),
+                          .components = model.ranges.components,
+                          .has_scatter = model.ranges.scatter.high > 0,
+                          .takes_new_irf = true,
+                          .model_hash = model.hash,
+                          .made_from = model.name};
+  for (const char* part : {"bin_width", "period", "window", "irf", "shift"}) calibration.origins[part] = "the model";
+  if (model.instrument.irf_is_estimated) calibration.diagnostics = {Diagnostic::of("estimated_irf", {})};
+  return calibration;
+}
+
 std::vector<Calibration> load_calibrations(const std::filesystem::path& path) {
+  if (is_model(path)) return {calibration_of(load_model(path))};
   const std::string name = to_utf8(path);
   std::vector<Calibration> channels =
       is_result(path) ? calibrations_of_result(ResultReader(path).root_attributes(), name)

@@ -21,19 +21,19 @@ std::optional<size_t> detector_of(const Instrument& trained, const Detectors& am
 }  // namespace
 
 Detectors Detectors::of(const DataFile& file) {
-  return {file.first_detector().value_or(0), file.channels().size(), file.first_detector().has_value(),
-          file.channels().front().planes};
+  return {file.first_detector().value_or(0), file.channels().size(), file.first_detector().has_value()};
 }
 
 void Detectors::add(const Detectors& other) {
   const size_t end = std::max(first + count, other.first + other.count);
   first = std::min(first, other.first);
-  *this = {first, end - first, are_numbered || other.are_numbered, std::max(planes, other.planes)};
+  *this = {first, end - first, are_numbered || other.are_numbered};
 }
 
 void require_channel(size_t channel, size_t channels, const std::string& name, std::string_view flag) {
   if (channel >= channels)
-    bad_call("{} is {}, but the last channel of {} is {}; they count from 0", flag, channel, name, channels - 1);
+    bad_call("{} is {}, but the last channel of {} is {}; they count from 0, and --plane chooses within a stack", flag,
+             channel, name, channels - 1);
 }
 
 ChannelChoice choose_channel(const Detectors& among, const DataSettings& settings, const Instrument* trained,
@@ -44,7 +44,7 @@ ChannelChoice choose_channel(const Detectors& among, const DataSettings& setting
       bad_call("--detector is {}, but {} has photons only from {}", *settings.detector, name, in_words(among));
     return {*settings.detector, among, true, "--detector"};
   }
-  if (settings.channel && !among.are_planes_channels()) {
+  if (settings.channel) {
     require_channel(*settings.channel, among.count, name, "--channel");
     return {among.first + *settings.channel, among, true, "--channel"};
   }
@@ -66,8 +66,7 @@ ChannelChoice choose_channel(const Detectors& among, const DataSettings& setting
 size_t channel_in(const Detectors& file, const ChannelChoice& choice, const std::string& name, Log& log) {
   // An export of one channel does not say which that was.
   if (file.count == 1 && !file.are_numbered && !(choice.is_given && choice.detector > 0)) {
-    if (choice.among.count > 1)
-      log.warn("{} has only one channel, which is taken to be channel {} of the others", name, choice.channel());
+    if (choice.among.count > 1) log.diagnose("single_channel", name, choice.channel());
     return 0;
   }
   if (!file.has(choice.detector)) {

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "deploy/core/log.h"
 #include "deploy/decay/instrument.h"
+#include "deploy/diagnostics/log.h"
 #include "deploy/options/request.h"
 
 // A channel is known by its detector. Its place in a file is not enough: a photon stream has only the detectors that
@@ -17,12 +17,9 @@ struct Detectors {
   size_t first = 0;
   size_t count = 1;
   bool are_numbered = false;  ///< By the instrument. Otherwise a detector's number is its place in the file.
-  size_t planes = 1;
 
   static Detectors of(const DataFile& file);
   bool has(size_t detector) const { return detector >= first && detector - first < count; }
-  /// `--channel N` is plane N of a stack that has one channel.
-  bool are_planes_channels() const { return count == 1 && planes > 1; }
   void add(const Detectors& other);
 };
 

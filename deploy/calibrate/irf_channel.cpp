@@ -57,12 +57,8 @@ size_t channel_like_data(DataFile& file, const std::string& name, const ChannelC
   }
   const std::vector<double> photons = own.count > 1 ? file.photons_by_channel() : std::vector<double>{1};
   const auto brightest = static_cast<size_t>(std::ranges::max_element(photons) - photons.begin());
-  if (are_both_numbered) {
-    log.warn("{} has no photons from the data's detector {}, so the IRF is that of detector {} (--irf-channel)", name,
-             data.detector, own.first + brightest);
-  } else if (own.count > 1 && data.among.count > 1) {
-    log.warn("{} has {} channels and the data {}, so its brightest, {}, may be another detector's (--irf-channel)",
-             name, own.count, data.among.count, brightest);
+  if (are_both_numbered || (own.count > 1 && data.among.count > 1)) {
+    log.diagnose("irf_of_other_detector", name, brightest);
   } else if (own.count > 1) {
     log.note("{}: channel {}, the brightest of {} (--irf-channel)", name, brightest, own.count);
   }
@@ -74,7 +70,7 @@ size_t channel_like_data(DataFile& file, const std::string& name, const ChannelC
 size_t choose_irf_channel(DataFile& file, const std::string& name, const InstrumentSettings& settings,
                           const Recording& data, std::span<const double> decay, Log& log) {
   const Detectors own = Detectors::of(file);
-  const bool is_the_datas = is_same_file(name, data.name) && !own.are_planes_channels();
+  const bool is_the_datas = is_same_file(name, data.name);
   if (settings.irf_channel) require_channel(*settings.irf_channel, own.count, name, "--irf-channel");
   if (is_the_datas && (own.count == 1 || settings.irf_channel == data.channel.channel()))
     bad_call("channel {} of {} is both the decay and its IRF (--channel, --irf-channel)", data.channel.channel(), name);
@@ -94,7 +90,7 @@ size_t choose_irf_channel(DataFile& file, const std::string& name, const Instrum
       return best;
     }
   }
-  log.add(usual_log.notes(), usual_log.warnings());
+  log.add(usual_log.all());
   return usual;
 }
 

@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "deploy/calibrate/lifetime_spectrum.h"
-#include "deploy/calibrate/live_bins.h"
+#include "deploy/calibrate/tac_range.h"
 #include "deploy/decay/decay_model.h"
 #include "deploy/decay/irf_floor.h"
 #include "deploy/fit/minimise.h"

@@ -6,12 +6,13 @@
 
 #include "deploy/calibrate/irf_channel.h"
 #include "deploy/calibrate/irf_estimate.h"
-#include "deploy/calibrate/live_bins.h"
 #include "deploy/calibrate/pulses.h"
 #include "deploy/calibrate/shift_map.h"
+#include "deploy/calibrate/tac_range.h"
 #include "deploy/core/error.h"
 #include "deploy/core/text.h"
 #include "deploy/decay/irf_floor.h"
+#include "deploy/diagnostics/thresholds.h"
 #include "deploy/fit/pooled_fit.h"
 #include "deploy/network/model_file.h"
 #include "deploy/spatial/band_reader.h"
@@ -36,7 +37,7 @@ void add_shift_map(std::unique_ptr<Cube> image, const Recording& data, LoadedIrf
   loaded.shift_map = measure_shift_map(*image, irf);
   if (!loaded.shift_map) return;
   ThreadPool caller_only(1);
-  const auto cube = aligned(std::move(image), loaded.shift_map, find_live_bins(irf.counts), irf.bin_width_ns);
+  const auto cube = aligned(std::move(image), loaded.shift_map, find_tac_range(irf.counts), irf.bin_width_ns);
   irf.counts = pooled_decay(*cube, caller_only);
   const auto [earliest, latest] = std::ranges::minmax(loaded.shift_map->shift_ns);
   log.note(
@@ -74,7 +75,7 @@ LoadedIrf read_recording(const std::string& name, const InstrumentSettings& sett
       settings.irf_array ? settings.irf_array
                          : open_data_file(utf8_path(name), {.allow_negative = true,
                                                             .overrides = {.bin_width_ns = settings.irf_bin_width_ns}});
-  log.add(file->remarks().notes(), file->remarks().warnings());
+  log.add(file->remarks().all());
   const size_t channel = choose_irf_channel(*file, name, settings, data, target.decay, log);
   // A stack of the IRF is one decay too. Its brightest plane will do.
   Slice slice{channel, {0, file->channels()[channel].frames}};
@@ -109,17 +110,15 @@ LoadedIrf read_recording(const std::string& name, const InstrumentSettings& sett
   return loaded;
 }
 
-LoadedIrf irf_of_model(const std::string& name, Log& log) {
+LoadedIrf irf_of_model(const std::string& name) {
   const Instrument instrument = load_model(utf8_path(name)).instrument;
   if (!instrument.irf) bad_call("{} is a tail model, and has no IRF; use --tail", name);
-  if (instrument.irf_is_estimated)
-    log.warn("the IRF of {} was estimated, not measured, so lifetimes may be off by 10% (--irf)", name);
-  return {*instrument.irf, instrument.irf_noise, instrument.shift_map};
+  return {*instrument.irf, instrument.irf_noise, instrument.shift_map, instrument.irf_is_estimated};
 }
 
 Irf from_reference(const Irf& recorded, double tau_ns, const std::string& name, const Recording& data, Log& log) {
   Instrument own{.axis = {recorded.counts.size(), recorded.bin_width_ns},
-                 .window = find_live_bins(recorded.counts),
+                 .window = find_tac_range(recorded.counts),
                  .period_ns = data.period_ns};
   if (own.window.size() < 8 || !shows_rise(own, recorded.counts))
     bad_data("{} shows no rising edge with enough photons to take an IRF from", name);
@@ -129,9 +128,8 @@ Irf from_reference(const Irf& recorded, double tau_ns, const std::string& name, 
   // Nothing else would notice a wrong lifetime, which bends the IRF and every result with it.
   own.irf = irf;
   const double found_ns = fit_pooled(own, recorded.counts, widest_bounds(own, 1)).decay.tau_ns[0];
-  if (std::abs(found_ns / tau_ns - 1) > 0.03)
-    log.warn("{} decays with {:.3g} ns, but --reference-tau is {:g}; the IRF is only as right as that", name, found_ns,
-             tau_ns);
+  if (std::abs(found_ns / tau_ns - 1) > threshold::kReferenceError)
+    log.diagnose("other_reference_lifetime", name, found_ns, tau_ns);
   irf.start_ns += recorded.start_ns;
   log.note("IRF from the reference: peak at {:.3f} ns, {:.3f} ns wide (--reference-tau)", irf.peak_ns(), irf.fwhm_ns());
   return irf;
@@ -144,9 +142,8 @@ LoadedIrf load_irf(const InstrumentSettings& settings, const IrfTarget& target, 
   const std::string source = settings.irf.value_or("");
   if (lowercase(source).starts_with("gaussian:")) return {one_pulse(described_gaussian(source, data), data.period_ns)};
 
-  if (!settings.reference_tau_ns && !settings.irf_array && is_model(utf8_path(source)))
-    return irf_of_model(source, log);
-  const auto [recorded, noise, shift_map] = read_recording(source, settings, target, log);
+  if (!settings.reference_tau_ns && !settings.irf_array && is_model(utf8_path(source))) return irf_of_model(source);
+  const auto [recorded, noise, shift_map, is_estimated] = read_recording(source, settings, target, log);
   if (const auto tau_ns = settings.reference_tau_ns) {
     const Irf irf = from_reference(recorded, *tau_ns, source, data, log);
     // Only the photons of the reference's rise tell of the IRF's shape.
@@ -169,7 +166,7 @@ LoadedIrf load_irf(const InstrumentSettings& settings, const IrfTarget& target, 
   const double peak = std::ranges::max(irf.counts);
   if (peak <= 0)
     bad_data("{} shows no pulse above its floor{}", source, settings.irf_window_ns ? " within --irf-window" : "");
-  // Aligning blurs the data by a share of their own bins, and has blurred the IRF by that of its finer ones.
+  // Aligning blurs the data by a fraction of their own bins, and has blurred the IRF by that of its finer ones.
   if (shift_map) irf = broadened(irf, (std::pow(data.stored_axis.bin_width_ns, 2) - std::pow(irf.bin_width_ns, 2)) / 4);
   irf = one_pulse(irf, data.period_ns);
 

@@ -11,6 +11,7 @@ struct LoadedIrf {
   Irf irf;
   IrfNoise noise;
   std::shared_ptr<const ShiftMap> shift_map;  ///< With one, the IRF is that of counts that were aligned by it.
+  bool is_estimated = false;
 };
 
 struct IrfTarget {

@@ -4,8 +4,8 @@
 #include <cmath>
 #include <numeric>
 
-#include "deploy/calibrate/coarse_bins.h"
-#include "deploy/calibrate/live_bins.h"
+#include "deploy/calibrate/tac_range.h"
+#include "deploy/core/dense_algebra.h"
 #include "deploy/decay/decay_model.h"
 #include "deploy/fit/component_selection.h"
 #include "deploy/fit/minimise.h"
@@ -17,7 +17,7 @@ namespace {
 
 constexpr double kLifetimeRatio = 1.3;
 /// A spectrum whose lifetimes have moved by less gives the same shift.
-constexpr double kSettledShare = 0.02;
+constexpr double kConvergedChange = 0.02;
 
 /// A first guess at each bin's variance. The count itself would give empty bins too much say.
 std::vector<double> smoothed(std::span<const double> counts) {
@@ -86,20 +86,19 @@ ShapeFit fit_shapes(const Instrument& instrument, std::span<const double> shapes
   const size_t bins = counts.size();
   const double least_variance =
       std::min(1.0, 0.1 * std::reduce(counts.begin(), counts.end()) / static_cast<double>(bins));
-  std::vector<double> weighted(shapes.begin(), shapes.end());
-  std::vector<double> target(bins);
-  std::vector<double> weights(bins);
-  for (size_t bin = 0; bin < bins; ++bin) {
-    const bool is_excluded = instrument.is_excluded(instrument.window.begin + bin);
-    weights[bin] = is_excluded ? 0 : 1 / std::sqrt(std::max({variance[bin], least_variance, 1e-30}));
-    target[bin] = counts[bin] * weights[bin];
-    for (size_t index = bin; index < weighted.size(); index += bins) weighted[index] *= weights[bin];
-  }
-  ShapeFit fit{non_negative_least_squares(weighted, target), std::vector<double>(bins)};
-  for (size_t k = 0; k < fit.amounts.size(); ++k) {
-    for (size_t bin = 0; bin < bins; ++bin) fit.expected[bin] += fit.amounts[k] * shapes[k * bins + bin];
-  }
-  for (size_t bin = 0; bin < bins; ++bin) fit.chi_square += std::pow(target[bin] - fit.expected[bin] * weights[bin], 2);
+  const Response response = instrument.response();
+  std::vector<double> weighted = response(shapes);
+  std::vector<double> target = response(counts);
+  std::vector<double> weights = response(variance);
+  for (double& weight : weights) weight = 1 / std::sqrt(std::max({weight, least_variance, 1e-30}));
+  std::ranges::transform(target, weights, target.begin(), std::multiplies());
+  for (auto column = weighted.begin(); column != weighted.end();)
+    column = std::transform(weights.begin(), weights.end(), column, column, std::multiplies());
+  ShapeFit fit{non_negative_least_squares(weighted, target)};
+  fit.expected = product(shapes, bins, fit.amounts);
+  const std::vector<double> fitted = response(fit.expected);
+  for (size_t row = 0; row < target.size(); ++row)
+    fit.chi_square += std::pow(target[row] - fitted[row] * weights[row], 2);
   return fit;
 }
 
@@ -110,7 +109,7 @@ LifetimeSpectrum fit_spectrum(const Instrument& instrument, std::span<const doub
   // Weighting by the last fit's counts converges on the Poisson likelihood.
   for (int round = 0; round < 3; ++round)
     fit_once(instrument, window, variance_of(spectrum.expected, window), options, spectrum);
-  spectrum.deviance = poisson_deviance(instrument, window, spectrum.expected);
+  spectrum.deviance = poisson_deviance(instrument.response(), window, spectrum.expected);
   return spectrum;
 }
 
@@ -132,14 +131,13 @@ ShiftFit fit_shift(const Instrument& instrument, std::span<const double> counts,
   best = minimise(chi_square, {best.at - scale_ns / 8, best.at + scale_ns / 8}, 3, scale_ns / 1000);
 
   const double step_ns = scale_ns / 20;
-  const double bend = (chi_square(best.at - step_ns) + chi_square(best.at + step_ns)) / 2 - best.value;
-  return {best.at, std::min(step_ns / std::sqrt(std::max(bend, 1e-9)), scale_ns), options};
+  const double half_second_difference =
+      (chi_square(best.at - step_ns) + chi_square(best.at + step_ns)) / 2 - best.value;
+  return {best.at, std::min(step_ns / std::sqrt(std::max(half_second_difference, 1e-9)), scale_ns), options};
 }
 
 ShiftFit fit_first_shift(Instrument instrument, std::span<const double> counts, SpectrumOptions options) {
-  const CoarseBins coarse(instrument);
-  const std::vector<double> decay = coarse.of(counts);
-  instrument = coarse.instrument;
+  const std::vector<double> decay = instrument.coarsen_to_pulse()(counts);
   ShiftFit fit = fit_shift(instrument, decay, options);
   Ranges bounds = widest_bounds(instrument, 2);
   if (options.with_scatter) bounds.scatter = {0, 0.9};
@@ -152,7 +150,7 @@ ShiftFit fit_first_shift(Instrument instrument, std::span<const double> counts, 
     bounds = pooled.bounds;
     const double last_ns = options.shortest_ns;
     options = {pooled.decay.tau_ns[0] / 2, bounds.scatter.high > 0};
-    if (round > 0 && std::abs(options.shortest_ns / last_ns - 1) < kSettledShare) break;
+    if (round > 0 && std::abs(options.shortest_ns / last_ns - 1) < kConvergedChange) break;
     fit = fit_shift(instrument, decay, options);
   }
   return fit;

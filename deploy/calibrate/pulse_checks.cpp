@@ -4,9 +4,8 @@
 #include <cmath>
 #include <numeric>
 
-#include "deploy/calibrate/coarse_bins.h"
-#include "deploy/calibrate/live_bins.h"
-#include "deploy/calibrate/tolerances.h"
+#include "deploy/calibrate/tac_range.h"
+#include "deploy/diagnostics/thresholds.h"
 #include "deploy/fit/component_selection.h"
 #include "deploy/fit/linearised_fit.h"
 
@@ -58,10 +57,10 @@ Score score_of(const Instrument& instrument, const Shape& shapes, const Shape& m
   Score score{.with = fit_shapes(instrument, with_shape(shapes, more), counts, variance),
               .without = fit_shapes(instrument, shapes, counts, variance)};
   score.amount = score.with.amounts.end()[-2] - score.with.amounts.back();
-  // A misfit that is left counts as noise.
+  // A lack of fit that is left counts as noise.
   const double dispersion = std::max(score.with.chi_square / static_cast<double>(counts.size()), 1.0);
-  const double gain = std::max(score.without.chi_square - score.with.chi_square, 1e-9) / dispersion;
-  score.sigma = std::abs(score.amount) / std::sqrt(gain);
+  const double lrt_statistic = std::max(score.without.chi_square - score.with.chi_square, 1e-9) / dispersion;
+  score.sigma = std::abs(score.amount) / std::sqrt(lrt_statistic);
   return score;
 }
 
@@ -72,7 +71,10 @@ double tau_error_of(const Instrument& instrument, std::span<const double> decay,
   return dot(LinearisedFit(instrument, fit).influence(Quantity::kTauMean), change) / fit.decay.tau_mean_ns();
 }
 
-Broadening broadening_in(const Instrument& instrument, std::span<const double> decay, const SpectrumOptions& options) {
+}  // namespace
+
+Broadening fit_broadening(Instrument instrument, std::span<const double> fine_decay, const SpectrumOptions& options) {
+  const Shape decay = instrument.coarsen_to_pulse()(fine_decay);
   const Derivatives derivatives(instrument, decay, options);
   const std::span<const double> counts = in_window(decay, instrument);
   Shape variance(counts.size());
@@ -81,7 +83,7 @@ Broadening broadening_in(const Instrument& instrument, std::span<const double> d
   const Score score =
       score_of(instrument, with_shape(derivatives.shapes, derivatives.per_ns), derivatives.per_ns2, counts, variance);
   Broadening found{score.amount, score.sigma};
-  if (std::abs(score.amount - instrument.broadening_ns2) <= tolerance::kSigmas * score.sigma || score.amount == 0)
+  if (std::abs(score.amount - instrument.broadening_ns2) <= threshold::kSigmas * score.sigma || score.amount == 0)
     return found;
   // The true pulse is wider, and also lies elsewhere than the shift that was fitted with the wrong width.
   const double delay_ns = score.with.amounts.end()[-4] - score.with.amounts.end()[-3];
@@ -92,22 +94,12 @@ Broadening broadening_in(const Instrument& instrument, std::span<const double> d
   return found;
 }
 
-}  // namespace
-
-Broadening fit_broadening(const Instrument& instrument, std::span<const double> decay, const SpectrumOptions& options) {
-  const CoarseBins coarse(instrument);
-  return broadening_in(coarse.instrument, coarse.of(decay), options);
-}
-
-void check_pulse_width(const Instrument& instrument, const Broadening& found, bool has_model, Log& log) {
+void check_pulse_width(const Instrument& instrument, const Broadening& found, double least_error, Log& log) {
   const double change_ns2 = found.variance_ns2 - instrument.broadening_ns2;
   const double error = change_ns2 * found.tau_error_per_ns2;
-  if (std::abs(error) < tolerance::kNamedError) return;
-  log.warn(
-      "the pulse in these data is {} than {}, which makes tau_mean about {:.0f}% too {}; record the IRF again, "
-      "and give it with --irf",
-      change_ns2 > 0 ? "wider" : "narrower", has_model ? "the model's IRF" : "when the IRF was calibrated",
-      100 * std::abs(error), error > 0 ? "long" : "short");
+  if (std::abs(error) >= least_error)
+    log.diagnose("pulse_width", change_ns2 > 0 ? "wider" : "narrower", 100 * std::abs(error),
+                 error > 0 ? "long" : "short");
 }
 
 void check_field(Instrument instrument, const FieldDecays& field, Log& log) {
@@ -119,20 +111,19 @@ void check_field(Instrument instrument, const FieldDecays& field, Log& log) {
   const auto is_bright = [&](const Shape& part) { return photons_of(part) >= kLeastPhotons; };
   const Shape fine_decay = field.sum();
   if (std::ranges::count_if(field.parts, is_bright) < 2 || !shows_rise(instrument, fine_decay)) return;
-  const CoarseBins coarse(instrument);
-  instrument = coarse.instrument;
-  const Shape decay = coarse.of(fine_decay);
+  const Response coarse = instrument.coarsen_to_pulse();
+  const Shape decay = coarse(fine_decay);
   // A shift that was given may be wrong everywhere, which is no gradient.
   if (instrument.shift_sigma_ns == 0) instrument.shift_ns = fit_shift(instrument, decay).shift_ns;
   // With the shortest lifetimes that can be told from a shift, since one part may have what the others lack.
   const Derivatives derivatives(instrument, decay, {});
   std::vector<Score> scores;
   for (const Shape& fine_part : field.parts) {
-    const Shape part = coarse.of(fine_part);
+    const Shape part = coarse(fine_part);
     if (!is_bright(part)) continue;
-    const double share = photons_of(part) / photons_of(decay);
+    const double fraction = photons_of(part) / photons_of(decay);
     const auto scaled = [&](Shape shape) {
-      for (double& count : shape) count *= share;
+      for (double& count : shape) count *= fraction;
       return shape;
     };
     const std::span<const double> counts = in_window(part, instrument);
@@ -144,17 +135,14 @@ void check_field(Instrument instrument, const FieldDecays& field, Log& log) {
   double range_ns = 0;
   for (const Score& late : scores) {
     for (const Score& early : scores) {
-      if (late.amount - early.amount > (tolerance::kSigmas + 1) * std::hypot(late.sigma, early.sigma))
+      if (late.amount - early.amount > (threshold::kSigmas + 1) * std::hypot(late.sigma, early.sigma))
         range_ns = std::max(range_ns, late.amount - early.amount);
     }
   }
   // Either end lies half of the range from the shift that is used.
   const double error = range_ns > 0 ? range_ns * std::abs(tau_error_of(instrument, decay, derivatives.per_ns)) : 0;
-  if (error < 2 * tolerance::kNamedError) return;
-  log.warn(
-      "the pulse comes {:.0f} ps later in one part of the field than in another, which makes their tau_mean "
-      "differ by about {:.0f}%; give an image of the IRF over the same field with --irf",
-      1e3 * range_ns, 100 * error);
+  if (error < 2 * threshold::kNamedError) return;
+  log.diagnose("shift_across_field", 1e3 * range_ns, 100 * error);
 }
 
 }  // namespace annflim

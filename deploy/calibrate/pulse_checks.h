@@ -1,7 +1,7 @@
 #pragma once
 
 #include "deploy/calibrate/lifetime_spectrum.h"
-#include "deploy/core/log.h"
+#include "deploy/diagnostics/log.h"
 #include "deploy/spatial/band_reader.h"
 
 // What a fitted shift would hide. Each is a score test: the lifetime spectrum, which fits any sample, is given the
@@ -14,10 +14,10 @@ struct Broadening {
   double sigma_ns2 = 0;
   double tau_error_per_ns2 = 0;  ///< Relative, in tau_mean.
 };
-Broadening fit_broadening(const Instrument& instrument, std::span<const double> decay, const SpectrumOptions& options);
+Broadening fit_broadening(Instrument instrument, std::span<const double> fine_decay, const SpectrumOptions& options);
 
-/// Warns where the pulse is clearly wider or narrower than in the instrument's calibration.
-void check_pulse_width(const Instrument& instrument, const Broadening& found, bool has_model, Log& log);
+/// Warns where the pulse differs in width from the instrument's by what stands for `least_error` of tau_mean.
+void check_pulse_width(const Instrument& instrument, const Broadening& found, double least_error, Log& log);
 
 /// Warns where the shift differs between the parts of the field.
 void check_field(Instrument instrument, const FieldDecays& field, Log& log);

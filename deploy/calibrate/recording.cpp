@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "deploy/diagnostics/thresholds.h"
+
 namespace annflim {
 
 std::string Recording::timing_in_words() const {
@@ -11,7 +13,7 @@ std::string Recording::timing_in_words() const {
 
 std::optional<TimingDifference> timing_difference(const Recording& data, TimeAxis axis,
                                                   std::optional<double> period_ns) {
-  const auto differ = [](double a, double b) { return a > 0 && b > 0 && std::abs(a / b - 1) > 0.01; };
+  const auto differ = [](double a, double b) { return a > 0 && b > 0 && std::abs(a / b - 1) > threshold::kSameTiming; };
   if (data.axis.bins != axis.bins) return {{fmt::format("{} bins", data.axis.bins), std::to_string(axis.bins)}};
   if (differ(data.axis.bin_width_ns, axis.bin_width_ns))
     return {{fmt::format("bins of {:.4g} ns", data.axis.bin_width_ns), fmt::format("{:.4g} ns", axis.bin_width_ns)}};

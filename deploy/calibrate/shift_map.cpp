@@ -1,12 +1,11 @@
 #include "deploy/calibrate/shift_map.h"
 
-#include <Eigen/Cholesky>
-#include <Eigen/Core>
 #include <algorithm>
 #include <cmath>
 #include <numeric>
 
-#include "deploy/calibrate/tolerances.h"
+#include "deploy/core/dense_algebra.h"
+#include "deploy/diagnostics/thresholds.h"
 
 namespace annflim {
 namespace {
@@ -20,7 +19,7 @@ struct Centroid {
 Centroid centroid_of(std::span<const double> counts, double start_bin, double sigma_bins) {
   Centroid centroid{start_bin};
   for (int step = 0; step < 12; ++step) {
-    double pull = 0;
+    double score = 0;
     double mass = 0;
     double slope = 0;
     double noise = 0;
@@ -28,12 +27,12 @@ Centroid centroid_of(std::span<const double> counts, double start_bin, double si
       const double distance = static_cast<double>(bin) - centroid.bin;
       const double weight = std::exp(-0.5 * std::pow(distance / sigma_bins, 2));
       mass += weight * counts[bin];
-      pull += weight * counts[bin] * distance;
+      score += weight * counts[bin] * distance;
       slope += weight * counts[bin] * (1 - std::pow(distance / sigma_bins, 2));
       noise += std::abs(counts[bin]) * std::pow(weight * distance, 2);
     }
     if (mass < 20) return {};
-    centroid.bin += pull / std::max(slope, mass / 2);
+    centroid.bin += score / std::max(slope, mass / 2);
     // Even a pulse that fills a single bin is placed no better than that bin allows.
     centroid.weight = slope > mass / 4 ? slope * slope / (noise + mass / 12) : 0;
   }
@@ -69,20 +68,18 @@ std::vector<Centroid> centroids_of(Cube& image, const Irf& pooled, const ShiftMa
 
 /// The weighted least-squares plane through the centroids, at each block.
 std::vector<double> plane_through(std::span<const Centroid> centroids, size_t columns) {
-  const auto place = [&](size_t block) {
-    const size_t row = block / columns;
-    return Eigen::Vector3d(1, static_cast<double>(row), static_cast<double>(block % columns));
-  };
-  Eigen::Matrix3d information = 1e-9 * Eigen::Matrix3d::Identity();
-  Eigen::Vector3d pull = Eigen::Vector3d::Zero();
-  for (size_t block = 0; block < centroids.size(); ++block) {
-    information += centroids[block].weight * place(block) * place(block).transpose();
-    pull += centroids[block].weight * centroids[block].bin * place(block);
+  const size_t blocks = centroids.size();
+  std::vector<double> design(3 * blocks, 1);
+  std::vector<double> weights(blocks);
+  std::vector<double> bins(blocks);
+  for (size_t block = 0, row = 0; block < blocks; row = ++block / columns) {
+    design[blocks + block] = static_cast<double>(row);
+    design[2 * blocks + block] = static_cast<double>(block % columns);
+    weights[block] = centroids[block].weight;
+    bins[block] = centroids[block].bin;
   }
-  const Eigen::Vector3d coefficients = information.ldlt().solve(pull);
-  std::vector<double> plane(centroids.size());
-  for (size_t block = 0; block < plane.size(); ++block) plane[block] = coefficients.dot(place(block));
-  return plane;
+  return product(design, blocks,
+                 solve_positive(weighted_products(design, weights, design), weighted_products(design, weights, bins)));
 }
 
 class AlignedCube : public Cube {
@@ -98,13 +95,13 @@ class AlignedCube : public Cube {
     const CubeInfo& cube = info();
     const CountsView counts = cube_->rows(range, stored_);
     auto* target = buffer.reserve<float>(counts.pixels * counts.bins);
-    const auto share = [](size_t index, size_t size) {
+    const auto fraction = [](size_t index, size_t size) {
       return (static_cast<double>(index) + 0.5) / static_cast<double>(size);
     };
     counts.visit([&](const auto* samples) {
       for (size_t pixel = 0; pixel < counts.pixels; ++pixel) {
         const double shift_ns =
-            map_->at(share(range.begin + pixel / cube.width, cube.height), share(pixel % cube.width, cube.width));
+            map_->at(fraction(range.begin + pixel / cube.width, cube.height), fraction(pixel % cube.width, cube.width));
         move(samples + pixel * cube.bins, shift_ns / bin_width_ns_, target + pixel * cube.bins);
       }
     });
@@ -123,12 +120,13 @@ class AlignedCube : public Cube {
     std::copy_n(counts, info().bins, target);
     const auto whole = static_cast<ptrdiff_t>(std::lround(shift_bins));
     const auto part = static_cast<float>(shift_bins - static_cast<double>(whole));
-    const std::array shares{(0.5F - part) * (0.5F - part) / 2, 0.75F - part * part, (0.5F + part) * (0.5F + part) / 2};
+    const std::array fractions{(0.5F - part) * (0.5F - part) / 2, 0.75F - part * part,
+                               (0.5F + part) * (0.5F + part) / 2};
     const auto first = static_cast<ptrdiff_t>(window_.begin);
     const auto last = static_cast<ptrdiff_t>(std::min(window_.end, info().bins)) - 1;
     const auto at = [&](ptrdiff_t bin) { return static_cast<float>(counts[std::clamp(bin + whole, first, last)]); };
     for (ptrdiff_t bin = first; bin <= last; ++bin)
-      target[bin] = shares[0] * at(bin - 1) + shares[1] * at(bin) + shares[2] * at(bin + 1);
+      target[bin] = fractions[0] * at(bin - 1) + fractions[1] * at(bin) + fractions[2] * at(bin + 1);
   }
 
   std::unique_ptr<Cube> cube_;
@@ -143,7 +141,7 @@ class AlignedCube : public Cube {
 std::shared_ptr<const ShiftMap> measure_shift_map(Cube& image, const Irf& pooled) {
   constexpr double kPhotonsPerBlock = 1000;
   // Two picoseconds move the tau_mean of a mixture by about 1%, and the edges lie twice the RMS from the middle.
-  constexpr double kLeastRmsNs = 0.1 * tolerance::kNamedError;
+  constexpr double kLeastRmsNs = 0.1 * threshold::kNamedError;
   const CubeInfo& info = image.info();
   const double photons = std::reduce(pooled.counts.begin(), pooled.counts.end());
   const double side = std::sqrt(static_cast<double>(info.pixels()) * kPhotonsPerBlock / std::max(photons, 1.0));
@@ -173,9 +171,9 @@ std::shared_ptr<const ShiftMap> measure_shift_map(Cube& image, const Irf& pooled
     chi_square_around_plane += centroids[block].weight * std::pow(centroids[block].bin - plane[block], 2);
   }
   // Empirical Bayes: a block leaves the plane by as much as the blocks vary around it beyond their noise.
-  const double excess = chi_square_around_plane - measured - tolerance::kSigmas * std::sqrt(2 * measured);
+  const double excess = chi_square_around_plane - measured - threshold::kSigmas * std::sqrt(2 * measured);
   const double roughness = std::max(excess, 0.0) / weight;
-  const double tilt = std::max(chi_square_of_plane - std::pow(tolerance::kSigmas + 1, 2), 0.0) / weight;
+  const double tilt = std::max(chi_square_of_plane - std::pow(threshold::kSigmas + 1, 2), 0.0) / weight;
   if (std::sqrt(roughness + tilt) * pooled.bin_width_ns < kLeastRmsNs) return nullptr;
   for (size_t block = 0; block < plane.size(); ++block) {
     const double trust = roughness * centroids[block].weight / (1 + roughness * centroids[block].weight);

@@ -10,12 +10,16 @@ namespace annflim {
 struct TypicalDecay {
   DecayParameters decay;         ///< With two components, whatever the method has.
   std::vector<double> expected;  ///< Its counts in the window.
-  double fitted_background = 0;  ///< The share in those pixels that are bright enough to be fitted.
+  double fitted_background = 0;  ///< The fraction in those pixels that are bright enough to be fitted.
   double background_sigma = 0;
 };
 
 /// `sum_fitted_pixels` takes a pass over the counts, and is called only where the background is large.
-TypicalDecay fit_typical_decay(const Instrument& instrument, std::span<const double> decay, Interval background,
-                               const std::function<std::vector<double>()>& sum_fitted_pixels = {});
+TypicalDecay fit_typical_decay(const Instrument& instrument, std::span<const double> decay, const Blank& blank,
+                               Interval background, const std::function<std::vector<double>()>& sum_fitted_pixels = {});
+
+/// Two exponentials take a long third one for background, and subtracting that would move every phasor outward.
+TypicalDecay with_background_of_three(TypicalDecay typical, const Instrument& instrument, std::span<const double> decay,
+                                      const Blank& blank, Interval background);
 
 }  // namespace annflim

@@ -4,9 +4,10 @@
 #include <cmath>
 #include <numeric>
 
-#include "deploy/calibrate/live_bins.h"
 #include "deploy/calibrate/pulses.h"
+#include "deploy/calibrate/tac_range.h"
 #include "deploy/core/error.h"
+#include "deploy/diagnostics/thresholds.h"
 
 namespace annflim {
 namespace {
@@ -62,29 +63,23 @@ IndexRange choose_window(const CalibrationInputs& inputs, bool is_tail, Log& log
     const IndexRange window = given_window(*window_ns, data.axis);
     if (inputs.decay.empty()) return window;
     if (const IndexRange pulse = brightest_pulse(window, inputs, is_tail); pulse != window) {
-      log.warn(
-          "the window holds more than one pulse, which biases the lifetimes; fit the brightest by --window "
-          "{:.2f}:{:.2f}",
-          data.axis.time_ns(pulse).low, data.axis.time_ns(pulse).high);
+      log.diagnose("several_pulses_in_window", data.axis.time_ns(pulse).low, data.axis.time_ns(pulse).high);
     }
     return window;
   }
   if (inputs.decay.empty()) return {0, data.axis.bins};
-  const IndexRange live = inputs.shared_live_bins ? *inputs.shared_live_bins : find_live_bins(inputs.decay);
+  const IndexRange live = inputs.shared_tac_range ? *inputs.shared_tac_range : find_tac_range(inputs.decay);
   IndexRange window = live.size() > 0 ? brightest_pulse(live, inputs, is_tail) : live;
-  // What is cut off at an end, such as the foot of the next period's pulse, is no cause for a warning.
-  if (8 * window.size() < 7 * live.size()) {
-    log.warn(
-        "{} has more than one pulse, as from two lasers or a reflection; only the brightest, from {:.2f} to {:.2f} "
-        "ns, is fitted (--window, --exclude)",
-        data.name, data.axis.time_ns(window).low, data.axis.time_ns(window).high);
+  if (static_cast<double>(live.size() - window.size()) >
+      threshold::kBinsOfOtherPulses * static_cast<double>(live.size())) {
+    log.diagnose("several_pulses", data.name, data.axis.time_ns(window).low, data.axis.time_ns(window).high);
   }
   if (is_tail && window.size() > 0) window.begin += find_peak(counts_in(window, inputs));
   if (window.size() < kFewestBins)
     bad_data("{} has photons in {} usable bins, but a fit needs {}", data.name, window.size(), kFewestBins);
   const Interval window_ns = data.axis.time_ns(window);
-  log.note("window {:.3f}:{:.3f} ns, bins {} to {}: the live bins{} (--window)", window_ns.low, window_ns.high,
-           window.begin, window.end - 1, is_tail ? " from the peak on, to which a tail fit's fractions refer" : "");
+  log.diagnose("window", window_ns.low, window_ns.high, window.begin, window.end - 1,
+               is_tail ? " from the peak on, to which a tail fit's fractions refer" : "");
   return window;
 }
 
@@ -99,10 +94,7 @@ void exclude_times(const InstrumentSettings& settings, Instrument& instrument) {
     }
     instrument.excluded.push_back(bins);
   }
-  size_t left = 0;
-  for (size_t bin = instrument.window.begin; bin < instrument.window.end; ++bin)
-    left += instrument.is_excluded(bin) ? 0 : 1;
-  if (left < 2 * kFewestBins)
+  if (const size_t left = instrument.response().rows(); left < 2 * kFewestBins)
     bad_call("--exclude leaves {} bins of the window, but a fit needs {}", left, 2 * kFewestBins);
 }
 

@@ -71,15 +71,17 @@ ANNFLIM_API annflim_code annflim_fitter_create(const annflim_model* model, const
 
 /* Fits an image. It calibrates as `annflim fit` does; once an image has had 20,000 photons, those of its shape keep
  * that. `names` is a list such as "tau_mean,tau_mean_sigma,photons". `maps` gets those maps one after another, and
- * `status`, unless it is NULL, each pixel's status. `pixels` is the room for each of them, and must be the image's. */
+ * `status`, unless it is NULL, the low byte of each pixel's status, with 16 for clipped counts or an impossible phasor.
+ * The map "status" has all bits. `pixels` is the room for each of them, and must be the image's. */
 ANNFLIM_API annflim_code annflim_fit(annflim_fitter* fitter, const annflim_shape* shape, const void* counts,
                                      const char* names, float* maps, uint8_t* status, size_t pixels);
 
 /* The next image is calibrated anew. */
 ANNFLIM_API annflim_code annflim_fitter_recalibrate(annflim_fitter* fitter);
 
-/* Checks the last fit, and gives its summary as JSON, with its "warnings" and "notes". Show the warnings to the user.
- * `needed`, unless it is NULL, gets the text's length with its final zero; `text` may be NULL to ask only for that. */
+/* Checks the last fit, and gives its summary as JSON, with "warnings", "notes" and "diagnostics" (their ids). Show the
+ * warnings to the user. `needed`, unless it is NULL, gets the text's length with its final zero; `text` may be NULL to
+ * ask only for that. */
 ANNFLIM_API annflim_code annflim_fitter_report(annflim_fitter* fitter, char* text, size_t capacity, size_t* needed);
 ANNFLIM_API void annflim_fitter_free(annflim_fitter* fitter);
 

@@ -29,7 +29,8 @@ void hand_over(const Maps& maps, const CallersMaps& target) {
   if (target.pixels != maps.pixels())
     bad_call("the maps have room for {} pixels, but the image has {}", target.pixels, maps.pixels());
   std::vector<StoredMap> stored = stored_maps(maps);
-  std::erase_if(stored, [](const StoredMap& map) { return map.units == "bits"; });
+  const std::vector<float> whole_status(maps.status().begin(), maps.status().end());
+  stored.back().values = whole_status.data();
   std::vector<const void*> chosen;
   for (const std::string_view name : split(given(target.names, "names"), ',')) {
     const auto map = std::ranges::find(stored, lowercase(name), &StoredMap::name);
@@ -42,7 +43,11 @@ void hand_over(const Maps& maps, const CallersMaps& target) {
   }
   float* next = given(target.maps, "maps");
   for (const void* values : chosen) next = std::copy_n(static_cast<const float*>(values), maps.pixels(), next);
-  if (target.status != nullptr) std::ranges::copy(maps.status(), target.status);
+  const auto as_byte = [](Status bits) {
+    return static_cast<uint8_t>(bits |
+                                ((bits & (status::kClipped | status::kOutsideSemicircle)) != 0 ? status::kAtLimit : 0));
+  };
+  if (target.status != nullptr) std::ranges::transform(maps.status(), target.status, as_byte);
 }
 
 std::optional<double> timing(double value, std::string_view name) {
@@ -85,7 +90,7 @@ std::string SharedFitter::report() {
   const std::scoped_lock lock(mutex_);
   if (!fit_) bad_call("there is no fit to report on");
   Log log = log_;
-  Json json = Json::parse(to_json(analysis_->review(*fit_, log)));
+  Json json = parse_json(to_json(analysis_->review(*fit_, log)));
   json["notes"] = log.notes();
   return to_text(json);
 }
@@ -136,9 +141,7 @@ annflim_code annflim_fitter_create(const annflim_model* model, const char* setti
 annflim_code annflim_fit(annflim_fitter* fitter, const annflim_shape* shape, const void* counts, const char* names,
                          float* maps, uint8_t* status, size_t pixels) {
   return guarded([&] {
-    using annflim::NumberType;
-    constexpr std::array kTypes{NumberType{NumberType::Kind::kUnsigned, 2}, NumberType{NumberType::Kind::kUnsigned, 4},
-                                annflim::kFloat32, annflim::kUint8};
+    constexpr std::array kTypes{annflim::kUint16, annflim::kUint32, annflim::kFloat32, annflim::kUint8};
     const annflim_shape& known = annflim::versioned(shape, "shape");
     if (known.type >= kTypes.size()) annflim::bad_call("shape->type is {}, which is no type of counts", known.type);
     const annflim::BorrowedArray array{

@@ -3,8 +3,8 @@
 #include "deploy/cli/commands.h"
 #include "deploy/cli/console.h"
 #include "deploy/core/json.h"
+#include "deploy/core/machine_limits.h"
 #include "deploy/core/text.h"
-#include "deploy/engine/machine_limits.h"
 #include "deploy/io/photon_cube.h"
 #include "deploy/options/option_catalogue.h"
 #include "deploy/spatial/band_reader.h"
@@ -54,13 +54,14 @@ int bench(const Call& call) {
   const auto image = request.pixels.bins_adaptively ? snapshot_of(analysis.source().cube()) : nullptr;
   const double seconds = best_seconds(
       [&] {
-        image ? void(maps = fit_image(*image, plan, job.labels, pool).maps) : fit_counts(counts, plan, job, maps);
+        image ? void(maps = fit_image(*image, plan, job.labels, pool).maps)
+              : fit_counts(counts, plan, job, maps, plan.summed_pixels);
       },
       1.5);
   estimator.report_device(console.log());
   // Skipped pixels cost next to nothing, and would flatter the rate.
   const auto fitted = std::ranges::count_if(
-      maps.status(), [](uint8_t bits) { return (bits & (status::kMasked | status::kTooDim)) == 0; });
+      maps.status(), [](Status bits) { return (bits & (status::kMasked | status::kTooDim)) == 0; });
   const double rate = static_cast<double>(fitted) / seconds;
   const auto threads = static_cast<double>(pool.threads());
   const double peak = measure_fma_peak();
@@ -85,11 +86,11 @@ int bench(const Call& call) {
   text += fmt::format("One core merely reads {} such pixels a second, and peaks at {:.3g} G multiply-adds\n",
                       with_commas(read_rate), peak / 1e9);
   if (const auto multiply_adds = estimator.multiply_adds_per_pixel; multiply_adds && !estimator.is_on_gpu() && !image) {
-    const double share = rate * static_cast<double>(*multiply_adds) / (peak * threads);
+    const double fraction = rate * static_cast<double>(*multiply_adds) / (peak * threads);
     json["multiply_adds_per_pixel"] = *multiply_adds;
-    json["share_of_fma_peak"] = share;
+    json["share_of_fma_peak"] = fraction;
     text += fmt::format("With {} multiply-adds a pixel, the network runs at {:.0f}% of that peak\n", *multiply_adds,
-                        100 * share);
+                        100 * fraction);
   }
   fmt::print("{}", call.options.is_on("json") ? to_text(json) + "\n" : text);
   return 0;

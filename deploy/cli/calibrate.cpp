@@ -4,8 +4,7 @@
 #include "deploy/core/error.h"
 #include "deploy/core/text.h"
 #include "deploy/report/description.h"
-#include "deploy/study/batch.h"
-#include "deploy/study/file_fit.h"
+#include "deploy/study/batch/batch.h"
 
 namespace annflim {
 namespace {
@@ -20,15 +19,16 @@ int calibrate(const Call& call) {
   }
   OutputFile output(inputs.guard(call.options.output("calibration.json")), call.options.is_on("force"));
   const Request first = read_fit_request(members[0].channel.options);
-  if (first.instrument.tail && !members[0].channel.options.has("tail")) console.log().note("{}", first.defaults.back());
+  for (const Diagnostic& chosen : first.defaults) {
+    if (chosen.id == "tail_fit") console.log().add(chosen);
+  }
   Resources resources(first.threads);
   calibrate_together(members, {.measures_drift = true}, resources, console.log());
   const std::vector<Calibration> calibrations = shared_calibrations(members);
   output.write(to_json(calibrations, 1) + "\n");
   output.commit();
 
-  for (const Calibration& calibration : calibrations)
-    log_of_channel(calibration.name, console.log()).add(calibration.notes, calibration.warnings);
+  for (const Calibration& calibration : calibrations) console.log().add(calibration.diagnostics, calibration.name);
   console.release();
   const Description description = describe_calibrations(to_utf8(output.path()), calibrations);
   fmt::print("{}", call.options.is_on("json") ? description.json + "\n" : description.text);

@@ -14,6 +14,9 @@ extern const Command kBenchCommand;
 extern const Command kViewCommand;
 extern const Command kWatchCommand;
 
+/// The whole of `annflim`: runs the command that the first argument names. Returns the exit status.
+int run_program(int argc, char** argv);
+
 /// Of the viewer's page.
 void print_address(const std::string& address, const Options& options);
 

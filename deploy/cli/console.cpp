@@ -9,8 +9,8 @@
 namespace annflim {
 
 Console::Console()
-    : log_([this](Log::Level level, std::string_view text) {
-        held_ += fmt::format("{}: {}\n", level == Log::Level::kNote ? "note" : "warning", text);
+    : log_([this](const Diagnostic& found) {
+        held_ += fmt::format("{}: {}\n", found.is_warning() ? "warning" : "note", found.text);
         if (is_released_) release();
       }) {}
 
@@ -29,20 +29,20 @@ void Console::release() {
 }
 
 Progress Console::progress(std::string label) {
-  return [this, label = std::move(label)](double share) {
+  return [this, label = std::move(label)](double fraction) {
     if (label != label_) {
       release();
       label_ = label;
       started_ = std::chrono::steady_clock::now();
       shown_percent_ = 0;
     }
-    show(share);
+    show(fraction);
   };
 }
 
-void Console::show(double share) {
+void Console::show(double fraction) {
   namespace option = indicators::option;
-  const auto percent = static_cast<int>(100 * share);
+  const auto percent = static_cast<int>(100 * fraction);
   if (percent <= shown_percent_ || std::chrono::steady_clock::now() - started_ < std::chrono::seconds(1)) return;
   if (isatty(STDERR_FILENO) == 0) {
     // A program that runs this one can ask for every percent.

@@ -4,7 +4,7 @@
 #include <memory>
 #include <string>
 
-#include "deploy/core/log.h"
+#include "deploy/diagnostics/log.h"
 
 namespace indicators {
 class ProgressBar;
@@ -27,7 +27,7 @@ class Console {
   Progress progress(std::string label);
 
  private:
-  void show(double share);
+  void show(double fraction);
   void end_bar();
 
   Log log_;

@@ -5,37 +5,38 @@
 #include "deploy/core/error.h"
 #include "deploy/core/text.h"
 #include "deploy/io/writers.h"
-#include "deploy/study/batch.h"
+#include "deploy/study/batch/batch.h"
 #include "deploy/study/file_fit.h"
 
 namespace annflim {
 namespace {
 
-/// A bad file is reported, and the rest go on.
 int fit_batch(Batch& batch, bool is_json, Resources& resources, Console& overall) {
   batch.calibrate(resources, overall.log());
   const Progress progress = overall.progress("batch");
   progress(0);
-  std::vector<std::string> errors(batch.size());
-  for (size_t index = 0; index < batch.size(); ++index) {
-    const FileJob& job = batch.job(index);
-    const std::string label = fmt::format("file {} of {}", index + 1, batch.size());
-    try {
-      fmt::print(stderr, "{}: {}\n", label, to_utf8(job.input));
-      if (!batch.error(index).empty()) bad_data("{}", batch.error(index));
-      Console console;
-      const JobOutcome outcome = run_job(job, resources, console.log(), console.progress(label));
-      if (outcome.summary_text.empty()) console.log().note("{} was done before", to_utf8(job.result));
-      console.release();
+  std::unique_ptr<Console> console;
+  std::string label;
+  const auto begin_file = [&](size_t index) {
+    label = fmt::format("file {} of {}", index + 1, batch.size());
+    fmt::print(stderr, "{}: {}\n", label, to_utf8(batch.job(index).input));
+    console = std::make_unique<Console>();
+  };
+  const auto end_file = [&](size_t index, const JobOutcome& outcome) {
+    if (outcome.error.empty()) {
+      if (outcome.summary_text.empty()) console->log().note("{} was done before", to_utf8(batch.job(index).result));
+      console->release();
       fmt::print("{}", is_json ? outcome.summary_json + "\n" : outcome.summary_text);
       std::fflush(stdout);
-    } catch (const std::exception& fault) {
-      report_fault(fault);
-      errors[index] = message_of(fault);
     }
+    console.reset();
+    if (!outcome.error.empty()) fmt::print(stderr, "error: {}\n", outcome.error);
     progress(static_cast<double>(index + 1) / static_cast<double>(batch.size()));
     overall.release();
-  }
+  };
+  const std::vector<std::string> errors =
+      batch.run(resources, {begin_file, [&](const Diagnostic& found) { console->log().add(found); },
+                            [&](double done) { console->progress(label)(done); }, end_file});
   for (const std::filesystem::path& table : batch.finish(errors, overall.log())) {
     if (!is_json) fmt::print("Wrote {}\n", to_utf8(table));
   }

@@ -1,11 +1,13 @@
 #include "deploy/cli/program.h"
 
+#include <fmt/ranges.h>
 #include <CLI/CLI.hpp>
 #include <algorithm>
 #include <iostream>
 
 #include "deploy/core/error.h"
 #include "deploy/core/text.h"
+#include "deploy/engine/methods/registry.h"
 #include "deploy/options/channels.h"
 
 namespace annflim {
@@ -13,7 +15,7 @@ namespace {
 
 void declare(const OptionSpec& spec, CLI::App& app, Options& options) {
   const std::string flags = fmt::format("{}--{}", spec.name == "output" ? "-o," : "", spec.name);
-  const std::string help(spec.help);
+  const std::string help = help_of(spec);
   CLI::Option* option = nullptr;
   if (spec.kind == OptionSpec::Kind::kSwitch) {
     option = app.add_flag_function(flags, [&](int64_t on) { options.set(spec.name, on > 0 ? "true" : "false"); }, help);
@@ -33,6 +35,11 @@ void declare(const OptionSpec& spec, CLI::App& app, Options& options) {
 }
 
 }  // namespace
+
+std::string help_of(const OptionSpec& spec) {
+  return fmt::format(fmt::runtime(spec.help),
+                     fmt::arg("methods", fmt::to_string(fmt::join(classical_method_names(), ", "))));
+}
 
 int report_fault(const std::exception& fault) {
   fmt::print(stderr, "error: {}\n", message_of(fault));

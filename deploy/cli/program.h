@@ -42,6 +42,9 @@ int run_command(const Command& command, int argc, char** argv);
 /// The arguments after the program's name, in UTF-8.
 std::vector<std::string> arguments_of(int argc, char** argv);
 
+/// With the names of the methods filled in.
+std::string help_of(const OptionSpec& spec);
+
 /// Prints a caught exception as one line, and returns the exit status that it calls for.
 int report_fault(const std::exception& fault);
 

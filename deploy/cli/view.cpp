@@ -50,7 +50,10 @@ int view(const Call& call) {
     with_usual_method(channel.options, console.log());
     scenes = std::make_unique<DataScenes>(channel.file.value_or(input), channel.options, pace);
   }
-  if (const std::shared_ptr<Scene> first = scenes->scene({})) console.log().add({}, first->warnings);
+  if (const std::shared_ptr<Scene> first = scenes->scene({})) {
+    for (const std::string& text : first->warnings)
+      console.log().add({.level = Diagnostic::Level::kWarning, .text = text});
+  }
   catch_interrupt();
   const Server server(*scenes, workspace, pace, channel.options);
   console.release();

@@ -25,16 +25,10 @@ void print_line(const LiveImage& image) {
                          : "");
 }
 
-void print_json(const LiveImage& image) {
-  fmt::print("{}\n", to_json(image));
-  std::fflush(stdout);
-}
-
 int watch(const Call& call) {
   Console console;
   const Options options = with_usual_method(call.options, console.log());
   const bool is_json = options.is_on("json");
-  const bool is_eager = options.is_on("eager");
   if (!options.is_on("view")) options.forbid({"port"}, "a watch without --view");
   Watch watch(call.inputs[0], options, console.log());
   catch_interrupt();
@@ -45,23 +39,18 @@ int watch(const Call& call) {
   console.release();
   if (server) print_address(server->address(), options);
 
-  // A program that reads a line expects to find its image in the result. A person need not wait for that.
-  const auto on_image = [&](const LiveImage& image) {
-    if (is_json && !is_eager) print_json(image);
-  };
   Clock::time_point printed;
   const auto on_fit = [&](const LiveImage& image) {
     if (server) scenes.record(image);
-    if (is_json && is_eager) print_json(image);
-    if (is_json || Clock::now() - printed <= std::chrono::milliseconds(500)) return;
-    print_line(image);
+    if (!is_json && Clock::now() - printed <= std::chrono::milliseconds(500)) return;
+    is_json ? fmt::print("{}\n", to_json(image)) : print_line(image);
     std::fflush(stdout);
     printed = Clock::now();
   };
   const auto on_pause = [&](const LiveImage& image) {
     if (server) scenes.offer(image, watch, console.log());
   };
-  const Summary summary = watch.run({on_image, on_pause, is_interrupted, on_fit});
+  const Summary summary = watch.run({on_fit, on_pause, is_interrupted});
   if (!is_json) fmt::print("The last image of {}", to_text(summary));
   std::fflush(stdout);
 

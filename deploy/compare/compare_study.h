@@ -3,7 +3,7 @@
 #include <filesystem>
 #include <string>
 
-#include "deploy/core/log.h"
+#include "deploy/diagnostics/log.h"
 #include "deploy/options/options.h"
 
 namespace annflim {

@@ -41,11 +41,9 @@ void check_replicates(const Observations& study, const Comparison& first, Log& l
   }
   if (const size_t count = alone.size(); count > 0) {
     alone.resize(std::min(count, kMostNamed));
-    log.warn(
-        "{}{} {} no more than one replicate, so nothing tells a difference from the scatter of replicates, and there "
-        "is no interval or p-value",
-        fmt::join(alone, ", "), count > kMostNamed ? fmt::format(" and {} more", count - kMostNamed) : "",
-        count == 1 ? "has" : "each have");
+    log.diagnose("single_replicate", fmt::to_string(fmt::join(alone, ", ")),
+                 count > kMostNamed ? fmt::format(" and {} more", count - kMostNamed) : "",
+                 count == 1 ? "has" : "each have");
   }
   if (study.design.replicate.empty())
     return log.note(
@@ -68,7 +66,7 @@ std::vector<Comparison> compare_conditions(const Observations& study, Log& log) 
   const Measure& first = study.measures[0];
   if (const auto missing = std::ranges::count_if(first.values, [](double value) { return std::isnan(value); });
       missing > 0)
-    log.warn("{} of {} rows have no {}, and are left out of it", missing, study.rows.size(), first.name);
+    log.diagnose("missing_values", missing, study.rows.size(), first.name);
   return comparisons;
 }
 

@@ -9,18 +9,11 @@
 
 #include "deploy/compare/significance.h"
 #include "deploy/core/text.h"
+#include "deploy/diagnostics/thresholds.h"
 #include "deploy/options/option_catalogue.h"
 
 namespace annflim {
 namespace {
-
-constexpr double kPhotonsFactor = 1.5;
-constexpr double kRadiusFactor = 1.25;
-/// In a dim NAD(P)H image, this much moves tau_mean by about 6%.
-constexpr double kShiftNs = 0.01;
-constexpr double kShareOfPixels = 0.1;
-constexpr double kShareOfRegions = 0.25;
-constexpr std::string_view kConsequence = "that alone may be the whole effect";
 
 /// How far two conditions differ. From 1 on it matters.
 using Distance = std::function<double(const SampleMean&, const SampleMean&)>;
@@ -48,14 +41,15 @@ class Checker {
       const std::string channel = start.substr(0, start.size() - 1);
       if (heading == start + "photons") {
         check(channel, "photons a pixel", divided(values, study_.are_regions ? "pixels" : start + "fitted_pixels"),
-              by_factor(kPhotonsFactor));
+              by_factor(threshold::kBrightnessFactor));
       } else if (heading == start + "fitted_pixels" && study_.are_regions) {
-        check(channel, "the share of their regions' pixels that are bright enough to fit", divided(values, "pixels"),
-              by_steady(kShareOfPixels));
+        check(channel, "the fraction of their regions' pixels that are bright enough to fit", divided(values, "pixels"),
+              by_steady(threshold::kFlaggedDifference));
       } else if (heading == start + "mean_effective_radius") {
-        check(channel, "the radius of their adaptive binning", values, by_factor(kRadiusFactor));
+        check(channel, "the radius of their adaptive binning", values, by_factor(threshold::kRadiusFactor));
       } else if (heading == start + "supported_components") {
-        check(channel, "the number of components that their data support", values, by_steady(kShareOfRegions));
+        check(channel, "the number of components that their data support", values,
+              by_steady(threshold::kComponentsDifference));
       }
     }
   }
@@ -66,11 +60,11 @@ class Checker {
     for (const auto& item : first->channels) {
       const std::string& name = item.first;
       check(name, "the IRF's shift, in ns", of_files(name, [](const FitRecord::Channel& own) { return own.shift_ns; }),
-            by_steady(kShiftNs));
+            by_steady(threshold::kShiftDifferenceNs));
       for (const auto& flag : item.second.flagged) {
-        check(name, "the share of pixels flagged as " + flag.first,
+        check(name, "the fraction of pixels flagged as " + flag.first,
               of_files(name, [&](const FitRecord::Channel& own) { return own.flagged.at(flag.first); }),
-              by_steady(kShareOfPixels));
+              by_steady(threshold::kFlaggedDifference));
       }
     }
   }
@@ -113,9 +107,9 @@ class Checker {
       const auto listed = [](const std::set<std::string>& values) {
         return *values.begin() + (values.size() > 1 ? " and others" : "");
       };
-      return log_.warn("{} and {} also differ in their {}--{} ({} against {}); {}", study_.conditions[condition].name,
-                       study_.conditions[0].name, name.ends_with("bin") ? "binning, " : "", name, listed(own),
-                       listed(of_control), kConsequence);
+      return log_.diagnose("confounded", study_.conditions[condition].name, study_.conditions[0].name,
+                           fmt::format("their {}--{}", name.ends_with("bin") ? "binning, " : "", name), listed(own),
+                           listed(of_control));
     }
   }
 
@@ -153,9 +147,8 @@ class Checker {
       farthest = condition;
     }
     if (farthest == 0) return;
-    log_.warn("{}{}{} and {} also differ in {} ({:.3g} against {:.3g}); {}", channel, channel.empty() ? "" : ": ",
-              study_.conditions[farthest].name, study_.conditions[0].name, what, sample_of(farthest).mean, control.mean,
-              kConsequence);
+    log_.about(channel).diagnose("confounded", study_.conditions[farthest].name, study_.conditions[0].name, what,
+                                 fmt::format("{:.3g}", sample_of(farthest).mean), fmt::format("{:.3g}", control.mean));
   }
 
   const Observations& study_;
@@ -176,10 +169,7 @@ void check_confounders(const Observations& study, const std::vector<FitRecord>& 
       return value.starts_with("phasor:") || value.starts_with("clusters:");
     });
   };
-  if (std::ranges::any_of(records, is_by_phasor))
-    log.warn(
-        "pixels were chosen by their phasors, which draws the lifetimes of all conditions together; compare how "
-        "many they are (--quantities pixels)");
+  if (std::ranges::any_of(records, is_by_phasor)) log.diagnose("chosen_by_phasor");
 }
 
 }  // namespace annflim

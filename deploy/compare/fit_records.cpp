@@ -10,8 +10,8 @@ namespace {
 
 FitRecord read_record(const std::filesystem::path& result) {
   const Attributes attributes = Hdf5File(result).attributes("/", {"settings", "summary"});
-  const Json settings = Json::parse(attributes.text("settings").value_or(""));
-  const Json summary = Json::parse(attributes.text("summary").value_or(""));
+  const Json settings = parse_json(attributes.text("settings").value_or(""));
+  const Json summary = parse_json(attributes.text("summary").value_or(""));
   const Json channels = summary.value("channels", Json{{"", summary}});
   FitRecord record;
   for (const auto& [name, value] : settings.items())
@@ -20,7 +20,7 @@ FitRecord read_record(const std::filesystem::path& result) {
     FitRecord::Channel& channel = record.channels[name];
     channel.shift_ns = own.at("shift_ns");
     for (const status::Bit& bit : status::kBits) {
-      if (bit.value == status::kMasked || bit.value == status::kTooDim) continue;
+      if ((bit.value & (status::kMasked | status::kTooDim | status::kOnlyBackground)) != 0) continue;
       channel.flagged[std::string(bit.meaning)] =
           own.at("status").value(bit.name, 0.0) / own.at("pooled").value("pixels", 0.0);
     }
@@ -40,9 +40,7 @@ std::vector<FitRecord> read_fit_records(const Observations& study, Log& log) {
       faults.push_back(message_of(fault));
     }
   }
-  if (!faults.empty())
-    log.warn("{} results cannot be read, so their settings, shifts and flags are not checked: {}", faults.size(),
-             faults[0]);
+  if (!faults.empty()) log.diagnose("unreadable_results", faults.size(), faults[0]);
   return records;
 }
 

@@ -8,7 +8,7 @@ namespace annflim {
 struct FitRecord {
   struct Channel {
     double shift_ns;
-    std::map<std::string, double> flagged;  ///< Shares of the fitted pixels, by the flags' meanings.
+    std::map<std::string, double> flagged;  ///< Fractions of the fitted pixels, by the flags' meanings.
   };
 
   std::map<std::string, std::string> settings;

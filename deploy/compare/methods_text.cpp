@@ -4,9 +4,10 @@
 
 #include <algorithm>
 
+#include "deploy/calibrate/calibration_file.h"
 #include "deploy/core/error.h"
 #include "deploy/core/text.h"
-#include "deploy/engine/methods.h"
+#include "deploy/engine/methods/registry.h"
 #include "deploy/io/results/result_file.h"
 
 namespace annflim {
@@ -20,16 +21,17 @@ std::string setting_of(const FitRecord& record, const std::string& channel, cons
 }
 
 std::string response_in_words(const Attributes& attributes, const FitRecord& record, const std::string& channel) {
-  const std::string irf = lowercase(attributes.text("irf").value_or(""));
-  if (irf.starts_with("none")) return "as a tail fit, without an instrument response function (IRF)";
+  const Instrument instrument = calibration_of_result(attributes, channel, "a result").instrument;
+  const std::string irf = lowercase(setting_of(record, channel, "irf"));
+  if (!instrument.irf) return "as a tail fit, without an instrument response function (IRF)";
   const std::string reference_ns = setting_of(record, channel, "reference-tau");
   const std::string kind =
-      attributes.number("irf_estimated") == 1 ? "an instrument response function (IRF) estimated from the data"
-      : irf.starts_with("gaussian:")          ? "a Gaussian instrument response function (IRF)"
+      instrument.irf_is_estimated    ? "an instrument response function (IRF) estimated from the data"
+      : irf.starts_with("gaussian:") ? "a Gaussian instrument response function (IRF)"
       : !reference_ns.empty()
           ? fmt::format("an instrument response function (IRF) from a reference dye of {} ns", reference_ns)
-      : irf.starts_with("the ") ? "the instrument response function (IRF)"
-                                : "a measured instrument response function (IRF)";
+      : irf.empty() ? "the instrument response function (IRF)"
+                    : "a measured instrument response function (IRF)";
   return fmt::format("by reconvolution with {}, whose shift was {}", kind,
                      setting_of(record, channel, "shift").empty() ? "fitted" : "fixed");
 }
@@ -59,7 +61,7 @@ std::string fit_in_words(const Observations& study, const Attributes& attributes
                 ? "FRET efficiency is that of the nearest point on the donor's trajectory in the phasor plot. "
                 : "FRET efficiency is one less the ratio of the mean lifetime to the donor's. ";
   if (const std::string pure = setting_of(record, channel, "phasor-components"); !pure.empty())
-    text += fmt::format("Shares of the photons are from the phasor's place between its components ({}). ", pure);
+    text += fmt::format("Fractions of the photons are from the phasor's place between its components ({}). ", pure);
   const std::string bin = attributes.text("bin").value_or("0");
   const double side = 2 * parse_number(bin).value_or(0) + 1;
   return text + fmt::format("Maps were made by {}{}. ",

@@ -52,9 +52,7 @@ void warn_of_near_twins(const std::vector<std::string>& names, std::string_view 
   std::map<std::string, std::string> by_lowercase;
   for (const std::string& name : names) {
     const auto [first, is_new] = by_lowercase.try_emplace(lowercase(name), name);
-    if (first->second != name)
-      return log.warn("{:?} and {:?} are taken as two {}; if they are one, spell them alike", first->second, name,
-                      kind);
+    if (first->second != name) return log.diagnose("similar_names", first->second, name, kind);
   }
 }
 
@@ -150,7 +148,7 @@ Observations read_observations(const std::filesystem::path& folder, const StudyD
         "again",
         study.design.by, kept.empty() ? "no conditions" : "one condition");
   if (kept.size() < table.rows.size())
-    log.warn("{} rows have no {}, and are left out", table.rows.size() - kept.size(), study.design.by);
+    log.diagnose("missing_values", table.rows.size() - kept.size(), table.rows.size(), study.design.by);
   read_numbers(study);
   std::vector<std::string> names(study.conditions.size());
   std::ranges::transform(study.conditions, names.begin(), &Condition::name);

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "deploy/core/log.h"
+#include "deploy/diagnostics/log.h"
 
 namespace annflim {
 

@@ -1,26 +1,22 @@
 #include "deploy/compare/significance.h"
 
 #include <algorithm>
+#include <boost/math/distributions/fisher_f.hpp>
+#include <boost/math/distributions/students_t.hpp>
 #include <cmath>
 #include <numeric>
-#include <unsupported/Eigen/SpecialFunctions>
 
 namespace annflim {
 
 double fisher_p(double f, double numerator_degrees, double denominator_degrees) {
-  if (!(f >= 0 && denominator_degrees > 0)) return NAN;
-  return Eigen::numext::betainc(denominator_degrees / 2, numerator_degrees / 2,
-                                denominator_degrees / (denominator_degrees + numerator_degrees * f));
+  if (!(f >= 0 && denominator_degrees > 0 && std::isfinite(denominator_degrees))) return NAN;
+  return std::isinf(f) ? 0 : cdf(complement(boost::math::fisher_f(numerator_degrees, denominator_degrees), f));
 }
 
 double student_p(double t, double degrees_of_freedom) { return fisher_p(t * t, 1, degrees_of_freedom); }
 
 double student_critical(double degrees_of_freedom) {
-  if (!(degrees_of_freedom >= 0.999)) return NAN;
-  Interval bracket{1.9, 13};
-  while (bracket.span() > 1e-10)
-    (student_p(bracket.at(0.5), degrees_of_freedom) > 0.05 ? bracket.low : bracket.high) = bracket.at(0.5);
-  return bracket.low;
+  return degrees_of_freedom >= 0.999 ? quantile(boost::math::students_t(degrees_of_freedom), 0.975) : NAN;
 }
 
 Estimate Estimate::of(double value, double standard_error, double degrees_of_freedom) {

@@ -167,7 +167,8 @@ std::string StudyReport::to_json() const {
             {"trends", Json::array()},
             {"methods", methods},
             {"notes", log.notes()},
-            {"warnings", log.warnings()}};
+            {"warnings", log.warnings()},
+            {"diagnostics", warnings_among(log.all())}};
   for (const Comparison& comparison : comparisons) add_json(study, comparison, json);
   return annflim::to_text(json);
 }

@@ -192,7 +192,7 @@ void warn_of_files(const Sheet& summary, const StudyTable& table, Log& log) {
     }
   }
   for (const auto& [trouble, files] : by_trouble)
-    log.warn("{} of {} files {}; the first is {}", files.size(), summary.rows.size(), trouble, files[0]);
+    log.diagnose("troubled_files", files.size(), summary.rows.size(), trouble, files[0]);
 }
 
 }  // namespace

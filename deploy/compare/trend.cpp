@@ -1,6 +1,7 @@
 #include "deploy/compare/trend.h"
 
 #include <algorithm>
+#include <boost/math/tools/roots.hpp>
 #include <cmath>
 #include <map>
 
@@ -69,13 +70,11 @@ std::optional<DoseResponse> fit_dose_response(const Levels& levels, double repli
 
   const double most_squares = best.value * (1 + std::pow(student_critical(degrees), 2) / degrees);
   const auto end_toward = [&](double outside) -> double {
-    if (best_slope(outside).value < most_squares) return NAN;
-    double inside = best.at;
-    while (std::abs(outside - inside) > 1e-4) {
-      const double middle = (inside + outside) / 2;
-      (best_slope(middle).value < most_squares ? inside : outside) = middle;
-    }
-    return std::exp(inside);
+    const auto excess = [&](double log_ec50) { return best_slope(log_ec50).value - most_squares; };
+    if (excess(outside) < 0) return NAN;
+    return std::exp(boost::math::tools::bisect(excess, std::min(best.at, outside), std::max(best.at, outside),
+                                               [](double low, double high) { return high - low < 1e-4; })
+                        .first);
   };
   const double log_slope = best_slope(best.at).at;
   const Line line = plateaus(best.at, log_slope);

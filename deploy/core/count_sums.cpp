@@ -74,7 +74,7 @@ HWY_INLINE void add_rows(uint32_t* sums, const uint16_t* const (&rows)[kRows], s
 }
 
 template <class Sum, class Sample>
-void sum_pixels_of(const Sample* samples, CountsView counts, const uint8_t* status, uint8_t skipped, double* decay) {
+void sum_pixels_of(const Sample* samples, CountsView counts, const Status* status, Status skipped, double* decay) {
   constexpr size_t kBins = 1024;
   constexpr size_t kPixels = 1 << 15;  // before 32 bits could overflow
   for (size_t first_bin = 0; first_bin < counts.bins; first_bin += kBins) {
@@ -169,7 +169,7 @@ void sum_bins_simd(CountsView counts, IndexRange window, float* photons) {
   sum_bins_of(static_cast<const float*>(counts.data), counts, window, photons);
 }
 
-void sum_pixels_simd(CountsView counts, const uint8_t* status, uint8_t skipped, double* decay) {
+void sum_pixels_simd(CountsView counts, const Status* status, Status skipped, double* decay) {
   if (counts.type == SampleType::kUint16) {
     return sum_pixels_of<uint32_t>(static_cast<const uint16_t*>(counts.data), counts, status, skipped, decay);
   }
@@ -209,7 +209,7 @@ void sum_bins(CountsView counts, IndexRange window, float* photons) {
   HWY_DYNAMIC_DISPATCH(sum_bins_simd)(counts, window, photons);
 }
 
-void sum_pixels(CountsView counts, const uint8_t* status, uint8_t skipped, std::span<double> decay) {
+void sum_pixels(CountsView counts, const Status* status, Status skipped, std::span<double> decay) {
   HWY_DYNAMIC_DISPATCH(sum_pixels_simd)(counts, status, skipped, decay.data());
 }
 

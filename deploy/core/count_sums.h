@@ -8,6 +8,7 @@
 #include "deploy/core/counts.h"
 #include "deploy/core/interval.h"
 #include "deploy/core/photons.h"
+#include "deploy/core/status.h"
 
 // The passes over raw counts that surround every estimator. All take uint16 or float counts.
 namespace annflim {
@@ -16,7 +17,7 @@ namespace annflim {
 void sum_bins(CountsView counts, IndexRange window, float* photons);
 
 /// Adds to `decay` the histograms of the pixels whose status has none of `skipped`; of all, without a status.
-void sum_pixels(CountsView counts, const uint8_t* status, uint8_t skipped, std::span<double> decay);
+void sum_pixels(CountsView counts, const Status* status, Status skipped, std::span<double> decay);
 
 /// Adds decays that lie one after another, in their order.
 inline void add_decays(std::span<const double> decays, std::span<double> sum) {

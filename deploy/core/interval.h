@@ -15,7 +15,7 @@ struct Interval {
   bool fixed() const { return low == high; }
   bool contains(double value) const { return low <= value && value <= high; }
   double clamp(double value) const { return std::clamp(value, low, high); }
-  double at(double share) const { return low + share * span(); }
+  double at(double fraction) const { return low + fraction * span(); }
   bool operator==(const Interval&) const = default;
 };
 

@@ -23,9 +23,11 @@ std::optional<Value> optional_in(const Json& json, const char* key) {
   return json.at(key).is_null() ? std::nullopt : std::optional(json.at(key).get<Value>());
 }
 
+// Compiled once, since the parser and the printer take seconds in each file that has them.
+Json parse_json(std::string_view text);
+/// For text that people write, which may have comments. Unless it `throws`, a fault gives a discarded value.
+Json parse_json(std::string_view text, const Json::parser_callback_t& check, bool throws);
 /// Names of files need not be UTF-8, and must not stop a result from being printed.
-inline std::string to_text(const Json& json, int indent = -1) {
-  return json.dump(indent, ' ', false, Json::error_handler_t::replace);
-}
+std::string to_text(const Json& json, int indent = -1);
 
 }  // namespace annflim

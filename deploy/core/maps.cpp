@@ -35,33 +35,22 @@ MapsView MapsView::in(Scratch& scratch, std::span<const Output> outputs, size_t 
     if (output.has_sigma) view.sigma[output.quantity] = scratch.take<float>(pixels);
   }
   view.value[Quantity::kPhotons] = scratch.take<float>(pixels);
-  view.status = scratch.take<uint8_t>(pixels);
+  view.status = scratch.take<Status>(pixels);
   return view;
 }
 
 size_t MapsView::scratch_bytes(std::span<const Output> outputs, size_t pixels) {
   size_t maps = 1;
   for (const Output& output : outputs) maps += output.has_sigma ? 2 : 1;
-  return maps * Scratch::bytes_for<float>(pixels) + Scratch::bytes_for<uint8_t>(pixels);
+  return maps * Scratch::bytes_for<float>(pixels) + Scratch::bytes_for<Status>(pixels);
 }
 
 Maps::Maps(std::vector<Output> outputs, size_t height, size_t width)
-    : outputs_(std::move(outputs)), height_(height), width_(width), reasons_(height * width) {
+    : outputs_(std::move(outputs)), height_(height), width_(width) {
   const size_t bytes = MapsView::scratch_bytes(outputs_, pixels());
   prefer_huge_pages(storage_.reserve<std::byte>(bytes), bytes);
   Scratch storage(storage_, bytes);
   view_ = MapsView::in(storage, outputs_, pixels());
-}
-
-void Maps::flag(size_t pixel, uint8_t reason) {
-  if ((view_.status[pixel] & status::kNoEstimate) != 0) return;
-  view_.status[pixel] |= status::kAtLimit;
-  reasons_[pixel] |= reason;
-}
-
-void Maps::copy_pixel(const Maps& source, size_t source_pixel, size_t pixel) {
-  view_.copy_pixel(source.view_, source_pixel, pixel);
-  reasons_[pixel] = source.reasons_[source_pixel];
 }
 
 }  // namespace annflim

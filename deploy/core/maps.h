@@ -8,6 +8,7 @@
 
 #include "deploy/core/buffer.h"
 #include "deploy/core/quantity.h"
+#include "deploy/core/status.h"
 
 namespace annflim {
 
@@ -23,12 +24,12 @@ struct Output {
 struct MapsView {
   PerQuantity<float*> value;
   PerQuantity<float*> sigma;
-  uint8_t* status = nullptr;
+  Status* status = nullptr;
 
   /// The same maps, from pixel `first` on.
   MapsView from(size_t first) const;
   /// Sets every estimate of a pixel to NaN, and its status to `reason`. Its photons stay.
-  constexpr void clear(size_t pixel, uint8_t reason) const {
+  constexpr void clear(size_t pixel, Status reason) const {
     for (size_t index = 0; index < static_cast<size_t>(Quantity::kPhotons); ++index)
       set(static_cast<Quantity>(index), pixel, kNoValue, kNoValue);
     status[pixel] = reason;
@@ -60,15 +61,13 @@ class Maps {
   /// Empty for a map that is not there.
   std::span<const float> value(Quantity quantity) const { return whole(view_.value[quantity]); }
   std::span<const float> sigma(Quantity quantity) const { return whole(view_.sigma[quantity]); }
-  std::span<const uint8_t> status() const { return {view_.status, pixels()}; }
-  /// They start at 0.
-  std::span<const uint8_t> reasons() const { return reasons_; }
-  std::span<uint8_t> reasons() { return reasons_; }
+  std::span<const Status> status() const { return {view_.status, pixels()}; }
   const MapsView& view() const { return view_; }
 
-  /// Gives a pixel that has an estimate status::kAtLimit, and a reason for it.
-  void flag(size_t pixel, uint8_t reason);
-  void copy_pixel(const Maps& source, size_t source_pixel, size_t pixel);
+  /// Sets a bit of a pixel's status, if that has an estimate.
+  void flag(size_t pixel, Status bit) const {
+    view_.status[pixel] |= (view_.status[pixel] & status::kNoEstimate) == 0 ? bit : 0;
+  }
 
  private:
   std::span<const float> whole(const float* map) const { return {map, map != nullptr ? pixels() : 0}; }
@@ -78,7 +77,6 @@ class Maps {
   size_t width_;
   Buffer storage_;
   MapsView view_;
-  std::vector<uint8_t> reasons_;
 };
 
 /// The map that shows how bright the pixels are, which an effective count does not.

@@ -45,7 +45,7 @@ constexpr bool is_count(Quantity quantity) { return quantity >= Quantity::kPhoto
 
 inline constexpr std::array kLifetimes{Quantity::kTau1, Quantity::kTau2, Quantity::kTau3};
 inline constexpr std::array kFractions{Quantity::kFraction1, Quantity::kFraction2};
-inline constexpr std::array kShares{Quantity::kShare1, Quantity::kShare2, Quantity::kShare3};
+inline constexpr std::array kPhotonFractions{Quantity::kShare1, Quantity::kShare2, Quantity::kShare3};
 
 inline constexpr std::array kPatterns{Quantity::kPattern1, Quantity::kPattern2, Quantity::kPattern3,
                                       Quantity::kPattern4, Quantity::kPattern5};
@@ -75,16 +75,16 @@ inline constexpr std::array<QuantityInfo, kQuantityCount> kQuantities{{
     {"fraction2", "1", "Amplitude fraction 2"},
     {"tau_intensity", "ns", "Intensity-weighted lifetime"},
     {"amplitude", "counts/bin", "Amplitude"},
-    {"background", "1", "Background share"},
-    {"scatter", "1", "Scatter share"},
+    {"background", "1", "Background fraction"},
+    {"scatter", "1", "Scatter fraction"},
     {"g", "1", "Phasor g"},
     {"s", "1", "Phasor s"},
     {"tau_phase", "ns", "Apparent phase lifetime"},
     {"tau_modulation", "ns", "Apparent modulation lifetime"},
     {"g_s_correlation", "1", "Correlation of the errors in g and s"},
-    {"share1", "1", "Photon share of component 1"},
-    {"share2", "1", "Photon share of component 2"},
-    {"share3", "1", "Photon share of component 3"},
+    {"share1", "1", "Photon fraction of component 1"},
+    {"share2", "1", "Photon fraction of component 2"},
+    {"share3", "1", "Photon fraction of component 3"},
     {"fret_efficiency", "1", "FRET efficiency"},
     {"pattern1", "counts", "Photons of pattern 1"},
     {"pattern2", "counts", "Photons of pattern 2"},

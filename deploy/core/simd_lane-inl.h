@@ -99,10 +99,10 @@ HWY_INLINE Lane load_first(const uint16_t* values, size_t count) {
 HWY_INLINE void store_first(Lane lane, float* values, size_t count) {
   count >= kLanes ? store(lane, values) : hn::StoreN(lane.raw, Floats(), values, count);
 }
-/// Stores whole numbers from 0 to 255.
-HWY_INLINE void store_first(Lane lane, uint8_t* values, size_t count) {
-  const hn::Rebind<uint8_t, Floats> bytes;
-  hn::StoreN(hn::DemoteTo(bytes, hn::ConvertTo(hn::RebindToSigned<Floats>(), lane.raw)), bytes, values, count);
+/// Stores whole numbers from 0 to 65535.
+HWY_INLINE void store_first(Lane lane, uint16_t* values, size_t count) {
+  const hn::Rebind<uint16_t, Floats> narrow;
+  hn::StoreN(hn::DemoteTo(narrow, hn::ConvertTo(hn::RebindToSigned<Floats>(), lane.raw)), narrow, values, count);
 }
 
 /// Transposes a square: each round of interleaving rotates the bits of an element's position by one.

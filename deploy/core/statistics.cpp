@@ -46,21 +46,21 @@ double Moments::deviation() const {
   return std::sqrt(std::max(squares_ - sum_ * sum_ / count, 0.0) / (count - 1));
 }
 
-double quantile(std::vector<double> values, double share) {
+double quantile(std::vector<double> values, double fraction) {
   std::erase_if(values, [](double value) { return !std::isfinite(value); });
   if (values.empty()) return std::numeric_limits<double>::quiet_NaN();
-  const auto rank = values.begin() + std::lround(share * static_cast<double>(values.size() - 1));
+  const auto rank = values.begin() + std::lround(fraction * static_cast<double>(values.size() - 1));
   std::nth_element(values.begin(), rank, values.end());
   return *rank;
 }
 
-double quantile(std::span<const float> values, double share, size_t enough) {
+double quantile(std::span<const float> values, double fraction, size_t enough) {
   const size_t finite = count_finite(values);
   // An odd step does not lock on to the columns of an image.
   const size_t step = (finite / enough) | 1U;
   std::vector<double> sample;
   for (size_t index = 0; index < values.size(); index += step) sample.push_back(values[index]);
-  return quantile(std::move(sample), share);
+  return quantile(std::move(sample), fraction);
 }
 
 double regression_slope(std::span<const float> x, std::span<const float> y) {

@@ -40,9 +40,9 @@ class Moments {
 size_t count_finite(std::span<const float> values);
 
 /// The finite value below which `share` of the others lie; NaN if there is none.
-double quantile(std::vector<double> values, double share);
+double quantile(std::vector<double> values, double fraction);
 /// The same, from an even sample where there are very many values.
-double quantile(std::span<const float> values, double share, size_t enough = 50'000);
+double quantile(std::span<const float> values, double fraction, size_t enough = 50'000);
 
 /// The least-squares slope of y on x, over the pairs in which both are finite.
 double regression_slope(std::span<const float> x, std::span<const float> y);

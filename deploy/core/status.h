@@ -4,28 +4,36 @@
 #include <cstdint>
 #include <string_view>
 
-/// The bits of a pixel's status; 0 is a good estimate. Result files store these numbers, so they never change.
-namespace annflim::status {
+namespace annflim {
 
-constexpr uint8_t kMasked = 1;
-constexpr uint8_t kTooDim = 2;
-constexpr uint8_t kFailed = 4;
-constexpr uint8_t kNotConverged = 8;
-constexpr uint8_t kAtLimit = 16;
-constexpr uint8_t kUnresolved = 32;
-constexpr uint8_t kDimmerThanTrained = 64;
-constexpr uint8_t kBrighterThanTrained = 128;
+/// Of a pixel; 0 is a good estimate.
+using Status = uint16_t;
+
+/// Its bits. Result files store these numbers, so they never change.
+namespace status {
+
+constexpr Status kMasked = 1;
+constexpr Status kTooDim = 2;
+constexpr Status kFailed = 4;
+constexpr Status kNotConverged = 8;
+constexpr Status kAtLimit = 16;
+constexpr Status kUnresolved = 32;
+constexpr Status kDimmerThanTrained = 64;
+constexpr Status kBrighterThanTrained = 128;
+constexpr Status kClipped = 256;
+constexpr Status kOutsideSemicircle = 512;
+constexpr Status kOnlyBackground = 1024;  ///< Beside kTooDim.
 
 /// With any of these, every estimate of the pixel is NaN.
-constexpr uint8_t kNoEstimate = kMasked | kTooDim | kFailed;
+constexpr Status kNoEstimate = kMasked | kTooDim | kFailed;
 
 struct Bit {
-  uint8_t value;
+  Status value;
   std::string_view name;
   std::string_view meaning;
 };
 
-constexpr std::array<Bit, 8> kBits{{
+constexpr std::array<Bit, 11> kBits{{
     {kMasked, "masked", "outside the mask"},
     {kTooDim, "too_dim", "below --min-photons"},
     {kFailed, "failed", "without a solution"},
@@ -34,6 +42,10 @@ constexpr std::array<Bit, 8> kBits{{
     {kUnresolved, "unresolved", "with a component that vanished or merged"},
     {kDimmerThanTrained, "dimmer_than_trained", "dimmer than the model's range"},
     {kBrighterThanTrained, "brighter_than_trained", "brighter than the model's range"},
+    {kClipped, "clipped", "with clipped counts"},
+    {kOutsideSemicircle, "outside_semicircle", "clearly outside the semicircle"},
+    {kOnlyBackground, "only_background", "of the dim ones with nothing but background"},
 }};
 
-}  // namespace annflim::status
+}  // namespace status
+}  // namespace annflim

@@ -20,7 +20,7 @@ namespace annflim {
 // slows the trainer's 100,000 short calls tenfold. Here a worker that is late is simply not waited for.
 class ThreadPool::Workers {
  public:
-  explicit Workers(size_t count) : shares_(count) {
+  explicit Workers(size_t count) : fractions_(count) {
     for (size_t worker = 1; worker < count; ++worker) threads_.emplace_back([this, worker] { serve(worker); });
   }
 
@@ -33,13 +33,13 @@ class ThreadPool::Workers {
     for (std::thread& thread : threads_) thread.join();
   }
 
-  size_t count() const { return shares_.size(); }
+  size_t count() const { return fractions_.size(); }
 
   void run(size_t tasks, const Body& body) {
     std::unique_lock lock = acquire();
     for (size_t worker = 0; worker < count(); ++worker) {
-      shares_[worker].next = tasks * worker / count();
-      shares_[worker].end = tasks * (worker + 1) / count();
+      fractions_[worker].next = tasks * worker / count();
+      fractions_[worker].end = tasks * (worker + 1) / count();
     }
     body_ = &body;
     is_open_ = true;
@@ -78,13 +78,13 @@ class ThreadPool::Workers {
   void work(size_t worker) {
     try {
       for (size_t offset = 0; offset < count(); ++offset) {
-        Share& share = shares_[(worker + offset) % count()];
-        for (size_t task = share.next++; task < share.end; task = share.next++) (*body_)(task, worker);
+        Share& fraction = fractions_[(worker + offset) % count()];
+        for (size_t task = fraction.next++; task < fraction.end; task = fraction.next++) (*body_)(task, worker);
       }
     } catch (...) {
       const std::scoped_lock lock(mutex_);
       if (!failure_) failure_ = std::current_exception();
-      for (Share& share : shares_) share.next = share.end;
+      for (Share& fraction : fractions_) fraction.next = fraction.end;
     }
   }
 
@@ -103,7 +103,7 @@ class ThreadPool::Workers {
     }
   }
 
-  std::vector<Share> shares_;
+  std::vector<Share> fractions_;
   std::mutex mutex_;
   std::condition_variable work_came_, work_ended_;
   const Body* body_ = nullptr;

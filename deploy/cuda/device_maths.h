@@ -25,7 +25,7 @@ __device__ inline bool select_pixel(const Tile& tile, size_t pixel, float photon
   const bool is_bright = photons >= max(tile.min_photons, 1e-6F);
   tile.maps.value[Quantity::kPhotons][pixel] = photons;
   tile.maps.status[pixel] = 0;
-  if (is_masked || !is_bright) tile.maps.clear(pixel, is_masked ? uint8_t{status::kMasked} : uint8_t{status::kTooDim});
+  if (is_masked || !is_bright) tile.maps.clear(pixel, is_masked ? Status{status::kMasked} : Status{status::kTooDim});
   return !is_masked && is_bright;
 }
 

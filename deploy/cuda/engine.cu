@@ -50,7 +50,7 @@ struct Placement {
     for (float*& map : maps.value.items) out.add(map, outputs, stride);
     for (float*& map : maps.sigma.items) out.add(map, outputs, stride);
     out.add(shared.profile.cost, outputs, stride);
-    for (float*& map : shared.profile.descent) out.add(map, outputs, stride);
+    for (float*& map : shared.profile.negative_gradient) out.add(map, outputs, stride);
     for (float*& map : shared.profile.curvature) out.add(map, outputs, stride);
     out.add(maps.status, outputs, stride);
   }

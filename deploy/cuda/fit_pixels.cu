@@ -17,13 +17,13 @@ __global__ void __launch_bounds__(kThreads) fit_kernel(const __grid_constant__ F
 FitTask upload(FitTask task, DeviceTables& tables) {
   DecayTables<float>& decay = task.tables.decay;
   const size_t stretches = decay.lead_in_stretches + decay.window_stretches;
-  size_t lit_bins = 0;
-  for (size_t index = 0; index < stretches; ++index) lit_bins += decay.stretches[index].lit_bins;
+  size_t bins_inside_irf = 0;
+  for (size_t index = 0; index < stretches; ++index) bins_inside_irf += decay.stretches[index].bins_inside_irf;
   decay.stretches = tables.upload(decay.stretches, stretches);
-  decay.irf = tables.upload(decay.irf, lit_bins);
+  decay.irf = tables.upload(decay.irf, bins_inside_irf);
   if (task.tables.extras != nullptr) task.tables.extras = tables.upload(task.tables.extras, decay.window_bins);
   const size_t candidates = size_t{StartTables::kFamilies} * task.starts.family_size;
-  task.starts.log_shares = tables.upload(task.starts.log_shares, candidates * StartTables::kGroups);
+  task.starts.log_fractions = tables.upload(task.starts.log_fractions, candidates * StartTables::kGroups);
   task.starts.parameters = tables.upload(task.starts.parameters, candidates * slot::kCount);
   return task;
 }

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <map>
 
-#include "deploy/decay/exact_maths.h"
+#include "deploy/decay/double_maths.h"
 
 namespace annflim {
 namespace {
@@ -53,7 +53,7 @@ void add_stretches(const BinMoments& lit, int begin, int end, std::vector<Stretc
   int next = begin;
   for (auto item = lit.lower_bound(begin); item != lit.lower_bound(end); ++item) {
     if (item->first > next || next == begin) stretches.push_back({item->first - next, 0});
-    ++stretches.back().lit_bins;
+    ++stretches.back().bins_inside_irf;
     next = item->first + 1;
   }
   if (next < end) stretches.push_back({end - next, 0});
@@ -76,53 +76,54 @@ DecayModel::DecayModel(const Instrument& instrument)
     float_irf_.push_back({static_cast<float>(piece.total), static_cast<float>(piece.c0), static_cast<float>(piece.c1),
                           static_cast<float>(piece.c2)});
     if (bin < 0) {
-      ++lead_in_lit_bins_;
+      ++lead_in_irf_bins_;
     } else {
       scatter_[bin] = piece.total;
       irf_in_window_ += piece.total;
     }
   }
-  for (double& share : scatter_) share = irf_in_window_ > 0 ? share / irf_in_window_ : 0;
+  for (double& photon_fraction : scatter_) photon_fraction = irf_in_window_ > 0 ? photon_fraction / irf_in_window_ : 0;
 }
 
 template <class Visit>
 double DecayModel::walk(double tau_ns, Visit visit) const {
-  exact::Species species{};
+  double_precision::Species species{};
   species.start(tables<double>(), std::log(tau_ns));
-  const IrfBin<double>* irf = irf_.data() + lead_in_lit_bins_;
+  const IrfBin<double>* irf = irf_.data() + lead_in_irf_bins_;
   size_t bin = 0;
   for (const Stretch stretch : std::span(stretches_).subspan(lead_in_stretches_)) {
-    for (int k = 0; k < stretch.dark_bins; ++k) visit(bin++, std::max(species.dark_bin().photons, 0.0));
-    for (int k = 0; k < stretch.lit_bins; ++k) visit(bin++, std::max(species.lit_bin(*irf++).photons, 0.0));
+    for (int k = 0; k < stretch.bins_outside_irf; ++k) visit(bin++, std::max(species.bin_outside_irf().photons, 0.0));
+    for (int k = 0; k < stretch.bins_inside_irf; ++k)
+      visit(bin++, std::max(species.bin_inside_irf(*irf++).photons, 0.0));
   }
   return bin_width_ns_ / (species.yield * tau_ns);
 }
 
-double DecayModel::species(double tau_ns, std::span<double> shares) const {
-  return walk(tau_ns, [&](size_t bin, double share) { shares[bin] = share; });
+double DecayModel::species(double tau_ns, std::span<double> fractions) const {
+  return walk(tau_ns, [&](size_t bin, double photon_fraction) { fractions[bin] = photon_fraction; });
 }
 
-double DecayModel::shape(const DecayParameters& decay, std::span<double> shares) const {
-  std::ranges::fill(shares, 0.0);
+double DecayModel::shape(const DecayParameters& decay, std::span<double> fractions) const {
+  std::ranges::fill(fractions, 0.0);
   double photons = 0;  // for an amplitude of one count per bin
   for (int k = 0; k < decay.components; ++k) {
-    exact::Species species{};
+    double_precision::Species species{};
     species.start(tables<double>(), std::log(decay.tau_ns[k]));
     const double own = decay.fraction[k] * species.yield * decay.tau_ns[k] / bin_width_ns_;
-    walk(decay.tau_ns[k], [&](size_t bin, double share) { shares[bin] += own * share; });
+    walk(decay.tau_ns[k], [&](size_t bin, double photon_fraction) { fractions[bin] += own * photon_fraction; });
     photons += own;
   }
   const double amplitude = (1 - decay.background - decay.scatter) / photons;
   const double flat = decay.background / static_cast<double>(bins());
   for (size_t bin = 0; bin < bins(); ++bin)
-    shares[bin] = amplitude * shares[bin] + flat + decay.scatter * scatter_[bin];
+    fractions[bin] = amplitude * fractions[bin] + flat + decay.scatter * scatter_[bin];
   return amplitude;
 }
 
 std::vector<double> DecayModel::shape(const DecayParameters& decay) const {
-  std::vector<double> shares(bins());
-  shape(decay, shares);
-  return shares;
+  std::vector<double> fractions(bins());
+  shape(decay, fractions);
+  return fractions;
 }
 
 }  // namespace annflim

@@ -17,13 +17,13 @@ class DecayModel {
 
   size_t bins() const { return scatter_.size(); }
 
-  /// Fills each bin's share of the photons of one lifetime.
+  /// Fills each bin's fraction of the photons of one lifetime.
   /// Returns the amplitude, in counts per bin, that gives one photon in the window.
-  double species(double tau_ns, std::span<double> shares) const;
+  double species(double tau_ns, std::span<double> fractions) const;
   /// The same for a whole decay, background and scattered light included.
-  double shape(const DecayParameters& decay, std::span<double> shares) const;
+  double shape(const DecayParameters& decay, std::span<double> fractions) const;
   std::vector<double> shape(const DecayParameters& decay) const;
-  /// Each bin's share of scattered light; zeros in a tail fit.
+  /// Each bin's fraction of scattered light; zeros in a tail fit.
   std::span<const double> scatter() const { return scatter_; }
 
   /// Points into this model.
@@ -39,7 +39,7 @@ class DecayModel {
             irf,
             lead_in_stretches_,
             static_cast<int>(stretches_.size()) - lead_in_stretches_,
-            lead_in_lit_bins_,
+            lead_in_irf_bins_,
             static_cast<int>(bins()),
             static_cast<Real>(bin_width_ns_),
             static_cast<Real>(period_bins_),
@@ -56,7 +56,7 @@ class DecayModel {
   std::vector<IrfBin<float>> float_irf_;
   std::vector<double> scatter_;
   int lead_in_stretches_ = 0;
-  int lead_in_lit_bins_ = 0;
+  int lead_in_irf_bins_ = 0;
   double bin_width_ns_;
   double period_bins_;
   double irf_in_window_ = 0;

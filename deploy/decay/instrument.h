@@ -8,6 +8,7 @@
 
 #include "deploy/core/time_axis.h"
 #include "deploy/decay/irf.h"
+#include "deploy/decay/response.h"
 #include "deploy/decay/shift_map.h"
 
 namespace annflim {
@@ -18,12 +19,6 @@ constexpr size_t kMostExcludedRanges = 16;
 struct IrfNoise {
   double count_size = 0;  ///< Of one photon; 0 where the IRF has no noise, or none that is known.
   double floor = 0;
-};
-
-/// What a sample without its label adds to one histogram.
-struct Blank {
-  std::vector<double> counts;  ///< Over all bins; empty for none.
-  double count_size = 0;       ///< What one photon of its recording adds to them.
 };
 
 /// Everything about a microscope that shapes its histograms.
@@ -44,19 +39,13 @@ struct Instrument {
   IrfNoise irf_noise;
   /// The variance by which the pulse of the calibration's own data seemed wider than the IRF.
   double broadening_ns2 = 0;
-  Blank blank;  ///< Of one pixel. It belongs to a sample, and is not stored.
-
-  bool is_excluded(size_t bin) const {
-    return std::ranges::any_of(excluded, [&](IndexRange range) { return bin >= range.begin && bin < range.end; });
-  }
-  bool has_extras() const { return !excluded.empty() || !blank.counts.empty(); }
-  /// For histograms that each sum so many pixels.
-  Instrument summing(double pixels) const {
-    Instrument sum = *this;
-    for (double& count : sum.blank.counts) count *= pixels;
-    sum.blank.count_size *= pixels;
-    return sum;
-  }
+  /// From the bins of the window to the values that are fitted.
+  Response response() const;
+  /// Where a tail fit would start, by the IRF alone.
+  size_t peak_bin() const;
+  /// Bins far finer than the pulse say no more of its time or its width, and each costs a fit as much. This widens
+  /// them, and returns the map for counts over all of the former ones.
+  Response coarsen_to_pulse();
   Interval window_ns() const { return axis.time_ns(window); }
   Instrument shifted_by(double delay_ns) const {
     Instrument moved = *this;

@@ -42,11 +42,11 @@ Irf gaussian_irf(double centre_ns, double fwhm_ns) {
   return irf;
 }
 
-IrfCurve::IrfCurve(const Irf& irf) : start_ns_(irf.start_ns), bin_width_ns_(irf.bin_width_ns), shares_(irf.counts) {
-  const double total = std::reduce(shares_.begin(), shares_.end());
-  for (double& share : shares_) share /= total;
-  const auto at = [&](ptrdiff_t bin) { return bin < 0 || bin >= std::ssize(shares_) ? 0.0 : shares_[bin]; };
-  for (ptrdiff_t edge = 0; edge <= std::ssize(shares_); ++edge) {
+IrfCurve::IrfCurve(const Irf& irf) : start_ns_(irf.start_ns), bin_width_ns_(irf.bin_width_ns), fractions_(irf.counts) {
+  const double total = std::reduce(fractions_.begin(), fractions_.end());
+  for (double& fraction : fractions_) fraction /= total;
+  const auto at = [&](ptrdiff_t bin) { return bin < 0 || bin >= std::ssize(fractions_) ? 0.0 : fractions_[bin]; };
+  for (ptrdiff_t edge = 0; edge <= std::ssize(fractions_); ++edge) {
     // The slope of the cumulative counts to fourth order, limited so that no parabola dips below zero.
     const double density = (7 * (at(edge - 1) + at(edge)) - at(edge - 2) - at(edge + 1)) / 12;
     edge_density_.push_back(std::clamp(density, 0.0, 3 * std::min(at(edge - 1), at(edge))));
@@ -58,7 +58,7 @@ std::array<double, 3> IrfCurve::moments(Interval time_ns, double end_ns, double 
   constexpr std::array kNodes{0.1127016653792583, 0.5, 0.8872983346207417};
   constexpr std::array kWeights{5.0 / 18, 8.0 / 18, 5.0 / 18};
   const double from = std::max((time_ns.low - start_ns_) / bin_width_ns_, 0.0);
-  const double to = std::min((time_ns.high - start_ns_) / bin_width_ns_, static_cast<double>(shares_.size()));
+  const double to = std::min((time_ns.high - start_ns_) / bin_width_ns_, static_cast<double>(fractions_.size()));
   std::array<double, 3> sums{};
   if (to <= from) return sums;
   for (auto bin = static_cast<size_t>(from); static_cast<double>(bin) < to; ++bin) {
@@ -66,7 +66,7 @@ std::array<double, 3> IrfCurve::moments(Interval time_ns, double end_ns, double 
     const Interval part{std::max(from - origin, 0.0), std::min(to - origin, 1.0)};
     const double left = edge_density_[bin];
     const double right = edge_density_[bin + 1];
-    const double bulge = 6 * shares_[bin] - 3 * (left + right);
+    const double bulge = 6 * fractions_[bin] - 3 * (left + right);
     for (size_t node = 0; node < kNodes.size(); ++node) {
       const double u = part.at(kNodes[node]);
       const double mass = kWeights[node] * part.span() * (left + u * (right - left + bulge * (1 - u)));

@@ -34,7 +34,7 @@ class IrfCurve {
  private:
   double start_ns_;
   double bin_width_ns_;
-  std::vector<double> shares_;
+  std::vector<double> fractions_;
   std::vector<double> edge_density_;  // per bin
 };
 

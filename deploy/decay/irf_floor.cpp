@@ -24,15 +24,16 @@ struct Plateau {
 /// The bins up to `ceiling`. Their noise comes from second differences, so a smooth flank shows none.
 Plateau plateau_below(std::span<const double> counts, double ceiling) {
   Moments level;
-  Moments bends;
+  Moments second_differences;
   for (size_t bin = 0; bin < counts.size(); ++bin) {
     if (counts[bin] > ceiling) continue;
     level.add(counts[bin]);
     if (bin >= 2 && counts[bin - 1] <= ceiling && counts[bin - 2] <= ceiling) {
-      bends.add(counts[bin] - 2 * counts[bin - 1] + counts[bin - 2]);
+      second_differences.add(counts[bin] - 2 * counts[bin - 1] + counts[bin - 2]);
     }
   }
-  return {{level.mean(), bends.count() > 0 ? bends.rms() / std::sqrt(6.0) : 0}, level.count()};
+  return {{level.mean(), second_differences.count() > 0 ? second_differences.rms() / std::sqrt(6.0) : 0},
+          level.count()};
 }
 
 /// The smallest step above the lowest value: one count, in a recording so sparse that most bins are empty.

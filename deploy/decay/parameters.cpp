@@ -61,7 +61,7 @@ void DecayParameters::sort_by_lifetime() {
   }
 }
 
-void Ranges::settle() {
+void Ranges::validate() {
   if (components < 1 || components > kMaxComponents) bad_call("--components is {}, but must be 1, 2 or 3", components);
   for (const Quantity quantity : parameters()) {
     const Interval range = of(quantity);
@@ -70,7 +70,7 @@ void Ranges::settle() {
         bad_call("--{} {} is impossible: lifetimes are in ns, from 0.0001 up", name_of(quantity), to_string(range));
       }
     } else if (!(range.low >= 0 && range.low <= range.high && range.high <= 1)) {
-      bad_call("--{} {} is impossible: it is a share, from 0 to 1", name_of(quantity), to_string(range));
+      bad_call("--{} {} is impossible: it is a fraction, from 0 to 1", name_of(quantity), to_string(range));
     }
   }
   if (background.low + scatter.high >= 1) {

@@ -15,9 +15,9 @@ namespace annflim {
 struct DecayParameters {
   int components = 2;
   std::array<double, kMaxComponents> tau_ns{};
-  std::array<double, kMaxComponents> fraction{};  ///< Shares of the amplitude; they sum to 1.
-  double background = 0;                          ///< Share of the photons in the window.
-  double scatter = 0;                             ///< Share of the photons in the window.
+  std::array<double, kMaxComponents> fraction{};  ///< Fractions of the amplitude; they sum to 1.
+  double background = 0;                          ///< Fraction of the photons in the window.
+  double scatter = 0;                             ///< Fraction of the photons in the window.
 
   static DecayParameters single(double tau_ns) { return {.components = 1, .tau_ns = {tau_ns}, .fraction = {1}}; }
 
@@ -48,7 +48,7 @@ struct Ranges {
   Interval scatter;
 
   /// Throws on ranges that no decay can have. Narrows the lifetimes' to those that ascending lifetimes can reach.
-  void settle();
+  void validate();
   /// The parameters that have a range of their own, fixed or not.
   std::vector<Quantity> parameters() const;
   /// What an estimator with these ranges reports.

@@ -12,7 +12,7 @@ struct ShiftMap {
   size_t rows = 1, columns = 1;
   std::vector<float> shift_ns;  ///< At the centres of equal blocks, row after row.
 
-  /// Bilinear, and continued to the edges. `y` and `x` are shares of the image's height and width.
+  /// Bilinear, and continued to the edges. `y` and `x` are fractions of the image's height and width.
   double at(double y, double x) const;
 };
 

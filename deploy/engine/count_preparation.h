@@ -1,40 +1,56 @@
 #pragma once
 
 #include <functional>
-#include <vector>
 
-#include "deploy/core/buffer.h"
-#include "deploy/core/counts.h"
+#include "deploy/core/estimator.h"
 #include "deploy/decay/instrument.h"
+#include "deploy/decay/parameters.h"
+#include "deploy/fit/blank.h"
 
 namespace annflim {
 
-/// Brings a blank and excluded bins to an estimator.
+/// Brings a sample's counts to an estimator, and corrects its sigmas for what that changes.
 ///
-/// A fit has them in its model, for one number of summed pixels; a sum of fewer, as at the image's edge, is topped up
-/// with the blank's mean. Any other estimator is linear in the counts at first. It gets them less the blank, with each
-/// excluded stretch interpolated from the bins beside it along the typical decay.
+/// A fit has the blank in its model, for one number of summed pixels; a sum of fewer, as at the image's edge, is topped
+/// up with the blank's mean. Any other estimator gets the counts less the blank, and so does not see its noise.
 class CountPreparation {
  public:
-  CountPreparation() = default;
-  /// `typical` covers the window, and is needed only to interpolate.
-  CountPreparation(const Instrument& instrument, bool is_modelled, double summed_pixels,
-                   std::span<const double> typical);
+  /// How many pixels each histogram sums.
+  using Summed = std::function<double(size_t histogram)>;
 
-  bool is_empty() const { return blank_.empty() && gaps_.empty(); }
-  /// `summed` tells how many pixels each histogram sums. The result lies in `buffer`, or is `counts`.
-  CountsView apply(CountsView counts, const std::function<double(size_t)>& summed, Buffer& buffer) const;
+  CountPreparation() = default;
+  /// `blank` is of one pixel, and the estimator's model has that of `modelled_pixels`.
+  CountPreparation(IndexRange window, Blank blank, double modelled_pixels)
+      : window_(window), blank_(std::move(blank)), modelled_pixels_(modelled_pixels) {}
+
+  /// For a network, which was trained on every bin. Those that the response lacks get their best linear prediction
+  /// from its rows, for decays within the ranges and of up to so many photons.
+  void predict_missing_bins(const Instrument& instrument, const Ranges& ranges, double photons);
+  /// For an estimator whose sigmas know nothing of this: measures to first order how it changes their noise, on a
+  /// typical decay's fractions of the window.
+  void measure_noise(const Estimator& estimator, std::span<const double> typical);
+
+  bool is_empty() const { return blank_.is_empty() && missing_.empty(); }
+  /// The result lies in `buffer`, or is `counts`.
+  CountsView apply(CountsView counts, const Summed& summed, Buffer& buffer) const;
+  void correct_sigmas(const MapsView& maps, size_t pixels, const Summed& summed) const;
 
  private:
-  struct Gap {
-    size_t bin;
-    IndexRange before, after;
-    float of_before, of_after;  ///< Factors for the sums of those bins.
+  /// An output's variance is that of the estimator times (of_signal + blank_photons * summed pixels / photons).
+  struct VarianceFactor {
+    Quantity quantity;
+    double of_signal, blank_photons;
   };
 
-  std::vector<double> blank_;
+  void predict(float* window) const;
+
+  IndexRange window_;
+  Blank blank_;
   double modelled_pixels_ = 0;
-  std::vector<Gap> gaps_;
+  std::vector<size_t> missing_;  ///< Bins of the window.
+  std::vector<float> amounts_;   ///< (decay, bin of the window): how much of each decay a count stands for.
+  std::vector<float> decays_;    ///< (missing bin, decay)
+  std::vector<VarianceFactor> factors_;
 };
 
 }  // namespace annflim

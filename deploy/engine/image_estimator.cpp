@@ -25,7 +25,7 @@ void ImageEstimator::fit_band(ImageJob& job, size_t first_pixel, CountsView coun
   }
 }
 
-void ImageEstimator::pool_band(ImageJob& job, const uint8_t* status, Pooling pooling) {
+void ImageEstimator::pool_band(ImageJob& job, const Status* status, Pooling pooling) {
   if (pooling.decay != nullptr) add_pixels(pooling.unbinned, status, status::kNoEstimate, job.pool, *pooling.decay);
 }
 

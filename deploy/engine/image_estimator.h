@@ -4,7 +4,7 @@
 #include <memory>
 
 #include "deploy/engine/adaptive/binner.h"
-#include "deploy/engine/gpu_estimator.h"
+#include "deploy/engine/gpu/gpu_estimator.h"
 #include "deploy/options/request.h"
 
 namespace annflim {
@@ -19,6 +19,7 @@ struct ImageJob {
   ThreadPool& pool;
   PixelFitter fitter;
   double uses_of_a_photon = 1;  ///< In so many pixels' histograms does binning count it.
+  Buffer prepared;              ///< For CountPreparation.
 
   PixelSelection selection_from(size_t first_pixel) const {
     return {pixels.min_photons, labels.mask() != nullptr ? labels.mask() + first_pixel : nullptr};
@@ -64,7 +65,7 @@ class ImageEstimator {
 
  protected:
   /// Adds the band's pixels that have an estimate, or will have one.
-  static void pool_band(ImageJob& job, const uint8_t* status, Pooling pooling);
+  static void pool_band(ImageJob& job, const Status* status, Pooling pooling);
 
  private:
   std::unique_ptr<const Estimator> per_pixel_;

@@ -4,9 +4,9 @@
 #include <cmath>
 
 #include "deploy/engine/adaptive/adaptive_fit.h"
-#include "deploy/engine/empty_background.h"
-#include "deploy/engine/gpu_photons.h"
-#include "deploy/engine/pixel_flags.h"
+#include "deploy/engine/gpu/gpu_photons.h"
+#include "deploy/engine/pixels/empty_background.h"
+#include "deploy/engine/pixels/pixel_flags.h"
 #include "deploy/engine/sums_fitter.h"
 #include "deploy/spatial/band_reader.h"
 #include "deploy/spatial/photon_sums.h"
@@ -50,7 +50,7 @@ std::optional<KeptPixels> fit_photons(Cube& cube, const Plan& plan, ImageJob& jo
 }  // namespace
 
 size_t count_kept(const Maps& maps) {
-  return std::ranges::count_if(maps.status(), [](uint8_t bits) { return (bits & status::kNoEstimate) == 0; });
+  return std::ranges::count_if(maps.status(), [](Status bits) { return (bits & status::kNoEstimate) == 0; });
 }
 
 void finish_fit(const Plan& plan, ImageJob& job, const BandWalk& bands, const Maps& maps) {
@@ -65,9 +65,17 @@ ImageJob job_for(const Plan& plan, PixelLabels labels, ThreadPool& pool) {
           std::pow(2 * plan.pixels.bin_radius + 1, 2)};
 }
 
-void fit_counts(CountsView counts, const Plan& plan, ImageJob& job, const Maps& maps) {
-  plan.estimator->fit_band(job, 0, counts, maps.view(), {});
-  finish_fit(plan, job, [&](const auto& visit) { visit(0, counts); }, maps);
+void fit_band(const Plan& plan, ImageJob& job, size_t first_pixel, CountsView counts,
+              const CountPreparation::Summed& summed, const MapsView& maps, Pooling pooling) {
+  plan.estimator->fit_band(job, first_pixel, plan.preparation.apply(counts, summed, job.prepared), maps, pooling);
+  plan.preparation.correct_sigmas(maps.from(first_pixel), counts.pixels, summed);
+}
+
+void fit_counts(CountsView counts, const Plan& plan, ImageJob& job, const Maps& maps, double summed_pixels) {
+  const auto summed = [&](size_t /*histogram*/) { return summed_pixels; };
+  fit_band(plan, job, 0, counts, summed, maps.view());
+  finish_fit(
+      plan, job, [&](const auto& visit) { visit(0, plan.preparation.apply(counts, summed, job.prepared)); }, maps);
 }
 
 KeptPixels keep_pixels(Cube& cube, IndexRange window, const PixelSettings& pixels, const PixelLabels& labels,
@@ -93,15 +101,13 @@ KeptPixels keep_pixels(Cube& cube, IndexRange window, const PixelSettings& pixel
 }
 
 Result fit_image(Cube& cube, const Plan& plan, const PixelLabels& labels, ThreadPool& pool, const Progress& progress) {
-  Buffer prepared;
   if (plan.pixels.pool) {
     KeptPixels kept = keep_pixels(cube, plan.instrument.window, plan.pixels, labels, pool);
     const size_t pixels = count_kept(kept.maps);
     const std::vector<float> sum(kept.decay.begin(), kept.decay.end());
-    const auto summed = [&](size_t /*histogram*/) { return static_cast<double>(pixels); };
     Maps maps(plan.outputs, 1, 1);
     ImageJob job = job_for(plan, {}, pool);
-    fit_counts(plan.preparation.apply(CountsView::of(sum, sum.size()), summed, prepared), plan, job, maps);
+    fit_counts(CountsView::of(sum, sum.size()), plan, job, maps, static_cast<double>(pixels));
     flag_outside_semicircle(maps);
     return Result::of(plan, std::move(maps), std::move(kept.decay), pixels);
   }
@@ -113,33 +119,37 @@ Result fit_image(Cube& cube, const Plan& plan, const PixelLabels& labels, Thread
   const CubeInfo& info = cube.info();
   const size_t radius = plan.pixels.bin_radius;
   const size_t band_pixels = plan.estimator->band_pixels();
-  const auto counts_of = [&](const Band& band) {
-    const auto summed = [&](size_t index) {
-      const size_t pixel = band.first_pixel + index;
+  const auto summed_in = [&](const Band& band) {
+    return [&info, radius, first = band.first_pixel](size_t index) {
+      const size_t pixel = first + index;
       return static_cast<double>(within_reach(pixel / info.width, radius, info.height).size() *
                                  within_reach(pixel % info.width, radius, info.width).size());
     };
-    return plan.preparation.apply(band.binned, summed, prepared);
   };
   ImageJob job = job_for(plan, labels, pool);
   const auto on_done = [&](size_t pixels) {
     if (progress) progress(static_cast<double>(pixels) / static_cast<double>(info.pixels()));
   };
-  const auto fit_band = [&](const Band& band, const MapsView& maps, std::vector<double>& decay) {
-    plan.estimator->fit_band(job, band.first_pixel, counts_of(band), maps, {band.raw, &decay});
+  const auto fit = [&](const Band& band, const MapsView& maps, std::vector<double>& decay) {
+    fit_band(plan, job, band.first_pixel, band.binned, summed_in(band), maps, {band.raw, &decay});
     on_done(band.first_pixel + band.raw.pixels);
   };
   std::optional<KeptPixels> of_photons = fit_photons(cube, plan, job, on_done);
-  KeptPixels kept = of_photons ? std::move(*of_photons) : walk(cube, plan.outputs, radius, band_pixels, pool, fit_band);
+  KeptPixels kept = of_photons ? std::move(*of_photons) : walk(cube, plan.outputs, radius, band_pixels, pool, fit);
   const auto walk_again = [&](const auto& visit) {
-    for_each_band(cube, radius, pool, [&](const Band& band) { visit(band.first_pixel, counts_of(band)); }, band_pixels);
+    for_each_band(
+        cube, radius, pool,
+        [&](const Band& band) {
+          visit(band.first_pixel, plan.preparation.apply(band.binned, summed_in(band), job.prepared));
+        },
+        band_pixels);
   };
   finish_fit(plan, job, walk_again, kept.maps);
   flag_outside_semicircle(kept.maps);
   const size_t pixels = count_kept(kept.maps);
-  Result fit = Result::of(plan, std::move(kept.maps), std::move(kept.decay), pixels);
-  const Brightness binned{fit.maps.value(Quantity::kPhotons), plan.summed_pixels, plan.pixels.min_photons};
-  return without_empty_background(std::move(fit), binned, cube, plan, pool);
+  Result result = Result::of(plan, std::move(kept.maps), std::move(kept.decay), pixels);
+  const Brightness binned{result.maps.value(Quantity::kPhotons), plan.summed_pixels, plan.pixels.min_photons};
+  return without_empty_background(std::move(result), binned, cube, plan, pool);
 }
 
 }  // namespace annflim

@@ -19,7 +19,10 @@ Result fit_image(Cube& cube, const Plan& plan, const PixelLabels& labels, Thread
                  const Progress& progress = {});
 
 /// Turns counts in memory into the maps of a plan: all that `bench` times.
-void fit_counts(CountsView counts, const Plan& plan, ImageJob& job, const Maps& maps);
+void fit_counts(CountsView counts, const Plan& plan, ImageJob& job, const Maps& maps, double summed_pixels);
+/// Prepares the counts of some pixels, and fits them.
+void fit_band(const Plan& plan, ImageJob& job, size_t first_pixel, CountsView counts,
+              const CountPreparation::Summed& summed, const MapsView& maps, Pooling pooling = {});
 ImageJob job_for(const Plan& plan, PixelLabels labels, ThreadPool& pool);
 /// After the last band: the estimator's own end, and the derived maps.
 void finish_fit(const Plan& plan, ImageJob& job, const BandWalk& bands, const Maps& maps);

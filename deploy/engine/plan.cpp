@@ -5,7 +5,7 @@
 
 #include "deploy/core/error.h"
 #include "deploy/core/text.h"
-#include "deploy/engine/phasor_readings.h"
+#include "deploy/engine/derived/phasor_readings.h"
 
 namespace annflim {
 namespace {
@@ -17,11 +17,11 @@ double shortest_of_several_ns(const Instrument& instrument, const SupportedFit& 
 }
 
 /// Narrows the plan to what the whole decay supports, and returns the rule for single pixels.
-std::optional<PixelSupport> follow_support(const PlanInputs& inputs, Plan& plan, Log& log) {
+std::optional<PixelLrt> follow_support(const PlanInputs& inputs, Plan& plan, Log& log) {
   const Request& request = inputs.request;
   const Method::Drops drops = inputs.method.drops;
   const SupportedFit* support = inputs.support != nullptr && inputs.support->fit.succeeded() ? inputs.support : nullptr;
-  std::optional<PixelSupport> rule;
+  std::optional<PixelLrt> rule;
   if (request.method.maps_fret() && drops == Method::Drops::kEachPixel && plan.bounds.components > 1) {
     log.note("a pixel gets one lifetime unless its data support more, so that a pure donor shows no FRET");
     rule.emplace();
@@ -38,7 +38,7 @@ std::optional<PixelSupport> follow_support(const PlanInputs& inputs, Plan& plan,
       plan.bounds = with_components(plan.bounds, drops == Method::Drops::kNothing ? 2 : support->supported);
   }
   if (drops == Method::Drops::kNothing) return rule;
-  if (inputs.method.models_extras && plan.bounds.scatter.high == 0 && fit.decay.scatter > 0) {
+  if (inputs.method.models_blank && plan.bounds.scatter.high == 0 && fit.decay.scatter > 0) {
     plan.bounds.scatter = {fit.decay.scatter, fit.decay.scatter};
     log.note("{:.2g}% of each pixel's photons are taken to have the IRF's shape, as in the pooled decay (--scatter)",
              100 * fit.decay.scatter);
@@ -50,19 +50,19 @@ std::optional<PixelSupport> follow_support(const PlanInputs& inputs, Plan& plan,
   }
 
   const double shortest_ns = shortest_of_several_ns(plan.instrument, *support);
-  const auto gain_per_photon = static_cast<float>(support->gain_per_photon);
+  const auto lrt_per_photon = static_cast<float>(support->lrt_per_photon);
   if (support->supported == 1) {
     // A pixel must gain clearly more than what made the pooled decay drop its component.
-    rule = {.least_gain = kChanceGain,
-            .least_gain_per_photon = std::max<float>(3 * gain_per_photon, kFlawResidual * kFlawResidual)};
+    rule = {.critical_value = kCriticalValue,
+            .critical_per_photon = std::max<float>(3 * lrt_per_photon, kFlawResidual * kFlawResidual)};
   } else if (!rule) {
-    rule = {.usual_gain_per_photon = gain_per_photon};
+    rule = {.usual_lrt_per_photon = lrt_per_photon};
   }
   if (request.ranges.given[Quantity::kTau1]) return rule;
   rule->scatter_ns = static_cast<float>(2 * shortest_ns);
   rule->shortest_single_ns = plan.bounds.tau_ns[0].low;
   plan.bounds.tau_ns[0].low = plan.bounds.tau_ns[0].clamp(shortest_ns);
-  plan.bounds.settle();
+  plan.bounds.validate();
   return rule;
 }
 
@@ -84,6 +84,16 @@ void note_choices(const PlanInputs& inputs, Plan& plan, Log& log) {
     log.note("{} component{} (--components), bounded by what the instrument resolves ({})", plan.bounds.components,
              plan.bounds.components == 1 ? "" : "s", flags);
   }
+}
+
+CountPreparation preparation_for(const Plan& plan, const TypicalDecay* typical) {
+  const Method& method = *plan.method;
+  CountPreparation preparation(plan.instrument.window, plan.blank, method.models_blank ? plan.summed_pixels : 0);
+  if (method.network == Method::Network::kGivesEstimates)
+    preparation.predict_missing_bins(plan.instrument, plan.bounds, plan.model->photons.high);
+  if (!method.models_blank && !preparation.is_empty())
+    preparation.measure_noise(plan.estimator->per_pixel(), DecayModel(plan.instrument).shape(typical->decay));
+  return preparation;
 }
 
 /// With sigmas where the estimator has any, and without a map of scattered light that was not asked for.
@@ -111,6 +121,7 @@ Plan make_plan(const PlanInputs& inputs, Log& log) {
             .title = std::string(method.title),
             .model = inputs.model,
             .instrument = inputs.instrument,
+            .blank = inputs.blank,
             .bounds = bounds_of_pixels(inputs, pooled),
             .pooled = pooled,
             .pixels = inputs.request.pixels,
@@ -118,24 +129,17 @@ Plan make_plan(const PlanInputs& inputs, Log& log) {
             .summed_pixels = inputs.summed_pixels};
   plan.pooled.patterns = inputs.patterns;
   if (inputs.typical != nullptr) plan.background_sigma = inputs.typical->background_sigma;
-  const std::optional<PixelSupport> support = follow_support(inputs, plan, log);
+  const std::optional<PixelLrt> support = follow_support(inputs, plan, log);
   note_choices(inputs, plan, log);
 
-  Instrument of_estimator = plan.instrument.summing(inputs.summed_pixels);
-  if (!method.models_extras) {
-    of_estimator.blank = {};
-    of_estimator.excluded.clear();
-  } else if (const auto& blank = of_estimator.blank.counts; !blank.empty() && !plan.pixels.pool) {
-    plan.pixels.min_photons +=
-        std::reduce(in_window(blank, of_estimator).begin(), in_window(blank, of_estimator).end());
-  }
-  plan.preparation = {plan.instrument, method.models_extras, inputs.summed_pixels,
-                      inputs.typical != nullptr ? inputs.typical->expected : std::vector<double>()};
+  const Blank modelled = method.models_blank ? plan.blank.times(inputs.summed_pixels) : Blank();
+  if (!plan.pixels.pool) plan.pixels.min_photons += std::reduce(modelled.counts.begin(), modelled.counts.end());
   const Ranges bounds =
       plan.estimated_components > 0 ? with_components(plan.bounds, plan.estimated_components) : plan.bounds;
   const Model* network = method.network != Method::Network::kNone ? inputs.model.get() : nullptr;
-  plan.estimator = method.make({of_estimator, bounds, inputs.request, inputs.typical, network, log, support,
-                                inputs.patterns ? &*inputs.patterns : nullptr});
+  plan.estimator = method.make({plan.instrument, modelled, bounds, inputs.request, inputs.typical, network, log,
+                                support, inputs.patterns ? &*inputs.patterns : nullptr});
+  plan.preparation = preparation_for(plan, inputs.typical);
   plan.outputs = outputs_of(plan, inputs.request.ranges);
   plan_phasor_readings(inputs.request.method, plan, log);
   for (const DerivedMap& map : derived_maps()) {
@@ -146,7 +150,7 @@ Plan make_plan(const PlanInputs& inputs, Log& log) {
   if (plan.pixels.bins_adaptively && !plan.pixels.pool)
     plan.outputs.insert(plan.outputs.end(), {{Quantity::kEffectiveRadius}, {Quantity::kRawPhotons}});
   plan.estimator->choose_device(device_for(inputs.request.device, plan.estimator->kernels(), inputs.workload),
-                                of_estimator, bounds, network, log);
+                                plan.instrument, bounds, network, log);
   return plan;
 }
 
@@ -156,6 +160,7 @@ Plan plan_phasor(const Request& request, const Plan& fit, const TypicalDecay& ty
   return make_plan({.request = own,
                     .method = phasor_method(),
                     .instrument = fit.instrument,
+                    .blank = fit.blank,
                     .typical = &typical,
                     .summed_pixels = fit.summed_pixels},
                    repeated);

@@ -4,9 +4,9 @@
 #include <string>
 
 #include "deploy/engine/count_preparation.h"
-#include "deploy/engine/derived_maps.h"
-#include "deploy/engine/gpu_payoff.h"
-#include "deploy/engine/pooled_model.h"
+#include "deploy/engine/derived/derived_maps.h"
+#include "deploy/engine/gpu/gpu_payoff.h"
+#include "deploy/engine/pooled/pooled_model.h"
 
 namespace annflim {
 
@@ -22,6 +22,7 @@ struct PlanInputs {
   const Request& request;
   const Method& method;
   Instrument instrument;  ///< With the file's drift.
+  Blank blank;            ///< Of one pixel.
   std::shared_ptr<const Model> model;
   std::optional<int> components;  ///< The calibration's.
   const TypicalDecay* typical = nullptr;
@@ -39,6 +40,7 @@ struct Plan {
   std::string title;                   ///< The method in words.
   std::shared_ptr<const Model> model;  ///< Also where it gives only the instrument.
   Instrument instrument;
+  Blank blank;  ///< Of one pixel.
   Ranges bounds;
   PooledModel pooled;
   PixelSettings pixels;
@@ -50,9 +52,9 @@ struct Plan {
   double summed_pixels = 1;
   CountPreparation preparation;
   std::vector<ComponentTrial> evidence;  ///< Where the number of components was chosen.
-  std::optional<ComponentShares> shares;
+  std::optional<ComponentFractions> fractions;
   std::optional<FretTrajectory> trajectory;
-  double background_sigma = 0;  ///< Of the share that a closed form takes every pixel to have.
+  double background_sigma = 0;  ///< Of the fraction that a closed form takes every pixel to have.
 
   /// Turns the photons of so many pooled pixels into those of one pixel of a map.
   double per_map_pixel(size_t pooled_pixels) const {

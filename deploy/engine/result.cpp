@@ -1,6 +1,7 @@
 #include "deploy/engine/result.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "deploy/engine/plan.h"
 
@@ -11,22 +12,21 @@ void MapTotals::add(const Maps& maps) {
   for (const Output& output : maps.outputs()) {
     if (output.quantity != Quantity::kAmplitude) moments[output.quantity].add(Moments(maps.value(output.quantity)));
   }
-  for (const uint8_t bits : maps.status()) ++by_status[bits];
-  for (size_t index = 0; index < by_reason.size(); ++index) {
-    const uint8_t bit = reason::kBits[index].value;
-    by_reason[index] += std::ranges::count_if(maps.reasons(), [&](uint8_t bits) { return (bits & bit) != 0; });
+  for (size_t index = 0; index < flagged.size(); ++index) {
+    const auto add_bit = [&](uint32_t count, Status bits) { return count + (bits >> index & 1U); };
+    flagged[index] += std::accumulate(maps.status().begin(), maps.status().end(), 0U, add_bit);
   }
 }
 
 Result Result::of(const Plan& plan, Maps maps, std::vector<double> decay, size_t pooled_pixels,
                   const PooledModel* model) {
-  const Instrument instrument = plan.instrument.summing(static_cast<double>(pooled_pixels));
-  SupportedFit pooled = (model != nullptr ? *model : plan.pooled).fit(instrument, decay);
+  SupportedFit pooled = (model != nullptr ? *model : plan.pooled)
+                            .fit(plan.instrument, decay, plan.blank.times(static_cast<double>(pooled_pixels)));
   for (const Quantity pattern : kPatterns) {
     const auto scaled = [&](double photons) { return static_cast<float>(photons * plan.per_map_pixel(pooled_pixels)); };
     pooled.fit.maps.view().set(pattern, 0, scaled(pooled.fit.value(pattern)), scaled(pooled.fit.sigma(pattern)));
   }
-  const PerQuantity<ErrorBudget> budget = error_budget(instrument, pooled.fit);
+  const PerQuantity<ErrorBudget> budget = error_budget(plan.instrument, pooled.fit);
   return {std::move(maps),          std::move(decay), pooled_pixels, std::move(pooled.fit),
           std::move(pooled.trials), pooled.supported, budget};
 }

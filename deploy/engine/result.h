@@ -4,8 +4,8 @@
 #include <optional>
 #include <vector>
 
-#include "deploy/core/reasons.h"
 #include "deploy/core/statistics.h"
+#include "deploy/core/status.h"
 #include "deploy/fit/component_selection.h"
 #include "deploy/fit/error_budget.h"
 
@@ -18,8 +18,7 @@ struct PooledModel;
 struct MapTotals {
   size_t pixels = 0;
   PerQuantity<Moments> moments;
-  std::array<size_t, 256> by_status{};
-  std::array<size_t, reason::kBits.size()> by_reason{};
+  std::array<size_t, status::kBits.size()> flagged{};
 
   void add(const Maps& maps);
 };

@@ -27,13 +27,11 @@ Source::Source(Input input, const Request& request, ChannelChoice choice, Log& l
       channel_(channel_in(detectors_, choice_, input_.name, log)),
       labels_(std::move(labels)),
       info_(input_.file->channels()[channel_]) {
-  if (settings_.bins && *settings_.bins != info_.bins)
-    bad_data("{} has {} bins, but --bins is {}", name(), info_.bins, *settings_.bins);
-  log.add(input_.file->remarks().notes(), input_.file->remarks().warnings());
+  log.add(input_.file->remarks().all());
   choose_frames(log);
   choose_planes(log);
   open(0, frames_, log);
-  if (!labels_) settle_labels(request.pixels.labels, log);
+  if (!labels_) resolve_labels(request.pixels.labels, log);
   if (const size_t left = info_.bins % settings_.rebin; left > 0)
     log.note("--rebin {} leaves the last {} bins over, and they are dropped", settings_.rebin, left);
   info_ = cube_->info();
@@ -68,10 +66,6 @@ void Source::choose_frames(Log& log) {
 
 void Source::choose_planes(Log& log) {
   planes_ = input_.is_selected ? std::vector<size_t>{0} : settings_.planes;
-  if (planes_.empty() && settings_.channel && detectors_.are_planes_channels()) {
-    require_channel(*settings_.channel, info_.planes, name(), "--channel");
-    planes_ = {*settings_.channel};
-  }
   if (!planes_.empty() && planes_.back() >= info_.planes)
     bad_call("--plane reaches plane {}, but the last of {} is {}; they count from 0", planes_.back(), name(),
              info_.planes - 1);
@@ -109,10 +103,10 @@ GreyImage Source::sum_photons() {
   return photons;
 }
 
-void Source::settle_labels(LabelSources sources, Log& log) {
+void Source::resolve_labels(LabelSources sources, Log& log) {
   if (sources.needs_photons()) sources.find_in(sum_photons(), name(), log);
   labels_ = std::make_shared<Labels>(std::move(sources), info_, name());
-  log.add(labels_->remarks().notes(), labels_->remarks().warnings());
+  log.add(labels_->remarks().all());
 }
 
 void Source::open(size_t plane, IndexRange frames, Log& log) {

@@ -72,7 +72,7 @@ class Source {
   void choose_planes(Log& log);
   /// Of all chosen planes and frames.
   GreyImage sum_photons();
-  void settle_labels(LabelSources sources, Log& log);
+  void resolve_labels(LabelSources sources, Log& log);
   void open(size_t plane, IndexRange frames, Log& log);
 
   Input input_;

@@ -3,16 +3,16 @@
 #include <algorithm>
 
 #include "deploy/engine/adaptive/adaptive_fit.h"
-#include "deploy/engine/montage.h"
-#include "deploy/engine/pixel_flags.h"
+#include "deploy/engine/pixels/montage.h"
+#include "deploy/engine/pixels/pixel_flags.h"
 
 namespace annflim {
 Result fit_planes(Source& source, IndexRange frames, const Plan& plan, NeighbourImages* neighbours, ThreadPool& pool,
                   const PlaneSink& sink, const Progress& progress) {
   const size_t planes = source.planes().size();
   const auto fit_plane = [&](size_t plane) {
-    const Progress of_plane = [&](double share) {
-      if (progress) progress((static_cast<double>(plane) + share) / static_cast<double>(planes));
+    const Progress of_plane = [&](double fraction) {
+      if (progress) progress((static_cast<double>(plane) + fraction) / static_cast<double>(planes));
     };
     Result fit = neighbours != nullptr
                      ? fit_adaptively(neighbours->around(source, plane, frames, plan, pool), plan, pool, of_plane)

@@ -16,16 +16,19 @@ namespace {
 
 using Weights = std::vector<double>;
 
-/// Makes each sum blind to a flat background: by what the bins before the pulse hold, or else by a fixed share.
+/// Makes each sum blind to a flat background: by what the bins before the pulse hold, or else by a fixed fraction.
 void subtract_background(const Instrument& instrument, Interval background, std::vector<Weights>& sums) {
   const IndexRange before = background.fixed() ? IndexRange() : bins_before_pulse(instrument);
   if (!background.fixed() && before.size() == 0)
     bad_call("there are no bins before the pulse to measure the background in; fix it with --background SHARE");
+  const Response response = instrument.response();
+  Weights measuring = response.coverage();
+  if (!background.fixed()) std::fill(measuring.begin() + static_cast<ptrdiff_t>(before.end), measuring.end(), 0);
+  const double per_bin = (background.fixed() ? background.low : 1) / std::reduce(measuring.begin(), measuring.end());
   for (Weights& weights : sums) {
+    weights = response.transposed(response.row_weights(weights));
     const double total = std::reduce(weights.begin(), weights.end());
-    for (size_t bin = before.begin; bin < before.end; ++bin) weights[bin] -= total / static_cast<double>(before.size());
-    if (!background.fixed()) continue;
-    for (double& weight : weights) weight -= background.low * total / static_cast<double>(weights.size());
+    for (size_t bin = 0; bin < weights.size(); ++bin) weights[bin] -= total * per_bin * measuring[bin];
   }
 }
 
@@ -54,12 +57,14 @@ std::vector<Weights> cmm_sums(const Instrument& instrument) {
 
 /// The fall from the first bin after the pulse to the last, over Simpson's integral between them.
 std::vector<Weights> iem_sums(const Instrument& instrument) {
-  const size_t bins = instrument.window.size();
-  const auto first =
-      static_cast<size_t>(std::max(std::ceil(pulse_bin(instrument) + pulse_width_bins(instrument)), 0.0));
+  const Weights coverage = instrument.response().coverage();
+  auto first = static_cast<size_t>(std::max(std::ceil(pulse_bin(instrument) + pulse_width_bins(instrument)), 0.0));
+  size_t bins = coverage.size();
+  while (first < bins && coverage[first] == 0) ++first;
+  while (first + 3 <= bins && coverage[first + (bins - 1 - first) / 2 * 2] == 0) --bins;
   if (first + 3 > bins) bad_call("iem needs 3 bins after the pulse; widen --window");
   const size_t last = first + (bins - 1 - first) / 2 * 2;
-  std::vector<Weights> sums(2, Weights(bins));
+  std::vector<Weights> sums(2, Weights(coverage.size()));
   sums[0][first] = 1;
   sums[0][last] = -1;
   for (size_t bin = first; bin <= last; ++bin)
@@ -123,7 +128,7 @@ std::vector<Weights> phasor_sums(const Instrument& instrument, const ClosedFormO
     plain[1][bin] = wave.real();
     plain[2][bin] = wave.imag();
   }
-  const LinearWeights design(instrument, options.exact_for_ns, options.bounds.background);
+  const LinearWeights design(instrument, options.unbiased_for_ns, options.bounds.background);
   const auto g = [&](double tau_ns) { return 1 / (1 + omega * omega * tau_ns * tau_ns); };
   return {design.giving([](double tau_ns) { return tau_ns; }, plain[0]),
           design.giving([&](double tau_ns) { return tau_ns * g(tau_ns); }, plain[1]),
@@ -131,7 +136,7 @@ std::vector<Weights> phasor_sums(const Instrument& instrument, const ClosedFormO
 }
 
 std::vector<Weights> bcmm_sums(const Instrument& instrument, const ClosedFormOptions& options) {
-  const LinearWeights design(instrument, options.exact_for_ns, options.bounds.background);
+  const LinearWeights design(instrument, options.unbiased_for_ns, options.bounds.background);
   std::vector<Weights> sums;
   for (const int power : {0, 1, 2, 3})
     sums.push_back(
@@ -142,7 +147,7 @@ std::vector<Weights> bcmm_sums(const Instrument& instrument, const ClosedFormOpt
 /// Fills the tables, and returns the weights of the sums and of their covariances.
 std::vector<float> prepare(const Instrument& instrument, ClosedFormOptions options, ClosedFormTables<float>& tables) {
   Ranges& bounds = options.bounds;
-  bounds.settle();
+  bounds.validate();
   if (bounds.scatter.high > 0) bad_call("a closed form cannot take --scatter into account; use --method mle");
   const Interval mean = bounds.of(Quantity::kTauMean);
   if (mean.fixed()) bad_call("--tau1 is fixed, which leaves a closed form nothing to estimate");
@@ -183,7 +188,9 @@ double phasor_omega_per_ns(const Instrument& instrument, int harmonic) {
 IndexRange bins_before_pulse(const Instrument& instrument) {
   const double end = std::min(pulse_bin(instrument) - 2 * pulse_width_bins(instrument) - 1,
                               static_cast<double>(instrument.window.size()) - 3);
-  return {0, end >= 8 ? static_cast<size_t>(end) : 0};
+  const auto bins = static_cast<size_t>(std::max(end, 0.0));
+  const Weights coverage = instrument.response().coverage();
+  return {0, std::reduce(coverage.data(), coverage.data() + bins) >= 8 ? bins : 0};
 }
 
 ClosedForm::ClosedForm(const Instrument& instrument, const ClosedFormOptions& options)

@@ -16,7 +16,7 @@ struct ClosedFormOptions {
   /// With two components, a fixed tau2 is used as known.
   Ranges bounds;
   /// The lifetimes for which `phasor` and `bcmm` are to be free of bias. The wider, the noisier.
-  std::vector<Interval> exact_for_ns;
+  std::vector<Interval> unbiased_for_ns;
   int harmonic = 1;
   bool gives_correlation = false;  ///< Of a phasor's g and s, for the sigma of what follows from both.
 };

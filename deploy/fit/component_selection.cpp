@@ -12,29 +12,29 @@
 namespace annflim {
 namespace {
 
-/// A component with this share of the photons is no flaw of the instrument, however little it gains.
-constexpr double kSubstantialShare = 0.1;
+/// A component with this fraction of the photons is no flaw of the instrument, however little it gains.
+constexpr double kSubstantialFraction = 0.1;
 /// A component that moves neither mean lifetime by this much is not worth its noise.
 constexpr double kLeastChange = 0.01;
 
 struct Trial {
-  PooledFit fit;  ///< At the instrument's shift.
-  double deviance_there;
+  PooledFit fit;          ///< At the instrument's shift.
   DecayParameters decay;  ///< These are at its own.
   double deviance, reduced_deviance, shift_ns;
 };
 
 /// The shift takes Gauss-Newton steps, until one promises less than the noise.
-Trial try_bounds(const Instrument& instrument, std::span<const double> counts, const Ranges& bounds) {
+Trial try_bounds(const Instrument& instrument, std::span<const double> counts, const Ranges& bounds,
+                 const Blank& blank) {
   constexpr int kMostSteps = 4;
   const std::span<const double> window = in_window(counts, instrument);
-  PooledFit first = fit_pooled(instrument, counts, bounds);
+  PooledFit first = fit_pooled(instrument, counts, bounds, blank);
   if (!first.succeeded()) return {std::move(first)};
-  const double deviance = poisson_deviance(instrument, window, first.expected);
-  const double per_deviance =
-      reduced_deviance(instrument, window, first.expected, free_parameters(bounds)) / std::max(deviance, 1e-30);
+  const double deviance = first.deviance;
+  const double per_deviance = reduced_deviance(instrument.response(), window, first.expected, free_parameters(bounds)) /
+                              std::max(deviance, 1e-30);
   const DecayParameters decay = first.decay;
-  Trial trial{std::move(first), deviance, decay, deviance, 0, instrument.shift_ns};
+  Trial trial{std::move(first), decay, deviance, 0, instrument.shift_ns};
 
   Instrument own = instrument;
   std::optional<PooledFit> refitted;
@@ -46,11 +46,9 @@ Trial try_bounds(const Instrument& instrument, std::span<const double> counts, c
         std::clamp(dot(shift.influence, window) - dot(shift.influence, fit.expected), -reach_ns, reach_ns);
     if (step_ns * step_ns * shift.information < trial.deviance * std::min(per_deviance, 0.02)) break;
     own.shift_ns += step_ns;
-    refitted = fit_pooled(own, counts, bounds);
-    if (!refitted->succeeded()) break;
-    const double lowered = poisson_deviance(own, window, refitted->expected);
-    if (lowered >= trial.deviance) break;
-    trial.deviance = lowered;
+    refitted = fit_pooled(own, counts, bounds, blank);
+    if (!refitted->succeeded() || refitted->deviance >= trial.deviance) break;
+    trial.deviance = refitted->deviance;
     trial.decay = refitted->decay;
     trial.shift_ns = own.shift_ns;
   }
@@ -58,48 +56,48 @@ Trial try_bounds(const Instrument& instrument, std::span<const double> counts, c
   return trial;
 }
 
-double photon_share(const DecayParameters& decay, int k) {
+double photon_fraction(const DecayParameters& decay, int k) {
   return decay.fraction[k] * decay.tau_ns[k] / decay.tau_mean_ns();
 }
 
 /// The variance of the counts over Poisson's, as in an F test. Counts that were scaled can have less than that.
 double dispersion(const Instrument& instrument, std::span<const double> window, const Trial& trial) {
   if (are_whole_numbers(window) || instrument.shift_map) return std::max(trial.reduced_deviance, 1.0);
-  const auto lit_bins = std::ranges::count_if(window, [](double count) { return count > 0; });
-  return trial.deviance / static_cast<double>(std::max<ptrdiff_t>(lit_bins, 1));
+  const auto bins_inside_irf = std::ranges::count_if(window, [](double count) { return count > 0; });
+  return trial.deviance / static_cast<double>(std::max<ptrdiff_t>(bins_inside_irf, 1));
 }
 
-Support judge(const Instrument& instrument, std::span<const double> counts, const Trial& fewer, const Trial& more,
-              double scatter_ns, double usual_gain_per_photon) {
-  if (!more.fit.succeeded()) return Support::kWithinChance;
-  const double gain = fewer.deviance - more.deviance;
+LrtOutcome judge(const Instrument& instrument, std::span<const double> counts, const Trial& fewer, const Trial& more,
+                 double scatter_ns, double usual_lrt_per_photon) {
+  if (!more.fit.succeeded()) return LrtOutcome::kWithinChance;
+  const double lrt_statistic = fewer.deviance - more.deviance;
   const DecayParameters& decay = more.decay;
   const int last = decay.components - 1;
-  const bool is_like_scatter = decay.tau_ns[0] < scatter_ns && photon_share(decay, 0) < kMostScatterShare;
-  if (gain < kChanceGain * dispersion(instrument, in_window(counts, instrument), more)) {
+  const bool is_like_scatter = decay.tau_ns[0] < scatter_ns && photon_fraction(decay, 0) < kMostScatterFraction;
+  if (lrt_statistic < kCriticalValue * dispersion(instrument, in_window(counts, instrument), more)) {
     // As for a pixel, less evidence will do where the whole image has shown the component.
-    const bool is_usual =
-        last == 1 && usual_gain_per_photon > 0 && !is_like_scatter &&
-        std::max(gain, 0.0) >=
-            std::min<double>(gain_of_usual_part(usual_gain_per_photon, more.fit.photons()), PixelSupport::kClearGain);
-    return is_usual ? Support::kSupported : Support::kWithinChance;
+    const bool is_usual = last == 1 && usual_lrt_per_photon > 0 && !is_like_scatter &&
+                          std::max(lrt_statistic, 0.0) >=
+                              std::min<double>(critical_value_of_part(usual_lrt_per_photon, more.fit.photons()),
+                                               PixelLrt::kPixelCriticalValue);
+    return is_usual ? LrtOutcome::kSupported : LrtOutcome::kWithinChance;
   }
-  if (is_like_scatter) return Support::kScatter;
+  if (is_like_scatter) return LrtOutcome::kScatter;
   if (decay.tau_ns[last] > 0.9 * instrument.window_ns().span() && !more.fit.bounds.background.fixed())
-    return Support::kBackground;
+    return LrtOutcome::kBackground;
 
-  double least_share = 1;
-  for (int k = 0; k <= last; ++k) least_share = std::min(least_share, photon_share(decay, k));
+  double least_fraction = 1;
+  for (int k = 0; k <= last; ++k) least_fraction = std::min(least_fraction, photon_fraction(decay, k));
   const double change = std::max(std::abs(decay.tau_mean_ns() / fewer.decay.tau_mean_ns() - 1),
                                  std::abs(decay.tau_intensity_ns() / fewer.decay.tau_intensity_ns() - 1));
-  const bool exceeds_flaws = gain > kFlawResidual * kFlawResidual * more.fit.photons();
-  return change >= kLeastChange && (exceeds_flaws || least_share >= kSubstantialShare) ? Support::kSupported
-                                                                                       : Support::kTooWeak;
+  const bool exceeds_flaws = lrt_statistic > kFlawResidual * kFlawResidual * more.fit.photons();
+  return change >= kLeastChange && (exceeds_flaws || least_fraction >= kSubstantialFraction) ? LrtOutcome::kSupported
+                                                                                             : LrtOutcome::kTooWeak;
 }
 
 }  // namespace
 
-std::string_view in_words(Support support) {
+std::string_view in_words(LrtOutcome support) {
   constexpr std::array<std::string_view, 5> kWords{
       "supported", "no better than chance", "too weak to tell from a flaw of the instrument",
       "too short and weak to tell from scattered light", "too long to tell from background"};
@@ -144,7 +142,7 @@ void take_fewer_components(const MapsView& fewer, int components, size_t pixel, 
 }
 
 SupportedFit fit_supported(const Instrument& instrument, std::span<const double> counts, const Ranges& bounds,
-                           SelectionRules rules) {
+                           SelectionRules rules, const Blank& blank) {
   const double scatter_ns = std::min(scatter_lifetime_ns(instrument),
                                      rules.shortest_real_ns > 0 ? rules.shortest_real_ns : instrument.axis.span_ns());
   std::vector<ComponentTrial> evidence;
@@ -153,38 +151,40 @@ SupportedFit fit_supported(const Instrument& instrument, std::span<const double>
   const auto try_all = [&](const Ranges& allowed) {
     trials.clear();
     for (int components = 1; components <= allowed.components; ++components) {
-      const Trial& trial = trials.emplace_back(try_bounds(instrument, counts, with_components(allowed, components)));
+      const Trial& trial =
+          trials.emplace_back(try_bounds(instrument, counts, with_components(allowed, components), blank));
       const Trial& fewer = trials[std::max(components - 2, 0)];
-      const Support support = components == 1
-                                  ? Support::kSupported
-                                  : judge(instrument, counts, fewer, trial, scatter_ns, rules.usual_gain_per_photon);
+      const LrtOutcome support = components == 1
+                                     ? LrtOutcome::kSupported
+                                     : judge(instrument, counts, fewer, trial, scatter_ns, rules.usual_lrt_per_photon);
       evidence.push_back({components, allowed.scatter.high > 0, trial.shift_ns, trial.reduced_deviance,
                           std::max(fewer.deviance - trial.deviance, 0.0), trial.decay.tau_mean_ns(), support});
-      if (support != Support::kSupported) return support;
+      if (support != LrtOutcome::kSupported) return support;
       supported = trials.size();
     }
-    return Support::kSupported;
+    return LrtOutcome::kSupported;
   };
-  if (try_all(bounds) == Support::kScatter && rules.drops_unsupported && instrument.irf && bounds.scatter.high == 0) {
+  if (try_all(bounds) == LrtOutcome::kScatter && rules.drops_unsupported && instrument.irf &&
+      bounds.scatter.high == 0) {
     Ranges with_scatter = bounds;
-    with_scatter.scatter = {0, std::min(4 * kMostScatterShare, (1 - bounds.background.low) / 2)};
+    with_scatter.scatter = {0, std::min(4 * kMostScatterFraction, (1 - bounds.background.low) / 2)};
     try_all(with_scatter);
   }
 
-  const double gain = std::max(trials.front().deviance_there - trials.back().deviance_there, 0.0);
-  const double gain_per_photon = gain / std::max(trials.front().fit.photons(), 1e-30);
+  const double lrt_statistic = std::max(trials.front().fit.deviance - trials.back().fit.deviance, 0.0);
+  const double lrt_per_photon = lrt_statistic / std::max(trials.front().fit.photons(), 1e-30);
   const auto has_all = [&](const Trial& trial) { return trial.fit.bounds.components == bounds.components; };
   PooledFit fit = rules.drops_unsupported  ? std::move(trials[supported - 1].fit)
                   : has_all(trials.back()) ? std::move(trials.back().fit)
-                                           : fit_pooled(instrument, counts, bounds);
+                                           : fit_pooled(instrument, counts, bounds, blank);
   std::vector<Output> outputs;
   for (const Quantity quantity : bounds.estimates()) outputs.push_back({quantity, true});
   Maps maps(outputs, 1, 1);
-  maps.copy_pixel(fit.maps, 0, 0);
+  maps.view().copy_pixel(fit.maps.view(), 0, 0);
   take_fewer_components(fit.maps.view(), fit.bounds.components, 0, maps.view());
   if (fit.succeeded() && std::cmp_less(supported, bounds.components)) maps.view().status[0] |= status::kUnresolved;
   fit.maps = std::move(maps);
-  return {std::move(fit), static_cast<int>(supported), std::move(evidence), gain_per_photon};
+  return {std::move(fit), static_cast<int>(supported), std::move(evidence), lrt_per_photon};
 }
 
 }  // namespace annflim

@@ -11,33 +11,33 @@
 // of it with hardly a photon. docs/methods.md has the rules.
 namespace annflim {
 
-/// One shorter than the IRF is wide, with less than this share of the photons, cannot be told from scattered light.
-constexpr double kMostScatterShare = 0.05;
-/// Chance lowers the deviance by this much in one fit of a thousand.
-constexpr double kChanceGain = 14;
+/// One shorter than the IRF is wide, with less than this fraction of the photons, cannot be told from scattered light.
+constexpr double kMostScatterFraction = 0.05;
+/// Of the likelihood-ratio test (LRT) for a further component, at a level of 0.001.
+constexpr double kCriticalValue = 14;
 /// The RMS relative residual that small flaws of an instrument leave.
 constexpr double kFlawResidual = 0.015;
 
 /// On a trial's last component.
-enum class Support : uint8_t { kSupported, kWithinChance, kTooWeak, kScatter, kBackground };
-std::string_view in_words(Support support);
+enum class LrtOutcome : uint8_t { kSupported, kWithinChance, kTooWeak, kScatter, kBackground };
+std::string_view in_words(LrtOutcome support);
 
 struct ComponentTrial {
   int components;
   bool has_scatter;
   double shift_ns;
   double reduced_deviance;
-  double gain;  ///< The fall in deviance from one component fewer.
+  double lrt_statistic;  ///< The fall in deviance from one component fewer.
   double tau_mean_ns;
-  Support support;
+  LrtOutcome support;
 };
 
 struct SelectionRules {
   bool drops_unsupported = true;  ///< Otherwise the fit has all components of its bounds, and is only flagged.
   double shortest_real_ns = 0;    ///< Where it is known that components this short are real; else 0.
-  /// What a second component gains in the image that the decay is a part of, where that supports one; else 0. A part
-  /// that is too dim to show it then keeps it, since its brightness would otherwise turn into lifetime.
-  double usual_gain_per_photon = 0;
+  /// The LRT statistic of a second component in the image that the decay is a part of, where that supports one; else 0.
+  /// A part that is too dim to show it then keeps it, since its brightness would otherwise turn into lifetime.
+  double usual_lrt_per_photon = 0;
 };
 
 struct SupportedFit {
@@ -45,18 +45,18 @@ struct SupportedFit {
   PooledFit fit;
   int supported = 1;
   std::vector<ComponentTrial> trials;
-  double gain_per_photon = 0;  ///< Of the most components over one, at the instrument's shift.
+  double lrt_per_photon = 0;  ///< Of the most components over one, at the instrument's shift.
 };
 
 /// Fits 1, 2... components up to those of `bounds`, each with its own shift unless the instrument's was given, and
 /// keeps the fewest that the data support. `counts` covers all bins.
 SupportedFit fit_supported(const Instrument& instrument, std::span<const double> counts, const Ranges& bounds,
-                           SelectionRules rules = {});
+                           SelectionRules rules = {}, const Blank& blank = {});
 
-/// The least gain that keeps a second component in so many photons, where it usually gains this much.
-inline double gain_of_usual_part(double usual_gain_per_photon, double photons) {
-  // The root of the gain is near normal with a sigma of 1, so this drops one such part of a hundred.
-  const double root = std::max(std::sqrt(usual_gain_per_photon * photons) - 2.3, 0.0);
+/// The least LRT statistic that keeps a second component in so many photons, where it usually is this.
+inline double critical_value_of_part(double usual_lrt_per_photon, double photons) {
+  // The statistic's root is near normal with a sigma of 1, so this drops one such part of a hundred.
+  const double root = std::max(std::sqrt(usual_lrt_per_photon * photons) - 2.3, 0.0);
   return root * root;
 }
 

@@ -10,7 +10,7 @@ namespace annflim {
 namespace {
 
 FitOptions checked(const Instrument& instrument, FitOptions options) {
-  options.bounds.settle();
+  options.bounds.validate();
   if (!instrument.irf && options.bounds.scatter.high > 0) {
     bad_call("--scatter needs an IRF, whose shape scattered light has; a tail fit has none");
   }
@@ -23,12 +23,11 @@ FitOptions checked(const Instrument& instrument, FitOptions options) {
 }
 
 template <class Real>
-std::vector<BinExtra<Real>> extras_of(const Instrument& instrument) {
+std::vector<BinExtra<Real>> extras_of(const Response& response, const Blank& blank) {
   std::vector<BinExtra<Real>> extras;
-  const std::vector<double>& blank = instrument.blank.counts;
-  for (size_t bin = instrument.window.begin; instrument.has_extras() && bin < instrument.window.end; ++bin)
-    extras.push_back(
-        {static_cast<Real>(blank.empty() ? 0 : blank[bin]), instrument.is_excluded(bin) ? Real{0} : Real{1}});
+  if (blank.is_empty() && response.rows() == response.bins()) return extras;
+  for (const double weight : response.coverage())
+    extras.push_back({static_cast<Real>(blank.at(extras.size())), static_cast<Real>(weight)});
   return extras;
 }
 
@@ -60,14 +59,14 @@ FitTables<Real> make_tables(const DecayModel& model, const FitOptions& options,
   tables.corrects_zero_background =
       options.corrects_zero_background && !bounds.background.fixed() && !bounds.tau_ns[0].fixed();
   tables.weight_by_counts = options.cost == Cost::kSquaresWeightedByCount;
-  tables.tolerance = static_cast<Real>(options.exact ? 1e-7 : 2e-3);
-  tables.max_iterations = options.exact ? 10 * options.max_iterations : options.max_iterations;
+  tables.tolerance = static_cast<Real>(options.is_double_precision ? 1e-7 : 2e-3);
+  tables.max_iterations = options.is_double_precision ? 10 * options.max_iterations : options.max_iterations;
   return tables;
 }
 
 void run(const TileFit& job) {
-  if (job.plan.options.exact) {
-    fit_exactly(job);
+  if (job.plan.options.is_double_precision) {
+    fit_in_double_precision(job);
   } else if (job.plan.options.cost == Cost::kPoisson) {
     fit_likelihood_simd(job);
   } else {
@@ -81,13 +80,13 @@ FitPlan::FitPlan(const Instrument& instrument, const FitOptions& fit_options)
     : options(checked(instrument, fit_options)),
       window(instrument.window),
       model(instrument),
-      double_extras(extras_of<double>(instrument)),
-      float_extras(extras_of<float>(instrument)),
+      double_extras(extras_of<double>(instrument.response(), options.blank)),
+      float_extras(extras_of<float>(instrument.response(), options.blank)),
       double_tables(make_tables(model, options, double_extras)),
       float_tables(make_tables(model, options, float_extras)),
       starts(model, double_tables, options.bounds.components) {
   const auto& by_amplitude = double_tables.split_by_amplitude;
-  if (!options.may_merge_bins || options.exact || shape().has_extras || shape().least_squares ||
+  if (!options.may_merge_bins || options.is_double_precision || shape().has_extras || shape().least_squares ||
       std::ranges::count(by_amplitude, true) > 0)
     return;
   const auto of_lifetimes = [&](const double* bounds) {

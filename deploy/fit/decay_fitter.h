@@ -6,6 +6,7 @@
 #include "deploy/core/estimator.h"
 #include "deploy/decay/instrument.h"
 #include "deploy/decay/parameters.h"
+#include "deploy/fit/blank.h"
 
 namespace annflim {
 
@@ -22,10 +23,11 @@ struct FitOptions {
   int max_iterations = 60;
   /// One pixel at a time in double precision, from every family of starts and to a far tighter tolerance.
   /// For pooled decays, whose millions of photons floats cannot resolve.
-  bool exact = false;
+  bool is_double_precision = false;
   /// For one lifetime by maximum likelihood: makes up for the bias that a background's bound at 0 brings.
   bool corrects_zero_background = false;
   bool may_merge_bins = true;  ///< See MergedBins.
+  Blank blank;
 };
 
 struct FitPlan;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <numeric>
 
 namespace annflim {
 namespace {
@@ -41,34 +42,17 @@ double deviance_of(double count, double expected) {
 
 }  // namespace
 
-double poisson_deviance(std::span<const double> counts, std::span<const double> expected) {
-  return poisson_deviance(Instrument(), counts, expected);
+double poisson_deviance(const Response& response, std::span<const double> counts, std::span<const double> expected) {
+  const std::vector<double> values = response(counts);
+  return std::inner_product(values.begin(), values.end(), response(expected).begin(), 0.0, std::plus(), deviance_of);
 }
 
-double poisson_deviance(const Instrument& instrument, std::span<const double> counts,
-                        std::span<const double> expected) {
-  double sum = 0;
-  for (size_t bin = 0; bin < counts.size(); ++bin) {
-    if (!instrument.is_excluded(instrument.window.begin + bin)) sum += deviance_of(counts[bin], expected[bin]);
-  }
-  return sum;
-}
-
-double expected_deviance(const Instrument& instrument, std::span<const double> expected) {
-  static const MeanDeviance mean_deviance;
-  // Counts that were aligned by a shift map are spread over three bins, whose squared shares average this.
-  constexpr double kVarianceOfAligned = 0.55;
-  double sum = 0;
-  for (size_t bin = 0; bin < expected.size(); ++bin) {
-    if (!instrument.is_excluded(instrument.window.begin + bin)) sum += mean_deviance(expected[bin]);
-  }
-  return instrument.shift_map ? kVarianceOfAligned * sum : sum;
-}
-
-double reduced_deviance(const Instrument& instrument, std::span<const double> counts, std::span<const double> expected,
+double reduced_deviance(const Response& response, std::span<const double> counts, std::span<const double> expected,
                         int parameters) {
-  const double usual = expected_deviance(instrument, expected);
-  return poisson_deviance(instrument, counts, expected) / std::max(usual - parameters, usual / 2);
+  static const MeanDeviance mean_deviance;
+  double usual = 0;
+  for (const double mean : response(expected)) usual += response.variance_over_mean * mean_deviance(mean);
+  return poisson_deviance(response, counts, expected) / std::max(usual - parameters, usual / 2);
 }
 
 bool are_whole_numbers(std::span<const double> counts) {

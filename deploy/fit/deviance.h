@@ -2,21 +2,16 @@
 
 #include <span>
 
-#include "deploy/decay/instrument.h"
+#include "deploy/decay/response.h"
 
-// The misfit of Poisson counts. Counts and expected counts cover the window.
+// The lack of fit of Poisson counts, over a response's rows. Counts and expected counts cover the window.
 namespace annflim {
 
-double poisson_deviance(std::span<const double> counts, std::span<const double> expected);
+double poisson_deviance(const Response& response, std::span<const double> counts, std::span<const double> expected);
 
-/// The same without the bins that the instrument leaves out.
-double poisson_deviance(const Instrument& instrument, std::span<const double> counts, std::span<const double> expected);
-
-/// The mean deviance of a right model. That is not the number of bins where these hold less than a few photons each.
-double expected_deviance(const Instrument& instrument, std::span<const double> expected);
-
-/// The deviance over what a right fit of so many parameters leaves.
-double reduced_deviance(const Instrument& instrument, std::span<const double> counts, std::span<const double> expected,
+/// The deviance over what a right fit of so many parameters leaves. That is not the number of rows where these hold
+/// less than a few photons each.
+double reduced_deviance(const Response& response, std::span<const double> counts, std::span<const double> expected,
                         int parameters);
 
 bool are_whole_numbers(std::span<const double> counts);

@@ -83,11 +83,8 @@ PerQuantity<ErrorBudget> error_budget(const Instrument& instrument, const Pooled
       const double taken_up = is_shift_fitted ? per_ns * dot(shift.influence, change) : 0;
       budget.irf = std::hypot(budget.irf, dot(influence, change) - taken_up);
     }
-    const Blank& blank = instrument.blank;
-    for (size_t bin = 0; !blank.counts.empty() && bin < influence.size(); ++bin) {
-      const double variance = blank.count_size * blank.counts[instrument.window.begin + bin];
-      budget.blank = std::hypot(budget.blank, influence[bin] * std::sqrt(variance));
-    }
+    for (size_t bin = 0; bin < fit.blank.counts.size(); ++bin)
+      budget.blank = std::hypot(budget.blank, influence[bin] * std::sqrt(fit.blank.count_size * fit.blank.counts[bin]));
   }
   return budgets;
 }

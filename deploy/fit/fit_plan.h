@@ -51,6 +51,6 @@ struct TileFit {
 // A file for each, since they take long to compile.
 void fit_likelihood_simd(const TileFit& job);
 void fit_least_squares_simd(const TileFit& job);
-void fit_exactly(const TileFit& job);
+void fit_in_double_precision(const TileFit& job);
 
 }  // namespace annflim

@@ -1,19 +1,14 @@
 #include "deploy/fit/joint_fit.h"
 
-#include <Eigen/Cholesky>
-#include <Eigen/Core>
 #include <algorithm>
 #include <cmath>
 
+#include "deploy/core/dense_algebra.h"
 #include "deploy/core/error.h"
-#include "deploy/fit/dense_algebra.h"
+#include "deploy/fit/levenberg_marquardt.h"
 
 namespace annflim {
 namespace {
-
-using Eigen::Index;
-using Eigen::MatrixXd;
-using Eigen::VectorXd;
 
 constexpr int kMostSteps = 50;
 constexpr double kDifferenceStep = 1e-5;
@@ -26,66 +21,46 @@ Ranges with_lifetimes(Ranges bounds, std::vector<double> tau_ns) {
   return bounds;
 }
 
-/// Half of the deviance near some lifetimes, as a function of their logarithms.
-struct Profile {
-  double deviance = 0;
-  VectorXd descent;
-  MatrixXd information;
-
-  explicit Profile(Index components)
-      : descent(VectorXd::Zero(components)), information(MatrixXd::Zero(components, components)) {}
-};
-
-Profile profile_of(const MeasuredDecay& measured, const Ranges& bounds) {
+/// The profile likelihood of one decay, as a function of the logarithms of the lifetimes that `bounds` fix.
+Quadratic profile_of(const MeasuredDecay& measured, const Ranges& bounds) {
   const Instrument& instrument = measured.instrument;
-  const Index lifetimes = bounds.components;
-  Profile profile(lifetimes);
-  const PooledFit fit = fit_pooled(instrument, measured.counts, bounds);
-  if (!fit.succeeded()) return profile;
-  const std::span<const double> counts = in_window(measured.counts, instrument);
-  profile.deviance = poisson_deviance(instrument, counts, fit.expected);
+  const auto size = static_cast<size_t>(bounds.components);
+  const PooledFit fit = fit_pooled(instrument, measured.counts, bounds, measured.blank);
+  if (!fit.succeeded()) return {0, std::vector<double>(size), std::vector<double>(size * size)};
 
-  // The Jacobian of the weighted residuals: the lifetimes, the brightness, and the other parameters within their
-  // bounds.
+  // The Jacobian: of the lifetimes, and of the brightness and the other parameters within their bounds.
   const DecayModel model(instrument);
-  const auto bins = static_cast<Index>(counts.size());
-  const auto shape_of = [&](const DecayParameters& decay) {
-    return VectorXd(VectorXd::Map(model.shape(decay).data(), bins));
-  };
-  const VectorXd shape = shape_of(fit.decay);
-  std::vector<VectorXd> columns;
-  const auto add_column = [&](Quantity quantity, double scale) {
+  const Response response = instrument.response();
+  const std::vector<double> shape = response(model.shape(fit.decay));
+  std::vector<double> of_lifetimes;
+  std::vector<double> of_others = shape;
+  const auto add_column = [&](Quantity quantity, double scale, std::vector<double>& columns) {
     DecayParameters moved = fit.decay;
     moved.set(quantity, moved.value(quantity) + scale * kDifferenceStep);
-    columns.emplace_back((shape_of(moved) - shape) * fit.decay_photons / kDifferenceStep);
+    std::ranges::transform(
+        response(model.shape(moved)), shape, std::back_inserter(columns),
+        [&](double after, double before) { return (after - before) * fit.decay_photons / kDifferenceStep; });
   };
-  for (int k = 0; k < lifetimes; ++k) add_column(lifetime_of(k), fit.decay.tau_ns[k]);
-  columns.emplace_back(shape * fit.decay_photons);
+  for (double& value : of_others) value *= fit.decay_photons;
+  for (int k = 0; k < bounds.components; ++k) add_column(lifetime_of(k), fit.decay.tau_ns[k], of_lifetimes);
   for (const Quantity quantity : bounds.parameters()) {
     const Interval range = bounds.of(quantity);
     if (fit.decay.value(quantity) > range.low + kDifferenceStep &&
         fit.decay.value(quantity) < range.high - kDifferenceStep)
-      add_column(quantity, 1);
+      add_column(quantity, 1, of_others);
   }
-  const auto size = static_cast<Index>(columns.size());
-  MatrixXd normal = 1e-6 * MatrixXd::Identity(size, size);
-  VectorXd descent = VectorXd::Zero(size);
-  for (Index bin = 0; bin < bins; ++bin) {
-    if (instrument.is_excluded(instrument.window.begin + bin) || !(fit.expected[bin] > 0)) continue;
-    for (Index row = 0; row < size; ++row) {
-      const double weighted = columns[row][bin] / fit.expected[bin];
-      descent[row] += weighted * (counts[bin] - fit.expected[bin]);
-      for (Index column = 0; column < size; ++column) normal(row, column) += weighted * columns[column][bin];
-    }
-  }
-  // Eliminates the others (Schur complement).
-  const Index others = size - lifetimes;
-  const MatrixXd followers =
-      normal.bottomRightCorner(others, others).llt().solve(normal.bottomLeftCorner(others, lifetimes));
-  profile.information =
-      normal.topLeftCorner(lifetimes, lifetimes) - normal.topRightCorner(lifetimes, others).lazyProduct(followers);
-  profile.descent = descent.head(lifetimes) - followers.transpose().lazyProduct(descent.tail(others));
-  return profile;
+  std::vector<double> weights = response(fit.expected);
+  std::vector<double> residuals = response(in_window(measured.counts, instrument));
+  std::ranges::transform(residuals, weights, residuals.begin(), std::minus());
+  for (double& weight : weights) weight = weight > 0 ? 1 / weight : 0;
+
+  // What the others can make up for tells nothing of the lifetimes (Schur complement).
+  const std::vector<double> absorbed = product(of_others, weights.size(),
+                                               solve_positive(weighted_products(of_others, weights, of_others),
+                                                              weighted_products(of_others, weights, of_lifetimes)));
+  std::ranges::transform(of_lifetimes, absorbed, of_lifetimes.begin(), std::minus());
+  return {fit.deviance / 2, weighted_products(of_lifetimes, weights, residuals),
+          weighted_products(of_lifetimes, weights, of_lifetimes)};
 }
 
 /// From the sum of the decays, which shows each component that any of them has.
@@ -97,7 +72,7 @@ std::vector<double> starting_lifetimes(std::span<const MeasuredDecay> decays, co
     std::ranges::transform(sum, decay.counts, sum.begin(), std::plus());
     ++alike;
   }
-  const PooledFit fit = fit_pooled(decays[0].instrument.summing(alike), sum, bounds);
+  const PooledFit fit = fit_pooled(decays[0].instrument, sum, bounds, decays[0].blank.times(alike));
   if (!fit.succeeded()) bad_data("the files have no decay from which to find shared lifetimes");
   std::vector<double> tau_ns(bounds.components);
   // Apart, in case that fit has merged them.
@@ -115,66 +90,52 @@ double JointFit::sigma_ns(size_t component) const {
 }
 
 JointFit fit_jointly(std::span<const MeasuredDecay> decays, const Ranges& bounds, ThreadPool& threads) {
-  const Index size = bounds.components;
-  const auto profile_at = [&](const std::vector<double>& tau_ns) {
-    std::vector<Profile> parts(decays.size(), Profile(size));
-    threads.parallel_for(decays.size(), [&](size_t index, size_t /*worker*/) {
-      parts[index] = profile_of(decays[index], with_lifetimes(bounds, tau_ns));
-    });
-    Profile sum(size);
-    for (const Profile& part : parts) {
-      sum.deviance += part.deviance;
-      sum.descent += part.descent;
-      sum.information += part.information;
-    }
-    for (Index k = 0; k < size; ++k) sum.information(k, k) += bounds.tau_ns[k].fixed() ? kCertain : 1e-2;
-    return sum;
+  const auto size = static_cast<size_t>(bounds.components);
+  const auto lifetimes_at = [&](std::vector<double> logarithms) {
+    for (size_t k = 0; k < size; ++k) logarithms[k] = bounds.tau_ns[k].clamp(std::exp(logarithms[k]));
+    return logarithms;
   };
-
-  std::vector<double> tau_ns = starting_lifetimes(decays, bounds);
-  Profile best = profile_at(tau_ns);
-  double damping = 1e-4;
-  for (int step = 0; step < kMostSteps; ++step) {
-    MatrixXd damped = best.information;
-    for (Index k = 0; k < size; ++k) {
-      const bool is_bound_active =
-          best.descent[k] < 0 ? tau_ns[k] <= bounds.tau_ns[k].low : tau_ns[k] >= bounds.tau_ns[k].high;
-      damped(k, k) = is_bound_active ? kCertain : damped(k, k) * (1 + damping);
-    }
-    const VectorXd change = damped.llt().solve(best.descent);
-    if (!(change.dot(best.descent) > 0.01)) break;
-    std::vector<double> trial = tau_ns;
-    for (Index k = 0; k < size; ++k)
-      trial[k] = bounds.tau_ns[k].clamp(trial[k] * std::exp(std::clamp(change[k], -0.5, 0.5)));
-    std::ranges::sort(trial);
-    Profile there = profile_at(trial);
-    const bool is_better = there.deviance < best.deviance;
-    damping = is_better ? damping / 5 : std::max(10 * damping, 0.01);
-    if (!is_better) continue;
-    tau_ns = trial;
-    best = std::move(there);
+  LevenbergMarquardt search{starting_lifetimes(decays, bounds)};
+  for (size_t k = 0; k < size; ++k) {
+    search.trial[k] = std::log(search.trial[k]);
+    search.bounds.push_back({std::log(bounds.tau_ns[k].low), std::log(bounds.tau_ns[k].high)});
   }
-  return {{tau_ns, {best.information.data(), best.information.data() + size * size}}, best.deviance};
+  std::vector<Quadratic> parts(decays.size());
+  for (int step = 0; step < kMostSteps; ++step) {
+    std::ranges::sort(search.trial);
+    threads.parallel_for(decays.size(), [&](size_t index, size_t /*worker*/) {
+      parts[index] = profile_of(decays[index], with_lifetimes(bounds, lifetimes_at(search.trial)));
+    });
+    Quadratic sum{0, std::vector<double>(size), std::vector<double>(size * size)};
+    for (const Quadratic& part : parts) {
+      sum.cost += part.cost;
+      std::ranges::transform(sum.negative_gradient, part.negative_gradient, sum.negative_gradient.begin(), std::plus());
+      std::ranges::transform(sum.curvature, part.curvature, sum.curvature.begin(), std::plus());
+    }
+    for (size_t k = 0; k < size; ++k) sum.curvature[k * size + k] += bounds.tau_ns[k].fixed() ? kCertain : 1e-2;
+    if (!(search.advance(std::move(sum)) > 0.01)) break;
+  }
+  return {{lifetimes_at(search.best), search.at_best.curvature}, 2 * search.at_best.cost};
 }
 
 PooledFit fit_with_lifetimes(const Instrument& instrument, std::span<const double> counts, const Ranges& bounds,
-                             const JointLifetimes& lifetimes) {
+                             const JointLifetimes& lifetimes, const Blank& blank) {
   constexpr double kLongestStep = 0.02;
   const size_t size = lifetimes.tau_ns.size();
-  PooledFit fit = fit_pooled(instrument, counts, with_lifetimes(bounds, lifetimes.tau_ns));
+  PooledFit fit = fit_pooled(instrument, counts, with_lifetimes(bounds, lifetimes.tau_ns), blank);
   // Each row is one sigma in a direction that is independent of the others.
   const std::vector<double> directions = inverse_cholesky(lifetimes.information, size);
   for (size_t row = 0; fit.succeeded() && row < size; ++row) {
     const auto direction = std::span(directions).subspan(row * size, size);
-    const double share = std::min(
+    const double fraction = std::min(
         kLongestStep / std::abs(std::ranges::max(direction, {}, [](double part) { return std::abs(part); })), 1.0);
     std::vector<double> tau_ns = lifetimes.tau_ns;
-    for (size_t k = 0; k < size; ++k) tau_ns[k] *= std::exp(share * direction[k]);
-    const PooledFit moved = fit_pooled(instrument, counts, with_lifetimes(bounds, tau_ns));
+    for (size_t k = 0; k < size; ++k) tau_ns[k] *= std::exp(fraction * direction[k]);
+    const PooledFit moved = fit_pooled(instrument, counts, with_lifetimes(bounds, tau_ns), blank);
     for (const Output& output : fit.maps.outputs()) {
       const Quantity quantity = output.quantity;
       const double sigma =
-          std::hypot(std::fmax(fit.sigma(quantity), 0), (moved.value(quantity) - fit.value(quantity)) / share);
+          std::hypot(std::fmax(fit.sigma(quantity), 0), (moved.value(quantity) - fit.value(quantity)) / fraction);
       fit.maps.view().set(quantity, 0, static_cast<float>(fit.value(quantity)), static_cast<float>(sigma));
     }
   }

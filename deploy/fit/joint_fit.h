@@ -9,6 +9,7 @@ namespace annflim {
 struct MeasuredDecay {
   Instrument instrument;
   std::vector<double> counts;  ///< Over all bins.
+  Blank blank;
 };
 
 struct JointFit {
@@ -24,6 +25,6 @@ JointFit fit_jointly(std::span<const MeasuredDecay> decays, const Ranges& bounds
 
 /// A fit with those lifetimes, whose sigmas include their uncertainty.
 PooledFit fit_with_lifetimes(const Instrument& instrument, std::span<const double> counts, const Ranges& bounds,
-                             const JointLifetimes& lifetimes);
+                             const JointLifetimes& lifetimes, const Blank& blank = {});
 
 }  // namespace annflim

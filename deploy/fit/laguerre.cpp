@@ -4,10 +4,10 @@
 #include <cmath>
 #include <numeric>
 
+#include "deploy/core/dense_algebra.h"
 #include "deploy/core/error.h"
 #include "deploy/core/status.h"
-#include "deploy/fit/cone_projection.h"
-#include "deploy/fit/dense_algebra.h"
+#include "deploy/fit/non_negative.h"
 
 namespace annflim {
 namespace {
@@ -112,11 +112,11 @@ LaguerreFitter::LaguerreFitter(const Instrument& instrument, const Ranges& bound
   const BasisIntegral integral(basis);
   std::vector<Vector> recorded = recorded_basis(instrument, instrument.irf.value_or(Irf()), integral);
   const double mean = std::reduce(typical.begin(), typical.end()) / static_cast<double>(bins);
-  std::vector<double> weights(bins);
+  std::vector<double> weights = instrument.response().coverage();
   std::vector<double> gram(kUnknowns * kUnknowns);
   for (size_t bin = 0; bin < bins; ++bin) {
     recorded[bin][kFunctions] = background_.fixed() ? 0 : 1 / static_cast<double>(bins);
-    weights[bin] = 1 / (typical[bin] / std::max(mean, 1e-30) + 0.05);
+    weights[bin] /= typical[bin] / std::max(mean, 1e-30) + 0.05;
     for (size_t item = 0; item < gram.size(); ++item)
       gram[item] += weights[bin] * recorded[bin][item / kUnknowns] * recorded[bin][item % kUnknowns];
   }
@@ -140,11 +140,7 @@ LaguerreFitter::LaguerreFitter(const Instrument& instrument, const Ranges& bound
   flat[kFunctions] = 1;
   background_photons_ = whitened(flat);
 
-  const auto constrain = [&](Vector row) {
-    row = whitened(row);
-    add(constraints_.emplace_back(), 1 / std::sqrt(std::inner_product(row.begin(), row.end(), row.begin(), 1e-300)),
-        row);
-  };
+  const auto constrain = [&](const Vector& row) { std::ranges::copy(whitened(row), std::back_inserter(constraints_)); };
   // The functions vary ever more slowly, so the later differences can be wider apart.
   for (size_t k = 0, step = 1; k + 3 * step < 3 * bins; k += step, step = 1 + k / 16) {
     Vector third{};
@@ -163,7 +159,8 @@ std::vector<Output> LaguerreFitter::outputs() const {
 
 size_t LaguerreFitter::scratch_bytes() const {
   return exponentials_.scratch_bytes() + Scratch::bytes_for<float>(tile_pixels() * decay_bins_) +
-         2 * Scratch::bytes_for<float>(tile_pixels());
+         2 * Scratch::bytes_for<float>(tile_pixels()) + Scratch::bytes_for<double>(constraints_.size()) +
+         non_negative_scratch_bytes(kUnknowns, constraints_.size() / kUnknowns);
 }
 
 void LaguerreFitter::fit(CountsView tile, const MapsView& maps, Scratch scratch) const {
@@ -171,6 +168,8 @@ void LaguerreFitter::fit(CountsView tile, const MapsView& maps, Scratch scratch)
   auto* backgrounds = scratch.take<float>(tile.pixels);
   MapsView of_decays = maps;
   of_decays.value[Quantity::kPhotons] = scratch.take<float>(tile.pixels);
+  const size_t constraints = constraints_.size() / kUnknowns;
+  const std::span multipliers(scratch.take<double>(constraints), constraints);
   const auto dot = [](const Vector& a, const Vector& b) {
     return std::inner_product(a.begin(), a.end(), b.begin(), 0.0);
   };
@@ -184,7 +183,8 @@ void LaguerreFitter::fit(CountsView tile, const MapsView& maps, Scratch scratch)
       for (size_t bin = 0; bin < window_.size(); ++bin)
         add(solution, counts[window_.begin + bin] - known_background, unconstrained_[bin]);
     });
-    project_on_cone<kUnknowns>(constraints_, solution);
+    // The dual of the constrained fit, whose residual is that fit's solution.
+    solve_non_negative(constraints_, solution, multipliers, 1e-7, scratch);
     float* decay = decays + pixel * decay_bins_;
     for (size_t bin = 0; bin < decay_bins_; ++bin)
       decay[bin] = static_cast<float>(std::max(dot(decay_[bin], solution), 0.0));

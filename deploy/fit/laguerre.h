@@ -32,7 +32,7 @@ class LaguerreFitter : public Estimator {
   size_t decay_bins_;
   // The unknowns are whitened, so that the least-squares cost is their distance from the unconstrained solution.
   std::vector<Vector> unconstrained_;  // for each bin of the window, what a count adds
-  std::vector<Vector> constraints_;    // unit vectors, with which a solution has no positive product
+  std::vector<double> constraints_;    // one vector after another, with which a solution has no positive product
   std::vector<Vector> decay_;          // for each bin of the deconvolved decay
   Vector background_photons_{};
   DecayFitter exponentials_;

@@ -16,15 +16,15 @@ class LinearWeights {
   LinearWeights(const Instrument& instrument, std::span<const Interval> lifetimes_ns, Interval background);
 
   /// The weights that differ least from `start`, measured by the noise that the difference adds.
-  std::vector<double> giving(const std::function<double(double tau_ns)>& wanted, std::vector<double> start) const;
+  std::vector<double> giving(const std::function<double(double tau_ns)>& wanted, std::span<const double> start) const;
 
  private:
+  Response response_;
   double bin_width_ns_;
-  Interval background_;
   std::vector<double> tau_ns_;
-  std::vector<double> photons_;              // in the window, for an amplitude of one photon per ns
-  std::vector<std::vector<double>> shapes_;  // one for each lifetime, and perhaps a flat one
-  std::vector<double> mean_shape_;
+  std::vector<double> photons_;  // in the window, for an amplitude of one photon per ns
+  std::vector<double> shapes_;   // over the rows: one for each lifetime, and perhaps a flat one
+  std::vector<double> inverse_variances_;
 };
 
 }  // namespace annflim

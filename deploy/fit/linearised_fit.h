@@ -2,13 +2,14 @@
 
 #include <vector>
 
+#include "deploy/core/dense_algebra.h"
 #include "deploy/fit/pooled_fit.h"
 
 namespace annflim {
 
 /// A pooled fit to first order: how its numbers follow a small change in the counts, or in the instrument.
-/// All vectors cover the window. With J the Jacobian and W = 1 / expected, a change d in the counts moves the
-/// parameters by (J' W J)^-1 J' W d.
+/// All vectors cover the window. With A the response, J the Jacobian of its rows and W one over their expected values,
+/// a change d in the counts moves the parameters by (J' W J)^-1 J' W A d.
 class LinearisedFit {
  public:
   /// Both must outlive it, and the fit must have succeeded.
@@ -29,18 +30,17 @@ class LinearisedFit {
   Shift shift() const;
 
  private:
-  /// W J (J' W J)^-1 gradient.
+  /// W J (J' W J)^-1 gradient, over the rows.
   std::vector<double> influence_of(std::span<const double> gradient) const;
 
   const Instrument& instrument_;
   const PooledFit& fit_;
+  Response response_;
   std::vector<double> shape_;
   std::vector<double> weights_;
   std::vector<DecayParameters> moved_;  ///< By one step in each free parameter.
   std::vector<double> jacobian_;        ///< A column for each of those steps, and a last one for the brightness.
-  std::vector<double> covariance_;
+  std::vector<double> information_;
 };
-
-double dot(std::span<const double> a, std::span<const double> b);
 
 }  // namespace annflim

@@ -49,14 +49,15 @@ class MergedEquations {
   HWY_NOINLINE NormalEquations<kSize> of(const Real* const (&groups)[kLanes]) const {
     constexpr int kProducts = kSize * (kSize + 1) / 2;
     Real totals[1 + kSize + kProducts][kLanes];
-    Real bends[kComponents][kLanes];
+    Real second_derivatives[kComponents][kLanes];
     for (size_t lane = 0; lane < kLanes; ++lane) {
-      Lane pulled_bends[kComponents]{};
-      const NormalEquations<kSize> sums = sums_of<Cost>(lane, groups[lane], pulled_bends);
-      for (int k = 0; k < kComponents; ++k) bends[k][lane] = hn::ReduceSum(Floats(), pulled_bends[k].raw);
+      Lane scored_second_derivatives[kComponents]{};
+      const NormalEquations<kSize> sums = sums_of<Cost>(lane, groups[lane], scored_second_derivatives);
+      for (int k = 0; k < kComponents; ++k)
+        second_derivatives[k][lane] = hn::ReduceSum(Floats(), scored_second_derivatives[k].raw);
       totals[0][lane] = hn::ReduceSum(Floats(), sums.cost.raw);
       ANNFLIM_UNROLL
-      for (int k = 0; k < kSize; ++k) totals[1 + k][lane] = hn::ReduceSum(Floats(), sums.descent[k].raw);
+      for (int k = 0; k < kSize; ++k) totals[1 + k][lane] = hn::ReduceSum(Floats(), sums.negative_gradient[k].raw);
       HWY_UNROLL(21)
       for (int k = 0; k < kProducts; ++k)
         totals[1 + kSize + k][lane] = hn::ReduceSum(Floats(), sums.curvature.items[k].raw);
@@ -65,22 +66,23 @@ class MergedEquations {
     equations.cost = load(totals[0]);
     for (int k = 0; k < kProducts; ++k) equations.curvature.items[k] = load(totals[1 + kSize + k]);
     for (int row = 0; row < kSize; ++row) {
-      equations.descent[row] = load(totals[1 + row]) * factors_[row];
+      equations.negative_gradient[row] = load(totals[1 + row]) * factors_[row];
       for (int k = 0; k <= row; ++k) equations.curvature.at(row, k) *= factors_[row] * factors_[k];
     }
-    add_second_derivatives(bends, equations.curvature);
+    add_second_derivatives(second_derivatives, equations.curvature);
     return equations;
   }
 
  private:
   /// Makes the steps Newton's, where that keeps the curvature well above zero. The mixed derivatives vanish at an
   /// optimum.
-  ANNFLIM_HOT void add_second_derivatives(const Real (&bends)[kComponents][kLanes], Symmetric<kSize>& curvature) const {
+  ANNFLIM_HOT void add_second_derivatives(const Real (&second_derivatives)[kComponents][kLanes],
+                                          Symmetric<kSize>& curvature) const {
     Symmetric<kSize> plain = curvature;
     for (int k = 0; k < kSize; ++k) plain.at(k, k) += Real(1e-2);
     Symmetric<kSize> full = plain;
     Lane change[kComponents];
-    for (int k = 0; k < kComponents; ++k) full.at(k, k) += change[k] = -2 * factors_[k] * load(bends[k]);
+    for (int k = 0; k < kComponents; ++k) full.at(k, k) += change[k] = -2 * factors_[k] * load(second_derivatives[k]);
     factorise(plain);
     factorise(full);
     Mask is_safe(true);
@@ -90,10 +92,11 @@ class MergedEquations {
 
   /// As in BinSums, the columns lack their constant factors.
   template <class Cost>
-  ANNFLIM_HOT NormalEquations<kSize> sums_of(size_t lane, const Real* counts, Lane (&pulled_bends)[kComponents]) const {
+  ANNFLIM_HOT NormalEquations<kSize> sums_of(size_t lane, const Real* counts,
+                                             Lane (&scored_second_derivatives)[kComponents]) const {
     const size_t stride = merged_.stride;
     const Real* powers[kComponents];
-    for (int k = 0; k < kComponents; ++k) powers[k] = &merged_.shares[static_cast<int>(rows_[k][lane]) * 3 * stride];
+    for (int k = 0; k < kComponents; ++k) powers[k] = &merged_.fractions[static_cast<int>(rows_[k][lane]) * 3 * stride];
     NormalEquations<kSize> sums{};
     for (size_t group = 0; group < merged_.groups(); group += kLanes) {
       Lane column[kSize];
@@ -101,12 +104,12 @@ class MergedEquations {
       ANNFLIM_UNROLL
       for (int k = kComponents - 1; k >= 0; --k) {
         const Lane offset = offsets_[k][lane];
-        const Lane bend = load(powers[k] + 2 * stride + group);
-        const Lane slope = mul_add(bend, offset, load(powers[k] + stride + group));
-        const Lane share = mul_add(slope, offset, load(powers[k] + group));
-        column[k] = mul_add(bend, offset, slope);
-        if (k + 1 < kComponents) column[L::kSplit + k] = share - shape;
-        shape = k + 1 < kComponents ? mul_add(splits_[k][lane], column[L::kSplit + k], shape) : share;
+        const Lane second = load(powers[k] + 2 * stride + group);
+        const Lane slope = mul_add(second, offset, load(powers[k] + stride + group));
+        const Lane fraction = mul_add(slope, offset, load(powers[k] + group));
+        column[k] = mul_add(second, offset, slope);
+        if (k + 1 < kComponents) column[L::kSplit + k] = fraction - shape;
+        shape = k + 1 < kComponents ? mul_add(splits_[k][lane], column[L::kSplit + k], shape) : fraction;
       }
       const Lane flat = load(&merged_.flat[group]);
       column[L::kBackground] = flat - shape;
@@ -115,7 +118,8 @@ class MergedEquations {
       add_terms(terms, column, sums);
       ANNFLIM_UNROLL
       for (int k = 0; k < kComponents; ++k)
-        pulled_bends[k] = mul_add(terms.pull, load(powers[k] + 2 * stride + group), pulled_bends[k]);
+        scored_second_derivatives[k] =
+            mul_add(terms.score, load(powers[k] + 2 * stride + group), scored_second_derivatives[k]);
     }
     return sums;
   }
@@ -130,14 +134,14 @@ class MergedEquations {
 struct PoissonDerivatives {
   ANNFLIM_HOT BinTerms operator()(Lane count, Lane expected) const {
     const BinTerms terms = PoissonCost()(count, expected);
-    return {0, terms.pull, terms.weight};
+    return {0, terms.score, terms.weight};
   }
 };
 
 struct DevianceWithInformation {
   ANNFLIM_HOT BinTerms operator()(Lane count, Lane expected) const {
     const BinTerms information = FisherInformation()(count, expected);
-    return {PoissonCost()(count, expected).cost, information.pull, information.weight};
+    return {PoissonCost()(count, expected).cost, information.score, information.weight};
   }
 };
 
@@ -147,7 +151,7 @@ struct DevianceWithInformation {
 template <class L>
 Mask write_after_last_step(const FitTables<Real>& tables, Lane (&parameters)[L::kSize], const LaneCounts counts,
                            const Symmetric<L::kSize>& curvature, const LaneMaps& place) {
-  constexpr Real kMostGain = 0.04;  // a fifth of a sigma
+  constexpr Real kMostReduction = 0.04;  // a fifth of a sigma
   const Lane photons = place.read(Quantity::kPhotons);
   const Mixture<L> before(tables, parameters);
   auto equations = place.maps.value[Quantity::kDeviance] != nullptr
@@ -156,12 +160,12 @@ Mask write_after_last_step(const FitTables<Real>& tables, Lane (&parameters)[L::
   NormalEquations<L::kSize> newton = equations;
   newton.curvature = curvature;
   BoundedSearch<L> search{};
-  const Lane gain = search.step_from(tables, parameters, newton);
-  const Mask is_short = gain < kMostGain;
+  const Lane reduction = search.step_from(tables, parameters, newton);
+  const Mask is_short = reduction < kMostReduction;
   for (int k = 0; k < L::kSize; ++k) {
     const Lane step = choose(is_short, search.trial[k] - parameters[k], 0);
-    equations.cost -= Real(0.5) * step * search.at_best.descent[k];
-    equations.descent[L::kBackground] -= equations.curvature.at(L::kBackground, k) * step;
+    equations.cost -= Real(0.5) * step * search.at_best.negative_gradient[k];
+    equations.negative_gradient[L::kBackground] -= equations.curvature.at(L::kBackground, k) * step;
     parameters[k] = choose(is_short, search.trial[k], parameters[k]);
   }
   Mixture<L> after(tables, parameters);

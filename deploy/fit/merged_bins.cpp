@@ -17,7 +17,8 @@ std::vector<int> widest_groups(std::span<const double> irf) {
   const auto bins = static_cast<int>(irf.size());
   const double peak = std::ranges::max(irf);
   const auto is_in_pulse = [&](int bin) { return irf[bin] > peak / 10; };
-  const auto pulse_bins = static_cast<int>(std::ranges::count_if(irf, [&](double share) { return share > peak / 2; }));
+  const auto pulse_bins =
+      static_cast<int>(std::ranges::count_if(irf, [&](double fraction) { return fraction > peak / 2; }));
   std::vector<int> distances(bins);
   // A window without a pulse begins soon after one.
   for (int bin = 0, since = peak > 0 ? bins : 0; bin < bins; ++bin)
@@ -36,28 +37,28 @@ MergedBins MergedBins::of(const DecayModel& model, Interval log_tau) {
   const std::vector<int> widest = widest_groups(model.scatter());
   const auto bins = static_cast<int>(model.bins());
   MergedBins merged{.first_log_tau = static_cast<float>(log_tau.low)};
-  for (int bin = 0; bin < bins;) merged.ends.push_back(bin = std::min(bin + widest[bin], bins));
+  std::vector<IndexRange> groups;
+  for (size_t bin = 0; bin < model.bins(); bin = groups.back().end) {
+    groups.push_back({bin, std::min(bin + widest[bin], model.bins())});
+    merged.ends.push_back(static_cast<int>(groups.back().end));
+  }
   if (2 * merged.groups() >= model.bins()) return {};
   merged.stride = round_up(merged.groups(), 16);
 
   std::vector<double> of_bins(bins, 1.0 / bins);
-  const auto of_groups = [&] {
-    std::vector<double> sums(merged.stride);
-    for (int group = 0, begin = 0; begin < bins; begin = merged.ends[group++])
-      sums[group] = std::reduce(of_bins.begin() + begin, of_bins.begin() + merged.ends[group]);
-    return sums;
-  };
-  std::ranges::copy(of_groups(), std::back_inserter(merged.flat));
-  const auto shares_at = [&](int row) {
+  groups.resize(merged.stride);
+  const Response merging(model.bins(), groups);
+  std::ranges::copy(merging(of_bins), std::back_inserter(merged.flat));
+  const auto fractions_at = [&](int row) {
     model.species(std::exp(log_tau.low + row * double{kLogStep}), of_bins);
-    return of_groups();
+    return merging(of_bins);
   };
-  std::vector<double> below = shares_at(-1);
-  std::vector<double> here = shares_at(0);
+  std::vector<double> below = fractions_at(-1);
+  std::vector<double> here = fractions_at(0);
   for (int row = 0; row <= log_tau.span() / kLogStep + 1; ++row) {
-    const std::vector<double> above = shares_at(row + 1);
-    merged.shares.resize(merged.shares.size() + 3 * merged.stride);
-    float* powers = &merged.shares[row * 3 * merged.stride];
+    const std::vector<double> above = fractions_at(row + 1);
+    merged.fractions.resize(merged.fractions.size() + 3 * merged.stride);
+    float* powers = &merged.fractions[row * 3 * merged.stride];
     // Products of less would be subnormal, and slow.
     for (size_t group = 0; group < merged.groups(); ++group) {
       if (here[group] < 1e-12) continue;

@@ -1,7 +1,8 @@
 #include "deploy/fit/minimise.h"
 
+#include <boost/math/tools/minima.hpp>
+#include <cmath>
 #include <limits>
-#include <numbers>
 
 namespace annflim {
 
@@ -12,18 +13,12 @@ Minimum minimise(const std::function<double(double)>& cost, Interval range, int 
     if (const double value = cost(at); value < best.value) best = {at, value};
   }
   const double step = range.span() / (points - 1);
-  Interval bracket{range.clamp(best.at - step), range.clamp(best.at + step)};
-  while (bracket.span() > tolerance) {
-    const bool go_up = best.at < bracket.at(0.5);
-    const double at = best.at + (2 - std::numbers::phi) * ((go_up ? bracket.high : bracket.low) - best.at);
-    if (const double value = cost(at); value < best.value) {
-      (go_up ? bracket.low : bracket.high) = best.at;
-      best = {at, value};
-    } else {
-      (go_up ? bracket.high : bracket.low) = at;
-    }
-  }
-  return best;
+  const Interval bracket{range.clamp(best.at - step), range.clamp(best.at + step)};
+  // Boost's tolerance is relative, so it searches around zero.
+  const auto [place, value] = boost::math::tools::brent_find_minima(
+      [&](double from_middle) { return cost(bracket.at(0.5 + from_middle)); }, -0.5, 0.5,
+      static_cast<int>(std::max(std::log2(bracket.span() / tolerance), 1.0)) + 2);
+  return value < best.value ? Minimum{bracket.at(0.5 + place), value} : best;
 }
 
 }  // namespace annflim

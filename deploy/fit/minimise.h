@@ -11,7 +11,7 @@ struct Minimum {
   double value;
 };
 
-/// Scans `points` evenly over `range`, and narrows in on the lowest by golden sections down to `tolerance`.
+/// Scans `points` evenly over `range`, and narrows in on the lowest by Brent's method down to `tolerance`.
 Minimum minimise(const std::function<double(double)>& cost, Interval range, int points, double tolerance);
 
 }  // namespace annflim

@@ -10,7 +10,7 @@ namespace annflim {
 namespace {
 
 /// Spreads the values of the fitted pixels over their places, and gives the others NaN.
-void spread(const float* packed, const uint8_t* status, size_t pixels, float* map) {
+void spread(const float* packed, const Status* status, size_t pixels, float* map) {
   for (size_t pixel = 0; pixel < pixels; ++pixel) map[pixel] = status[pixel] == 0 ? *packed++ : kNoValue;
 }
 
@@ -23,7 +23,7 @@ size_t select_pixels(CountsView counts, IndexRange window, PixelSelection select
   size_t selected = 0;
   for (size_t pixel = 0; pixel < counts.pixels; ++pixel) {
     const bool is_masked = selection.mask != nullptr && selection.mask[pixel] == 0;
-    const uint8_t reason = is_masked ? status::kMasked : photons[pixel] >= least ? 0 : status::kTooDim;
+    const Status reason = is_masked ? status::kMasked : photons[pixel] >= least ? 0 : status::kTooDim;
     maps.status[pixel] = reason;
     selected += reason == 0 ? 1 : 0;
   }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <utility>
 
 #include "deploy/core/status.h"
@@ -12,16 +13,20 @@ namespace annflim {
 
 bool PooledFit::succeeded() const { return (maps.status()[0] & status::kNoEstimate) == 0; }
 
-PooledFit fit_pooled(const Instrument& instrument, std::span<const double> counts, const Ranges& bounds) {
+PooledFit fit_pooled(const Instrument& instrument, std::span<const double> counts, const Ranges& bounds,
+                     const Blank& blank) {
   const std::vector<float> histogram(counts.begin(), counts.end());
   ThreadPool caller_only(1);
-  PooledFit fit{fit_all(DecayFitter(instrument, {.bounds = bounds, .exact = true}), instrument.window,
-                        CountsView::of(histogram, histogram.size()), caller_only)};
+  PooledFit fit{fit_all(DecayFitter(instrument, {.bounds = bounds, .is_double_precision = true, .blank = blank}),
+                        instrument.window, CountsView::of(histogram, histogram.size()), caller_only)};
   fit.bounds = bounds;
+  fit.blank = blank;
   if (!fit.succeeded()) return fit;
   fit.decay = parameters_at(fit.maps.view(), 0, bounds.components);
   fit.expected = DecayModel(instrument).shape(fit.decay);
-  fit.decay_photons = scale_to_counts(instrument, in_window(counts, instrument), fit.expected);
+  const Response response = instrument.response();
+  fit.decay_photons = scale_to_counts(response, blank, in_window(counts, instrument), fit.expected);
+  fit.deviance = poisson_deviance(response, in_window(counts, instrument), fit.expected);
   return fit;
 }
 
@@ -46,24 +51,23 @@ int free_parameters(const Ranges& bounds) {
   return 1 + static_cast<int>(std::ranges::count_if(bounds.parameters(), is_free));
 }
 
-double scale_to_counts(const Instrument& instrument, std::span<const double> counts, std::span<double> shares) {
-  const std::vector<double>& blank = instrument.blank.counts;
-  const auto blank_at = [&](size_t bin) { return blank.empty() ? 0 : blank[instrument.window.begin + bin]; };
-  // Expectation-maximisation, which without a blank is exact in one step.
-  double photons = 1;
-  for (int step = 0; step < (blank.empty() ? 1 : 200); ++step) {
+double scale_to_counts(const Response& response, const Blank& blank, std::span<const double> counts,
+                       std::span<double> fractions) {
+  const std::vector<double> values = response(counts);
+  const std::vector<double> shape = response(fractions);
+  const std::vector<double> of_blank = response(blank.counts);
+  const double recorded = std::reduce(shape.begin(), shape.end());
+  double photons = std::reduce(values.begin(), values.end()) / recorded;
+  // Expectation-maximisation.
+  for (int step = 0; !blank.is_empty() && step < 200; ++step) {
     double own = 0;
-    double share = 0;
-    for (size_t bin = 0; bin < counts.size(); ++bin) {
-      if (instrument.is_excluded(instrument.window.begin + bin)) continue;
-      const double signal = photons * shares[bin];
-      own += step > 0 && blank_at(bin) > 0 ? counts[bin] * signal / (signal + blank_at(bin)) : counts[bin];
-      share += shares[bin];
-    }
-    const double before = std::exchange(photons, own / share);
-    if (step > 0 && std::abs(photons - before) < 1e-3 * std::sqrt(photons)) break;
+    for (size_t row = 0; row < values.size(); ++row)
+      own +=
+          of_blank[row] > 0 ? values[row] * photons * shape[row] / (photons * shape[row] + of_blank[row]) : values[row];
+    const double before = std::exchange(photons, own / recorded);
+    if (std::abs(photons - before) < 1e-3 * std::sqrt(photons)) break;
   }
-  for (size_t bin = 0; bin < counts.size(); ++bin) shares[bin] = photons * shares[bin] + blank_at(bin);
+  for (size_t bin = 0; bin < fractions.size(); ++bin) fractions[bin] = photons * fractions[bin] + blank.at(bin);
   return photons;
 }
 

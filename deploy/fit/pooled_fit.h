@@ -6,6 +6,7 @@
 
 #include "deploy/core/maps.h"
 #include "deploy/decay/decay_model.h"
+#include "deploy/fit/blank.h"
 #include "deploy/fit/deviance.h"
 
 namespace annflim {
@@ -16,6 +17,8 @@ struct PooledFit {
   DecayParameters decay;
   std::vector<double> expected;  ///< The fit's counts in the window.
   Ranges bounds;
+  Blank blank;
+  double deviance = 0;
   double decay_photons = 0;  ///< Those of `expected` that are not the blank's.
   /// Of a fit of patterns, which has no decay to derive them from. The lower quantity comes first.
   std::map<std::pair<Quantity, Quantity>, double> correlations;
@@ -28,7 +31,8 @@ struct PooledFit {
 };
 
 /// `counts` covers all bins.
-PooledFit fit_pooled(const Instrument& instrument, std::span<const double> counts, const Ranges& bounds);
+PooledFit fit_pooled(const Instrument& instrument, std::span<const double> counts, const Ranges& bounds,
+                     const Blank& blank = {});
 
 /// The bounds of a fit where nobody gives any: what the instrument can resolve.
 Ranges widest_bounds(const Instrument& instrument, int components);
@@ -41,7 +45,8 @@ int free_parameters(const Ranges& bounds);
 
 /// Turns a decay's shares of the window into the counts, with the blank's, that suit `counts` best. Returns the
 /// decay's.
-double scale_to_counts(const Instrument& instrument, std::span<const double> counts, std::span<double> shares);
+double scale_to_counts(const Response& response, const Blank& blank, std::span<const double> counts,
+                       std::span<double> fractions);
 
 inline std::span<const double> in_window(std::span<const double> counts, const Instrument& instrument) {
   return counts.subspan(instrument.window.begin, instrument.window.size());

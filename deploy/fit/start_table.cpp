@@ -91,7 +91,7 @@ StartTable::StartTable(const DecayModel& model, const FitTables<double>& tables,
   for (const std::vector<double>& shape : shapes) {
     for (size_t group = 0, begin = 0; group < kGroups; begin = group_ends_[group++]) {
       const auto bins = std::span(shape).subspan(begin, group_ends_[group] - begin);
-      log_shares_.push_back(static_cast<float>(std::log(std::reduce(bins.begin(), bins.end()) + 1e-9)));
+      log_fractions_.push_back(static_cast<float>(std::log(std::reduce(bins.begin(), bins.end()) + 1e-9)));
     }
   }
 }

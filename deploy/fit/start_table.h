@@ -13,12 +13,12 @@ class StartTable {
  public:
   StartTable(const DecayModel& model, const FitTables<double>& tables, int components);
 
-  StartTables tables() const { return {group_ends_, family_size_, log_shares_.data(), parameters_.data()}; }
+  StartTables tables() const { return {group_ends_, family_size_, log_fractions_.data(), parameters_.data()}; }
 
  private:
   int family_size_;
   std::array<int, StartTables::kGroups> group_ends_{};
-  std::vector<float> log_shares_;
+  std::vector<float> log_fractions_;
   std::vector<float> parameters_;
 };
 

@@ -16,22 +16,22 @@ FitOptions with_one_component(FitOptions options, double shortest_ns) {
 
 }  // namespace
 
-bool PixelSupport::keeps(const MapsView& several, size_t pixel, float gain) const {
+bool PixelLrt::keeps(const MapsView& several, size_t pixel, float lrt_statistic) const {
   const auto value = [&](Quantity quantity) { return several.value[quantity][pixel]; };
   const float tau1_ns = value(Quantity::kTau1);
-  if (tau1_ns < scatter_ns && value(Quantity::kFraction1) * tau1_ns < kMostScatterShare * value(Quantity::kTauMean))
+  if (tau1_ns < scatter_ns && value(Quantity::kFraction1) * tau1_ns < kMostScatterFraction * value(Quantity::kTauMean))
     return false;
   const float photons = value(Quantity::kPhotons);
-  float needed = std::max(least_gain, least_gain_per_photon * photons);
-  if (usual_gain_per_photon > 0) {
-    const auto of_usual = static_cast<float>(gain_of_usual_part(usual_gain_per_photon, photons));
+  float needed = std::max(critical_value, critical_per_photon * photons);
+  if (usual_lrt_per_photon > 0) {
+    const auto of_usual = static_cast<float>(critical_value_of_part(usual_lrt_per_photon, photons));
     if (of_usual == 0) return true;
     needed = std::min(needed, of_usual);
   }
-  return !(gain < needed);
+  return !(lrt_statistic < needed);
 }
 
-SupportedComponents::SupportedComponents(const Instrument& instrument, const FitOptions& options, PixelSupport support)
+SupportedComponents::SupportedComponents(const Instrument& instrument, const FitOptions& options, PixelLrt support)
     : several_(instrument, options),
       single_(instrument, with_one_component(options, support.shortest_single_ns)),
       single_outputs_(single_.outputs()),
@@ -54,10 +54,11 @@ void SupportedComponents::fit(CountsView tile, const MapsView& maps, Scratch scr
   keep_supported_components(single, tile.pixels, several, support_);
 }
 
-void keep_supported_components(const MapsView& single, size_t pixels, const MapsView& maps, PixelSupport support) {
+void keep_supported_components(const MapsView& single, size_t pixels, const MapsView& maps, PixelLrt support) {
   for (size_t pixel = 0; pixel < pixels; ++pixel) {
-    const float gain = single.value[Quantity::kDeviance][pixel] - maps.value[Quantity::kDeviance][pixel];
-    if (std::isfinite(gain) && !support.keeps(maps, pixel, gain)) take_fewer_components(single, 1, pixel, maps);
+    const float lrt_statistic = single.value[Quantity::kDeviance][pixel] - maps.value[Quantity::kDeviance][pixel];
+    if (std::isfinite(lrt_statistic) && !support.keeps(maps, pixel, lrt_statistic))
+      take_fewer_components(single, 1, pixel, maps);
   }
 }
 

@@ -36,7 +36,7 @@ class TileFitter {
       merge_block(first);
     }
     if (merges_) search(tile_.pixels);
-    search(settle_on_merged_bins());
+    search(converge_on_merged_bins());
   }
 
   void fit_from_table() {
@@ -51,7 +51,7 @@ class TileFitter {
     size_t queued = tile_.pixels;
     for (int round = 0; round < L::kComponents && queued > 0; ++round) {
       for (size_t first = 0; first < tile_.pixels; first += kLanes) take_start(candidates[first / kLanes], first);
-      search(round == 0 ? settle_on_merged_bins() : queued);
+      search(round == 0 ? converge_on_merged_bins() : queued);
       queued = queue_doubtful();
     }
   }
@@ -60,14 +60,14 @@ class TileFitter {
     if (plan_.merged.groups() == 0) {
       for (size_t first = 0; first < tile_.pixels; first += kLanes) write_block(first);
     }
-    for (size_t first = 0; first < unsettled_.size(); first += kLanes)
-      write_scattered(unsettled_.subspan(first, std::min(kLanes, unsettled_.size() - first)));
+    for (size_t first = 0; first < unconverged_.size(); first += kLanes)
+      write_scattered(unconverged_.subspan(first, std::min(kLanes, unconverged_.size() - first)));
   }
 
  private:
   static constexpr uint32_t kIdle = ~0U;
   /// In place of the cost of a pixel whose maps are written.
-  static constexpr Real kSettled = -kUnsolved;
+  static constexpr Real kConverged = -kUnsolved;
   static constexpr Real kSameOptimum = 0.05;
   static constexpr bool kMayMerge = !L::kHasScale;
 
@@ -206,7 +206,7 @@ class TileFitter {
       Lane parameters[kSize];
       for (int k = 0; k < kSize; ++k) parameters[k] = load(solution_[k] + first);
       const Mask doubtful = is_doubtful<L>(tables_, parameters, load(converged_ + first) > 0);
-      enqueue(doubtful && load(cost_ + first) > kSettled, first, queued);
+      enqueue(doubtful && load(cost_ + first) > kConverged, first, queued);
     }
     return queued;
   }
@@ -224,21 +224,21 @@ class TileFitter {
   }
 
   /// Writes the maps of the pixels that have a clear optimum on merged bins. Returns how many others it has queued.
-  size_t settle_on_merged_bins() {
+  size_t converge_on_merged_bins() {
     if (!merges_) return tile_.pixels;
     merges_ = false;
     size_t queued = 0;
     if constexpr (kMayMerge) {
-      for (size_t first = 0; first < tile_.pixels; first += kLanes) enqueue(!settle_block(first), first, queued);
+      for (size_t first = 0; first < tile_.pixels; first += kLanes) enqueue(!converge_block(first), first, queued);
     }
-    unsettled_ = {scratch_.take<uint32_t>(FitPlan::kTilePixels), queued};
-    std::copy_n(queue_, queued, unsettled_.begin());
+    unconverged_ = {scratch_.take<uint32_t>(FitPlan::kTilePixels), queued};
+    std::copy_n(queue_, queued, unconverged_.begin());
     return queued;
   }
 
   /// Which of several optima a pixel ends at depends on its way, so such a one starts anew. The others go on from where
   /// they are.
-  Mask settle_block(size_t first) {
+  Mask converge_block(size_t first) {
     Lane parameters[kSize];
     for (int k = 0; k < kSize; ++k) parameters[k] = load(solution_[k] + first);
     const Mask is_clear = load(converged_ + first) > 0;
@@ -253,7 +253,7 @@ class TileFitter {
     const Mask is_short =
         write_after_last_step<L>(tables_, parameters, LaneCounts{counts_}, on_merged.curvature, place);
     for (int k = 0; k < kSize; ++k) store(choose(is_clear, parameters[k], load(start_[k] + first)), start_[k] + first);
-    store(choose(is_clear && is_short, kSettled, kUnsolved), cost_ + first);
+    store(choose(is_clear && is_short, kConverged, kUnsolved), cost_ + first);
     return is_clear && is_short;
   }
 
@@ -264,7 +264,7 @@ class TileFitter {
       for (size_t lane = 0; lane < kLanes; ++lane) lanes[lane] = column[pixel_of(lane)];
     };
     Real values[2][kQuantityCount][kLanes];
-    uint8_t status[kLanes];
+    Status status[kLanes];
     MapsView own{.status = status};
     for (size_t index = 0; index < kQuantityCount; ++index) {
       if (maps_.value.items[index] != nullptr)
@@ -292,7 +292,7 @@ class TileFitter {
   Real* counts_;
   Real* merged_;  ///< (pixel, group)
   uint32_t* queue_;
-  std::span<uint32_t> unsettled_;  ///< By the merged bins.
+  std::span<uint32_t> unconverged_;  ///< By the merged bins.
   Real* start_[kSize] = {};
   Real* solution_[kSize] = {};
   Real* cost_;

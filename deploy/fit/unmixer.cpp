@@ -6,6 +6,7 @@
 
 #include "deploy/core/error.h"
 #include "deploy/core/status.h"
+#include "deploy/fit/non_negative.h"
 
 namespace annflim {
 namespace {
@@ -13,7 +14,7 @@ namespace {
 constexpr int kMostTerms = kPatterns.size() + 1;
 constexpr int kMostScoringSteps = 40;
 /// The squared length of a last step, in sigmas.
-constexpr double kSettled = 1e-3;
+constexpr double kConverged = 1e-3;
 /// Photons. An empty bin of a pattern must not make a photon there impossible.
 constexpr double kLeastInBin = 0.5;
 
@@ -21,26 +22,16 @@ using TermVector = Eigen::Matrix<double, Eigen::Dynamic, 1, 0, kMostTerms>;
 using TermMatrix = Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, 0, kMostTerms, kMostTerms>;
 using Bins = Eigen::Map<Eigen::ArrayXf>;
 
-/// Non-negative least squares from the normal equations. There are so few terms that each active set is tried.
-TermVector solve_non_negative(const TermMatrix& normal, const TermVector& right) {
-  const auto terms = static_cast<unsigned>(right.size());
-  TermVector best = TermVector::Zero(terms);
-  for (unsigned held = 0; held + 1 < 1U << terms; ++held) {
-    TermMatrix reduced = normal;
-    TermVector target = right;
-    for (unsigned k = 0; k < terms; ++k) {
-      if ((held >> k & 1U) == 0) continue;
-      reduced.row(k).setZero();
-      reduced.col(k).setZero();
-      reduced(k, k) = 1;
-      target[k] = 0;
-    }
-    TermVector solution = reduced.llt().solve(target);
-    if (!(solution.minCoeff() >= 0)) continue;
-    if (held == 0) return solution;
-    if (solution.dot(right) > best.dot(right)) best = solution;
-  }
-  return best;
+/// From the normal equations, whose Cholesky factor stands for the shapes.
+TermVector non_negative_solution(const TermMatrix& normal, const TermVector& right, Scratch scratch) {
+  const Eigen::LLT<TermMatrix> factors(normal);
+  TermVector solution = factors.solve(right);
+  if (solution.minCoeff() >= 0) return solution;
+  const TermMatrix columns = factors.matrixU();
+  TermVector target = factors.matrixL().solve(right);
+  const auto terms = static_cast<size_t>(right.size());
+  solve_non_negative({columns.data(), terms * terms}, {target.data(), terms}, {solution.data(), terms}, 1e-9, scratch);
+  return solution;
 }
 
 }  // namespace
@@ -50,10 +41,10 @@ class Unmixer::Mixture {
   struct Solution {
     TermVector photons;
     TermMatrix covariance;
-    bool has_settled;
+    bool has_converged;
   };
 
-  Mixture(const Instrument& instrument, const Patterns& patterns)
+  Mixture(const Instrument& instrument, const Patterns& patterns, const Blank& blank)
       : window(instrument.window),
         species(patterns.decays.size()),
         fits_background(!patterns.background.fixed()),
@@ -61,13 +52,9 @@ class Unmixer::Mixture {
         fixed_background_(fits_background ? 0 : patterns.background.low),
         shapes_(Eigen::ArrayXXf::Constant(bins_, static_cast<Eigen::Index>(species + (fits_background ? 1 : 0)),
                                           1 / static_cast<float>(bins_))),
-        blank_(Eigen::ArrayXf::Zero(bins_)),
-        is_counted_(bins_) {
-    for (Eigen::Index bin = 0; bin < bins_; ++bin) {
-      is_counted_[bin] = instrument.is_excluded(window.begin + bin) ? 0 : 1;
-      if (!instrument.blank.counts.empty())
-        blank_[bin] = static_cast<float>(instrument.blank.counts[window.begin + bin]);
-    }
+        blank_(bins_),
+        is_counted_(Eigen::ArrayXd::Map(instrument.response().coverage().data(), bins_).cast<float>()) {
+    for (Eigen::Index bin = 0; bin < bins_; ++bin) blank_[bin] = static_cast<float>(blank.at(bin));
     for (Eigen::Index k = 0; k < static_cast<Eigen::Index>(species); ++k) {
       const Eigen::Map<const Eigen::ArrayXd> counts(&patterns.decays[k][window.begin], bins_);
       // A pattern may have been normalised.
@@ -78,7 +65,9 @@ class Unmixer::Mixture {
     require_distinct();
   }
 
-  size_t scratch_bytes() const { return 3 * Scratch::bytes_for<float>(window.size()); }
+  size_t scratch_bytes() const {
+    return 3 * Scratch::bytes_for<float>(window.size()) + non_negative_scratch_bytes(kMostTerms, kMostTerms);
+  }
 
   /// Fisher scoring, which for a linear model is iteratively reweighted least squares.
   template <class Sample>
@@ -92,7 +81,7 @@ class Unmixer::Mixture {
     Solution solution{TermVector::Constant(terms, std::max(excess.sum(), 1.0F) / static_cast<double>(terms))};
     TermMatrix normal(terms, terms);
     TermVector right(terms);
-    for (int step = 0; step < kMostScoringSteps && !solution.has_settled; ++step) {
+    for (int step = 0; step < kMostScoringSteps && !solution.has_converged; ++step) {
       expect(solution.photons, weights);
       weights = is_counted_ / weights.max(1e-12F);
       for (Eigen::Index k = 0; k < terms; ++k) {
@@ -101,11 +90,11 @@ class Unmixer::Mixture {
         for (Eigen::Index other = 0; other <= k; ++other)
           normal(k, other) = normal(other, k) = (weighted * shapes_.col(other)).sum();
       }
-      const TermVector change = solve_non_negative(normal, right) - solution.photons;
+      const TermVector change = non_negative_solution(normal, right, scratch) - solution.photons;
       // A float's rounding limits the brightest.
-      solution.has_settled = change.dot(normal * change) < kSettled + 1e-9 * solution.photons.sum();
+      solution.has_converged = change.dot(normal * change) < kConverged + 1e-9 * solution.photons.sum();
       // Whole steps can swing to and fro for a few photons.
-      solution.photons += step < 4 || solution.has_settled ? change : TermVector(change / (step < 12 ? 2 : 6));
+      solution.photons += step < 4 || solution.has_converged ? change : TermVector(change / (step < 12 ? 2 : 6));
     }
     solution.covariance = normal.llt().solve(TermMatrix::Identity(terms, terms));
     return solution;
@@ -127,7 +116,7 @@ class Unmixer::Mixture {
     if (fits_background)
       set(Quantity::kBackground, species, 1 / static_cast<double>(maps.value[Quantity::kPhotons][pixel]));
     const bool is_at_limit = solution.photons.head(static_cast<Eigen::Index>(species)).minCoeff() <= 0;
-    maps.status[pixel] = (solution.has_settled ? 0 : status::kNotConverged) | (is_at_limit ? status::kAtLimit : 0);
+    maps.status[pixel] = (solution.has_converged ? 0 : status::kNotConverged) | (is_at_limit ? status::kAtLimit : 0);
   }
 
   IndexRange window;
@@ -135,7 +124,7 @@ class Unmixer::Mixture {
   bool fits_background;
 
  private:
-  /// In an even mixture of N photons, a pattern's share has the variance (the inverse's diagonal) / N.
+  /// In an even mixture of N photons, a pattern's fraction has the variance (the inverse's diagonal) / N.
   void require_distinct() const {
     constexpr double kMostVariance = 1e4;
     const Eigen::MatrixXd scaled = (shapes_.colwise() * (is_counted_ / shapes_.rowwise().mean()).sqrt()).cast<double>();
@@ -152,8 +141,8 @@ class Unmixer::Mixture {
   Eigen::ArrayXf blank_, is_counted_;
 };
 
-Unmixer::Unmixer(const Instrument& instrument, const Patterns& patterns)
-    : mixture_(std::make_unique<Mixture>(instrument, patterns)) {}
+Unmixer::Unmixer(const Instrument& instrument, const Patterns& patterns, const Blank& blank)
+    : mixture_(std::make_unique<Mixture>(instrument, patterns, blank)) {}
 Unmixer::~Unmixer() = default;
 
 std::vector<Output> Unmixer::outputs() const {

@@ -7,7 +7,7 @@
 
 namespace annflim {
 
-/// The decays of pure species over all bins, and the share of a flat background that is added to them.
+/// The decays of pure species over all bins, and the fraction of a flat background that is added to them.
 struct Patterns {
   std::vector<std::vector<double>> decays;
   Interval background;  ///< One value, or free.
@@ -17,7 +17,7 @@ struct Patterns {
 class Unmixer : public Estimator {
  public:
   /// Throws on patterns that are too much alike to tell apart.
-  Unmixer(const Instrument& instrument, const Patterns& patterns);
+  Unmixer(const Instrument& instrument, const Patterns& patterns, const Blank& blank);
   ~Unmixer() override;
 
   std::vector<Output> outputs() const override;

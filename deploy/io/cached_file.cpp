@@ -41,13 +41,13 @@ class CachedFile : public DataFile {
       std::unique_ptr<Cube> cube = file_->open(slice, said);
       if (auto list = list_if_dim(*cube, memory_bytes_)) cube = cube_of(cube->info(), std::move(list));
       if (bytes_of(*cube) > memory_bytes_) {
-        log.add(said.notes(), said.warnings());
+        log.add(said.all());
         return cube;
       }
       make_room(bytes_of(*cube));
       kept_.push_front({slice, snapshot_of(*cube), said});
     }
-    log.add(kept_.front().said.notes(), kept_.front().said.warnings());
+    log.add(kept_.front().said.all());
     return std::make_unique<SharedCube>(kept_.front().counts);
   }
 

@@ -3,6 +3,7 @@
 #include <memory>
 #include <vector>
 
+#include "deploy/diagnostics/thresholds.h"
 #include "deploy/io/cube.h"
 
 namespace annflim {
@@ -22,9 +23,9 @@ class ClipDetector : public Cube {
 
   std::unique_ptr<Cube> cube_;
   std::vector<bool> is_scanned_;
-  double ceiling_ = 255;        ///< The largest count so far, or the lowest ceiling that there is.
-  std::vector<size_t> pixels_;  ///< That reach it.
-  size_t widest_top_ = 0;       ///< The most bins of one pixel that do.
+  double ceiling_ = threshold::kLeastClippedCount;  ///< The largest count so far, or the lowest ceiling that there is.
+  std::vector<size_t> pixels_;                      ///< That reach it.
+  size_t widest_top_ = 0;                           ///< The most bins of one pixel that do.
 };
 
 }  // namespace annflim

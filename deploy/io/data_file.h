@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "deploy/core/log.h"
+#include "deploy/diagnostics/log.h"
 #include "deploy/io/cube.h"
 
 namespace annflim {

@@ -67,7 +67,7 @@ std::string Safetensors::serialise() const {
     data.append(reinterpret_cast<const char*>(tensor.values.data()), tensor.values.size() * sizeof(float));
     header[name] = {{"dtype", "F32"}, {"shape", tensor.shape}, {"data_offsets", {begin, data.size()}}};
   }
-  std::string text = header.dump();
+  std::string text = to_text(header);
   text.resize(round_up(text.size(), 8), ' ');
   const uint64_t header_bytes = text.size();
   return std::string(reinterpret_cast<const char*>(&header_bytes), kHeaderAt) + text + data;

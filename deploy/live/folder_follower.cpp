@@ -5,7 +5,7 @@
 #include "deploy/core/text.h"
 #include "deploy/io/photons/stream_headers.h"
 #include "deploy/live/frame_source.h"
-#include "deploy/study/batch_list.h"
+#include "deploy/study/batch/batch_list.h"
 
 namespace annflim {
 namespace {
@@ -51,7 +51,7 @@ class FolderFollower : public FrameSource {
       } catch (const Error& fault) {
         if (fault.kind() == Error::Kind::kBadCall && !first_) throw;
         if (!is_last_chance) break;
-        log_.warn("left out: {}", fault.what());
+        log_.diagnose("file_failed", fault.what());
         entry.is_done = true;
       }
     }
@@ -81,7 +81,7 @@ class FolderFollower : public FrameSource {
       Entry seen{fs::file_size(path, gone), fs::last_write_time(path, gone), listed_};
       Entry& entry = entries_[path];
       if (gone || (entry.bytes == seen.bytes && entry.written == seen.written)) continue;
-      if (entry.is_done) log_.warn("{} has changed since it was taken, and is not taken again", to_utf8(path));
+      if (entry.is_done) log_.diagnose("watched_file_changed", to_utf8(path));
       seen.is_done = entry.is_done;
       entry = seen;
       newest_ = std::max(newest_, seen.written);
@@ -114,9 +114,8 @@ class FolderFollower : public FrameSource {
     frame.info.frames = data.frames().size();
     frame.file = data.name();
 
-    for (const std::string& warning : own.warnings()) log_.warn("{}", warning);
+    log_.add(first_ ? warnings_among(own.all()) : own.all());
     if (!first_) {
-      for (const std::string& note : own.notes()) log_.note("{}", note);
       first_ = info;
       channel_ = data.choice();
       // All frames are of one plane.

@@ -31,7 +31,7 @@ Frame Frame::of(Cube& cube) {
   return frame;
 }
 
-void Frame::add_to(std::vector<double>& decay, std::span<const uint8_t> outside) const {
+void Frame::add_to(std::vector<double>& decay, std::span<const Status> outside) const {
   decay.resize(info.bins);
   const PhotonCode code(info.bins);
   for (size_t y = 0; y < photons.size(); ++y) {

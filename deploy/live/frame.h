@@ -18,7 +18,7 @@ struct Frame {
   static Frame of(Cube& cube);
   double count(size_t row, size_t index) const { return counts.empty() ? 1 : counts[row][index]; }
   /// Adds the sum of its pixels, but for those that are 1 in `outside`, which may be empty.
-  void add_to(std::vector<double>& decay, std::span<const uint8_t> outside) const;
+  void add_to(std::vector<double>& decay, std::span<const Status> outside) const;
 };
 
 /// These place a pulse to a fraction of a bin.

@@ -11,7 +11,7 @@ std::string to_json(const LiveImage& image) {
             {"frames", {image.frames.begin, image.frames.end}},
             {"behind", image.is_behind},
             {"final", image.is_final}};
-  json.update(Json::parse(to_json(image.summary)));
+  json.update(parse_json(to_json(image.summary)));
   return to_text(json);
 }
 
@@ -21,7 +21,7 @@ bool ImageOutlet::add(const LiveImage& image) {
   const bool has_room = storing_.undone() <= std::max<size_t>(most_images, 1);
   storing_.wait(most_images);
   showing_.wait(most_images);
-  if (show_) showing_.push([this, image] { show_(image); });
+  showing_.push([this, image] { show_(image); });
   storing_.push([this, image] { store_(image); });
   return has_room;
 }

@@ -25,7 +25,7 @@ class ImageOutlet {
  public:
   using Visit = std::function<void(const LiveImage&)>;
 
-  /// `show` may be empty. Images that wait for either take up to `memory_bytes`.
+  ///  Images that wait for either take up to `memory_bytes`.
   ImageOutlet(Visit store, Visit show, uint64_t memory_bytes)
       : store_(std::move(store)), show_(std::move(show)), memory_bytes_(memory_bytes) {}
 

@@ -36,8 +36,7 @@ class StreamFollower : public FrameSource {
         if (!detector_ && count_photons(*photons) >= kCalibrationPhotons) choose_detector();
         if (detector_ && frames_->detectors().lowest < lowest_detector_) {
           lowest_detector_ = frames_->detectors().lowest;
-          log_.warn("a lower detector has begun to count, so fit will know this channel as number {}",
-                    *detector_ - lowest_detector_);
+          log_.diagnose("channel_renumbered", *detector_ - lowest_detector_);
         }
         held_.push_back(std::move(*photons));
       } else if (read_some()) {
@@ -76,7 +75,7 @@ class StreamFollower : public FrameSource {
     const uint64_t bytes = file_->size();
     measure();
     if (named_bytes != bytes && file_->size() == bytes) {
-      log_.warn("{} has been moved or replaced, and is followed no further", file_->name());
+      log_.diagnose("stream_replaced", file_->name());
       return true;
     }
     const double claimed = read_header_(*file_, settings_.request.data.overrides).claimed_records;
@@ -99,8 +98,8 @@ class StreamFollower : public FrameSource {
       const T3Header header = read_header_(*file_, settings_.request.data.overrides);
       const bool is_closed =
           header.claimed_records > 0 && header.claimed_records <= static_cast<double>(header.records_in(*file_));
-      if (!header.is_settled && !is_closed && !is_last_chance) return false;
-      log_.add(header.remarks.notes(), header.remarks.warnings());
+      if (!header.is_resolved && !is_closed && !is_last_chance) return false;
+      log_.add(header.remarks.all());
       records_at_ = header.records_at;
       frames_ = std::make_unique<T3Frames>(header, settings_.request.data.read_options().memory_bytes, file_->name());
       return true;
@@ -114,8 +113,7 @@ class StreamFollower : public FrameSource {
     if (is_stopped_ || was_cut_ || (file_->measure_again() == before && last_change_)) return;
     last_change_ = Clock::now();
     was_cut_ = file_->size() < before;
-    if (was_cut_)
-      log_.warn("{} has become shorter, so another recording has replaced it; that one is not followed", file_->name());
+    if (was_cut_) log_.diagnose("stream_replaced", file_->name());
   }
 
   /// Whole records only.
@@ -142,7 +140,7 @@ class StreamFollower : public FrameSource {
   double count_photons(const PhotonFrame& frame) {
     const CubeInfo info = frames_->info();
     if (!outside_) outside_ = Labels(settings_.request.pixels.labels, info, file_->name()).of_plane(0).outside();
-    const std::vector<uint8_t>& outside = *outside_;
+    const std::vector<Status>& outside = *outside_;
     const PhotonCode code(info.bins);
     for (size_t detector = 0; detector < frame.by_detector.size(); ++detector) {
       const PhotonList& rows = frame.by_detector[detector];
@@ -184,7 +182,7 @@ class StreamFollower : public FrameSource {
   std::vector<uint32_t> records_;
   std::optional<size_t> detector_;
   size_t lowest_detector_ = 0;
-  std::optional<std::vector<uint8_t>> outside_;
+  std::optional<std::vector<Status>> outside_;
   std::array<double, 64> first_photons_{};
   uint64_t tried_bytes_ = 0;
   uint64_t records_at_ = 0;

@@ -35,7 +35,7 @@ std::optional<ChannelChoice> channel_of_calibration(const Request& request) {
   return channel.identifies_detector() ? std::optional(channel) : std::nullopt;
 }
 
-std::vector<uint8_t> outside_of(const Request& request, CubeInfo frame, const std::string& name) {
+std::vector<Status> outside_of(const Request& request, CubeInfo frame, const std::string& name) {
   frame.planes = 1;
   return Labels(request.pixels.labels, frame, name).of_plane(0).outside();
 }
@@ -83,6 +83,12 @@ Watch::Watch(const std::filesystem::path& path, const Options& options, Log& log
   if (!std::filesystem::exists(path)) log.note("waiting for {} to appear", name_);
 }
 
+Attributes Watch::record_of(const Summary& summary) const {
+  Attributes record = analysis_->record(summary, log_);
+  record.set("calibration", to_json(std::span(&analysis_->calibration(), 1)));
+  return record;
+}
+
 Input Watch::input_of(FrameSum& sum) const {
   const Detectors& detectors = source_->channel().among;
   return {std::make_shared<BufferFile>(sum.info(), sum.counts(), std::vector<double>(detectors.count),
@@ -106,8 +112,10 @@ void Watch::calibrate() {
 Summary Watch::review(size_t index, const Result& fit) {
   Log own;
   const Summary summary = analysis_->review(fit, own);
-  for (const std::string& note : reviewed_ ? std::vector<std::string>() : own.notes()) log_.note("{}", note);
-  for (const std::string& warning : own.warnings()) log_.warn("image {}: {}", index, warning);
+  for (const Diagnostic& found : own.all()) {
+    if (found.is_warning() || !reviewed_)
+      log_.add(found.about(found.is_warning() ? fmt::format("image {}", index) : ""));
+  }
   reviewed_ = index;
   return summary;
 }
@@ -135,7 +143,7 @@ void Watch::fit(size_t index, bool is_final) {
                                                   is_final});
   if (!latest_file_.empty()) latest_->summary.input = latest_file_;
   if (result_ && !result_->has_begun())
-    result_->begin(fit->maps, series_values(latest_->frames, *fit), analysis_->record(latest_->summary, log_));
+    result_->begin(fit->maps, series_values(latest_->frames, *fit), record_of(latest_->summary));
   if (!outlet_->add(*latest_) && !std::exchange(has_waited_for_disk_, true))
     log_.note(
         "the disk is too slow for these maps, and now holds up the fits; store fewer (--outputs, --frames-per-image)");
@@ -201,10 +209,10 @@ Summary Watch::finish(const Listener& listener) {
 
   outlet_->finish();
   Summary summary = reviewed_ == latest_->index ? latest_->summary : review(latest_->index, *latest_->fit);
-  summary.warnings = log_.warnings();
+  summary.diagnostics = log_.all();
   analysis_->plan().estimator->report_device(log_);
   if (result_) {
-    Attributes record = analysis_->record(summary, log_);
+    Attributes record = record_of(summary);
     record.set("frames",
                fmt::format("{}:{}", latest_->frames.end - std::min(latest_->frames.end, frames_), latest_->frames.end));
     result_->finish(record);
@@ -233,9 +241,8 @@ Summary Watch::run(const Listener& listener) {
       result_->write(image.index, image.fit->maps, series_values(image.frames, *image.fit));
       if (writing_behind_.undone() == 0) writing_behind_.push([path = result_->path()] { write_behind(path); });
     }
-    listener.on_image(image);
   };
-  outlet_ = std::make_unique<ImageOutlet>(store, listener.on_fit, request_.data.read_options().memory_bytes / 4);
+  outlet_ = std::make_unique<ImageOutlet>(store, listener.on_image, request_.data.read_options().memory_bytes / 4);
   try {
     follow(listener);
     return finish(listener);

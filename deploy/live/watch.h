@@ -5,7 +5,7 @@
 #include "deploy/live/frame_source.h"
 #include "deploy/live/frame_sum.h"
 #include "deploy/live/image_outlet.h"
-#include "deploy/study/side_files.h"
+#include "deploy/study/output/side_files.h"
 
 namespace annflim {
 
@@ -13,13 +13,11 @@ namespace annflim {
 class Watch {
  public:
   struct Listener {
-    /// For each image in turn, once it is stored, on a thread that works beside the next fit.
+    /// For each image in turn, on another thread, whatever the disk does.
     std::function<void(const LiveImage&)> on_image;
     /// There is time to display the latest image.
     std::function<void(const LiveImage&)> on_pause;
     std::function<bool()> should_stop;
-    /// For each image in turn, on another thread, whatever the disk does. May be empty.
-    std::function<void(const LiveImage&)> on_fit;
   };
 
   /// Throws on settings or outputs that cannot work, before it waits for anything.
@@ -34,6 +32,7 @@ class Watch {
   bool has_ended() const { return has_ended_; }
 
  private:
+  Attributes record_of(const Summary& summary) const;
   Input input_of(FrameSum& sum) const;
   void analyse(FrameSum& sum);
   void follow(const Listener& listener);
@@ -61,7 +60,7 @@ class Watch {
   std::vector<double> first_decay_;
   std::string latest_file_;
   std::optional<size_t> reviewed_;
-  std::vector<uint8_t> outside_;  ///< Of the mask and the regions.
+  std::vector<Status> outside_;  ///< Of the mask and the regions.
   std::unique_ptr<Analysis> analysis_;
   FrameSum sum_;
   size_t frames_ = 0;

@@ -71,7 +71,7 @@ ANNFLIM_MATHS ClosedFormEstimates lifetime_from_ratio(const ClosedFormTables<Rea
   return result;
 }
 
-/// From tau1 and its share of the amplitude. The mean takes the share as it comes, since clipping would bias it.
+/// From tau1 and its fraction of the amplitude. The mean takes the fraction as it comes, since clipping would bias it.
 template <int Size>
 ANNFLIM_MATHS void set_two_lifetimes(const ClosedFormTables<Real>& tables, const WeightedSums<Size>& pixel,
                                      const Dual<Size>& tau1, const Dual<Size>& tau2, const Dual<Size>& fraction,
@@ -119,12 +119,13 @@ ANNFLIM_MATHS ClosedFormEstimates phasor(const ClosedFormTables<Real>& tables, c
                                tables.tau1_high, result.at_limit);
     const Value g1 = one / (one + omega * omega * tau1 * tau1);
     const Value g2 = one / (one + omega * omega * tau2 * tau2);
-    // The share of the photons, by projection on that chord, which also serves where tau1 had to be bounded.
+    // The fraction of the photons, by projection on that chord, which also serves where tau1 had to be bounded.
     const Value along_g = g1 - g2;
     const Value along_s = omega * (tau1 * g1 - tau2 * g2);
-    const Value share =
+    const Value photon_fraction =
         ((g - g2) * along_g + (s - omega * tau2 * g2) * along_s) / (along_g * along_g + along_s * along_s);
-    set_two_lifetimes(tables, pixel, tau1, tau2, share * tau2 / (share * tau2 + share.rest() * tau1), result);
+    set_two_lifetimes(tables, pixel, tau1, tau2,
+                      photon_fraction * tau2 / (photon_fraction * tau2 + photon_fraction.rest() * tau1), result);
   }
   result.tau_mean_ns.value = choose(pixel.can_divide_by(0), result.tau_mean_ns.value, Real(NAN));
   return result;

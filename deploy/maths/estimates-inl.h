@@ -28,7 +28,7 @@ class Uncertainty {
     } else {
       const auto equations = normal_equations(tables, mixture, counts, photons, FisherInformation());
       factors_ = equations.curvature;
-      background_score_ = equations.descent[L::kBackground];
+      background_score_ = equations.negative_gradient[L::kBackground];
       for (int k = 0; shared_information != nullptr && k < L::kComponents * (L::kComponents + 1) / 2; ++k) {
         factors_.items[k] += shared_information->items[k];
       }
@@ -39,7 +39,9 @@ class Uncertainty {
 
   /// Of a likelihood fit whose equations, with the Fisher information, are at hand.
   ANNFLIM_MATHS Uncertainty(const FitTables<Real>& tables, const NormalEquations<kSize>& equations)
-      : background_score_(equations.descent[L::kBackground]), factors_(equations.curvature), noise_(factors_) {
+      : background_score_(equations.negative_gradient[L::kBackground]),
+        factors_(equations.curvature),
+        noise_(factors_) {
     add_bounds(tables);
   }
 
@@ -65,7 +67,7 @@ class Uncertainty {
     Lane response[kSize];
     for (int k = 0; k < kSize; ++k) response[k] = k == L::kBackground ? 1 : 0;
     solve(factors_, response);
-    // More than chance gives is a misfit, which is not to be followed.
+    // More than chance gives is a lack of fit, which is not to be followed.
     constexpr Real kMostSigmas = 2.5;
     const Lane score = clamp(background_score_, -kMostSigmas / sqrt(max(response[L::kBackground], Real(1e-20))), 0);
     return clamp(response[0] * score, 0, Real(0.7));
@@ -145,7 +147,7 @@ ANNFLIM_MATHS Estimates<L::kComponents> estimates_of(const FitTables<Real>& tabl
   return estimates;
 }
 
-/// A free parameter rests on a bound that the user or the instrument set. A share of 0 is physical, not a limit.
+/// A free parameter rests on a bound that the user or the instrument set. A fraction of 0 is physical, not a limit.
 template <class L>
 ANNFLIM_MATHS Mask is_at_limit(const FitTables<Real>& tables, const Lane (&parameters)[L::kSize]) {
   Mask at_limit(false);

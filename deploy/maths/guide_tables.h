@@ -78,8 +78,8 @@ constexpr int kReachPx = 12;
 /// Weights whose squares add up to less have found no photon.
 constexpr float kLeastVariance = 1e-12F;
 constexpr float taper(float distance_px2) {
-  const float share = distance_px2 / ((kReachPx + 1) * (kReachPx + 1));
-  return share < 1 ? 1 - share * share : 0;
+  const float fraction = distance_px2 / ((kReachPx + 1) * (kReachPx + 1));
+  return fraction < 1 ? 1 - fraction * fraction : 0;
 }
 
 /// A 3 x 3 convolution of a U-Net, with zeros around the image. All but the last are followed by a leaky ReLU.

@@ -45,7 +45,7 @@ struct Mixture {
   using Value = Dual<L::kSize>;
 
   Species species[kComponents];
-  /// Each component's share of the photons of itself and all later ones; the last is 1.
+  /// Each component's fraction of the photons of itself and all later ones; the last is 1.
   Value photon_split[kComponents];
   Lane background, scatter, scale;
 

@@ -3,11 +3,11 @@
 /// What one bin adds. Costs are half of a deviance or chi-square, so that curvature is information.
 struct BinTerms {
   Lane cost;
-  Lane pull;    ///< Minus the cost's derivative by the expected count.
+  Lane score;   ///< Minus the cost's derivative by the expected count.
   Lane weight;  ///< Of the bin in the curvature.
 };
 
-/// The weight is the exact second derivative by the expected count, so shares converge as with Newton's method.
+/// The weight is the exact second derivative by the expected count, so fractions converge as with Newton's method.
 struct PoissonCost {
   ANNFLIM_HOT BinTerms operator()(Lane count, Lane expected) const {
     const Lane inverse = 1 / expected;
@@ -32,20 +32,21 @@ struct LeastSquaresCost {
 
   ANNFLIM_HOT BinTerms operator()(Lane count, Lane expected) const {
     const Lane weight = 1 / (weight_by_counts ? max(count, 1) : mean_count);
-    const Lane pull = (count - expected) * weight;
-    return {Real(0.5) * pull * (count - expected), pull, noise_of_gradient ? weight * weight * count : weight};
+    const Lane score = (count - expected) * weight;
+    return {Real(0.5) * score * (count - expected), score, noise_of_gradient ? weight * weight * count : weight};
   }
 };
 
 template <int Size>
 struct NormalEquations {
   Lane cost;
-  Lane descent[Size];  ///< Minus the gradient.
+  Lane negative_gradient[Size];  ///< Minus the gradient.
   Symmetric<Size> curvature;
 
   ANNFLIM_MATHS void take_where(Mask mask, const NormalEquations& other) {
     cost = choose(mask, other.cost, cost);
-    for (int k = 0; k < Size; ++k) descent[k] = choose(mask, other.descent[k], descent[k]);
+    for (int k = 0; k < Size; ++k)
+      negative_gradient[k] = choose(mask, other.negative_gradient[k], negative_gradient[k]);
     for (int k = 0; k < Size * (Size + 1) / 2; ++k)
       curvature.items[k] = choose(mask, other.curvature.items[k], curvature.items[k]);
   }
@@ -57,7 +58,7 @@ ANNFLIM_HOT void add_terms(const BinTerms& terms, const Lane (&column)[Size], No
   sums.cost += terms.cost;
   ANNFLIM_UNROLL
   for (int row = 0; row < Size; ++row) {
-    sums.descent[row] = mul_add(terms.pull, column[row], sums.descent[row]);
+    sums.negative_gradient[row] = mul_add(terms.score, column[row], sums.negative_gradient[row]);
     const Lane weighted = terms.weight * column[row];
     ANNFLIM_UNROLL
     for (int k = 0; k <= row; ++k) sums.curvature.at(row, k) = mul_add(weighted, column[k], sums.curvature.at(row, k));
@@ -80,11 +81,11 @@ class BinSums {
     scattered_ = total * mixture.scatter;
     for (int k = 0; k < kComponents; ++k) split_[k] = mixture.photon_split[k].value;
     sums_.cost = 0;
-    for (Lane& item : sums_.descent) item = 0;
+    for (Lane& item : sums_.negative_gradient) item = 0;
     for (Lane& item : sums_.curvature.items) item = 0;
   }
 
-  /// `irf` is the bin's share of the scattered light.
+  /// `irf` is the bin's fraction of the scattered light.
   ANNFLIM_HOT void add(int bin, Lane count, const Emission (&emissions)[kComponents], Real irf) {
     Lane column[kSize];
     Lane shape = emissions[kComponents - 1].photons;
@@ -123,7 +124,7 @@ class BinSums {
 
     NormalEquations<kSize> equations = sums_;
     for (int row = 0; row < kSize; ++row) {
-      equations.descent[row] *= factor[row];
+      equations.negative_gradient[row] *= factor[row];
       for (int k = 0; k <= row; ++k) equations.curvature.at(row, k) *= factor[row] * factor[k];
     }
     return equations;
@@ -143,7 +144,8 @@ ANNFLIM_MATHS void substitute(NormalEquations<Size>& equations, int index, const
   const NormalEquations<Size> old = equations;
   for (int row = 0; row < Size; ++row) {
     const Real own_row = row == index ? 0 : 1;
-    equations.descent[row] = own_row * old.descent[row] + quantity.by[row] * old.descent[index];
+    equations.negative_gradient[row] =
+        own_row * old.negative_gradient[row] + quantity.by[row] * old.negative_gradient[index];
     for (int k = 0; k <= row; ++k) {
       const Real own = k == index ? 0 : 1;
       equations.curvature.at(row, k) =
@@ -165,18 +167,18 @@ ANNFLIM_MATHS NormalEquations<L::kSize> normal_equations(const FitTables<Real>& 
   Emission emissions[kComponents];
 
   const Real irf_scale = decay.irf_in_window > 0 ? 1 / decay.irf_in_window : 0;
-  const IrfBin<Real>* irf = decay.irf + decay.lead_in_lit_bins;
+  const IrfBin<Real>* irf = decay.irf + decay.lead_in_irf_bins;
   int bin = 0;
   for (int index = 0; index < decay.window_stretches; ++index) {
     const Stretch stretch = decay.stretches[decay.lead_in_stretches + index];
-    for (const int end = bin + stretch.dark_bins; bin < end; ++bin) {
+    for (const int end = bin + stretch.bins_outside_irf; bin < end; ++bin) {
       ANNFLIM_UNROLL
-      for (int k = 0; k < kComponents; ++k) emissions[k] = species[k].dark_bin();
+      for (int k = 0; k < kComponents; ++k) emissions[k] = species[k].bin_outside_irf();
       sums.add(bin, counts[bin], emissions, 0);
     }
-    for (const int end = bin + stretch.lit_bins; bin < end; ++bin, ++irf) {
+    for (const int end = bin + stretch.bins_inside_irf; bin < end; ++bin, ++irf) {
       ANNFLIM_UNROLL
-      for (int k = 0; k < kComponents; ++k) emissions[k] = species[k].lit_bin(*irf);
+      for (int k = 0; k < kComponents; ++k) emissions[k] = species[k].bin_inside_irf(*irf);
       sums.add(bin, counts[bin], emissions, irf->total * irf_scale);
     }
   }

@@ -1,4 +1,4 @@
-// The per-pixel half of a global fit: with the lifetimes given, each pixel's shares are fitted and then eliminated
+// The per-pixel half of a global fit: with the lifetimes given, each pixel's fractions are fitted and then eliminated
 // from its normal equations (a Schur complement), so that the cost is linear in the pixels.
 
 /// The extras are always in the layout, and merely fixed where they are not wanted.
@@ -30,7 +30,7 @@ ANNFLIM_MATHS void fit_with_given_lifetimes(FitTables<Real> tables, const Shared
     busy = busy && !finished;
   }
   const Mask solved = at_best.cost < Real(1e30);
-  eliminate_shares<L>(tables, best, at_best);
+  eliminate_fractions<L>(tables, best, at_best);
 
   if (shared.writes_maps()) {
     Symmetric<Components> of_others;
@@ -39,7 +39,8 @@ ANNFLIM_MATHS void fit_with_given_lifetimes(FitTables<Real> tables, const Shared
     return maps.write_fit<L>(tables, best, counts, solved, converged, &of_others);
   }
   maps.write(shared.profile.cost, choose(solved, at_best.cost, 0));
-  for (int k = 0; k < Components; ++k) maps.write(shared.profile.descent[k], choose(solved, at_best.descent[k], 0));
+  for (int k = 0; k < Components; ++k)
+    maps.write(shared.profile.negative_gradient[k], choose(solved, at_best.negative_gradient[k], 0));
   for (int k = 0; k < kPairs; ++k)
     maps.write(shared.profile.curvature[k], choose(solved, at_best.curvature.items[k], 0));
 }

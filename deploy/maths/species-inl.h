@@ -8,7 +8,7 @@
 // r is a quadratic in each bin, so g is exact for any lifetime, also one far shorter than a bin.
 // Names that begin with d_ are derivatives by log tau.
 
-/// The photons of one bin, as a share of those in the window.
+/// The photons of one bin, as a fraction of those in the window.
 struct Emission {
   Lane photons, d_photons;
 };
@@ -39,7 +39,7 @@ class Species {
     const Lane first = population_;
     const Lane d_first = d_population_;
     run_through(tables.stretches + tables.lead_in_stretches, tables.window_stretches,
-                tables.irf + tables.lead_in_lit_bins);
+                tables.irf + tables.lead_in_irf_bins);
     yield = max(first + tables.irf_in_window - population_, Real(1e-9));
     d_yield = d_first - d_population_;
     population_ = first;
@@ -47,7 +47,7 @@ class Species {
     normalise();
   }
 
-  ANNFLIM_HOT Emission dark_bin() {
+  ANNFLIM_HOT Emission bin_outside_irf() {
     const Lane change = d_emit_ * population_;
     const Emission emission{emit_ * population_, mul_add(emit_, d_population_, change)};
     population_ = mul_add(keep_, population_, kTiny);
@@ -55,7 +55,7 @@ class Species {
     return emission;
   }
 
-  ANNFLIM_HOT Emission lit_bin(const IrfBin<Real>& irf) {
+  ANNFLIM_HOT Emission bin_inside_irf(const IrfBin<Real>& irf) {
     const Lane prompt = mul_add(irf.c0, prompt_[0], mul_add(irf.c1, prompt_[1], irf.c2 * prompt_[2]));
     const Lane d_prompt = mul_add(irf.c0, d_prompt_[0], mul_add(irf.c1, d_prompt_[1], irf.c2 * d_prompt_[2]));
     const Lane change = mul_add(d_emit_, population_, d_prompt);
@@ -100,13 +100,13 @@ class Species {
 
   ANNFLIM_HOT void run_through(const Stretch* stretches, int count, const IrfBin<Real>* irf) {
     for (const Stretch* stretch = stretches; stretch != stretches + count; ++stretch) {
-      const Lane lifetimes = rate_ * Real(stretch->dark_bins);
+      const Lane lifetimes = rate_ * Real(stretch->bins_outside_irf);
       const Lane left = exp(-min(lifetimes, kLargestExponent));
       d_population_ = left * mul_add(lifetimes, population_, d_population_);
       population_ = mul_add(left, population_, kTiny);
       // A copy stays in registers; the compiler cannot tell that this object is no part of the IRF.
       Species copy = *this;
-      for (int bin = 0; bin < stretch->lit_bins; ++bin) copy.lit_bin(*irf++);
+      for (int bin = 0; bin < stretch->bins_inside_irf; ++bin) copy.bin_inside_irf(*irf++);
       population_ = copy.population_;
       d_population_ = copy.d_population_;
     }

@@ -20,11 +20,11 @@ struct Candidates {
       Lane score = -kUnsolved;
       Lane chosen = 0;
       for (int candidate = family * starts.family_size; candidate < (family + 1) * starts.family_size; ++candidate) {
-        const float* log_shares = starts.log_shares + candidate * StartTables::kGroups;
+        const float* log_fractions = starts.log_fractions + candidate * StartTables::kGroups;
         Lane sums[2] = {0, 0};
         for (int group = 0; group < StartTables::kGroups; group += 2) {
-          sums[0] = mul_add(groups[group], log_shares[group], sums[0]);
-          sums[1] = mul_add(groups[group + 1], log_shares[group + 1], sums[1]);
+          sums[0] = mul_add(groups[group], log_fractions[group], sums[0]);
+          sums[1] = mul_add(groups[group + 1], log_fractions[group + 1], sums[1]);
         }
         chosen = choose(sums[0] + sums[1] > score, Real(candidate), chosen);
         score = max(sums[0] + sums[1], score);

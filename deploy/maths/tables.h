@@ -38,7 +38,7 @@ struct IrfBin {
 
 /// Bins that the IRF does not reach, followed by bins that it does.
 struct Stretch {
-  int dark_bins, lit_bins;
+  int bins_outside_irf, bins_inside_irf;
 };
 
 /// An instrument as the decay recursion sees it: a lead-in, which is the period before the fit window, and the window.
@@ -46,7 +46,7 @@ template <class Real>
 struct DecayTables {
   const Stretch* stretches;  ///< The lead-in's, then the window's.
   const IrfBin<Real>* irf;   ///< The lit bins in the same order. One pulse sums to 1.
-  int lead_in_stretches, window_stretches, lead_in_lit_bins;
+  int lead_in_stretches, window_stretches, lead_in_irf_bins;
   int window_bins;
   Real bin_width_ns;
   Real period_bins;       ///< 0 where earlier pulses are ignored.
@@ -57,9 +57,9 @@ struct DecayTables {
 /// Where each parameter stands in a list of all that a fit can have.
 namespace slot {
 constexpr int kLogTau = 0;                                ///< One for each component, of the lifetime in ns.
-constexpr int kSplit = kLogTau + kMaxComponents;          ///< A component's share of itself and all later ones.
-constexpr int kBackground = kSplit + kMaxComponents - 1;  ///< Share of the photons.
-constexpr int kScatter = kBackground + 1;                 ///< Share of the photons.
+constexpr int kSplit = kLogTau + kMaxComponents;          ///< A component's fraction of itself and all later ones.
+constexpr int kBackground = kSplit + kMaxComponents - 1;  ///< Fraction of the photons.
+constexpr int kScatter = kBackground + 1;                 ///< Fraction of the photons.
 constexpr int kScale = kScatter + 1;                      ///< Photons of the model over those counted.
 constexpr int kCount = kScale + 1;
 }  // namespace slot
@@ -75,7 +75,7 @@ template <class Real>
 struct FitTables {
   DecayTables<Real> decay;
   Real low[slot::kCount], high[slot::kCount];
-  /// Splits are shares of the photons, in which the model is linear, unless the user has bounded the amplitudes.
+  /// Splits are fractions of the photons, in which the model is linear, unless the user has bounded the amplitudes.
   bool split_by_amplitude[kMaxComponents - 1];
   bool weight_by_counts;  ///< For least squares; otherwise all bins weigh the same.
   Real tolerance;         ///< The gain in deviance or chi-square that is not worth another step.
@@ -103,8 +103,8 @@ struct StartTables {
 
   std::array<int, kGroups> group_ends;  ///< Of the coarse bins, within the window.
   int family_size;
-  const float* log_shares;  ///< (candidates, kGroups)
-  const float* parameters;  ///< (candidates, slot::kCount)
+  const float* log_fractions;  ///< (candidates, kGroups)
+  const float* parameters;     ///< (candidates, slot::kCount)
 };
 
 constexpr size_t kLifetimePairs = kMaxComponents * (kMaxComponents + 1) / 2;
@@ -113,7 +113,7 @@ constexpr size_t kLifetimePairs = kMaxComponents * (kMaxComponents + 1) / 2;
 template <class Value>
 struct LifetimeProfile {
   Value cost{};
-  std::array<Value, kMaxComponents> descent{};
+  std::array<Value, kMaxComponents> negative_gradient{};
   std::array<Value, kLifetimePairs> curvature{};  ///< The lower triangle, row after row.
 };
 

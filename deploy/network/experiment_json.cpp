@@ -97,13 +97,13 @@ std::string to_json(const Experiment& experiment) {
   Json ranges{{"components", experiment.ranges.components}, {"photons", experiment.photons}};
   for (const Quantity quantity : experiment.ranges.parameters())
     ranges[name_of(quantity)] = experiment.ranges.of(quantity);
-  return Json{{"ranges", ranges}, {"instrument", instrument_json(experiment.instrument)}}.dump();
+  return to_text(Json{{"ranges", ranges}, {"instrument", instrument_json(experiment.instrument)}});
 }
 
 Experiment experiment_from_json(std::string_view text, std::string_view file_name) {
   Experiment experiment;
   try {
-    const Json json = Json::parse(text);
+    const Json json = parse_json(text);
     experiment.instrument = read_instrument(json.at("instrument"));
     const Json& ranges = json.at("ranges");
     experiment.photons = ranges.at("photons");
@@ -111,7 +111,7 @@ Experiment experiment_from_json(std::string_view text, std::string_view file_nam
     for (const Quantity quantity : experiment.ranges.parameters()) {
       experiment.ranges.parameter(quantity) = ranges.at(name_of(quantity));
     }
-    experiment.ranges.settle();
+    experiment.ranges.validate();
   } catch (const std::exception& fault) {
     bad_data("{} is broken: its instrument and ranges cannot be read ({})", file_name, fault.what());
   }

@@ -51,7 +51,7 @@ struct HeldOutFigure {
   double photons = 0;
   double rmse = 0;
   double bias = 0;
-  double recovered = 0;  ///< The share of a true difference that shows in the estimates.
+  double recovered = 0;  ///< The fraction of a true difference that shows in the estimates.
   std::optional<double> error_over_sigma;
 };
 

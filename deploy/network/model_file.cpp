@@ -145,17 +145,17 @@ Network read_network(const Json& json, size_t bins, const Safetensors& file) {
 
 void read_contents(const Safetensors& file, Model& model) {
   const size_t bins = model.instrument.window.size();
-  model.network = read_network(Json::parse(file.metadata.at("network")), bins, file);
+  model.network = read_network(parse_json(file.metadata.at("network")), bins, file);
   for (const Quantity quantity : model.ranges.parameters()) {
     expect(quantity >= Quantity::kBackground || model.network.find(quantity) != nullptr, "a parameter has no output");
   }
-  const Json training = Json::parse(file.metadata.at("training"));
+  const Json training = parse_json(file.metadata.at("training"));
   model.recipe = training.at("recipe");
   model.objective = training.at("objective");
   model.labels = training.at("labels");
   model.seed = training.at("seed");
   model.program = file.metadata.at("program");
-  const Json validation = Json::parse(file.metadata.at("validation"));
+  const Json validation = parse_json(file.metadata.at("validation"));
   for (const Json& entry : validation.at("held_out")) {
     model.figures.push_back({quantity_named(entry.at("name")), entry.at("photons"), entry.at("rmse"), entry.at("bias"),
                              entry.at("recovered"), optional_in<double>(entry, "error_over_sigma")});
@@ -195,9 +195,9 @@ std::string serialise(const Model& model) {
                    {"format_version", std::to_string(kModelFormatVersion)},
                    {"program", model.program},
                    {"experiment", to_json(Experiment{model.instrument, model.ranges, model.photons})},
-                   {"network", write_network(model.network, bins, file).dump()},
-                   {"training", training.dump()},
-                   {"validation", validation_json(model).dump()}};
+                   {"network", to_text(write_network(model.network, bins, file))},
+                   {"training", to_text(training)},
+                   {"validation", to_text(validation_json(model))}};
   file.metadata["checksum"] = checksum_of(file);
   return file.serialise();
 }

@@ -1,10 +1,10 @@
 #include "deploy/network/moved_projection.h"
 
-#include <Eigen/Cholesky>
-#include <Eigen/Core>
 #include <algorithm>
 #include <cmath>
+#include <functional>
 
+#include "deploy/core/dense_algebra.h"
 #include "deploy/decay/decay_model.h"
 
 namespace annflim {
@@ -12,19 +12,17 @@ namespace annflim {
 // Sliding the weights along the bins is nearly right, but blurs them, and the window's ends do not slide. So the
 // slid weights W get the correction of least noise that makes W p' = W0 p hold for decays p over the whole ranges.
 std::vector<float> moved_projection(const Model& model, double drift_ns, const std::optional<Irf>& irf) {
-  using Rows = Eigen::Matrix<float, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
-  constexpr Eigen::Index kDecays = 96;
-  const auto bins = static_cast<Eigen::Index>(model.instrument.window.size());
-  const auto columns = static_cast<Eigen::Index>(model.network.input.size() - 1);
-  const Eigen::MatrixXd trained = Rows::Map(model.network.input.projection.data(), columns, bins).cast<double>();
+  constexpr size_t kDecays = 96;
+  const size_t bins = model.instrument.window.size();
+  const std::vector<double> trained(model.network.input.projection.begin(), model.network.input.projection.end());
 
-  Eigen::MatrixXd moved(columns, bins);
-  for (Eigen::Index bin = 0; bin < bins; ++bin) {
-    const double source = std::clamp(static_cast<double>(bin) - drift_ns / model.instrument.axis.bin_width_ns, 0.0,
-                                     static_cast<double>(bins - 1));
-    const auto early = std::min(static_cast<Eigen::Index>(source), bins - 2);
-    const double part = source - static_cast<double>(early);
-    moved.col(bin) = (1 - part) * trained.col(early) + part * trained.col(early + 1);
+  std::vector<double> moved(trained.size());
+  for (size_t index = 0; index < moved.size(); ++index) {
+    const double source = std::clamp(static_cast<double>(index % bins) - drift_ns / model.instrument.axis.bin_width_ns,
+                                     0.0, static_cast<double>(bins - 1));
+    const auto early = std::min(static_cast<size_t>(source), bins - 2);
+    const double* own = &trained[index / bins * bins + early];
+    moved[index] = std::lerp(own[0], own[1], source - static_cast<double>(early));
   }
 
   const DecayModel before(model.instrument);
@@ -34,24 +32,24 @@ std::vector<float> moved_projection(const Model& model, double drift_ns, const s
     today.shift_ns = 0;
   }
   const DecayModel after(today);
-  Eigen::MatrixXd old_shapes(bins, kDecays);
-  Eigen::MatrixXd new_shapes(bins, kDecays);
-  for (Eigen::Index index = 0; index < kDecays; ++index) {
+  std::vector<double> old_shapes(bins * kDecays);
+  std::vector<double> new_shapes(bins * kDecays);
+  for (size_t index = 0; index < kDecays; ++index) {
     const DecayParameters decay = model.ranges.spread(index);
-    before.shape(decay, {old_shapes.col(index).data(), before.bins()});
-    after.shape(decay, {new_shapes.col(index).data(), after.bins()});
+    before.shape(decay, std::span(old_shapes).subspan(index * bins, bins));
+    after.shape(decay, std::span(new_shapes).subspan(index * bins, bins));
   }
-  const Eigen::VectorXd mean_shape = new_shapes.rowwise().mean().array() + 1e-9;
-  const Eigen::MatrixXd relative = mean_shape.cwiseInverse().asDiagonal() * new_shapes;
-  Eigen::MatrixXd gram = new_shapes.transpose() * relative;
+  std::vector<double> weights = product(new_shapes, bins, std::vector<double>(kDecays, 1.0 / kDecays));
+  for (double& weight : weights) weight = 1 / (weight + 1e-9);
+  std::vector<double> gram = weighted_products(new_shapes, weights, new_shapes);
   // The ridge trades a bias against noise as at the brightest trained pixels.
-  gram.diagonal().array() += kDecays / (10 * model.photons.high);
-  const Eigen::MatrixXd miss = trained * old_shapes - moved * new_shapes;
-  moved += (relative * gram.ldlt().solve(miss.transpose())).transpose();
-
-  std::vector<float> projection(model.network.input.projection.size());
-  Rows::Map(projection.data(), columns, bins) = moved.cast<float>();
-  return projection;
+  for (size_t k = 0; k < kDecays; ++k) gram[k * kDecays + k] += kDecays / (10 * model.photons.high);
+  const std::vector<double> ones(bins, 1);
+  std::vector<double> miss = weighted_products(old_shapes, ones, trained);
+  std::ranges::transform(miss, weighted_products(new_shapes, ones, moved), miss.begin(), std::minus());
+  const std::vector<double> correction = product(new_shapes, bins, solve_positive(gram, miss));
+  for (size_t index = 0; index < moved.size(); ++index) moved[index] += weights[index % bins] * correction[index];
+  return {moved.begin(), moved.end()};
 }
 
 }  // namespace annflim

@@ -84,6 +84,11 @@ std::vector<Output> outputs_of(const Model& model) {
 
 NetworkOptions NetworkOptions::adapting(const Model& model, const Instrument& today) {
   const Instrument& trained = model.instrument;
+  if (today.window != trained.window || today.irf.has_value() != trained.irf.has_value())
+    bad_call(
+        "the calibration has another window than {}, or only one has an IRF; train for it with annflim train --like "
+        "DATA --calibration FILE",
+        model.name);
   NetworkOptions options{.drift_ns = today.shift_ns - trained.shift_ns};
   if (!today.irf || !trained.irf || today.irf == trained.irf) return options;
   if (model.network.input.transform != InputTransform::kProjection)

@@ -12,7 +12,7 @@ Interval inside_of(const Ranges& ranges, Quantity quantity) {
   constexpr double kFar = std::numeric_limits<float>::max();
   if (quantity == Quantity::kAmplitude || ranges.of(quantity).fixed()) return {-kFar, kFar};
   const Interval range = ranges.of(quantity);
-  // A share of 0 or 1 is physical, not a limit.
+  // A fraction of 0 or 1 is physical, not a limit.
   if (describe(quantity).units != "ns")
     return {range.low > 0 ? range.at(0.01) : -kFar, range.high < 1 ? range.at(0.99) : kFar};
   return {std::min(range.at(0.01), 1.02 * range.low), range.at(0.99)};

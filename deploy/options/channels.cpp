@@ -6,6 +6,7 @@
 #include "deploy/core/error.h"
 #include "deploy/core/text.h"
 #include "deploy/options/expression.h"
+#include "deploy/options/option_rules.h"
 
 namespace annflim {
 namespace {
@@ -42,7 +43,7 @@ ChannelOptions named_channel(const Options& all, const std::string& name, const 
       own.set(setting.substr(owner.size() + 1), values);
     }
   }
-  channel.options = channel.options.overridden_by(own);
+  channel.options = overridden(channel.options, own);
   if (!number.empty()) {
     for (const char* either : {"channel", "detector"}) channel.options.erase(either);
     channel.options.set(flag, std::string(number));
@@ -55,7 +56,7 @@ ChannelOptions named_channel(const Options& all, const std::string& name, const 
 }  // namespace
 
 std::vector<ChannelOptions> channels_of(const Options& options) {
-  if (options.has("detector")) options.forbid({"channel"}, "--detector");
+  if (options.has("detector") && options.has("channel")) require_compatible(options);
   const char* flag = options.has("detector") ? "detector" : "channel";
   const std::vector<std::string> items = options.list(flag);
   std::vector<ChannelOptions> channels;

@@ -22,12 +22,12 @@ Json parse_config(std::string_view text, const std::string& name) {
     if (event == Json::parse_event_t::object_start) seen.emplace_back();
     if (event == Json::parse_event_t::object_end) seen.pop_back();
     if (event == Json::parse_event_t::key && !seen.back().insert(flag_name(key.get<std::string>())).second) {
-      bad_call("{} sets {} twice", name, key.dump());
+      bad_call("{} sets {} twice", name, to_text(key));
     }
     return true;
   };
   try {
-    Json json = Json::parse(text, check, true, true);
+    Json json = parse_json(text, check, true);
     if (!json.is_object()) bad_call(R"({} must hold one object of settings, such as {{"tau1": "0.2:0.8"}})", name);
     return json;
   } catch (const Json::exception& fault) {
@@ -44,7 +44,8 @@ std::vector<std::string> as_flag_values(const OptionSpec& option, const Json& va
   for (const auto& [name, item] : items.items()) {
     if (item.is_structured() || item.is_null())
       bad_call("{}: \"{}\" must be a plain value or a list of them", to_utf8(config), option.name);
-    const std::string text = (has_names ? name + "=" : "") + (item.is_string() ? item.get<std::string>() : item.dump());
+    const std::string text =
+        (has_names ? name + "=" : "") + (item.is_string() ? item.get<std::string>() : to_text(item));
     std::ranges::move(value.is_array() ? std::vector{text} : values_in(option, text), std::back_inserter(values));
   }
   if (option.kind == OptionSpec::Kind::kValues) return values;
@@ -100,7 +101,8 @@ void Options::add_json(std::string_view text, const std::filesystem::path& path,
       bad_call("{} has the unknown setting {:?}; --help lists them", to_utf8(path), key);
     if (names_channel && (name == "channel" || name == "detector")) continue;
     // One number is the side of a phantom, in a file that may serve other commands too.
-    if (name == "size" && command != command::kSynth && value.dump().find_first_of(":,") == std::string::npos) continue;
+    if (name == "size" && command != command::kSynth && to_text(value).find_first_of(":,") == std::string::npos)
+      continue;
     if ((option->commands & command) == 0 || value.is_null()) continue;
     if (has(name) && option->kind != OptionSpec::Kind::kValues) continue;
     // A flag that may be repeated adds to the file's.

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 #include <map>
 #include <numbers>
 #include <set>
@@ -47,12 +48,15 @@ class FormulaReader {
   DerivedSetting read() {
     // As Python writes a power.
     for (size_t at = 0; (at = text_.find("**", at)) != std::string::npos;) text_.replace(at, 2, "^ ");
-    for (size_t at = 0; at < text_.size();) {
-      at = read_token(at);
-      if (std::max(text_.size(), setting_.formula.size()) > kMostLetters)
-        bad_call("--derive {} is longer than the limit of {} characters", setting_.name, kMostLetters);
-    }
-    check_syntax();
+    // muparser wants a function's parenthesis to follow at once.
+    for (size_t at = 0; (at = text_.find(" (")) != std::string::npos;) text_.replace(at, 2, "( ");
+    if (text_.size() > kMostLetters)
+      bad_call("--derive {} is longer than the limit of {} characters", setting_.name, kMostLetters);
+    if (const size_t at = text_.find_first_not_of(std::string(kNameLetters) + "+-*/^() "); at != std::string::npos)
+      refuse(at, text_[at] == ',' ? "decimals take a point, and not a comma"
+                                  : "only + - * / ^ and parentheses can stand between values");
+    for (const auto& [at, name] : names_by_place()) read_name(name, at);
+    setting_.steps.emplace_back(lowercase(setting_.name), text_);
     return setting_;
   }
 
@@ -64,41 +68,21 @@ class FormulaReader {
   }
   [[noreturn]] void refuse(size_t at, std::string_view cause) const { bad_call("--derive {}: {}", marked(at), cause); }
 
-  /// Returns where the next one starts.
-  size_t read_token(size_t at) {
-    if (std::string_view("+-*/^() ").find(text_[at]) != std::string_view::npos) {
-      setting_.formula += text_[at];
-      return at + 1;
-    }
-    const auto end_of_word = [&](size_t from) {
-      return std::min(text_.find_first_not_of(kNameLetters, from), text_.size());
+  size_t place_of(const std::string& name) const {
+    const auto is_in_name = [&](size_t at) {
+      return at < text_.size() && std::strchr(kNameLetters, text_[at]) != nullptr;
     };
-    size_t end = end_of_word(at);
-    if (end == at)
-      refuse(at, text_[at] == ',' ? "decimals take a point, and not a comma"
-                                  : "only + - * / ^ and parentheses can stand between values");
-    const bool is_number = text_[at] == '.' || (text_[at] >= '0' && text_[at] <= '9');
-    if (is_number && text_[end - 1] == 'e' && end < text_.size() && (text_[end] == '-' || text_[end] == '+'))
-      end = end_of_word(end + 1);
-    const std::string word = text_.substr(at, end - at);
-    if (is_number && !parse_number(word)) refuse(at, "this is no number; write a product with *");
-    if (is_number || is_built_in(word)) {
-      setting_.formula += word;
-      // muparser wants a function's parenthesis to follow at once.
-      if (const size_t next = text_.find_first_not_of(' ', end);
-          !is_number && next != std::string::npos && text_[next] == '(') {
-        std::swap(text_[end], text_[next]);
-      }
-    } else {
-      names_.insert(word);
-      read_name(word, at);
-    }
-    return end;
+    size_t at = text_.find(name);
+    while (at != std::string::npos && (is_in_name(at - 1) || is_in_name(at + name.size())))
+      at = text_.find(name, at + 1);
+    return at;
   }
 
   void read_name(const std::string& word, size_t at) {
     if (const auto known = earlier_.find(word); known != earlier_.end()) {
-      setting_.formula += "(" + known->second.formula + ")";
+      for (const auto& step : known->second.steps) {
+        if (std::ranges::count(setting_.steps, step) == 0) setting_.steps.push_back(step);
+      }
       for (const Operand& operand : known->second.operands) add(operand);
       return;
     }
@@ -109,7 +93,6 @@ class FormulaReader {
              "this is no map, such as tau_mean or nadh.photons, no other --derive, and none of sqrt, exp, ln, log2, "
              "log10, abs and pi");
     }
-    setting_.formula += word;
     add({dot == std::string::npos ? "" : word.substr(0, dot), *quantity, marked(at)});
   }
 
@@ -118,15 +101,15 @@ class FormulaReader {
       setting_.operands.push_back(operand);
   }
 
-  void check_syntax() const {
+  std::map<size_t, std::string> names_by_place() const {
     if (trim(text_).empty()) refuse(0, "the expression is missing");
-    double any = 1;
     try {
       mu::Parser parser;
       set_up(parser);
-      for (const std::string& name : names_) parser.DefineVar(name, &any);
       parser.SetExpr(text_);
-      parser.Eval();
+      std::map<size_t, std::string> names;
+      for (const auto& variable : parser.GetUsedVar()) names[place_of(variable.first)] = variable.first;
+      return names;
     } catch (const mu::ParserError& fault) {
       if (fault.GetCode() == mu::ecMISSING_PARENS) refuse(text_.size(), "a parenthesis is not closed");
       if (fault.GetCode() == mu::ecUNEXPECTED_EOF) refuse(text_.size(), "the expression ends too early");
@@ -140,7 +123,6 @@ class FormulaReader {
   DerivedSetting setting_;
   const std::map<std::string, DerivedSetting>& earlier_;
   std::string text_;
-  std::set<std::string> names_;
 };
 
 void require_free_name(std::string_view name) {
@@ -155,9 +137,9 @@ void require_free_name(std::string_view name) {
 }  // namespace
 
 bool is_taken_name(std::string_view name) {
-  constexpr std::array<std::string_view, 14> kTaken{"status",    "reasons", "regions", "regions_csv",     "mask",
-                                                    "series",    "planes",  "summed",  "traces",          "derived",
-                                                    "histogram", "phasor",  "decay",   "reduced_deviance"};
+  constexpr std::array<std::string_view, 13> kTaken{"status", "regions", "regions_csv",     "mask",    "series",
+                                                    "planes", "summed",  "traces",          "derived", "histogram",
+                                                    "phasor", "decay",   "reduced_deviance"};
   return find_quantity(lowercase(name)) || std::ranges::count(kTaken, lowercase(name)) > 0;
 }
 
@@ -199,16 +181,22 @@ std::vector<DerivedSetting> read_derived(std::span<const std::string> assignment
   return maps;
 }
 
-struct Expression::Parser : mu::Parser {};
+struct Expression::Step : mu::Parser {
+  double value = 0;
+};
 
-Expression::Expression(const DerivedSetting& setting)
-    : operands_(setting.operands.size()), parser_(std::make_unique<Parser>()) {
+Expression::Expression(const DerivedSetting& setting) : operands_(setting.operands.size()) {
   try {
-    set_up(*parser_);
-    for (size_t index = 0; index < operands_.size(); ++index)
-      parser_->DefineVar(setting.operands[index].spelling(), &operands_[index]);
-    parser_->SetExpr(setting.formula);
-    parser_->Eval();
+    for (const auto& [name, formula] : setting.steps) {
+      Step& step = *steps_.emplace_back(std::make_unique<Step>());
+      set_up(step);
+      for (size_t index = 0; index < operands_.size(); ++index)
+        step.DefineVar(setting.operands[index].spelling(), &operands_[index]);
+      for (size_t index = 0; index + 1 < steps_.size(); ++index)
+        step.DefineVar(setting.steps[index].first, &steps_[index]->value);
+      step.SetExpr(formula);
+    }
+    evaluate();
   } catch (const mu::ParserError& fault) {
     bad_call("--derive {}: {}", setting.name, fault.GetMsg());
   }
@@ -216,6 +204,9 @@ Expression::Expression(const DerivedSetting& setting)
 
 Expression::~Expression() = default;
 
-double Expression::evaluate() const { return parser_->Eval(); }
+double Expression::evaluate() const {
+  for (const auto& step : steps_) step->value = step->Eval();
+  return steps_.back()->value;
+}
 
 }  // namespace annflim

@@ -22,7 +22,8 @@ struct Operand {
 struct DerivedSetting {
   std::string name;
   std::string typed;
-  std::string formula;  ///< In lower case, with derived names replaced by what they stand for.
+  /// Names and formulas in lower case, each after those that it uses. Its own is the last.
+  std::vector<std::pair<std::string, std::string>> steps;
   std::vector<Operand> operands;
 };
 
@@ -44,9 +45,9 @@ class Expression {
   double evaluate() const;
 
  private:
-  struct Parser;
+  struct Step;
   std::vector<double> operands_;
-  std::unique_ptr<Parser> parser_;
+  std::vector<std::unique_ptr<Step>> steps_;
 };
 
 }  // namespace annflim

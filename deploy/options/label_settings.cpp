@@ -40,7 +40,7 @@ std::vector<DrawnRegion> read_drawn(std::string_view text, std::string_view flag
     names += event == Json::parse_event_t::key ? 1 : 0;
     return true;
   };
-  const Json json = Json::parse(text, check, false);
+  const Json json = parse_json(text, check, false);
   if (!json.is_object() || json.empty() || json.size() != names)
     bad_call(R"(--{} must be JSON that names each region once, as in drawn:{{"nucleus": [10,10, 40,10, 25,30]}})",
              flag);

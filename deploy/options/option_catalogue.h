@@ -26,6 +26,17 @@ constexpr unsigned kCompare = 2048;
 class Options;
 struct Request;
 
+/// Which settings go together. A condition is NAME, which holds if that is given, NAME=VALUE or NAME!=NUMBER. The
+/// method is the one in effect, also where none is named.
+struct OptionRules {
+  /// All of these, between spaces. Each has its alternatives between bars. A setting of one method chooses that method.
+  std::string_view needs;
+  /// None of these. Given for one channel or in a sheet's row, the setting displaces those that are plain names.
+  std::string_view excludes;
+  std::string_view reason;     ///< For the message.
+  std::string_view displaces;  ///< Further ones, which may stand beside it.
+};
+
 /// A setting, under the one name that it has as a flag and in a config file.
 struct OptionSpec {
   enum class Kind : uint8_t {
@@ -45,6 +56,7 @@ struct OptionSpec {
   std::string_view help;
   /// Checks the value that is given, and puts it in its place. Null for a setting that one command reads by itself.
   void (*read)(const Options& given, std::string_view name, Request& request);
+  OptionRules rules;
 
   bool takes_paths() const { return kind == Kind::kPath || kind == Kind::kPaths || kind == Kind::kPathList; }
 };

@@ -21,26 +21,6 @@ size_t to_count(std::string_view name, std::string_view text, size_t least, size
   return static_cast<size_t>(value);
 }
 
-/// The settings that cannot stand beside one.
-std::vector<std::string_view> rivals_of(std::string_view name) {
-  if (name == "model")
-    return {"method",        "weights",     "phasor-components", "fret-trajectory", "fretting",  "autofluorescence",
-            "harmonic",      "segment",     "across-files",      "patterns",        "irf",       "reference",
-            "reference-tau", "irf-channel", "irf-window",        "irf-bin-width",   "irf-floor", "tail",
-            "window",        "components"};
-  if (name == "method")
-    return {"model",        "refine",   "outputs",           "weights",         "harmonic", "segment",
-            "across-files", "patterns", "phasor-components", "fret-trajectory", "fretting", "autofluorescence"};
-  if (name == "irf") return {"tail", "reference", "reference-tau"};
-  if (name == "reference") return {"tail", "irf", "irf-floor", "irf-window"};
-  if (name == "tail")
-    return {"irf", "reference", "reference-tau", "irf-channel", "irf-window", "irf-bin-width", "irf-floor"};
-  if (name == "channel" || name == "detector") return {"channel", "detector"};
-  if (name == "donor") return {"donor-tau"};
-  if (name == "donor-tau") return {"donor", "donor-mask"};
-  return {};
-}
-
 }  // namespace
 
 bool names_file(const OptionSpec& option, std::string_view value) {
@@ -66,18 +46,6 @@ const OptionSpec* Options::spec_of(std::string_view name) const {
                                                                                                           : nullptr;
 }
 
-Options Options::overridden_by(const Options& specific) const {
-  Options merged = *this;
-  for (const auto& [name, values] : specific.values_) {
-    if (values.back() == "false" || lowercase(values.back()) == lowercase(text(name).value_or(""))) continue;
-    const std::string channel = name.substr(0, name.rfind('.') + 1);
-    for (const std::string_view rival : rivals_of(name.substr(channel.size())))
-      merged.erase(channel + std::string(rival));
-  }
-  for (const auto& [name, values] : specific.values_) merged.set(name, values);
-  return merged;
-}
-
 std::vector<std::filesystem::path> Options::input_files() const {
   std::vector<std::filesystem::path> files;
   for (const auto& [name, values] : values_) {
@@ -101,8 +69,7 @@ Options Options::with_absolute_paths() const {
 std::string Options::to_json() const {
   Json given = Json::object();
   for (const auto& [name, values] : values_) given[name] = values.size() == 1 ? Json(values[0]) : Json(values);
-  for (const char* incidental :
-       {"output", "force", "json", "threads", "memory", "config", "view", "port", "idle", "eager"})
+  for (const char* incidental : {"output", "force", "json", "threads", "memory", "config", "view", "port", "idle"})
     given.erase(incidental);
   return to_text(given);
 }

@@ -30,8 +30,6 @@ class Options {
   void add_config(const std::filesystem::path& path, unsigned command);
   /// The same for text that is in no file. `path` names it in messages, and paths in it are relative to that.
   void add_json(std::string_view text, const std::filesystem::path& path, unsigned command);
-  /// These settings, and over them more specific ones, which also displace those that they do not go with.
-  Options overridden_by(const Options& specific) const;
 
   bool has(std::string_view name) const { return values_.contains(name); }
   bool is_on(std::string_view name) const;

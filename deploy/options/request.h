@@ -7,8 +7,8 @@
 #include <string>
 
 #include "deploy/core/device.h"
-#include "deploy/core/log.h"
 #include "deploy/decay/parameters.h"
+#include "deploy/diagnostics/log.h"
 #include "deploy/io/data_file.h"
 #include "deploy/options/expression.h"
 #include "deploy/options/options.h"
@@ -92,24 +92,21 @@ struct PixelSettings {
 };
 
 /// What least squares takes as a bin's variance.
-enum class Weighting : uint8_t { kData, kModel, kNone };
-constexpr std::array<std::string_view, 3> kWeightsNames{"data", "model", "none"};
+enum class Weighting : uint8_t { kData, kNone };
+constexpr std::array<std::string_view, 2> kWeightsNames{"data", "none"};
 
 struct MethodSettings {
   std::optional<std::filesystem::path> model;
-  bool refine = false;
-  std::string name;  ///< Of a classical estimator.
+  std::string name;
   std::vector<Quantity> outputs;
   Weighting weights = Weighting::kData;
   int harmonic = 1;
-  size_t segment_pixels = 0;  ///< 0 for the whole image.
   std::optional<double> donor_tau_ns;
   std::optional<std::filesystem::path> donor, donor_mask;
   std::optional<std::filesystem::path> blank;
   bool deviance = false;
   std::vector<std::filesystem::path> patterns;
-  bool shares_across_files = false;
-  std::optional<JointLifetimes> joint;  ///< What a batch has found for that.
+  std::optional<JointLifetimes> joint;  ///< What a batch has found for --across-files.
 
   std::vector<PhasorComponent> phasor_components;
   bool follows_trajectory = false;  ///< FRET efficiency is then read off that.
@@ -136,8 +133,8 @@ struct PictureSettings {
 
 /// Of one channel. It does not change once it is read.
 struct Request {
-  Options given;                      ///< What it was read from.
-  std::vector<std::string> defaults;  ///< Notes on what was chosen for want of flags.
+  Options given;         ///< What it was read from.
+  Diagnostics defaults;  ///< What was chosen for want of flags.
   DataSettings data;
   InstrumentSettings instrument;
   RangeSettings ranges;
@@ -163,7 +160,7 @@ inline void share_lifetimes(const JointLifetimes& lifetimes, Request& request) {
   request.ranges.chooses_components = false;
 }
 
-/// For a first look, which needs no flags: maximum likelihood without a method, and a tail fit without an IRF.
+/// Names the method that is in effect, and a tail fit where nothing gives an IRF.
 Options with_usual_method(Options options, Log& log);
 
 }  // namespace annflim

@@ -5,7 +5,7 @@
 #include <utility>
 #include <vector>
 
-#include "deploy/core/log.h"
+#include "deploy/diagnostics/log.h"
 #include "deploy/options/options.h"
 
 namespace annflim {

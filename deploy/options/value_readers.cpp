@@ -107,7 +107,7 @@ bool is_in_phasor_plot(Phasor point) { return std::abs(point.g) <= 1.5 && std::a
 
 std::vector<PhasorComponent> read_phasor_components(const Options& given, std::string_view name) {
   const std::vector<std::string> items = given.list(name);
-  if (items.size() < 2 || items.size() > kShares.size())
+  if (items.size() < 2 || items.size() > kPhotonFractions.size())
     bad_call("--{} takes two or three components between commas, as in 0.4,2.5", name);
   std::vector<PhasorComponent> components;
   for (const std::string& item : items) {

@@ -36,7 +36,7 @@ struct Cloud {
 
 struct Cell {
   Phasor point;
-  double share;
+  double fraction;
 };
 
 std::vector<Cell> cells_of(const Maps& maps) {
@@ -67,12 +67,12 @@ std::vector<Cloud> k_means(std::span<const Cell> cells, size_t count) {
   };
   while (centres.size() < count) {
     const auto need = [&](const Cell& cell) {
-      return cell.share * (centres.empty() ? 1 : std::pow((*nearest(cell.point) - cell.point).length(), 2));
+      return cell.fraction * (centres.empty() ? 1 : std::pow((*nearest(cell.point) - cell.point).length(), 2));
     };
     centres.push_back(std::ranges::max_element(cells, {}, need)->point);
     for (int step = 0; step < 15; ++step) {
       clouds.assign(centres.size(), {});
-      for (const Cell& cell : cells) clouds[nearest(cell.point) - centres.begin()].add(cell.point, cell.share);
+      for (const Cell& cell : cells) clouds[nearest(cell.point) - centres.begin()].add(cell.point, cell.fraction);
       for (size_t k = 0; k < clouds.size(); ++k) centres[k] = clouds[k].weight > 0 ? clouds[k].mean() : centres[k];
     }
   }
@@ -111,7 +111,7 @@ std::vector<PhasorCluster> find_clusters(const Maps& maps, size_t count) {
       const double most = std::ranges::max(parts);
       double sum = 0;
       for (double& part : parts) sum += part = std::exp(part - most);
-      for (size_t k = 0; k < parts.size(); ++k) clouds[k].add(cell.point, cell.share * parts[k] / sum);
+      for (size_t k = 0; k < parts.size(); ++k) clouds[k].add(cell.point, cell.fraction * parts[k] / sum);
     }
     clusters = clusters_of(clouds);
   }

@@ -8,7 +8,7 @@
 namespace annflim {
 
 struct PhasorCluster {
-  double weight = 0;  ///< Its share of the photons.
+  double weight = 0;  ///< Its fraction of the photons.
   Phasor centre;
   PhasorCovariance spread;
 

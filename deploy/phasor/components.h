@@ -16,20 +16,20 @@ struct PhasorComponent {
   Phasor at(double omega_per_ns) const { return tau_ns ? Phasor::of_lifetime(*tau_ns, omega_per_ns) : point; }
 };
 
-/// The shares of the photons that two or three components have in a phasor, by the law of linear addition. They are
+/// The fractions of the photons that two or three components have in a phasor, by the law of linear addition. They are
 /// not clipped to 0 and 1, which would bias their mean.
-class ComponentShares {
+class ComponentFractions {
  public:
   /// Throws on components that cannot be told apart.
-  ComponentShares(std::span<const PhasorComponent> components, double omega_per_ns);
+  ComponentFractions(std::span<const PhasorComponent> components, double omega_per_ns);
 
   const std::vector<Phasor>& corners() const { return corners_; }
-  PhasorReading share(size_t component, Phasor point) const;
+  PhasorReading fraction(size_t component, Phasor point) const;
 
  private:
   /// To the segment or the triangle.
   Phasor miss(Phasor point) const;
-  double linear_share(size_t component, Phasor point) const;
+  double linear_fraction(size_t component, Phasor point) const;
 
   std::vector<Phasor> corners_, gradients_;
 };

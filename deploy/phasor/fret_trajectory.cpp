@@ -41,10 +41,10 @@ PhasorReading FretTrajectory::efficiency(Phasor point) const {
   for (size_t knot = 0; knot + 1 < knots_.size(); ++knot) {
     const Phasor step = knots_[knot + 1] - knots_[knot];
     const double per_square = 1 / std::max(step.dot(step), 1e-18);
-    const double share = std::clamp(step.dot(point - knots_[knot]) * per_square, 0.0, 1.0);
-    const Phasor way = knots_[knot] + step * share - point;
+    const double fraction = std::clamp(step.dot(point - knots_[knot]) * per_square, 0.0, 1.0);
+    const Phasor way = knots_[knot] + step * fraction - point;
     if (way.dot(way) < nearest.miss.dot(nearest.miss))
-      nearest = {efficiency_of(static_cast<double>(knot) + share), step * (kEfficiencyStep * per_square), way};
+      nearest = {efficiency_of(static_cast<double>(knot) + fraction), step * (kEfficiencyStep * per_square), way};
   }
   return nearest;
 }

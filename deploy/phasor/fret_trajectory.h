@@ -8,7 +8,7 @@ namespace annflim {
 
 /// What shapes a donor's trajectory, beside its lifetime.
 struct TrajectorySettings {
-  double fretting = 1;  ///< The share of the donors that have an acceptor.
+  double fretting = 1;  ///< The fraction of the donors that have an acceptor.
   Phasor autofluorescence;
   double autofluorescence_weight = 0;  ///< Its photons, over those of the donors without FRET.
 };

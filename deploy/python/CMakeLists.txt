@@ -5,6 +5,8 @@ find_package(nanobind CONFIG REQUIRED)
 nanobind_add_module(_core STABLE_ABI NB_SUPPRESS_WARNINGS core.cpp fitting.cpp reading.cpp)
 target_link_libraries(_core PRIVATE annflim_study)
 annflim_hide_dependencies(_core)
+annflim_unite(_core)
+annflim_optimise_lightly(_core)
 add_dependencies(programs _core)
 
 if(SKBUILD)

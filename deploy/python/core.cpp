@@ -1,11 +1,12 @@
 // The module annflim._core, with its models and batches.
 #include "deploy/core/error.h"
+#include "deploy/core/json.h"
 #include "deploy/core/text.h"
 #include "deploy/core/version.h"
 #include "deploy/network/model_file.h"
 #include "deploy/python/bindings.h"
 #include "deploy/report/description.h"
-#include "deploy/study/batch.h"
+#include "deploy/study/batch/batch.h"
 
 namespace annflim {
 namespace {
@@ -21,14 +22,14 @@ class RemoteBatch {
     resources_.model_of(read_fit_request(batch_.job(0).channels()[0].options));
   }
 
-  /// `survey` takes questions, and gives their answers in the same order. Returns the warnings.
-  std::vector<std::string> calibrate(const nb::callable& survey) {
+  /// `survey` takes questions, and gives their answers in the same order. Returns the diagnostics, as JSON.
+  std::string calibrate(const nb::callable& survey) {
     batch_.calibrate(resources_, log_, [&](std::span<const SurveyQuestion> questions, const auto& take) {
       nb::list texts;
       for (const SurveyQuestion& question : questions) texts.append(to_json(question));
       for (const nb::handle text : survey(texts)) take(survey_answer_from_json(nb::cast<std::string>(text)));
     });
-    return log_.warnings();
+    return to_text(log_.all());
   }
 
   /// Each one's job, and its error if it has failed already.

@@ -36,21 +36,68 @@ struct Arrays {
   std::vector<double> decay;
 };
 
-/// One channel's maps and labels. Those of a stack lie plane after plane.
-struct FittedChannel {
-  ChannelFacts facts;
-  std::unique_ptr<Maps> maps;
-  size_t planes;
-  std::vector<std::shared_ptr<const LabelImage>> regions;  ///< Of each plane.
-  std::optional<double> pixel_size_um;
-};
+/// Keeps each plane's maps, and hands them to Python.
+class MemorySink : public MapSink {
+ public:
+  void begin_channel(const Analysis& analysis, LeadingAxes /*axes*/) override {
+    if (channels_.empty()) pixel_size_um = analysis.source().info().pixel_size_um;
+    channels_.push_back({analysis.calibration().name});
+  }
 
-/// What the channels of one call fill together.
-struct Outcome {
-  FileSummary summary;
-  RegionTable regions;
-  std::vector<FittedChannel> channels;
-  std::map<std::string, std::vector<float>> derived;  ///< By their names, with their sigmas.
+  void take_plane(const Analysis& analysis, const Result& fit, ImagePlace place) override {
+    if (const auto regions = analysis.source().labels(place.plane).regions_image)
+      channels_.back().regions.push_back(regions);
+    if (!analysis.source().is_stack()) return;
+    const Maps& copy = *channels_.back().planes.emplace_back(
+        std::make_shared<Maps>(fit.maps.outputs(), fit.maps.height(), fit.maps.width()));
+    for (size_t pixel = 0; pixel < copy.pixels(); ++pixel) copy.view().copy_pixel(fit.maps.view(), pixel, pixel);
+  }
+
+  void end_channel(const Analysis& /*analysis*/, Result& whole, const Summary& /*summary*/,
+                   const Log& /*log*/) override {
+    if (!whole.stack) channels_.back().planes.push_back(std::make_shared<Maps>(std::move(whole.maps)));
+  }
+
+  std::shared_ptr<const Maps> read_back(size_t channel, ImagePlace place) const override {
+    return channels_[channel].planes[place.plane];
+  }
+
+  void take_derived(const Derivation& derivation, const DerivedImage& image, ImagePlace /*place*/) override {
+    derived_.emplace_back(derivation.setting().name, image.values);
+    if (!image.sigmas.empty()) derived_.emplace_back(derivation.setting().name + "_sigma", image.sigmas);
+  }
+
+  /// Each plane of each map, with its name.
+  nb::list release() {
+    nb::list arrays;
+    std::vector<size_t> shape;
+    for (const Channel& channel : channels_) {
+      const std::string group = channel.name.empty() ? "" : channel.name + "/";
+      for (const std::shared_ptr<const Maps>& maps : channel.planes) {
+        shape = {maps->height(), maps->width()};
+        const nb::capsule owner = owner_of(std::make_unique<std::shared_ptr<const Maps>>(maps));
+        for (const StoredMap& map : stored_maps(*maps))
+          arrays.append(nb::make_tuple(group + map.name, as_array(map.values, map.numbers, shape, owner)));
+      }
+      for (const auto& plane : channel.regions)
+        arrays.append(nb::make_tuple(group + "regions", as_owned_array(plane->labels, kUint32, shape)));
+    }
+    for (auto& [name, values] : derived_)
+      arrays.append(nb::make_tuple(name, as_owned_array(std::move(values), kFloat32, shape)));
+    return arrays;
+  }
+
+  std::optional<double> pixel_size_um;
+
+ private:
+  struct Channel {
+    std::string name;
+    std::vector<std::shared_ptr<const Maps>> planes;
+    std::vector<std::shared_ptr<const LabelImage>> regions;
+  };
+
+  std::vector<Channel> channels_;
+  std::vector<std::pair<std::string, std::vector<float>>> derived_;
 };
 
 /// Sets the channel of the context, where the counts are of one.
@@ -87,62 +134,6 @@ void give_arrays(const Arrays& arrays, const Input& input, Request& request) {
   for (size_t plane = 0; plane < arrays.regions.size(); ++plane) labels.regions_of_plane[plane] = arrays.regions[plane];
 }
 
-/// `requests` starts with this channel's. The later ones get the cells that it finds.
-void fit_channel(const Arrays& arrays, const ChannelOptions& channel, std::span<ChannelRequest> requests,
-                 Resources& resources, const Progress& progress, Outcome& outcome, Log& parent) {
-  Request& request = requests[0].request;
-  Context context{.channel_name = channel.name, .decay = arrays.decay};
-  const Input input = input_of(arrays, channel, request, context);
-  give_arrays(arrays, input, request);
-  Log log = log_of_channel(channel.name, parent);
-  Analysis analysis(request, resources, input, log, context);
-  Source& source = analysis.source();
-  for (ChannelRequest& later : requests.subspan(1)) take_found_labels(source, later.request);
-
-  FittedChannel fitted{.planes = source.planes().size(), .pixel_size_um = source.info().pixel_size_um};
-  RegionSums sums;
-  const auto keep_plane = [&](size_t plane, const Result& fit) {
-    const Maps& maps = fit.maps;
-    sums.add_plane(source, plane, source.frames(), maps);
-    if (const auto regions = source.labels(plane).regions_image) fitted.regions.push_back(regions);
-    if (fitted.planes == 1) return;
-    if (!fitted.maps) fitted.maps = std::make_unique<Maps>(maps.outputs(), fitted.planes * maps.height(), maps.width());
-    for (size_t pixel = 0; pixel < maps.pixels(); ++pixel)
-      fitted.maps->copy_pixel(maps, pixel, plane * maps.pixels() + pixel);
-  };
-  Result result = analysis.fit(keep_plane, progress);
-  outcome.summary.channels.push_back(analysis.review(result, log));
-  outcome.regions.add_channel(outcome.channels.size(), analysis, result, sums);
-  fitted.facts = ChannelFacts::of(channel.name, analysis.plan(), result, request.derived);
-  if (!fitted.maps) fitted.maps = std::make_unique<Maps>(std::move(result.maps));
-  outcome.channels.push_back(std::move(fitted));
-}
-
-void derive(std::span<const DerivedSetting> settings, ThreadPool& threads, Outcome& outcome, Log& log) {
-  std::vector<ChannelFacts> facts;
-  std::vector<const Maps*> maps;
-  for (const FittedChannel& channel : outcome.channels) {
-    facts.push_back(channel.facts);
-    maps.push_back(channel.maps.get());
-    if (!settings.empty() && (maps.back()->pixels() != maps[0]->pixels()))
-      bad_data("--derive needs channels with the same pixels");
-  }
-  for (const DerivedSetting& setting : settings) {
-    Derivation derivation(setting, facts, log);
-    DerivedImage image = derivation.image(maps, true, threads);
-    outcome.summary.derived.push_back(derivation.summary());
-    std::map<uint32_t, Moments> by_region;
-    size_t first = 0;
-    for (const auto& regions : outcome.channels[0].regions) {
-      add_by_region(*regions, std::span(image.values).subspan(first, regions->labels.size()), by_region);
-      first += regions->labels.size();
-    }
-    outcome.regions.add_derived(derivation, by_region);
-    outcome.derived[setting.name] = std::move(image.values);
-    if (!image.sigmas.empty()) outcome.derived[setting.name + "_sigma"] = std::move(image.sigmas);
-  }
-}
-
 std::vector<std::shared_ptr<const LabelImage>> planes_of(const Regions& regions) {
   std::vector<std::shared_ptr<const LabelImage>> planes(regions.shape(0));
   const size_t pixels = regions.shape(1) * regions.shape(2);
@@ -154,38 +145,21 @@ std::vector<std::shared_ptr<const LabelImage>> planes_of(const Regions& regions)
   return planes;
 }
 
-nb::dict as_arrays(Outcome& outcome) {
-  nb::dict arrays;
-  for (FittedChannel& channel : outcome.channels) {
-    const Maps& maps = *channel.maps;
-    const std::vector<size_t> shape{channel.planes, maps.height() / channel.planes, maps.width()};
-    const std::string group = channel.facts.name.empty() ? "" : channel.facts.name + "/";
-    const nb::capsule owner = owner_of(std::move(channel.maps));
-    for (const StoredMap& map : stored_maps(maps))
-      arrays[(group + map.name).c_str()] = as_array(map.values, map.numbers, shape, owner);
-    std::vector<uint32_t> labels;
-    for (const auto& plane : channel.regions) std::ranges::copy(plane->labels, std::back_inserter(labels));
-    if (!labels.empty()) arrays[(group + "regions").c_str()] = as_owned_array(std::move(labels), kUint32, shape);
-    for (auto& [name, values] : std::exchange(outcome.derived, {}))
-      arrays[name.c_str()] = as_owned_array(std::move(values), kFloat32, shape);
-  }
-  return arrays;
-}
-
 /// What `on_progress` raises ends the fit.
 nb::tuple fit(const std::optional<Counts>& counts, const std::string& recording, const std::string& settings,
               const std::optional<fs::path>& config, const SharedModel& model, const std::optional<Mask>& mask,
               const std::optional<Regions>& regions, const std::optional<Counts>& irf, std::vector<double> decay,
               const std::optional<nb::callable>& on_progress) {
   Json json;
-  Outcome outcome;
+  MemorySink sink;
+  FittedChannels fitted;
   {
     const nb::gil_scoped_release unlocked;
     const Options options = options_of(settings, config, model);
     forbid_file_outputs(options);
     if (counts) options.forbid({"dataset"}, "counts in memory; give it to annflim.read");
     if (regions) options.forbid({"regions", "pool"}, "an array of regions");
-    Arrays arrays{.counts = counts, .about = Json::parse(recording), .decay = std::move(decay)};
+    Arrays arrays{.counts = counts, .about = parse_json(recording), .decay = std::move(decay)};
     if (mask) {
       arrays.mask = std::make_shared<LabelImage>(
           LabelImage{mask->shape(0), mask->shape(1), {mask->data(), mask->data() + mask->size()}});
@@ -199,26 +173,29 @@ nb::tuple fit(const std::optional<Counts>& counts, const std::string& recording,
     const std::vector<ChannelOptions> wanted = counts ? channels_of(options) : channels_to_fit(options);
     std::vector<ChannelRequest> requests = read_channel_requests(wanted);
     Resources resources(requests[0].request.threads, model);
-    const Progress progress = [&](double share) {
+    const Progress progress = [&](double fraction) {
       if (!on_progress) return;
       const nb::gil_scoped_acquire locked;
-      (*on_progress)((static_cast<double>(outcome.channels.size()) + share) / static_cast<double>(wanted.size()));
+      (*on_progress)(fraction);
+    };
+    const auto open = [&](size_t place, Request request, Log& own) {
+      Context context{.channel_name = wanted[place].name, .decay = arrays.decay};
+      const Input input = input_of(arrays, wanted[place], request, context);
+      give_arrays(arrays, input, request);
+      return Analysis(request, resources, input, own, context);
     };
     Log log;
-    outcome.summary.input = arrays.about.at("name");
-    for (size_t index = 0; index < wanted.size(); ++index)
-      fit_channel(arrays, wanted[index], std::span(requests).subspan(index), resources, progress, outcome, log);
-    derive(requests[0].request.derived, resources.threads(), outcome, log);
-    outcome.summary.warnings = log.warnings();
-    json = Json::parse(to_json(outcome.summary));
+    fitted = fit_channels(requests, open, sink, resources.threads(), log, progress);
+    fitted.summary.input = arrays.about.at("name");
+    fitted.summary.diagnostics = log.all();
+    json = parse_json(to_json(fitted.summary));
     json["notes"] = log.notes();
   }
-  return nb::make_tuple(as_arrays(outcome), to_text(json), to_csv(outcome.regions.table()),
-                        outcome.channels[0].pixel_size_um);
+  return nb::make_tuple(sink.release(), to_text(json), to_csv(fitted.regions.table()), sink.pixel_size_um);
 }
 
 /// What a Dask array must know of the settings, once they are found right.
-std::string settle(const std::string& settings, const std::optional<fs::path>& config, const SharedModel& model) {
+std::string resolve(const std::string& settings, const std::optional<fs::path>& config, const SharedModel& model) {
   const Options options = only_channel_of(options_of(settings, config, model)).options;
   options.forbid({"axes", "plane"},
                  "a Dask array; transpose or index it, so that it is (y, x, bin) or (frame, y, x, bin)");
@@ -234,11 +211,22 @@ std::string settle(const std::string& settings, const std::optional<fs::path>& c
                       {"has_threads", options.has("threads")}});
 }
 
+/// Those that need no other file, and whether each fits several components.
+nb::dict methods() {
+  nb::dict found;
+  for (const Method& method : all_methods()) {
+    if (method.network == Method::Network::kNone && method.needs != Method::Needs::kMeasuredPatterns)
+      found[std::string(method.name).c_str()] = method.fits_components();
+  }
+  return found;
+}
+
 }  // namespace
 
 void bind_fitting(nb::module_& module) {
   using nb::arg;
-  module.def("settle", settle, arg("settings"), arg("config").none(), arg("model").none());
+  module.def("methods", methods);
+  module.def("resolve", resolve, arg("settings"), arg("config").none(), arg("model").none());
   module.def("fit", fit, arg("counts").noconvert().none(), arg("recording"), arg("settings"), arg("config").none(),
              arg("model").none(), arg("mask").none(), arg("regions").none(), arg("irf").noconvert().none(),
              arg("decay"), arg("on_progress").none());

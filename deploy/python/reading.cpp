@@ -39,7 +39,7 @@ nb::tuple read(const fs::path& path, const std::string& settings) {
              {"channels", data.detectors().count},
              {"detector", data.detectors().are_numbered ? Json(data.choice().detector) : Json()},
              {"notes", log.notes()},
-             {"warnings", log.warnings()}};
+             {"diagnostics", warnings_among(log.all())}};
   }
   const CubeInfo info = counts->info();
   const void* values = counts->data<std::byte>();

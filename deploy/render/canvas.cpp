@@ -23,8 +23,8 @@ void for_each_dash(std::span<const Point> points, double dash_length, double gap
     if (!std::isfinite(length)) continue;
     while (to_next_change < length) {
       const bool is_end = !dash.empty();
-      const double share = to_next_change / length;
-      dash.push_back({std::lerp(from.x, to.x, share), std::lerp(from.y, to.y, share)});
+      const double fraction = to_next_change / length;
+      dash.push_back({std::lerp(from.x, to.x, fraction), std::lerp(from.y, to.y, fraction)});
       if (is_end) visit(std::exchange(dash, {}));
       to_next_change += is_end ? gap_length : dash_length;
     }

@@ -25,9 +25,9 @@ class ColourMap {
 
   explicit ColourMap(std::string_view name = kNames[0]);
 
-  /// For a share from 0 to 1, dimmed by a factor from 0 to 1.
-  Rgb at(float share, float brightness = 1) const {
-    const Rgb colour = colours_[static_cast<size_t>(share * (kSteps - 0.01F))];
+  /// For a fraction from 0 to 1, dimmed by a factor from 0 to 1.
+  Rgb at(float fraction, float brightness = 1) const {
+    const Rgb colour = colours_[static_cast<size_t>(fraction * (kSteps - 0.01F))];
     const auto dim = [factor = static_cast<unsigned>(brightness * 256)](uint8_t value) {
       return static_cast<uint8_t>(value * factor / 256);
     };

@@ -41,10 +41,10 @@ size_t cell_of(double value, Interval range, size_t cells) {
 }
 
 /// From white for none, so that strays do not cloud the plot.
-Rgb density_colour(const ColourMap& colours, double root_share) {
-  const Rgb colour = colours.at(static_cast<float>(0.85 * (1 - root_share)));
+Rgb density_colour(const ColourMap& colours, double root_fraction) {
+  const Rgb colour = colours.at(static_cast<float>(0.85 * (1 - root_fraction)));
   const auto faded = [&](uint8_t level) {
-    return static_cast<uint8_t>(std::lerp(255, level, std::min(root_share / 0.2, 1.0)));
+    return static_cast<uint8_t>(std::lerp(255, level, std::min(root_fraction / 0.2, 1.0)));
   };
   return {faded(colour.red), faded(colour.green), faded(colour.blue)};
 }
@@ -78,8 +78,8 @@ void draw_key(double most, Box area, double size, Surface& surface) {
   const Box bar{area.right() - 10 * size, area.top + 0.7 * size, 7.5 * size, 0.6 * size};
   surface.image(bar, shades);
   surface.frame(bar, {kInk, size / 20});
-  for (const auto& [share, label] : {std::pair(0.0, std::string("0")), {0.4, "photons"}, {1.0, with_commas(most)}})
-    surface.text({bar.left + share * bar.width, bar.bottom() + 0.7 * size}, label,
+  for (const auto& [fraction, label] : {std::pair(0.0, std::string("0")), {0.4, "photons"}, {1.0, with_commas(most)}})
+    surface.text({bar.left + fraction * bar.width, bar.bottom() + 0.7 * size}, label,
                  {0.7 * size, TextStyle::Align::kMiddle});
 }
 
@@ -127,10 +127,10 @@ Picture draw_histogram(const Maps& maps, Quantity quantity, Interval range, cons
   return picture_of(plot, 1000, 640, 20);
 }
 
-Point PhasorLayout::phasor_at(Point share) const {
+Point PhasorLayout::phasor_at(Point fraction) const {
   const PhasorFrame frame(*this);
-  return {kG.at((share.x * frame.width() - frame.area.left) / frame.area.width),
-          kS.at((frame.area.bottom() - share.y * frame.height()) / frame.area.height)};
+  return {kG.at((fraction.x * frame.width() - frame.area.left) / frame.area.width),
+          kS.at((frame.area.bottom() - fraction.y * frame.height()) / frame.area.height)};
 }
 
 Picture draw_phasor(const Maps& maps, double omega_per_ns, const std::string& title, const PhasorMarks& marks,

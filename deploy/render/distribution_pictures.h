@@ -15,8 +15,8 @@ struct PhasorLayout {
   double cell = 4;
   double text_size = 20;
 
-  /// The g and s at some shares of the picture's width and height.
-  Point phasor_at(Point share) const;
+  /// The g and s at some fractions of the picture's width and height.
+  Point phasor_at(Point fraction) const;
 };
 
 /// What is drawn over a phasor plot, in g and s.

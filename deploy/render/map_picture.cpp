@@ -35,15 +35,15 @@ struct Palette {
       const auto grey = static_cast<uint8_t>(full_photons > 0 ? 110 * brightness : 0);
       return {grey, grey, grey};
     }
-    const auto share = (value - static_cast<float>(range.low)) / static_cast<float>(range.span());
-    return colours.at(std::clamp(share, 0.0F, 1.0F), brightness);
+    const auto fraction = (value - static_cast<float>(range.low)) / static_cast<float>(range.span());
+    return colours.at(std::clamp(fraction, 0.0F, 1.0F), brightness);
   }
 
   Rgb of_class(uint32_t label, float photons) const {
-    const float share = std::clamp(photons / full_photons, 0.0F, 1.0F);
+    const float fraction = std::clamp(photons / full_photons, 0.0F, 1.0F);
     const Rgb colour = label == 0 ? Rgb{130, 130, 130} : class_colour(label);
     const auto dim = [&](uint8_t level) {
-      return static_cast<uint8_t>(level * (label == 0 ? share : 0.2F + 0.8F * std::sqrt(share)));
+      return static_cast<uint8_t>(level * (label == 0 ? fraction : 0.2F + 0.8F * std::sqrt(fraction)));
     };
     return {dim(colour.red), dim(colour.green), dim(colour.blue)};
   }

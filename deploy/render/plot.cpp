@@ -24,7 +24,7 @@ class Scale {
   }
 
   /// 0 and 1 at the ends.
-  double share(double value) const {
+  double fraction(double value) const {
     return (warped(value) - warped(range_.low)) / (warped(range_.high) - warped(range_.low));
   }
   std::vector<Tick> ticks() const {
@@ -40,7 +40,7 @@ class Scale {
   Interval range_;
 };
 
-/// The part of a segment that lies within the unit square, as shares of its length.
+/// The part of a segment that lies within the unit square, as fractions of its length.
 Interval visible_part(Point from, Point to) {
   Interval part{0, 1};
   for (const auto coordinate : {&Point::x, &Point::y}) {
@@ -64,7 +64,7 @@ void draw_series(const Series& series, const Scale& x, const Scale& y, Box area,
   };
   Point last{std::nan(""), 0};
   for (const Point& point : series.points) {
-    const Point next{x.share(point.x), y.share(point.y)};
+    const Point next{x.fraction(point.x), y.fraction(point.y)};
     const Interval part =
         series.has_line && std::isfinite(last.x + last.y + next.x + next.y) ? visible_part(last, next) : Interval{1, 0};
     if (part.span() > 0) {
@@ -108,7 +108,7 @@ void draw_plot(const Plot& plot, Box box, double text_size, Surface& surface) {
   const Box area = plot_area(plot, box, text_size);
   const Scale x(plot, plot.x, &Point::x);
   const Scale y(plot, plot.y, &Point::y);
-  const auto across = [&](double value) { return area.left + area.width * std::clamp(x.share(value), 0.0, 1.0); };
+  const auto across = [&](double value) { return area.left + area.width * std::clamp(x.fraction(value), 0.0, 1.0); };
   if (const auto band = plot.shaded_x)
     surface.fill({across(band->low), area.top, across(band->high) - across(band->low), area.height}, {238, 242, 246});
 
@@ -120,7 +120,7 @@ void draw_plot(const Plot& plot, Box box, double text_size, Surface& surface) {
     surface.text({across(tick.value), area.bottom() + text_size}, tick.label, {0.9 * text_size, Align::kMiddle});
   }
   for (const Tick& tick : y.ticks()) {
-    const double level = area.bottom() - area.height * y.share(tick.value);
+    const double level = area.bottom() - area.height * y.fraction(tick.value);
     surface.segment({area.left, level}, {area.left + reach.x, level}, grid);
     surface.text({area.left - 0.4 * text_size, level}, tick.label, {0.9 * text_size, Align::kEnd});
   }

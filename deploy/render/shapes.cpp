@@ -104,14 +104,14 @@ double text_width(std::string_view text, double size) {
 }
 
 void ShapePainter::blend(int row, int first_column, int columns, int coverage) {
-  const int share = (coverage * colour_.opacity + 127) / 255;
+  const int fraction = (coverage * colour_.opacity + 127) / 255;
   const std::span dots(&target_.at(first_column, row), columns);
-  if (share == 255) {
+  if (fraction == 255) {
     std::ranges::fill(dots, colour_);
     return;
   }
   const auto mixed = [&](int under, int over) {
-    return static_cast<uint8_t>((under * (255 - share) + over * share + 127) / 255);
+    return static_cast<uint8_t>((under * (255 - fraction) + over * fraction + 127) / 255);
   };
   for (Rgb& dot : dots) {
     dot = {mixed(dot.red, colour_.red), mixed(dot.green, colour_.green), mixed(dot.blue, colour_.blue),

@@ -9,6 +9,7 @@ namespace annflim {
 
 DecayPlots decay_plots(const Instrument& instrument, std::span<const double> counts, std::span<const double> expected) {
   const DecayModel model(instrument);
+  const std::vector<double> coverage = instrument.response().coverage();
   const double peak = std::max(std::ranges::max(counts), 2.0);
   const double irf_scale = peak / std::max(std::ranges::max(model.scatter()), 1e-30);
   Series data{"data", {}, {kSeriesColours[2]}, false, 1.4};
@@ -21,7 +22,7 @@ DecayPlots decay_plots(const Instrument& instrument, std::span<const double> cou
     const size_t bin = instrument.window.begin + index;
     fit.points.push_back({time_ns(bin), expected[index]});
     irf.points.push_back({time_ns(bin), irf_scale * model.scatter()[index]});
-    if (instrument.is_excluded(bin)) continue;
+    if (coverage[index] == 0) continue;
     residuals.points.push_back(
         {time_ns(bin), (counts[bin] - expected[index]) / std::sqrt(std::max(expected[index], 1.0))});
   }

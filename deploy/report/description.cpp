@@ -91,6 +91,7 @@ Description describe_data(const std::filesystem::path& path, const ReadOptions& 
   for (const std::string& warning : file->remarks().warnings()) text += fmt::format("  warning: {}\n", warning);
   json["notes"] = file->remarks().notes();
   json["warnings"] = file->remarks().warnings();
+  json["diagnostics"] = warnings_among(file->remarks().all());
   return {text, to_text(json)};
 }
 
@@ -133,7 +134,7 @@ Description describe_result(const std::filesystem::path& path) {
     const Description own =
         describe_channel(fmt::format("{}, channel {}", to_utf8(path), channel), ResultReader(path, channel));
     text += own.text;
-    json["channels"][channel] = Json::parse(own.json);
+    json["channels"][channel] = parse_json(own.json);
   }
   return {text, to_text(json)};
 }
@@ -142,7 +143,7 @@ Description describe_set(const std::filesystem::path& path, const Attributes& at
   const Experiment experiment = experiment_from_json(attributes.text("experiment").value_or(""), to_utf8(path));
   Json json{{"kind", "training set"}};
   for (const char* name : {"points", "repeats", "seed"}) json[name] = attributes.number(name).value_or(0);
-  json.update(Json::parse(to_json(experiment)));
+  json.update(parse_json(to_json(experiment)));
   return {fmt::format("{}: a training set of {} points with {} histograms each, seed {}\n{}", to_utf8(path),
                       json["points"].get<double>(), json["repeats"].get<double>(), json["seed"].get<double>(),
                       experiment_text(experiment)),
@@ -161,10 +162,10 @@ Description describe_model(const Model& model) {
   Json json{{"kind", "model"},        {"name", model.name},     {"hash", model.hash},
             {"shape", shape},         {"recipe", model.recipe}, {"objective", model.objective},
             {"labels", model.labels}, {"seed", model.seed},     {"program", model.program}};
-  json.update(Json::parse(to_json(experiment)));
+  json.update(parse_json(to_json(experiment)));
   json.update(validation_json(model));
   for (size_t index = 0; index < kQuantityCount; ++index) text += figures_text(model, static_cast<Quantity>(index));
-  text += "  recovered: the share of a true difference that shows. photons needed: for it to reach 0.8.\n";
+  text += "  recovered: the fraction of a true difference that shows. photons needed: for it to reach 0.8.\n";
   return {text, to_text(json)};
 }
 
@@ -177,7 +178,7 @@ Description describe_calibrations(const std::string& name, std::span<const Calib
                     calibration.channel.detector, calibration.channel.origin, instrument_text(calibration.instrument));
   }
   Json json{{"kind", "calibration"}};
-  json.update(Json::parse(to_json(channels)));
+  json.update(parse_json(to_json(channels)));
   return {text, to_text(json)};
 }
 

@@ -6,7 +6,7 @@
 #include "deploy/core/json.h"
 #include "deploy/core/statistics.h"
 #include "deploy/core/text.h"
-#include "deploy/engine/montage.h"
+#include "deploy/engine/pixels/montage.h"
 #include "deploy/io/tiff/tiff_file.h"
 #include "deploy/spatial/outlines.h"
 
@@ -37,7 +37,7 @@ Maps read_plane(const ResultReader& result, const std::string& map, size_t plane
   std::vector<Output> outputs = stored.outputs();
   outputs.push_back({kStandIn});
   Maps maps(outputs, stored.height(), stored.width());
-  for (size_t pixel = 0; pixel < maps.pixels(); ++pixel) maps.copy_pixel(stored, pixel, pixel);
+  for (size_t pixel = 0; pixel < maps.pixels(); ++pixel) maps.view().copy_pixel(stored.view(), pixel, pixel);
   std::ranges::copy(result.read_derived(map, place), maps.view().value[kStandIn]);
   return maps;
 }
@@ -46,7 +46,7 @@ Maps read_plane(const ResultReader& result, const std::string& map, size_t plane
 
 std::optional<MapFigure> MapFigure::from_text(std::string_view text) {
   try {
-    const Json json = Json::parse(text);
+    const Json json = parse_json(text);
     MapFigure figure{json.at("ending"),
                      json.at("channel"),
                      json.at("map"),

@@ -24,7 +24,8 @@ void add_classes(const PhasorClasses& classes, PhasorMarks& marks) {
 }
 
 void add_components(std::vector<Point> corners, PhasorMarks& marks) {
-  for (size_t k = 0; k < corners.size(); ++k) marks.labels.push_back({corners[k], std::string(name_of(kShares[k]))});
+  for (size_t k = 0; k < corners.size(); ++k)
+    marks.labels.push_back({corners[k], std::string(name_of(kPhotonFractions[k]))});
   corners.push_back(corners[0]);
   marks.lines.push_back({"", corners, {kSeriesColours[2], 2.5}, true, 6});
 }
@@ -54,7 +55,7 @@ PhasorMarks phasor_marks(const Plan& plan, const ImagePhasors& phasors) {
   PhasorMarks marks;
   add_classes(phasors.of_mask, marks);
   add_classes(phasors.of_regions, marks);
-  if (plan.shares) add_components(points_of(plan.shares->corners()), marks);
+  if (plan.fractions) add_components(points_of(plan.fractions->corners()), marks);
   if (plan.trajectory) add_trajectory(*plan.trajectory, marks);
   return marks;
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "deploy/engine/image_phasors.h"
+#include "deploy/engine/pixels/image_phasors.h"
 #include "deploy/render/distribution_pictures.h"
 
 namespace annflim {

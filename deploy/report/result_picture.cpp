@@ -5,7 +5,7 @@
 #include "deploy/core/error.h"
 #include "deploy/core/statistics.h"
 #include "deploy/core/text.h"
-#include "deploy/engine/montage.h"
+#include "deploy/engine/pixels/montage.h"
 #include "deploy/io/tiff/tiff_file.h"
 #include "deploy/render/distribution_pictures.h"
 #include "deploy/report/decay_plots.h"

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "deploy/engine/image_phasors.h"
+#include "deploy/engine/pixels/image_phasors.h"
 #include "deploy/render/picture.h"
 
 namespace annflim {

@@ -2,9 +2,7 @@
 
 #include <fmt/ranges.h>
 
-#include "deploy/calibrate/calibration_file.h"
 #include "deploy/core/text.h"
-#include "deploy/network/experiment_json.h"
 
 namespace annflim {
 namespace {
@@ -30,8 +28,8 @@ void add_messages(const Log& log, Attributes& record) {
   record.set("warnings", fmt::to_string(fmt::join(log.warnings(), "\n")));
 }
 
-Attributes record_of(const Request& request, const Source& source, const Calibration& calibration, const Plan& plan,
-                     const Summary& summary, const Log& log) {
+Attributes record_of(const Request& request, const Source& source, const Plan& plan, const Summary& summary,
+                     const Log& log) {
   const Instrument& instrument = plan.instrument;
   const auto whole = [](auto count) { return static_cast<int64_t>(count); };
   Attributes record;
@@ -54,9 +52,8 @@ Attributes record_of(const Request& request, const Source& source, const Calibra
   record.set("period_ns", instrument.period_ns.value_or(0));
   record.set("window_start_ns", instrument.window_ns().low);
   record.set("window_end_ns", instrument.window_ns().high);
-  record.set("irf", !instrument.irf
-                        ? "none: a tail fit, whose fractions refer to the window's start"
-                        : request.instrument.irf.value_or(plan.model ? "the model's" : "the calibration's"));
+  record.set("irf", !instrument.irf ? "none: a tail fit, whose fractions refer to the window's start"
+                                    : request.instrument.irf.value_or("the calibration's"));
   record.set("irf_estimated", whole(instrument.irf_is_estimated));
   record.set("shift_ns", instrument.shift_ns);
   record.set("components", whole(plan.bounds.components));
@@ -75,9 +72,6 @@ Attributes record_of(const Request& request, const Source& source, const Calibra
   if (request.method.blank) record.set("background_decay", to_utf8(*request.method.blank));
   if (request.data.dead_time_ns) record.set("dead_time_ns", *request.data.dead_time_ns);
   record.set("settings", request.given.to_json());
-  record.set("experiment",
-             to_json(Experiment{instrument, plan.bounds, plan.model ? plan.model->photons : Interval{1, 1e15}}));
-  record.set("calibration", to_json(std::span(&calibration, 1)));
   record.set("summary", to_json(summary));
   add_messages(log, record);
   return record;

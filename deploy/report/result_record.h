@@ -1,6 +1,5 @@
 #pragma once
 
-#include "deploy/calibrate/calibration.h"
 #include "deploy/engine/source.h"
 #include "deploy/io/results/result_file.h"
 #include "deploy/report/summary.h"
@@ -13,8 +12,8 @@ SeriesValues series_values(IndexRange frames, const Result& fit);
 SeriesValues plane_values(size_t plane, const Result& fit);
 
 /// The attributes of one channel's result: its input, and every setting, given or inferred.
-Attributes record_of(const Request& request, const Source& source, const Calibration& calibration, const Plan& plan,
-                     const Summary& summary, const Log& log);
+Attributes record_of(const Request& request, const Source& source, const Plan& plan, const Summary& summary,
+                     const Log& log);
 
 void add_messages(const Log& log, Attributes& record);
 

@@ -63,10 +63,10 @@ std::string components_in_words(const Summary& summary) {
   if (summary.evidence.empty()) return "";
   const ComponentTrial& last = summary.evidence.back();
   if (!summary.shows_evidence) {
-    if (last.support == Support::kSupported && !last.has_scatter) return "";
-    if (last.support == Support::kSupported)
+    if (last.support == LrtOutcome::kSupported && !last.has_scatter) return "";
+    if (last.support == LrtOutcome::kSupported)
       return "A weak component that is shorter than the IRF is taken as scattered light (--components).\n";
-    const auto reason = last.has_scatter && summary.evidence.size() > 2 ? Support::kScatter : last.support;
+    const auto reason = last.has_scatter && summary.evidence.size() > 2 ? LrtOutcome::kScatter : last.support;
     return fmt::format("The data support {} component{}: another is {}{}.\n", summary.supported_components,
                        summary.supported_components == 1 ? "" : "s", in_words(reason),
                        summary.drops_unsupported ? ", and is dropped (--components)" : "");
@@ -74,12 +74,19 @@ std::string components_in_words(const Summary& summary) {
   std::string text = fmt::format("  {:<14}{:<12}{:<18}{:<16}{:<15}{}\n", "components", "shift (ns)", "reduced deviance",
                                  "deviance gained", "tau_mean (ns)", "the last one is");
   for (const ComponentTrial& trial : summary.evidence) {
-    text += fmt::format("  {:<14}{:<12.4f}{:<18}{:<16}{:<15}{}\n",
-                        fmt::format("{}{}", trial.components, trial.has_scatter ? " + scatter" : ""), trial.shift_ns,
-                        figure(trial.reduced_deviance, 3), trial.components > 1 ? with_commas(trial.gain) : "-",
-                        figure(trial.tau_mean_ns), in_words(trial.support));
+    text +=
+        fmt::format("  {:<14}{:<12.4f}{:<18}{:<16}{:<15}{}\n",
+                    fmt::format("{}{}", trial.components, trial.has_scatter ? " + scatter" : ""), trial.shift_ns,
+                    figure(trial.reduced_deviance, 3), trial.components > 1 ? with_commas(trial.lrt_statistic) : "-",
+                    figure(trial.tau_mean_ns), in_words(trial.support));
   }
   return text;
+}
+
+void add_diagnostics(Diagnostics diagnostics, Json& json) {
+  json["warnings"] = texts_of(diagnostics, Diagnostic::Level::kWarning);
+  std::erase_if(diagnostics, [](const Diagnostic& found) { return found.id.empty(); });
+  json["diagnostics"] = diagnostics;
 }
 
 std::string budget_in_words(const ErrorBudget& budget) {
@@ -109,7 +116,7 @@ Summary summarise(const Plan& plan, const Result& fit) {
                   .pooled_photons = fit.pooled.photons(),
                   .shift_ns = plan.instrument.shift_ns};
   if (fit.pooled.succeeded()) {
-    summary.reduced_deviance = reduced_deviance(plan.instrument, in_window(fit.decay, plan.instrument),
+    summary.reduced_deviance = reduced_deviance(plan.instrument.response(), in_window(fit.decay, plan.instrument),
                                                 fit.pooled.expected, free_parameters(fit.pooled.bounds));
     summary.budget = fit.budget[Quantity::kTauMean];
     summary.supported_components = fit.supported_components;
@@ -117,7 +124,7 @@ Summary summarise(const Plan& plan, const Result& fit) {
     summary.evidence = summary.shows_evidence ? plan.evidence : fit.evidence;
     summary.drops_unsupported = plan.pooled.rules.drops_unsupported;
   }
-  summary.flagged_for = totals.by_reason;
+  summary.flagged = totals.flagged;
   summary.are_lifetimes_apparent = plan.estimator->phasor_omega_per_ns.has_value();
   for (size_t index = 0; index < kQuantityCount; ++index) {
     const auto quantity = static_cast<Quantity>(index);
@@ -125,7 +132,8 @@ Summary summarise(const Plan& plan, const Result& fit) {
         quantity == Quantity::kGsCorrelation)
       continue;
     // A method's one lifetime is not the first of several.
-    if (quantity == Quantity::kTau1 && !maps.has(Quantity::kTau2) && maps.has(Quantity::kTauMean) && !plan.model)
+    if (quantity == Quantity::kTau1 && !maps.has(Quantity::kTau2) && maps.has(Quantity::kTauMean) &&
+        plan.method->network == Method::Network::kNone)
       continue;
     const bool is_pooled = fit.pooled.maps.has(quantity);
     const Moments& moments = totals.moments[quantity];
@@ -144,7 +152,6 @@ Summary summarise(const Plan& plan, const Result& fit) {
     row.pooled_total_sigma = pooled.total_sigma;
   }
 
-  const std::array<size_t, 256>& by_status = totals.by_status;
   std::vector<float> photons;
   const size_t step =
       (std::min(fit.pooled_pixels, fit.pooled_pixels * maps.pixels() / totals.pixels) / kEnoughForMedian) | 1U;
@@ -153,10 +160,6 @@ Summary summarise(const Plan& plan, const Result& fit) {
   }
   summary.median_photons = quantile(photons, 0.5);
   summary.sample_photons = photon_weighted_median(photons);
-  for (size_t bits = 0; bits < by_status.size(); ++bits) {
-    for (size_t bit = 0; bit < status::kBits.size(); ++bit)
-      summary.flagged[bit] += (bits & status::kBits[bit].value) != 0 ? by_status[bits] : 0;
-  }
   return summary;
 }
 
@@ -186,11 +189,6 @@ std::string to_text(const Summary& summary) {
     if (summary.flagged[bit] > 0)
       flags.push_back(
           fmt::format("{} {}", with_commas(static_cast<double>(summary.flagged[bit])), status::kBits[bit].meaning));
-  }
-  for (size_t bit = 0; bit < reason::kBits.size(); ++bit) {
-    if (summary.flagged_for[bit] > 0)
-      flags.push_back(
-          fmt::format("{} {}", with_commas(static_cast<double>(summary.flagged_for[bit])), reason::kBits[bit].meaning));
   }
   if (summary.pixels > 1 && summary.pooled_pixels > 0)
     text += fmt::format("A fitted pixel {} {} photons (median).\n",
@@ -233,8 +231,6 @@ std::string to_json(const Summary& summary) {
   }
   for (size_t bit = 0; bit < status::kBits.size(); ++bit)
     json["status"][status::kBits[bit].name] = summary.flagged[bit];
-  for (size_t bit = 0; bit < reason::kBits.size(); ++bit)
-    json["reasons"][reason::kBits[bit].name] = summary.flagged_for[bit];
   json["pooled"]["supported_components"] = summary.supported_components;
   for (const ErrorBudget::Part& part : summary.budget.parts()) json["error_budget"][part.name] = part.sigma;
   json["error_budget"]["largest"] = summary.budget.largest().name;
@@ -244,12 +240,12 @@ std::string to_json(const Summary& summary) {
                                 {"scatter", trial.has_scatter},
                                 {"shift_ns", trial.shift_ns},
                                 {"reduced_deviance", trial.reduced_deviance},
-                                {"deviance_gained", trial.gain},
+                                {"deviance_gained", trial.lrt_statistic},
                                 {"tau_mean", trial.tau_mean_ns},
                                 {"verdict", in_words(trial.support)}});
   }
   json["apparent_lifetimes"] = summary.are_lifetimes_apparent;
-  json["warnings"] = summary.warnings;
+  add_diagnostics(summary.diagnostics, json);
   json["files"] = summary.files;
   return to_text(json);
 }
@@ -264,7 +260,7 @@ std::string to_text(const FileSummary& summary) {
 std::string to_json(const FileSummary& summary) {
   Json json{{"input", summary.input}};
   for (const Summary& channel : summary.channels) {
-    Json own = Json::parse(to_json(channel));
+    Json own = parse_json(to_json(channel));
     own.erase("files");
     (channel.channel_name.empty() ? json : json["channels"][channel.channel_name]) = own;
   }
@@ -276,7 +272,7 @@ std::string to_json(const FileSummary& summary) {
     own["pooled"][map.name + "_total_sigma"] = map.pooled.total_sigma;
     own["pixels"][map.name] = {{"mean", map.mean}, {"sd", map.deviation}, {"median_sigma", map.median_sigma}};
   }
-  json["warnings"] = summary.warnings;
+  add_diagnostics(summary.diagnostics, json);
   json["files"] = summary.files;
   return to_text(json);
 }

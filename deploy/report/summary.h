@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "deploy/core/reasons.h"
-#include "deploy/engine/derivation.h"
+#include "deploy/core/status.h"
+#include "deploy/engine/derived/derivation.h"
 
 namespace annflim {
 
@@ -38,19 +38,17 @@ struct Summary {
   double drift_ns = 0;
   std::vector<Row> rows;
   std::array<size_t, status::kBits.size()> flagged{};
-  std::array<size_t, reason::kBits.size()> flagged_for{};
   ErrorBudget budget;  ///< Of the pooled tau_mean.
   int supported_components = 0;
   std::vector<ComponentTrial> evidence;
   bool shows_evidence = false;  ///< As a table. Otherwise one line tells of a component that is not supported.
   bool drops_unsupported = true;
   bool are_lifetimes_apparent = false;
-  std::vector<std::string> warnings;
+  Diagnostics diagnostics;
   std::vector<std::string> files;
 
   const Row* find(Quantity quantity) const;
-  size_t flagged_as(uint8_t bit) const { return flagged.at(std::countr_zero(bit)); }
-  size_t with_reason(uint8_t bit) const { return flagged_for.at(std::countr_zero(bit)); }
+  size_t flagged_as(Status bit) const { return flagged.at(std::countr_zero(bit)); }
 };
 
 /// Of a file, whose channels are named or are one.
@@ -58,7 +56,7 @@ struct FileSummary {
   std::string input;
   std::vector<Summary> channels;
   std::vector<DerivedSummary> derived;
-  std::vector<std::string> warnings;
+  Diagnostics diagnostics;
   std::vector<std::string> files;
 };
 

@@ -17,7 +17,7 @@ void count_row(const PhotonRow& row, PhotonCode code, uint64_t* const* decay_of_
 /// Of a cube that lists its photons: the decays of `groups` of pixels, one after another. `group_of(y)(x)` is a
 /// pixel's.
 template <class GroupOf>
-std::vector<double> count_photons(Cube& cube, ThreadPool& pool, std::span<const uint8_t> outside, size_t groups,
+std::vector<double> count_photons(Cube& cube, ThreadPool& pool, std::span<const Status> outside, size_t groups,
                                   GroupOf group_of) {
   const CubeInfo& info = cube.info();
   // One more group takes the photons outside.
@@ -42,7 +42,7 @@ std::vector<double> count_photons(Cube& cube, ThreadPool& pool, std::span<const 
   return decays;
 }
 
-FieldDecays field_of_photons(Cube& cube, ThreadPool& pool, std::span<const uint8_t> outside) {
+FieldDecays field_of_photons(Cube& cube, ThreadPool& pool, std::span<const Status> outside) {
   constexpr size_t kSide = FieldDecays::kSide;
   const CubeInfo& info = cube.info();
   std::vector<uint8_t> part_of_column(info.width);
@@ -107,8 +107,7 @@ void for_each_band(Cube& cube, size_t bin_radius, ThreadPool& pool, const std::f
   }
 }
 
-void add_pixels(CountsView counts, const uint8_t* status, uint8_t skipped, ThreadPool& pool,
-                std::vector<double>& decay) {
+void add_pixels(CountsView counts, const Status* status, Status skipped, ThreadPool& pool, std::vector<double>& decay) {
   constexpr size_t kPixels = 1024;
   const size_t parts = divide_up(counts.pixels, kPixels);
   std::vector<double> sums(parts * counts.bins);
@@ -133,7 +132,7 @@ std::vector<double> FieldDecays::sum() const {
   return decay;
 }
 
-FieldDecays field_decays(Cube& cube, ThreadPool& pool, std::span<const uint8_t> outside, bool may_sample) {
+FieldDecays field_decays(Cube& cube, ThreadPool& pool, std::span<const Status> outside, bool may_sample) {
   if (cube.lists_photons()) return field_of_photons(cube, pool, outside);
   constexpr size_t kSide = FieldDecays::kSide;
   constexpr size_t kSampleCounts = size_t{1} << 23U;
@@ -169,7 +168,7 @@ FieldDecays field_decays(Cube& cube, ThreadPool& pool, std::span<const uint8_t> 
   return std::reduce(decay.begin(), decay.end()) >= kEnoughPhotons ? field : field_decays(cube, pool, outside, false);
 }
 
-std::vector<double> pooled_decay(Cube& cube, ThreadPool& pool, std::span<const uint8_t> outside) {
+std::vector<double> pooled_decay(Cube& cube, ThreadPool& pool, std::span<const Status> outside) {
   if (cube.lists_photons())
     return count_photons(cube, pool, outside, 1, [](size_t /*y*/) { return [](size_t /*x*/) { return size_t{0}; }; });
   std::vector<double> decay(cube.info().bins);

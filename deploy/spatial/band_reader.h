@@ -3,6 +3,7 @@
 #include <functional>
 #include <vector>
 
+#include "deploy/core/status.h"
 #include "deploy/core/thread_pool.h"
 #include "deploy/io/cube.h"
 
@@ -32,7 +33,7 @@ inline IndexRange within_reach(IndexRange places, size_t radius, size_t size) {
 CountsView narrowed(CountsView counts, Buffer& buffer);
 
 /// The sum of all pixels but those that are 1 in `outside`, which may be empty.
-std::vector<double> pooled_decay(Cube& cube, ThreadPool& pool, std::span<const uint8_t> outside = {});
+std::vector<double> pooled_decay(Cube& cube, ThreadPool& pool, std::span<const Status> outside = {});
 
 /// The sums of the field's 3 x 3 parts.
 struct FieldDecays {
@@ -46,10 +47,9 @@ struct FieldDecays {
 };
 
 /// With `may_sample`, of rows from all over a large image, if they hold photons enough to place its pulse.
-FieldDecays field_decays(Cube& cube, ThreadPool& pool, std::span<const uint8_t> outside, bool may_sample);
+FieldDecays field_decays(Cube& cube, ThreadPool& pool, std::span<const Status> outside, bool may_sample);
 
 /// Adds to `decay` the pixels that `status` does not mark as `skipped`, in an order that no thread count changes.
-void add_pixels(CountsView counts, const uint8_t* status, uint8_t skipped, ThreadPool& pool,
-                std::vector<double>& decay);
+void add_pixels(CountsView counts, const Status* status, Status skipped, ThreadPool& pool, std::vector<double>& decay);
 
 }  // namespace annflim

@@ -18,10 +18,10 @@ void LabelSources::find_in(GreyImage photons, const std::string& data_name, Log&
   if (finds_mask && !mask_array) {
     if (foreground)
       std::ranges::transform(foreground->values, whole.labels.begin(), [](float value) { return value > 0 ? 1U : 0U; });
-    const double share =
+    const double fraction =
         static_cast<double>(std::ranges::count(whole.labels, 1)) / static_cast<double>(whole.labels.size());
-    foreground ? log.note("the sample covers {:.0f}% of the image (--mask)", 100 * share)
-               : log.warn("no sample stands out from a background, so --mask auto keeps every pixel");
+    foreground ? log.note("the sample covers {:.0f}% of the image (--mask)", 100 * fraction)
+               : log.diagnose("no_foreground");
     mask_array = std::make_shared<LabelImage>(std::move(whole));
   }
   if (!finds_regions || regions_array) return;
@@ -37,8 +37,8 @@ void LabelSources::find_in(GreyImage photons, const std::string& data_name, Log&
   regions_array = std::make_shared<LabelImage>(std::move(cells.image));
 }
 
-std::vector<uint8_t> PixelLabels::outside() const {
-  std::vector<uint8_t> is_outside;
+std::vector<Status> PixelLabels::outside() const {
+  std::vector<Status> is_outside;
   for (const auto& image : {mask_image, regions_image}) {
     if (!image) continue;
     is_outside.resize(image->labels.size());

@@ -6,7 +6,8 @@
 #include <optional>
 #include <string>
 
-#include "deploy/core/log.h"
+#include "deploy/core/status.h"
+#include "deploy/diagnostics/log.h"
 #include "deploy/io/cube.h"
 #include "deploy/io/regions/imagej_roi.h"
 #include "deploy/io/regions/label_image.h"
@@ -57,7 +58,7 @@ struct PixelLabels {
   /// The regions whose edges adaptive binning must not cross.
   const uint32_t* places() const { return are_regions_places ? regions() : nullptr; }
   /// For each pixel, whether it lies outside the mask or in no region. Empty if there are neither.
-  std::vector<uint8_t> outside() const;
+  std::vector<Status> outside() const;
   /// The regions, or else the mask as one region.
   LabelImage outlined() const;
 };

@@ -1,25 +1,13 @@
 #pragma once
 
-#include "deploy/calibrate/calibration.h"
-#include "deploy/engine/image_phasors.h"
+#include "deploy/engine/pixels/image_phasors.h"
 #include "deploy/fit/joint_fit.h"
 #include "deploy/io/hdf5/hdf5_file.h"
 #include "deploy/report/result_picture.h"
 #include "deploy/report/summary.h"
-#include "deploy/study/resources.h"
+#include "deploy/study/channel_setup.h"
 
 namespace annflim {
-
-/// What a caller knows beforehand. Whatever is absent comes from the request and the input.
-struct Context {
-  std::string channel_name;
-  std::optional<ChannelChoice> channel;
-  std::shared_ptr<const Calibration> calibration;  ///< Of the batch, or of a donor's sample.
-  std::optional<IndexRange> window;                ///< Of a sample whose donor has another IRF.
-  std::vector<double> decay;                       ///< To calibrate on, where the input is a part of a larger image.
-  std::optional<Options> donor_options;            ///< Where they are not the request's.
-  double later_inputs = 0;                         ///< That will replace this one, or follow it in the same program.
-};
 
 /// One channel of one input, from its request to its reviewed result. Every front end fits through this.
 class Analysis {
@@ -52,29 +40,30 @@ class Analysis {
   ThreadPool& threads() const { return resources_.threads(); }
 
  private:
-  Source open(const Input& input, const Context& context, Log& log) const;
   /// Is read when it is first needed.
   std::span<const double> decay();
   /// Returns the instrument with this input's drift.
-  Instrument settle_calibration(const Context& context, Log& log);
+  Instrument resolve_calibration(const Context& context, Log& log);
   /// What the plan needs to know of the whole decay.
   void survey(const Instrument& instrument, Log& log);
-  TypicalDecay typical_decay(const Instrument& instrument);
+  TypicalDecay typical_decay(const Instrument& instrument, bool is_for_phasor);
+  Blank blank_of_all_pixels() const { return blank_.times(static_cast<double>(field_.pixels)); }
   Workload workload_of(const Context& context);
-  Plan plan_for(const Instrument& instrument, Log& log) const;
+  Plan plan_for(const Instrument& instrument, const Blank& blank, Log& log) const;
   /// Those that the labels or the pictures need.
-  void settle_phasors(Log& log);
+  void resolve_phasors(Log& log);
   void measure_phasors(Log& log);
 
   Request request_;
   Resources& resources_;
   const Method& method_;
   std::shared_ptr<const Model> model_;
-  std::optional<Calibration> stored_;  ///< Of --calibration.
+  std::optional<Calibration> stored_;
   Source source_;
   std::vector<double> decay_;
   FieldDecays field_;  ///< The parts of that, unless the caller gave it.
   Calibration calibration_;
+  Blank blank_;  ///< Of one pixel.
   std::optional<TypicalDecay> typical_;
   std::optional<SupportedFit> support_;
   std::optional<Donor> donor_;

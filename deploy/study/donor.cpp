@@ -6,18 +6,19 @@
 #include "deploy/calibrate/calibration_file.h"
 #include "deploy/core/error.h"
 #include "deploy/core/text.h"
+#include "deploy/options/option_rules.h"
 
 namespace annflim {
 namespace {
 
 Request donor_request(Options options, const Request& sample) {
-  for (const char* samples_own :
-       {"mask", "regions", "cell-diameter", "outlines", "derive", "truth", "pictures", "shade", "deviance",
-        "frames-per-image", "plane", "phasor-components", "fret-trajectory", "fretting", "autofluorescence"})
+  for (const char* samples_own : {"mask", "regions", "derive", "truth", "pictures", "shade", "deviance",
+                                  "frames-per-image", "plane", "phasor-components", "fret-trajectory"})
     options.erase(samples_own);
   // Without its tools, a phasor is still the method.
   if (sample.method.reads_off_phasor()) options.set("method", sample.method.name);
-  if (!method_of(sample).gives_phasor) options.erase("harmonic");
+  if (sample.method.follows_trajectory) options.erase("fraction1");
+  options = without_orphans(options);
   if (sample.pixels.labels.finds_mask) options.set("mask", "auto");
   if (sample.method.donor_mask) options.set("mask", to_utf8(*sample.method.donor_mask));
   Request request = read_fit_request(options);
@@ -46,10 +47,10 @@ Resources::MeasuredDonor measure(const std::filesystem::path& path, const Reques
   Log own;
   if (const auto difference =
           timing_difference(source.recording(), sample.instrument.axis, sample.instrument.period_ns)) {
-    own.warn("it has {}, but the sample has {}, so it is calibrated on its own", difference->found, difference->wanted);
+    own.diagnose("donor_of_other_instrument", difference->found, difference->wanted);
   } else if (settings_of(request) == settings_of(of_sample)) {
     auto shared = std::make_shared<Calibration>(sample);
-    shared->warnings.clear();
+    shared->diagnostics.clear();
     context.calibration = shared;
   } else if (sample.instrument.irf) {
     context.window = sample.instrument.window;
@@ -58,7 +59,8 @@ Resources::MeasuredDonor measure(const std::filesystem::path& path, const Reques
   const Result result = analysis.fit();
   const double tau_ns = result.totals().moments[Quantity::kTauMean].mean();
   if (!(tau_ns > 0)) bad_data("no pixel of the donor {} has an estimate (--bin, --min-photons)", input.name);
-  return {{tau_ns, result.pooled.value(Quantity::kTauMean), result.budget[Quantity::kTauMean].total()}, own.warnings()};
+  return {{tau_ns, result.pooled.value(Quantity::kTauMean), result.budget[Quantity::kTauMean].total()},
+          warnings_among(own.all())};
 }
 
 }  // namespace
@@ -74,8 +76,8 @@ std::optional<Donor> find_donor(const Request& request, const Context& context, 
   const auto& [donor, warnings] = resources.donors[key];
 
   if (!request.pixels.labels.mask.value_or("").empty() && !request.method.donor_mask)
-    log.warn("--mask is not applied to the donor, all of whose pixels above --min-photons count; give it --donor-mask");
-  for (const std::string& warning : warnings) log.warn("the donor: {}", warning);
+    log.diagnose("donor_without_mask");
+  log.add(warnings, "the donor");
   log.note("the donor's lifetime is {:.4g} ns, the mean over {} by the same method (--donor-tau)", donor.mean_ns,
            to_utf8(path));
   return donor;
@@ -90,13 +92,13 @@ Options donor_options(const Options& flags, const Options& row) {
   Options open;
   for (const auto& [name, values] : row.all()) {
     const std::string_view group = row.spec_of(name)->group;
-    const bool is_settled =
+    const bool is_resolved =
         name == "model" || name == "method" || name == "refine" ? has_method : group == "Instrument" && has_response;
     // The donor is always of the row's channel, and is the row's own if that names one.
     const bool is_the_rows = name == "channel" || name == "detector" || name.starts_with("donor");
-    if (is_the_rows || (!is_settled && !flags.has(name) && name != "frames")) open.set(name, values);
+    if (is_the_rows || (!is_resolved && !flags.has(name) && name != "frames")) open.set(name, values);
   }
-  return flags.overridden_by(open);
+  return overridden(flags, open);
 }
 
 }  // namespace annflim

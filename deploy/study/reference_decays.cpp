@@ -4,6 +4,7 @@
 
 #include "deploy/core/error.h"
 #include "deploy/core/text.h"
+#include "deploy/diagnostics/thresholds.h"
 #include "deploy/fit/pooled_fit.h"
 
 namespace annflim {
@@ -17,14 +18,13 @@ Source open_reference(const std::filesystem::path& path, std::string_view role, 
   whole.data.frames.reset();
   whole.data.frames_per_image = 0;
   whole.data.planes.clear();
-  whole.data.channel.reset();
   ChannelChoice channel = sample.choice();
   channel.is_given = false;
   const Input input = Input::open(path, whole.data);
   Log own;
   Source source =
       channel.identifies_detector() ? Source(input, whole, channel, own) : open_source(input, whole, nullptr, own);
-  log.add({}, own.warnings());
+  log.add(warnings_among(own.all()));
   if (const auto difference = timing_difference(source.recording(), instrument.axis, instrument.period_ns))
     bad_data("the {} {} has {}, but the sample has {}", role, input.name, difference->found, difference->wanted);
   source.align(instrument);
@@ -35,8 +35,6 @@ Source open_reference(const std::filesystem::path& path, std::string_view role, 
 
 Patterns measure_patterns(const Request& request, const Source& sample, const Instrument& instrument,
                           Resources& resources, Log& log) {
-  // With fewer, a pattern's noise makes it seem unlike itself, and its share comes out too small.
-  constexpr double kLeastPhotonsInBin = 40;
   Patterns patterns{.background = request.ranges.given[Quantity::kBackground].value_or(Interval())};
   for (const std::filesystem::path& path : request.method.patterns) {
     const std::string key = fmt::format("{} {} {}", to_utf8(path), sample.choice().detector, request.given.to_json());
@@ -45,9 +43,8 @@ Patterns measure_patterns(const Request& request, const Source& sample, const In
     const std::span<const double> counts = in_window(patterns.decays.emplace_back(resources.patterns[key]), instrument);
     const double photons = std::reduce(counts.begin(), counts.end());
     if (!(photons > 0)) bad_data("the pattern {} has no photons in this channel", source.name());
-    if (are_whole_numbers(counts) && photons < kLeastPhotonsInBin * static_cast<double>(counts.size()))
-      log.warn("the pattern {} has only {} photons, so its noise biases every pixel; record it for longer",
-               source.name(), with_commas(photons));
+    if (are_whole_numbers(counts) && photons < threshold::kPatternPhotonsPerBin * static_cast<double>(counts.size()))
+      log.diagnose("dim_pattern", source.name(), with_commas(photons));
     log.note("pattern{} is {}", patterns.decays.size(), source.name());
   }
   return patterns;
@@ -59,7 +56,8 @@ Blank measure_blank(const Request& request, const Source& sample, const Instrume
   Source source = open_reference(*request.method.blank, "blank", request, sample, instrument, log);
 
   const FieldDecays field = source.field_decays(threads);
-  Blank blank{field.sum(),
+  const std::vector<double> sum = field.sum();
+  Blank blank{{in_window(sum, instrument).begin(), in_window(sum, instrument).end()},
               static_cast<double>(sample.frames().size()) / static_cast<double>(field.pixels * source.frames().size())};
   for (double& count : blank.counts) count *= blank.count_size;
   if (source.frames().size() != sample.frames().size())
@@ -68,12 +66,9 @@ Blank measure_blank(const Request& request, const Source& sample, const Instrume
   return blank;
 }
 
-void require_brighter_than_blank(const Instrument& instrument, std::span<const double> decay, size_t pixels, Log& log) {
-  const auto photons_in = [&](std::span<const double> counts) {
-    return std::reduce(in_window(counts, instrument).begin(), in_window(counts, instrument).end());
-  };
-  const double of_blank = photons_in(instrument.blank.counts);
-  const double of_sample = photons_in(decay) / static_cast<double>(pixels);
+void require_brighter_than_blank(const Blank& blank, std::span<const double> decay, size_t pixels, Log& log) {
+  const double of_blank = std::reduce(blank.counts.begin(), blank.counts.end());
+  const double of_sample = std::reduce(decay.begin(), decay.end()) / static_cast<double>(pixels);
   if (!(of_sample > of_blank)) {
     bad_data(
         "a pixel of the blank has {:.4g} photons, but one of the sample only {:.4g}; record both with the same "

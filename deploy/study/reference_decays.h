@@ -11,8 +11,8 @@ namespace annflim {
 Blank measure_blank(const Request& request, const Source& sample, const Instrument& instrument, ThreadPool& threads,
                     Log& log);
 
-/// Throws if the blank has all the photons of a sample's `pixels` that sum to `decay`.
-void require_brighter_than_blank(const Instrument& instrument, std::span<const double> decay, size_t pixels, Log& log);
+/// Throws if the blank has all the photons of a sample's `pixels` that sum to `decay`, in the window.
+void require_brighter_than_blank(const Blank& blank, std::span<const double> decay, size_t pixels, Log& log);
 
 /// The sums of the files of `--patterns`, in the sample's channel.
 Patterns measure_patterns(const Request& request, const Source& sample, const Instrument& instrument,

@@ -20,7 +20,7 @@ class Resources {
 
   struct MeasuredDonor {
     Donor donor;
-    std::vector<std::string> warnings;
+    Diagnostics warnings;
   };
   /// By all that a donor's fit depends on.
   std::map<std::string, MeasuredDonor> donors;

@@ -14,10 +14,9 @@ Options flags_in_groups(const Options& flags, std::initializer_list<std::string_
 /// Those that say how a file is to be read.
 Options reading_flags(const Options& flags);
 
-std::string method_name_of(const Options& flags);
-
-/// The flags for another method. After a network, a classical one takes the model's instrument.
-Options with_method(Options flags, const std::string& name, const CubeInfo& data);
+std::string method_name_of(Options flags);
+/// The flags for another method. After a network, a classical one takes the model as its calibration.
+Options with_method(Options flags, const std::string& name);
 
 /// The flags that make one image of a stored result: its calibration, with the drift that was fitted for its file.
 Options with_stored_calibration(Options flags, const std::filesystem::path& result, const Attributes& attributes);

@@ -4,7 +4,7 @@
 #include <exception>
 #include <functional>
 
-#include "deploy/core/log.h"
+#include "deploy/diagnostics/log.h"
 
 namespace annflim {
 
@@ -13,7 +13,7 @@ struct Cancelled : std::exception {};
 
 /// How far some work has come, and whether it is still wanted.
 struct Pace {
-  std::atomic<double> share = 0;
+  std::atomic<double> fraction = 0;
   std::function<bool()> is_cancelled;
 
   void check() const {
@@ -21,7 +21,7 @@ struct Pace {
   }
   Progress progress() {
     return [this](double done) {
-      share = done;
+      fraction = done;
       check();
     };
   }

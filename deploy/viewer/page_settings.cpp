@@ -4,64 +4,52 @@
 
 #include "deploy/core/error.h"
 #include "deploy/core/text.h"
+#include "deploy/options/option_rules.h"
 #include "deploy/viewer/fit_flags.h"
 
 namespace annflim {
 namespace {
 
-/// In this order they are applied, so each comes after those that decide whether it is used.
-constexpr auto kSettings = std::to_array<std::string_view>({"channel",
-                                                            "plane",
-                                                            "axes",
-                                                            "bin-width",
-                                                            "period",
-                                                            "dead-time",
-                                                            "irf",
-                                                            "reference",
-                                                            "reference-tau",
-                                                            "shift",
-                                                            "window",
-                                                            "exclude",
-                                                            "components",
-                                                            "tau1",
-                                                            "tau2",
-                                                            "tau3",
-                                                            "fraction1",
-                                                            "background",
-                                                            "bin",
-                                                            "min-photons",
-                                                            "mask",
-                                                            "regions",
-                                                            "cell-diameter",
-                                                            "harmonic",
-                                                            "phasor-components",
-                                                            "donor-tau",
-                                                            "fret-trajectory",
-                                                            "fretting",
-                                                            "autofluorescence"});
+/// Those that the page may change, beside the model and the method.
+constexpr std::array kSettings{"channel",
+                               "plane",
+                               "axes",
+                               "bin-width",
+                               "period",
+                               "dead-time",
+                               "irf",
+                               "reference",
+                               "reference-tau",
+                               "shift",
+                               "window",
+                               "exclude",
+                               "components",
+                               "tau1",
+                               "tau2",
+                               "tau3",
+                               "fraction1",
+                               "background",
+                               "bin",
+                               "min-photons",
+                               "mask",
+                               "regions",
+                               "cell-diameter",
+                               "harmonic",
+                               "phasor-components",
+                               "donor-tau",
+                               "fret-trajectory",
+                               "autofluorescence"};
 
 bool is_one_of(std::string_view name, std::initializer_list<std::string_view> names) {
   return std::ranges::count(names, name) > 0;
 }
 
-bool is_used(std::string_view name, const Method& method, const Options& flags) {
-  const bool is_classical = method.network == Method::Network::kNone;
-  const bool has_ranges = method.network != Method::Network::kGivesEstimates && method.usual_components > 1 &&
-                          method.needs != Method::Needs::kMeasuredPatterns;
-  const std::string components = lowercase(flags.text("components").value_or("2"));
-  if (name == "window") return is_classical;
-  if (name == "components") return is_classical && has_ranges;
-  if (name == "tau1") return has_ranges;
-  if (is_one_of(name, {"tau2", "fraction1"})) return has_ranges && is_one_of(components, {"2", "3"});
-  if (name == "tau3") return has_ranges && components == "3";
-  if (name == "background") return method.network != Method::Network::kGivesEstimates;
-  if (name == "shift") return !flags.is_on("tail");
-  if (name == "reference-tau") return flags.has("reference");
-  if (name == "cell-diameter") return lowercase(flags.text("regions").value_or("")) == "auto";
-  if (name == "phasor-components") return method.gives_phasor;
-  if (name == "fret-trajectory") return method.gives_phasor && (flags.has("donor-tau") || flags.has("donor"));
-  if (is_one_of(name, {"fretting", "autofluorescence"})) return flags.is_on("fret-trajectory");
-  return true;
+bool is_offered(std::string_view name, const Options& flags) {
+  const bool is_of_components = is_one_of(name, {"components", "tau1", "tau2", "tau3", "fraction1"});
+  if (name == "fraction1" && flags.is_on("fret-trajectory")) return true;
+  // The page shows the phasor plot beside every method, and says what a reference lacks.
+  if (is_one_of(name, {"harmonic", "reference"})) return true;
+  return may_be_given(name, flags) && (!is_of_components || find_method(method_name_of(flags)).fits_components());
 }
 
 void apply(std::string_view name, const Changes& changes, Options& flags) {
@@ -70,7 +58,7 @@ void apply(std::string_view name, const Changes& changes, Options& flags) {
   if (change->second.empty()) return flags.erase(name);
   Options one;
   one.set(name, change->second);
-  flags = flags.overridden_by(one);
+  flags = overridden(flags, one);
 }
 
 }  // namespace
@@ -90,30 +78,24 @@ Options with_changes(Options flags, const Changes& changes) {
   return flags;
 }
 
-Options settle_method(const Options& given, const Changes& changes, const CubeInfo& data) {
+Options resolve_method(const Options& given, const Changes& changes) {
   Options flags = given;
   apply("model", changes, flags);
-  if (!flags.has("model")) {
-    for (const char* of_model : {"refine", "outputs"}) flags.erase(of_model);
-  }
   // A model's instrument gives way to what the user has chosen.
-  for (const char* name : {"irf", "reference", "channel"}) apply(name, changes, flags);
-  if (changes.contains("method") && !changes.at("method").empty())
-    flags = with_method(flags, changes.at("method"), data);
+  for (const char* name : {"irf", "reference"}) apply(name, changes, flags);
+  if (changes.contains("method") && !changes.at("method").empty()) flags = with_method(flags, changes.at("method"));
   Log repeated;
   flags = with_usual_method(flags, repeated);
-  const Method& method = find_method(method_name_of(flags));
+  for (const std::string_view name : kSettings) apply(name, changes, flags);
   for (const std::string_view name : kSettings) {
-    if (!is_one_of(name, {"irf", "reference"})) apply(name, changes, flags);
-    if (changes.contains(std::string(name)) && !is_used(name, method, flags)) flags.erase(name);
+    if (changes.contains(std::string(name)) && !is_offered(name, flags)) flags.erase(name);
   }
-  if (flags.text("components") == "auto" || flags.text("components") == "1") {
-    for (const char* name : {"tau2", "tau3", "fraction1", "fraction2"}) flags.erase(name);
+  for (const char* name : {"tau2", "tau3", "fraction1", "fraction2"}) {
+    if (!may_be_given(name, flags)) flags.erase(name);
   }
-  // The page shows the phasor plot beside every method.
   if (flags.has("harmonic")) flags.set("pictures", "phasor");
-  if (!flags.has("regions") && !flags.has("mask")) flags.erase("outlines");
-  return flags;
+  // A reference is to be refused until its lifetime is typed.
+  return flags.has("reference") && !flags.has("reference-tau") ? flags : without_orphans(flags);
 }
 
 std::vector<std::string> methods_for(const Options& given) {
@@ -125,18 +107,17 @@ std::vector<std::string> methods_for(const Options& given) {
   return methods;
 }
 
-std::vector<std::string> unused_settings(const Options& settled) {
-  const Method& method = find_method(method_name_of(settled));
+std::vector<std::string> unused_settings(const Options& resolved) {
   std::vector<std::string> names;
   for (const std::string_view name : kSettings) {
-    if (!settled.has(name) && !is_used(name, method, settled)) names.emplace_back(name);
+    if (!resolved.has(name) && !is_offered(name, resolved)) names.emplace_back(name);
   }
   return names;
 }
 
-std::map<std::string, std::string> page_values(const Options& settled, const Workspace& workspace) {
+std::map<std::string, std::string> page_values(const Options& resolved, const Workspace& workspace) {
   std::map<std::string, std::string> values;
-  for (const auto& [name, own] : settled.all()) {
+  for (const auto& [name, own] : resolved.all()) {
     if (name == "model" || std::ranges::count(kSettings, name) > 0)
       values[name] = workspace.value_for_page(*find_option(name), own.back());
   }

@@ -14,13 +14,13 @@ Changes checked(Changes changes, const Workspace& workspace);
 /// All of them, whether or not they go together.
 Options with_changes(Options flags, const Changes& changes);
 /// Those that go with the chosen method.
-Options settle_method(const Options& given, const Changes& changes, const CubeInfo& data);
+Options resolve_method(const Options& given, const Changes& changes);
 
 /// The methods that the page offers: the networks only where there is a model.
 std::vector<std::string> methods_for(const Options& given);
 /// The page's settings that have no meaning beside these flags.
-std::vector<std::string> unused_settings(const Options& settled);
+std::vector<std::string> unused_settings(const Options& resolved);
 /// Those of the page's settings that these flags have, with its names for files.
-std::map<std::string, std::string> page_values(const Options& settled, const Workspace& workspace);
+std::map<std::string, std::string> page_values(const Options& resolved, const Workspace& workspace);
 
 }  // namespace annflim

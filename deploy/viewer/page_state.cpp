@@ -47,7 +47,7 @@ Selection selection_of(const Region& region, const Maps& maps) {
   return selection;
 }
 
-/// A patch comes as shares of the phasor picture's width and height.
+/// A patch comes as fractions of the phasor picture's width and height.
 Selection selection_of(const std::array<double, 4>& patch, const Maps& phasor) {
   const Point low = kPhasorLayout.phasor_at({patch[0], patch[3]});
   const Point high = kPhasorLayout.phasor_at({patch[2], patch[1]});
@@ -68,6 +68,7 @@ Json controls_json(const Scene& scene, const Workspace& workspace) {
             {"images", controls.images},    {"image", or_null(controls.image)}, {"hasSum", controls.has_sum},
             {"inferred", controls.inferred}};
   const bool can_refit = scene.fit_flags && !controls.methods.empty();
+  for (const Method& method : all_methods()) json["titles"][method.name] = method.title;
   json["values"] = can_refit ? page_values(*scene.fit_flags, workspace) : Changes();
   json["unused"] = can_refit ? unused_settings(*scene.fit_flags) : std::vector<std::string>();
   return json;

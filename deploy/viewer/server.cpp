@@ -21,8 +21,6 @@ std::map<std::string_view, std::string_view> page_files();
 
 namespace {
 
-using httplib::Response;
-
 // The port can be taken again at once, but never by two programs, which the library's default allows.
 #ifdef _WIN32
 constexpr int kOwnPortOption = SO_EXCLUSIVEADDRUSE;
@@ -45,10 +43,13 @@ bool starts_with_secret(std::string_view text, std::string_view secret) {
 }
 
 Json parse_request(const std::string& body) {
-  return Json::parse(body, [](int depth, Json::parse_event_t /*event*/, const Json& /*value*/) {
-    if (depth > 8) bad_call("the request is nested too deeply");
-    return true;
-  });
+  return parse_json(
+      body,
+      [](int depth, Json::parse_event_t /*event*/, const Json& /*value*/) {
+        if (depth > 8) bad_call("the request is nested too deeply");
+        return true;
+      },
+      true);
 }
 
 }  // namespace
@@ -91,7 +92,7 @@ class Server::Routes {
                                {"X-Content-Type-Options", "nosniff"},
                                {"Referrer-Policy", "same-origin"},
                                {"Cache-Control", "no-store"}});
-    http_.set_pre_routing_handler([this](const httplib::Request& request, Response& response) {
+    http_.set_pre_routing_handler([this](const httplib::Request& request, httplib::Response& response) {
       if (admits(request)) return httplib::Server::HandlerResponse::Unhandled;
       response.status = httplib::StatusCode::Forbidden_403;
       response.set_content("Use the address that annflim printed.\n", "text/plain");
@@ -129,10 +130,10 @@ class Server::Routes {
 
   void add_routes(Scenes& scenes) {
     for (const auto& [name, content] : embedded::page_files()) serve(name, content);
-    http_.Get(root_ + "version", [&scenes](const httplib::Request&, Response& response) {
+    http_.Get(root_ + "version", [&scenes](const httplib::Request&, httplib::Response& response) {
       response.set_content(to_text(or_null(scenes.version())), kJson);
     });
-    http_.Get(root_ + "comparison", [this](const httplib::Request&, Response& response) {
+    http_.Get(root_ + "comparison", [this](const httplib::Request&, httplib::Response& response) {
       const std::string page = bench_.comparison();
       if (page.empty()) response.status = httplib::StatusCode::NotFound_404;
       // It comes from the disk, so it runs no script and has an origin of its own.
@@ -140,7 +141,7 @@ class Server::Routes {
       response.set_header(kPolicy, "default-src 'none'; style-src 'unsafe-inline'; img-src data:; sandbox");
       response.set_content(page, "text/html; charset=utf-8");
     });
-    answer_at_once("progress", [this](const Json&) { return Json{{"share", pace_.share.load()}}; });
+    answer_at_once("progress", [this](const Json&) { return Json{{"share", pace_.fraction.load()}}; });
     answer_at_once("folder", std::bind_front(&Workbench::folder, &bench_));
     answer_at_once("thumbnail", std::bind_front(&Workbench::thumbnail, &bench_));
     answer_at_once("job", std::bind_front(&Workbench::job, &bench_));
@@ -159,14 +160,14 @@ class Server::Routes {
     const std::string type = fmt::format("text/{}; charset=utf-8", is_page                  ? "html"
                                                                    : name.ends_with(".css") ? "css"
                                                                                             : "javascript");
-    http_.Get(root_ + std::string(is_page ? "" : name), [=](const httplib::Request&, Response& response) {
+    http_.Get(root_ + std::string(is_page ? "" : name), [=](const httplib::Request&, httplib::Response& response) {
       response.set_content(content.data(), content.size(), type);
     });
   }
 
   using Action = std::function<Json(const Json&)>;
 
-  static void respond(const Action& action, const httplib::Request& request, Response& response) {
+  static void respond(const Action& action, const httplib::Request& request, httplib::Response& response) {
     try {
       response.set_content(to_text(action(parse_request(request.body))), kJson);
     } catch (const Cancelled&) {
@@ -178,15 +179,16 @@ class Server::Routes {
   }
 
   void answer_at_once(const char* name, const Action& action) {
-    http_.Post(root_ + name,
-               [action](const httplib::Request& request, Response& response) { respond(action, request, response); });
+    http_.Post(root_ + name, [action](const httplib::Request& request, httplib::Response& response) {
+      respond(action, request, response);
+    });
   }
 
   void answer_in_turn(const char* name, const Action& action) {
-    http_.Post(root_ + name, [this, action](const httplib::Request& request, Response& response) {
+    http_.Post(root_ + name, [this, action](const httplib::Request& request, httplib::Response& response) {
       const std::function<bool()> is_superseded = turns_.enter(request);
       const std::scoped_lock lock(mutex_);
-      pace_.share = 0;
+      pace_.fraction = 0;
       pace_.is_cancelled = [=, this] { return is_closing_ || (is_superseded && is_superseded()); };
       const auto unless_superseded = [&](const Json& asked) {
         pace_.check();

@@ -71,7 +71,7 @@ Json Workbench::job(const Json& request) {
   return {{"kind", state.kind},
           {"outcome", state.outcome},
           {"stage", state.stage},
-          {"share", state.share},
+          {"share", state.fraction},
           {"report", state.report},
           {"warnings", state.warnings},
           {"hasComparison", !comparison_.empty()}};
@@ -132,7 +132,7 @@ Options Workbench::flags_for_all(const Scene& scene, const Json& request) const 
 Json Workbench::train(const Json& request) {
   const std::shared_ptr<Scene> scene = look_at(request).scene;
   Options of_fit = flags_for_all(*scene, request);
-  if (of_fit.has("model")) of_fit = with_method(of_fit, "mle", scene->analysis->source().info());
+  if (of_fit.has("model")) of_fit = with_method(of_fit, "mle");
   Options flags;
   for (const auto& [name, values] : of_fit.all()) {
     if ((find_option(name)->commands & command::kTrain) != 0) flags.set(name, values);

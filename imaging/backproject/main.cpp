@@ -81,14 +81,12 @@ int backproject(const Call& call) {
   if (sensors.has_z && geometry.size * geometry.size * geometry.size > kMostVoxels)
     bad_call("a volume of --size {} is past the limit of {} voxels", geometry.size, kMostVoxels);
   const Volume signals = read_signals(call.inputs[0], sensors);
-  const double share = share_in_reach(sensors, geometry, signals.extent.width);
-  if (share == 0)
+  const double fraction = fraction_in_reach(sensors, geometry, signals.extent.width);
+  if (fraction == 0)
     bad_data(
         "the signals end before sound from the image's centre reaches any sensor; are the sensors in metres, and "
         "--sample-rate in Hz?");
-  if (share < 1)
-    run.log().warn("the signals of {:.0f}% of the sensors end before sound from the image's centre reaches them",
-                   100 * (1 - share));
+  if (fraction < 1) run.log().diagnose("short_signals", 100 * (1 - fraction));
 
   const BackProjection job = pose_projection(signals, sensors, geometry, !options.is_on("no-filter"));
   Volume image;
@@ -112,7 +110,7 @@ int backproject(const Call& call) {
     text += fmt::format("The source at x {:.4g} mm, y {:.4g} mm is placed {:.2f} pixels off\n", 1e3 * source.x_m,
                         1e3 * source.y_m, pixels);
   }
-  return run.finish(text, json.dump());
+  return run.finish(text, to_text(json));
 }
 
 }  // namespace

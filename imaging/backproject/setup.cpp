@@ -96,7 +96,7 @@ BackProjection pose_projection(const Volume& signals, const Sensors& sensors, co
   return job;
 }
 
-double share_in_reach(const Sensors& sensors, const Geometry& geometry, size_t samples) {
+double fraction_in_reach(const Sensors& sensors, const Geometry& geometry, size_t samples) {
   const double reach_m = static_cast<double>(samples) * geometry.sound_speed_m_per_s / geometry.sample_rate_hz;
   const auto count = std::ranges::count_if(
       sensors.places_m, [&](const auto& place) { return std::hypot(place[0], place[1], place[2]) < reach_m; });

@@ -26,7 +26,7 @@ struct Geometry {
 /// `signals` has a row for each sensor. They are filtered as 2 p - 2 t dp/dt if `filters`.
 BackProjection pose_projection(const Volume& signals, const Sensors& sensors, const Geometry& geometry, bool filters);
 
-/// The share of the sensors whose recording lasts until sound from the image's centre has come.
-double share_in_reach(const Sensors& sensors, const Geometry& geometry, size_t samples);
+/// The fraction of the sensors whose recording lasts until sound from the image's centre has come.
+double fraction_in_reach(const Sensors& sensors, const Geometry& geometry, size_t samples);
 
 }  // namespace annflim::imaging

@@ -75,7 +75,9 @@ void find_wall_simd(const imaging::Patch& patch, Buffer& memory, imaging::Wall& 
       at = choose(value < darkest, static_cast<float>(sample), at);
       darkest = min(value, darkest);
     }
-    store_first(at, wall.data() + ray, std::min(kRays - ray, kLanes));
+    std::array<uint16_t, kLanes> samples{};
+    store_first(at, samples.data(), kLanes);
+    std::copy_n(samples.begin(), std::min(kRays - ray, kLanes), &wall[ray]);
   }
 }
 

@@ -3,6 +3,7 @@
 #include "deploy/core/error.h"
 #include "deploy/core/json.h"
 #include "deploy/core/text.h"
+#include "deploy/diagnostics/thresholds.h"
 #include "imaging/cells/background.h"
 #include "imaging/cells/cell_table.h"
 #include "imaging/cells/phantom.h"
@@ -93,10 +94,10 @@ int find_cells(const Call& call) {
   });
   Tracker tracker(most_step.value_or(static_cast<double>(extent.width) / 3));
   tracker.assign(cells);
-  if (cells.empty())
-    run.log().warn("no cell was found; a cell must be a dark ring, 8 to 18 pixels across (--threshold)");
-  if (10 * (passed_over.too_large + passed_over.no_ring) > cells.size())
-    run.log().warn("many dark spots are too large or are no ring, so the cells that are measured may not be typical");
+  if (cells.empty()) run.log().diagnose("no_cells");
+  if (static_cast<double>(passed_over.too_large + passed_over.no_ring) >
+      threshold::kSpotsPerCell * static_cast<double>(cells.size()))
+    run.log().diagnose("odd_cells");
 
   run.output().write(table.header() + table.rows(cells));
   std::vector<Point> points(cells.size());
@@ -121,7 +122,7 @@ int find_cells(const Call& call) {
         fmt::format("{} of {} true ones found; largest error {:.1f}% in diameter and {:.1f}% in deformability\n",
                     errors.matched, truth.size(), 100 * errors.most_in_diameter, 100 * errors.most_in_deformability);
   }
-  return run.finish(text, json.dump());
+  return run.finish(text, to_text(json));
 }
 
 }  // namespace

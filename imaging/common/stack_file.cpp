@@ -46,7 +46,7 @@ PageOrder page_order(const TiffPage& first, const std::string& name) {
             order.find('C') < order.find(size("SizeZ") > 1 ? 'Z' : 'T'),
             size("SizeZ") > 1 && size("SizeT") > 1 ? 2U : 1U, size("SizeT") > 1};
   }
-  const Json json = Json::parse(text, nullptr, false);
+  const Json json = parse_json(text, nullptr, false);
   if (!json.is_object() || !json.contains("shape") || !json["shape"].is_array()) return {};
   const Json& shape = json["shape"];
   const std::string axes = json.contains("axes") && json["axes"].is_string() ? json["axes"].get<std::string>() : "";
@@ -61,7 +61,7 @@ PageOrder page_order(const TiffPage& first, const std::string& name) {
     bad_data(
         "{} has the shape {}, and does not say which axis has the channels; save it as an ImageJ hyperstack or "
         "OME-TIFF",
-        name, shape.dump());
+        name, to_text(shape));
   return {.is_series = axes.find('T') != std::string::npos};
 }
 

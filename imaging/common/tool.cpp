@@ -61,8 +61,9 @@ int ToolRun::finish(const std::string& text, const std::string& json) {
     names.push_back(to_utf8(output->path()));
   }
   console_.release();
-  Json outcome = Json::parse(json);
+  Json outcome = parse_json(json);
   outcome["warnings"] = log().warnings();
+  outcome["diagnostics"] = warnings_among(log().all());
   outcome["files"] = names;
   fmt::print("{}\n",
              call_.options.is_on("json") ? to_text(outcome) : fmt::format("{}Wrote {}", text, fmt::join(names, ", ")));

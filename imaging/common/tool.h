@@ -5,7 +5,7 @@
 #include "deploy/cli/console.h"
 #include "deploy/cli/program.h"
 #include "deploy/core/thread_pool.h"
-#include "deploy/engine/gpu_choice.h"
+#include "deploy/engine/gpu/gpu_choice.h"
 #include "deploy/io/output_file.h"
 #include "deploy/options/option_catalogue.h"
 

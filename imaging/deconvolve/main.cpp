@@ -4,6 +4,7 @@
 #include "deploy/core/error.h"
 #include "deploy/core/json.h"
 #include "deploy/core/text.h"
+#include "deploy/diagnostics/thresholds.h"
 #include "imaging/common/preview.h"
 #include "imaging/common/stack_file.h"
 #include "imaging/common/tool.h"
@@ -113,11 +114,8 @@ int deconvolve(const Call& call) {
     });
     const double light = sum_of(recorded[channel]) - background * static_cast<double>(stack.extent().voxels());
     const double kept = light > 0 ? sum_of(sharpened[channel]) / light : 1;
-    if (light <= 0) run.log().warn("channel {} has no light above the background", channel);
-    if (std::abs(kept - 1) > 0.01)
-      run.log().warn(
-          "channel {} has {:.1f}% of the light that was recorded above the background; check --background and the PSF",
-          channel, 100 * kept);
+    if (light <= 0) run.log().diagnose("no_light", channel);
+    if (std::abs(kept - 1) > threshold::kLightNotKept) run.log().diagnose("light_not_kept", channel, 100 * kept);
     text +=
         fmt::format("Channel {}: {} iterations, {:.2f}% of the light kept\n", channel, divergences.size(), 100 * kept);
     for (size_t step = 0; step < divergences.size(); ++step)
@@ -138,7 +136,7 @@ int deconvolve(const Call& call) {
     panels.push_back({"Deconvolved", &sharpened[channel]});
   }
   run.preview().write(draw_preview(panels).to_png());
-  return run.finish(text, json.dump());
+  return run.finish(text, to_text(json));
 }
 
 }  // namespace

@@ -11,16 +11,16 @@ using Triple = std::array<double, 3>;
 
 void add_blob(const Triple& centre, const Triple& sigma, double photons, Volume& volume) {
   const std::array sizes{volume.extent.depth, volume.extent.height, volume.extent.width};
-  std::array<std::vector<std::pair<size_t, double>>, 3> shares;
+  std::array<std::vector<std::pair<size_t, double>>, 3> fractions;
   for (size_t axis = 0; axis < 3; ++axis) {
     for (size_t index = 0; index < sizes[axis]; ++index) {
       const double off = (static_cast<double>(index) - centre[axis]) / sigma[axis];
-      if (std::abs(off) < 5) shares[axis].emplace_back(index, std::exp(-off * off / 2) / (2.506628 * sigma[axis]));
+      if (std::abs(off) < 5) fractions[axis].emplace_back(index, std::exp(-off * off / 2) / (2.506628 * sigma[axis]));
     }
   }
-  for (const auto& [z, of_z] : shares[0]) {
-    for (const auto& [y, of_y] : shares[1]) {
-      for (const auto& [x, of_x] : shares[2]) volume.at(z, y, x) += static_cast<float>(photons * of_z * of_y * of_x);
+  for (const auto& [z, of_z] : fractions[0]) {
+    for (const auto& [y, of_y] : fractions[1]) {
+      for (const auto& [x, of_x] : fractions[2]) volume.at(z, y, x) += static_cast<float>(photons * of_z * of_y * of_x);
     }
   }
 }

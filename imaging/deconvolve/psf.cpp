@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "deploy/core/error.h"
+#include "deploy/diagnostics/thresholds.h"
 #include "imaging/deconvolve/fft.h"
 
 namespace annflim::imaging {
@@ -50,10 +51,10 @@ Psf measured_psf(Volume volume, const std::string& name, Log& log) {
   if (least < 0) log.note("{}: values below 0 are taken as 0", name);
   for (float& value : volume.values) value = std::max(value, 0.0F);
 
-  const double floor_share = std::max(least, 0.0F) * static_cast<double>(extent.voxels()) /
-                             std::accumulate(volume.values.begin(), volume.values.end(), 0.0);
-  if (floor_share > 0.2 && extent.voxels() > 1000)
-    log.warn("a flat floor is {:.0f}% of the light in {}; subtract its background first", 100 * floor_share, name);
+  const double floor_fraction = std::max(least, 0.0F) * static_cast<double>(extent.voxels()) /
+                                std::accumulate(volume.values.begin(), volume.values.end(), 0.0);
+  if (floor_fraction > threshold::kPsfFloor && extent.voxels() > 1000)
+    log.diagnose("psf_floor", 100 * floor_fraction, name);
 
   // Of a flat top, the voxel nearest to the middle.
   const Place middle{extent.depth / 2, extent.height / 2, extent.width / 2};

@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "deploy/core/log.h"
+#include "deploy/diagnostics/log.h"
 #include "imaging/deconvolve/problem.h"
 
 namespace annflim::imaging {

@@ -127,8 +127,8 @@ Scene attempt_scene(size_t side, Dice& dice) {
   }
   PixelField chances(light.size());
   for (size_t pixel = 0; pixel < light.size(); ++pixel) {
-    const float share = std::min(4 * light[pixel] / typical, 1.0F);
-    chances[pixel] = scene.image.is_masked(pixel) || share < 0.1F ? 0 : share * share;
+    const float fraction = std::min(4 * light[pixel] / typical, 1.0F);
+    chances[pixel] = scene.image.is_masked(pixel) || fraction < 0.1F ? 0 : fraction * fraction;
   }
   const double thinning = kScoredPixels / std::max<double>(std::reduce(chances.begin(), chances.end()), kScoredPixels);
   for (uint32_t pixel = 0; pixel < light.size(); ++pixel) {

@@ -6,7 +6,8 @@
 namespace annflim {
 namespace {
 
-/// The logarithm of the brightness; then the logits of the short lifetimes' share, and of the later one of each pair.
+/// The logarithm of the brightness; then the logits of the short lifetimes' fraction, and of the later one of each
+/// pair.
 using Material = std::array<float, 4>;
 constexpr float kEmpty = -30;
 
@@ -33,8 +34,8 @@ class Painter {
     const bool is_relative = is_inside && dice_.chance(0.6);
     const float of_brightness = dice_.chance(0.2) ? 0 : 1;
     const float of_decay = dice_.chance(0.15) ? 0 : 1;
-    const auto step = [&](float brightness_share, float decay_share) {
-      return any_direction(brightness_share * of_brightness, decay_share * of_decay);
+    const auto step = [&](float brightness_fraction, float decay_fraction) {
+      return any_direction(brightness_fraction * of_brightness, decay_fraction * of_decay);
     };
     // Cells with a core are numbered in pairs, so odd and even objects may be of two kinds.
     std::array kinds{step(1, 1), step(1, 1)};

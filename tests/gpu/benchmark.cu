@@ -149,7 +149,7 @@ int run() {
     tile.maps.sigma[outputs[index].quantity] = plane + (2 * index + 1) * kPixels;
   }
   tile.maps.value[Quantity::kPhotons] = plane + (plane_count - 2) * kPixels;
-  tile.maps.status = reinterpret_cast<uint8_t*>(plane + (plane_count - 1) * kPixels);
+  tile.maps.status = reinterpret_cast<Status*>(plane + (plane_count - 1) * kPixels);
 
   const auto copy_seconds = [&](void* target, const void* source) {
     return best_seconds([&] {

@@ -5,7 +5,7 @@
 #include <numeric>
 #include <random>
 
-#include "deploy/decay/exact_maths.h"
+#include "deploy/decay/double_maths.h"
 
 namespace annflim::gpu_check {
 namespace {
@@ -32,14 +32,15 @@ std::vector<double> forward(const std::vector<Layer>& layers, std::vector<double
   for (const Layer& layer : layers) {
     values = multiply(layer.weight, values);
     for (size_t unit = 0; unit < values.size(); ++unit)
-      values[unit] = exact::activate(layer.activation, values[unit] + layer.bias[unit]);
+      values[unit] = double_precision::activate(layer.activation, values[unit] + layer.bias[unit]);
   }
   return values;
 }
 
-void solve_network(const NetworkPlan& plan, const std::vector<double>& counts, const exact::LaneMaps& place) {
+void solve_network(const NetworkPlan& plan, const std::vector<double>& counts,
+                   const double_precision::LaneMaps& place) {
   const double photons = place.read(Quantity::kPhotons);
-  const exact::InputScaling scaling(plan.ends, photons);
+  const double_precision::InputScaling scaling(plan.ends, photons);
   const NetworkInput& input = plan.input;
   std::vector<double> values = multiply(input.projection, counts);
   for (size_t k = 0; k < values.size(); ++k)
@@ -47,15 +48,15 @@ void solve_network(const NetworkPlan& plan, const std::vector<double>& counts, c
   if (input.transform == InputTransform::kProjection)
     values.push_back(scaling.of_photons(input.offset.back(), input.scale.back()));
   for (size_t bin = values.size(); bin < input.size(); ++bin) {
-    const double count = exact::count_without_drift(counts.data(), static_cast<int>(bin),
-                                                    static_cast<int>(counts.size()), plan.ends.drift_bins);
+    const double count = double_precision::count_without_drift(counts.data(), static_cast<int>(bin),
+                                                               static_cast<int>(counts.size()), plan.ends.drift_bins);
     values.push_back(scaling.of_count(count, input.offset[bin], input.scale[bin]));
   }
   values = forward(plan.trunk, values);
   std::vector<double> units;
   for (const std::vector<Layer>& group : plan.groups)
     std::ranges::copy(forward(group, values), std::back_inserter(units));
-  exact::OutputScaling<const double*>(plan.ends, units.data(), photons, place).write_maps();
+  double_precision::OutputScaling<const double*>(plan.ends, units.data(), photons, place).write_maps();
 }
 
 ClosedFormTables<double> widened(const ClosedFormTables<float>& from) {
@@ -79,9 +80,9 @@ Bench::Bench(size_t bins, IndexRange window) : bins_(bins), window_(window) {
   std::vector<double> pulse(lit);
   for (int bin = 0; bin < lit; ++bin) pulse[bin] = std::exp(-18 * std::pow((bin + 0.5) / lit - 0.5, 2));
   for (int bin = 0; bin < 2 * lit; ++bin) {
-    const double share = pulse[bin % lit] / std::reduce(pulse.begin(), pulse.end());
-    irf_.push_back({share, share, 0, 0});
-    float_irf_.push_back({static_cast<float>(share), static_cast<float>(share), 0, 0});
+    const double fraction = pulse[bin % lit] / std::reduce(pulse.begin(), pulse.end());
+    irf_.push_back({fraction, fraction, 0, 0});
+    float_irf_.push_back({static_cast<float>(fraction), static_cast<float>(fraction), 0, 0});
   }
 
   for (int group = 0; group < StartTables::kGroups; ++group)
@@ -90,12 +91,12 @@ Bench::Bench(size_t bins, IndexRange window) : bins_(bins), window_(window) {
     const float tau_ns = 0.25F + 0.06F * static_cast<float>(candidate);
     parameters_.insert(parameters_.end(),
                        {std::log(tau_ns), std::log(2.0F), std::log(6.0F), 0.3F, 0.8F, 0.03F, 0.01F, 1});
-    const std::vector<double> shares = species(4 * tau_ns);
+    const std::vector<double> fractions = species(4 * tau_ns);
     for (int group = 0, begin = 0; group < StartTables::kGroups; begin = starts_.group_ends[group++])
-      log_shares_.push_back(static_cast<float>(
-          std::log(std::reduce(shares.begin() + begin, shares.begin() + starts_.group_ends[group], 1e-3))));
+      log_fractions_.push_back(static_cast<float>(
+          std::log(std::reduce(fractions.begin() + begin, fractions.begin() + starts_.group_ends[group], 1e-3))));
   }
-  starts_ = {starts_.group_ends, kFamilySize, log_shares_.data(), parameters_.data()};
+  starts_ = {starts_.group_ends, kFamilySize, log_fractions_.data(), parameters_.data()};
 }
 
 template <class Real>
@@ -112,14 +113,14 @@ FitTables<Real> Bench::tables(const std::vector<IrfBin<Real>>& irf, FitShape sha
 }
 
 std::vector<double> Bench::species(double tau_ns) const {
-  exact::Species one{};
+  double_precision::Species one{};
   one.start(tables(irf_, {}).decay, std::log(tau_ns));
-  std::vector<double> shares(window_.size());
-  for (size_t bin = 0; bin < shares.size(); ++bin) {
-    const size_t lit = bin - stretches_[0].dark_bins;
-    shares[bin] = (lit < irf_.size() / 2 ? one.lit_bin(irf_[lit]) : one.dark_bin()).photons;
+  std::vector<double> fractions(window_.size());
+  for (size_t bin = 0; bin < fractions.size(); ++bin) {
+    const size_t lit = bin - stretches_[0].bins_outside_irf;
+    fractions[bin] = (lit < irf_.size() / 2 ? one.bin_inside_irf(irf_[lit]) : one.bin_outside_irf()).photons;
   }
-  return shares;
+  return fractions;
 }
 
 std::vector<uint16_t> Bench::draw(size_t pixels) const {
@@ -179,7 +180,7 @@ cuda::Task Bench::closed_form(ClosedFormKind kind) const {
       kind, {0.1F, 8, 0.05F, 2, 1, 6, static_cast<float>(omega), std::log(0.1F), std::log(80.0F) / (kRatioCount - 1)}};
   // The plain sums, without the product's corrections for the instrument.
   std::vector<std::vector<float>> sums(kind == ClosedFormKind::kBcmm ? 4 : kind == ClosedFormKind::kPhasor ? 3 : 2);
-  const double pulse_bin = stretches_[0].dark_bins + stretches_[0].lit_bins / 2.0;
+  const double pulse_bin = stretches_[0].bins_outside_irf + stretches_[0].bins_inside_irf / 2.0;
   for (size_t bin = 0; bin < window_.size(); ++bin) {
     const double t = (static_cast<double>(bin) - pulse_bin) * kPeriodNs / static_cast<double>(bins_);
     const double after = t > 0 ? 1 : 0;
@@ -220,7 +221,7 @@ void Bench::solve(const cuda::Task& task, const cuda::Batch& batch) const {
         [&](const auto* samples) { std::copy_n(samples + window_.begin, counts.size(), counts.begin()); });
     const double photons = batch.maps.value[Quantity::kPhotons][pixel] =
         static_cast<float>(std::reduce(counts.begin(), counts.end()));
-    const exact::LaneMaps place{batch.maps, pixel, 1};
+    const double_precision::LaneMaps place{batch.maps, pixel, 1};
     const double* const histogram = counts.data();
     if (photons == 0) {
       batch.maps.clear(pixel, status::kTooDim);
@@ -228,15 +229,17 @@ void Bench::solve(const cuda::Task& task, const cuda::Batch& batch) const {
     }
     if (task.network) solve_network(*task.network, counts, place);
     if (const auto& form = task.closed_form)
-      exact::write_closed_form(form->kind, widened(form->tables), multiply(form->weights, counts).data(), place);
+      double_precision::write_closed_form(form->kind, widened(form->tables), multiply(form->weights, counts).data(),
+                                          place);
     if (!task.fit) continue;
-    const FitTables<double> exact_tables = tables(irf_, task.fit->shape);
+    const FitTables<double> double_tables = tables(irf_, task.fit->shape);
     if (batch.shared != nullptr) {
-      exact::fit_with_given_lifetimes<2>(exact_tables, *batch.shared, histogram, place);
+      double_precision::fit_with_given_lifetimes<2>(double_tables, *batch.shared, histogram, place);
       continue;
     }
-    exact::with_layout(task.fit->shape, [&]<class L>(L) {
-      exact::fit_one_pixel<L>(exact_tables, starts_, task.network ? &batch.maps : nullptr, false, histogram, place);
+    double_precision::with_layout(task.fit->shape, [&]<class L>(L) {
+      double_precision::fit_one_pixel<L>(double_tables, starts_, task.network ? &batch.maps : nullptr, false, histogram,
+                                         place);
     });
   }
 }

@@ -34,7 +34,7 @@ class Bench {
  private:
   template <class Real>
   FitTables<Real> tables(const std::vector<IrfBin<Real>>& irf, FitShape shape) const;
-  /// Each bin's share of one lifetime's photons.
+  /// Each bin's fraction of one lifetime's photons.
   std::vector<double> species(double tau_ns) const;
 
   size_t bins_;
@@ -42,7 +42,7 @@ class Bench {
   std::vector<Stretch> stretches_;
   std::vector<IrfBin<double>> irf_;
   std::vector<IrfBin<float>> float_irf_;
-  std::vector<float> log_shares_, parameters_;
+  std::vector<float> log_fractions_, parameters_;
   StartTables starts_{};
 };
 

@@ -11,8 +11,8 @@ def test_an_include_from_a_higher_layer_and_a_stray_folder_of_tests_are_named(tm
         (tmp_path / top).mkdir()
         shutil.copy(ROOT / top / "CMakeLists.txt", tmp_path / top)
     files = {
-        "deploy/engine/methods/right.cpp": '#include "deploy/core/log.h"\n',
-        "deploy/engine/wrong.cpp": '#include "deploy/study/batch.h"\n',
+        "deploy/engine/methods/right.cpp": '#include "deploy/diagnostics/log.h"\n',
+        "deploy/engine/wrong.cpp": '#include "deploy/study/batch/batch.h"\n',
         "deploy/study/wrong.h": '#include "synth/random.h"\n',
         "tests/deploy/engine/right_test.cpp": "",
         "tests/deploy/pipeline/wrong_test.cpp": "",
@@ -21,7 +21,7 @@ def test_an_include_from_a_higher_layer_and_a_stray_folder_of_tests_are_named(tm
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(text)
     assert list(faults(tmp_path)) == [
-        "deploy/engine/wrong.cpp includes deploy/study/batch.h, which deploy/engine may not use",
+        "deploy/engine/wrong.cpp includes deploy/study/batch/batch.h, which deploy/engine may not use",
         "deploy/study/wrong.h includes synth/random.h, which deploy/study may not use",
         "tests/deploy/pipeline has no source folder of that name",
     ]

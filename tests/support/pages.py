@@ -23,8 +23,7 @@ def drag(page, selector, start, *way):
     page.mouse.up()
 
 
-def settle(page):
-    """Waits until all that was chosen is shown."""
+def wait_until_shown(page):
     expect(page.locator("body")).not_to_contain_class("busy")
     expect(page.locator("#error")).to_be_hidden()
 

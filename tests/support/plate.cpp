@@ -69,10 +69,10 @@ double Plate::mean_in(const std::string& result, Quantity quantity, const std::s
   return mean_of(ResultReader(folder / result, channel).read(image), quantity);
 }
 
-::testing::Matcher<std::vector<double>> are_near(const std::vector<double>& expected, double share) {
+::testing::Matcher<std::vector<double>> are_near(const std::vector<double>& expected, double fraction) {
   std::vector<::testing::Matcher<double>> each;
   each.reserve(expected.size());
-  for (const double value : expected) each.push_back(::testing::DoubleNear(value, share * std::abs(value)));
+  for (const double value : expected) each.push_back(::testing::DoubleNear(value, fraction * std::abs(value)));
   return ::testing::ElementsAreArray(each);
 }
 

@@ -44,7 +44,7 @@ class Plate : public ::testing::Test {
   uint64_t seed_ = 0;
 };
 
-/// Each value within a share of its expected one.
-::testing::Matcher<std::vector<double>> are_near(const std::vector<double>& expected, double share = 0.03);
+/// Each value within a fraction of its expected one.
+::testing::Matcher<std::vector<double>> are_near(const std::vector<double>& expected, double fraction = 0.03);
 
 }  // namespace annflim::testing

@@ -80,9 +80,9 @@ TEST_F(Train, TheNetworkIsHonestInsideItsRangesAndTameOutside) {
   EXPECT_THAT(slow.status(), ::testing::Each(status::kAtLimit));
 
   const std::vector<float> counts = kMicroscope.draw_many(truth, 3000, 100);
-  const Maps refined = fit_counts(RefinedNetwork(model, model.instrument, model.ranges), model.instrument, counts);
-  const Maps mle =
-      fit_counts(DecayFitter(model.instrument, {.bounds = model.ranges, .exact = true}), model.instrument, counts);
+  const Maps refined = fit_counts(RefinedNetwork(model, model.instrument, {model.ranges}), model.instrument, counts);
+  const Maps mle = fit_counts(DecayFitter(model.instrument, {.bounds = model.ranges, .is_double_precision = true}),
+                              model.instrument, counts);
   for (size_t pixel = 0; pixel < 100; ++pixel) {
     EXPECT_NEAR(refined.value(kTauMean)[pixel], mle.value(kTauMean)[pixel], 0.1 * mle.sigma(kTauMean)[pixel]);
   }

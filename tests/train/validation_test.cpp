@@ -85,7 +85,7 @@ TEST(ShippedModels, WarnOfALifetimeFarOutsideTheirRangesAndOfLargeDrift) {
   };
   EXPECT_THAT(warnings_for(2.5, 0.07), Not(HasSubstr("warning")));
   EXPECT_THAT(warnings_for(8, 0), HasSubstr("outside the model's range of 1.5:4"));
-  EXPECT_THAT(warnings_for(2.5, 0.2), HasSubstr("record a new IRF"));
+  EXPECT_THAT(warnings_for(2.5, 0.2), HasSubstr("Record the IRF again"));
 }
 
 TEST(ShippedModels, DoNotTakeALifetimeBelowTheirRangeForDrift) {

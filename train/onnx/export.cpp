@@ -68,12 +68,12 @@ class Exporter {
     const size_t columns = input.size() - 1;
     const Value weights = graph_.constant(
         input.projection, {static_cast<int64_t>(columns), static_cast<int64_t>(model_.instrument.window.size())});
-    const Value shares = over(graph_.apply("Gemm", {counts, weights}, "transB", 1), totals);
+    const Value fractions = over(graph_.apply("Gemm", {counts, weights}, "transB", 1), totals);
     const Value shrink = graph_.apply("Sqrt", {clip(with("Div", totals, model_.photons.low), 0, 1)});
     return graph_.apply(
         "Concat",
-        {times(scaled(shares, 0, columns), shrink), scaled(graph_.apply("Log", {trained(totals)}), columns, 1)}, "axis",
-        1);
+        {times(scaled(fractions, 0, columns), shrink), scaled(graph_.apply("Log", {trained(totals)}), columns, 1)},
+        "axis", 1);
   }
 
   Value layers(const std::vector<Layer>& chain, Value values) {

@@ -5,7 +5,7 @@
 #include <numeric>
 
 #include "deploy/calibrate/likely_ranges.h"
-#include "deploy/calibrate/tolerances.h"
+#include "deploy/diagnostics/thresholds.h"
 #include "deploy/spatial/adaptive/reduced_image.h"
 #include "deploy/spatial/band_reader.h"
 
@@ -72,7 +72,7 @@ const BinningTrial::Row& BinningTrial::best_square() const {
 
 BinningTrial try_binning(Cube& whole, Cube& some, Plan plan, const PixelLabels& labels, ThreadPool& pool) {
   const std::vector<HeldBack> others = held_back(whole, some, plan.instrument.window, labels, pool);
-  BinningTrial trial{.chance = tolerance::kSigmas * tolerance::kSigmas / static_cast<double>(others.size() + 1)};
+  BinningTrial trial{.chance = threshold::kSigmas * threshold::kSigmas / static_cast<double>(others.size() + 1)};
   plan.outputs = {{Quantity::kTauMean}};
   for (const size_t radius : {0, 1, 2, 3, 4, 6, 9}) {
     plan.pixels = {.bin_radius = radius, .min_photons = 0, .is_threshold_given = true};

@@ -11,7 +11,7 @@ namespace annflim {
 struct BinningTrial {
   struct Row {
     std::string bin;  ///< As --bin takes it.
-    /// The share of the variance of the other photons' mean delay in each pixel. Most of that is their own noise.
+    /// The fraction of the variance of the other photons' mean delay in each pixel. Most of that is their own noise.
     double explained;
   };
 

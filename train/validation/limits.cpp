@@ -5,8 +5,8 @@
 #include <cmath>
 #include <numeric>
 
+#include "deploy/core/dense_algebra.h"
 #include "deploy/core/statistics.h"
-#include "deploy/fit/dense_algebra.h"
 
 namespace annflim {
 
@@ -53,7 +53,7 @@ std::optional<PerQuantity<double>> bayes_floor(const Instrument& instrument, con
   pool.parallel_for(decays, [&](size_t index, size_t /*worker*/) {
     const DecayParameters decay = ranges.spread(index);
     std::ranges::transform(model.shape(decay), log_shapes.col(index).begin(),
-                           [](double share) { return std::log(share + 1e-12); });
+                           [](double fraction) { return std::log(fraction + 1e-12); });
     std::ranges::transform(quantities, values.col(index).begin(),
                            [&](Quantity quantity) { return decay.value(quantity); });
   });

@@ -15,8 +15,8 @@ namespace {
 /// Keeps each photon with some probability, which is just what a dimmer sample would have given.
 class ThinnedCube : public Cube {
  public:
-  ThinnedCube(Cube& whole, double share, uint64_t seed)
-      : Cube(whole.info()), whole_(whole), share_(share), seed_(seed) {}
+  ThinnedCube(Cube& whole, double fraction, uint64_t seed)
+      : Cube(whole.info()), whole_(whole), fraction_(fraction), seed_(seed) {}
 
   CountsView rows(IndexRange range, Buffer& buffer) override {
     CountsView counts = whole_.rows(range, stored_);
@@ -26,7 +26,7 @@ class ThinnedCube : public Cube {
         // By the pixel's place, since rows are read again for their neighbours.
         Random random(seed_, range.begin * info().width + pixel);
         for (size_t index = pixel * counts.bins; index < (pixel + 1) * counts.bins; ++index) {
-          kept[index] = static_cast<Sample>(random.binomial(static_cast<uint32_t>(samples[index]), share_));
+          kept[index] = static_cast<Sample>(random.binomial(static_cast<uint32_t>(samples[index]), fraction_));
         }
       }
       return kept;
@@ -36,12 +36,12 @@ class ThinnedCube : public Cube {
 
  private:
   Cube& whole_;
-  double share_;
+  double fraction_;
   uint64_t seed_;
   Buffer stored_;
 };
 
-RealImage::Thinned means_of(double share, const Result& network_fit, const Result& mle_fit) {
+RealImage::Thinned means_of(double fraction, const Result& network_fit, const Result& mle_fit) {
   const Maps& network = network_fit.maps;
   const Maps& mle = mle_fit.maps;
   Moments photons;
@@ -53,12 +53,12 @@ RealImage::Thinned means_of(double share, const Result& network_fit, const Resul
     by_network.add(network.value(Quantity::kTauMean)[pixel]);
     by_mle.add(mle.value(Quantity::kTauMean)[pixel]);
   }
-  return {share, photons.mean(), by_network.mean(), by_mle.mean(), network_fit.pooled.value(Quantity::kTauMean)};
+  return {fraction, photons.mean(), by_network.mean(), by_mle.mean(), network_fit.pooled.value(Quantity::kTauMean)};
 }
 
 /// Another estimator, or another threshold, with all else as in `plan`.
 Plan plan_beside(const Plan& plan, double min_photons, std::unique_ptr<Estimator> estimator) {
-  Plan other{plan.method, plan.title, plan.model, plan.instrument, plan.bounds, plan.pooled, plan.pixels};
+  Plan other{plan.method, plan.title, plan.model, plan.instrument, plan.blank, plan.bounds, plan.pooled, plan.pixels};
   other.pixels.is_threshold_given |= min_photons != plan.pixels.min_photons;
   other.preparation = plan.preparation;
   other.pixels.min_photons = min_photons;
@@ -87,7 +87,7 @@ RealImage compare_on(const std::filesystem::path& data, const Model& model, cons
                  fit_image(cube, mle, analysis.source().labels(), pool)};
   if (real.network.pooled_pixels < 2 || !real.network.pooled.succeeded())
     bad_data("{} has too few pixels to compare (--bin, --min-photons)", real.name);
-  real.warnings = analysis.review(real.network, log).warnings;
+  real.warnings = texts_of(analysis.review(real.network, log).diagnostics, Diagnostic::Level::kWarning);
 
   const std::span<const float> ours = real.network.maps.value(Quantity::kTauMean);
   const std::span<const float> theirs = real.mle.maps.value(Quantity::kTauMean);
@@ -100,7 +100,7 @@ RealImage compare_on(const std::filesystem::path& data, const Model& model, cons
     fitted[pixel] = 1;
     close.add(std::abs(ours[pixel] - theirs[pixel]) < real.mle.maps.sigma(Quantity::kTauMean)[pixel] ? 1 : 0);
   }
-  real.share_within_sigma = close.mean();
+  real.fraction_within_sigma = close.mean();
 
   real.thinned.push_back(means_of(1, real.network, real.mle));
   // The same pixels, however few photons they are left with.
@@ -110,10 +110,10 @@ RealImage compare_on(const std::filesystem::path& data, const Model& model, cons
   const Plan dim_network = plan_beside(network, 0, std::make_unique<NetworkEstimator>(model, drifted));
   const Plan dim_mle =
       plan_beside(network, 0, std::make_unique<DecayFitter>(network.instrument, FitOptions{model.ranges}));
-  for (const double share : {0.5, 0.25}) {
-    ThinnedCube thinned(cube, share, seed);
+  for (const double fraction : {0.5, 0.25}) {
+    ThinnedCube thinned(cube, fraction, seed);
     real.thinned.push_back(
-        means_of(share, fit_image(thinned, dim_network, same, pool), fit_image(thinned, dim_mle, same, pool)));
+        means_of(fraction, fit_image(thinned, dim_network, same, pool), fit_image(thinned, dim_mle, same, pool)));
   }
   ThinnedCube half(cube, 0.5, seed);
   real.binning =

@@ -11,9 +11,9 @@ namespace annflim {
 
 /// The network beside maximum likelihood on a measured image.
 struct RealImage {
-  /// Means of tau_mean over the same pixels, with only a share of their photons.
+  /// Means of tau_mean over the same pixels, with only a fraction of their photons.
   struct Thinned {
-    double share;
+    double fraction;
     double photons;
     double network_ns;
     double mle_ns;
@@ -26,7 +26,7 @@ struct RealImage {
   Result mle;
   std::vector<Thinned> thinned;  ///< The first has all photons.
   double correlation = 0;
-  double share_within_sigma = 0;  ///< Of pixels whose two estimates differ by less than mle's sigma.
+  double fraction_within_sigma = 0;  ///< Of pixels whose two estimates differ by less than mle's sigma.
   std::vector<std::string> warnings;
   BinningTrial binning;  ///< On half of the photons.
 

@@ -19,7 +19,7 @@ using Table = std::vector<std::vector<std::string>>;
 std::string with_units(Quantity quantity) {
   return fmt::format("{}{}", name_of(quantity), describe(quantity).units == "ns" ? " (ns)" : "");
 }
-std::string percent(double share) { return std::isfinite(share) ? fmt::format("{:.1f}%", 100 * share) : "-"; }
+std::string percent(double fraction) { return std::isfinite(fraction) ? fmt::format("{:.1f}%", 100 * fraction) : "-"; }
 
 Series series_of(std::string name, const std::vector<Trial>& trials, Stroke stroke,
                  const std::function<double(const Trial&)>& figure) {
@@ -207,7 +207,7 @@ void add_real(const RealImage& real, HtmlPage& page) {
                   "mle's sigma in {} of them. The pooled decay shows "
                   "whether the instrument is described well: a pattern around the rise points to the IRF or its shift.",
                   with_commas(static_cast<double>(real.network.pooled_pixels)), real.correlation,
-                  percent(real.share_within_sigma)));
+                  percent(real.fraction_within_sigma)));
   Plot agreement{"tau_mean (ns) of a sample of pixels",
                  {"mle", false, range},
                  {"network", false, range},
@@ -223,7 +223,7 @@ void add_real(const RealImage& real, HtmlPage& page) {
       "beyond the chance that the pooled fit shows.");
   Table rows{{"Photons kept", "In a pixel", "Network's mean (ns)", "mle's mean (ns)", "Pooled fit (ns)"}};
   for (const RealImage::Thinned& row : real.thinned) {
-    rows.push_back({fmt::format("{:.0f}%", 100 * row.share), with_commas(row.photons),
+    rows.push_back({fmt::format("{:.0f}%", 100 * row.fraction), with_commas(row.photons),
                     fmt::format("{:.3f}", row.network_ns), fmt::format("{:.3f}", row.mle_ns),
                     fmt::format("{:.3f}", row.pooled_ns)});
   }

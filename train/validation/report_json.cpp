@@ -57,12 +57,12 @@ std::string report_json(const Model& model, const Validation& validation) {
                     {"pixels", real->network.pooled_pixels},
                     {"pooled_tau_mean", real->network.pooled.value(Quantity::kTauMean)},
                     {"correlation", real->correlation},
-                    {"share_within_sigma", real->share_within_sigma}};
+                    {"share_within_sigma", real->fraction_within_sigma}};
     for (const BinningTrial::Row& row : real->binning.squares)
       json["data"]["variance_explained"][row.bin] = row.explained;
     json["data"]["variance_explained"]["auto"] = real->binning.adaptive.explained;
     for (const RealImage::Thinned& row : real->thinned) {
-      json["data"]["thinned"].push_back({{"share", row.share},
+      json["data"]["thinned"].push_back({{"share", row.fraction},
                                          {"photons", row.photons},
                                          {"network", row.network_ns},
                                          {"mle", row.mle_ns},

@@ -4,10 +4,10 @@
 #include <memory>
 
 #include "deploy/calibrate/drift.h"
-#include "deploy/calibrate/live_bins.h"
+#include "deploy/calibrate/tac_range.h"
+#include "deploy/core/machine_limits.h"
 #include "deploy/core/statistics.h"
 #include "deploy/core/status.h"
-#include "deploy/engine/machine_limits.h"
 #include "deploy/engine/methods/refined_network.h"
 #include "deploy/fit/laguerre.h"
 #include "deploy/fit/pixel_fitter.h"
@@ -30,7 +30,7 @@ std::vector<Contender> make_contenders(const Model& model, const Specimen& typic
   const std::vector<double> shape = DecayModel(instrument).shape(typical.decay);
   std::vector<Contender> all;
   all.push_back({"network", window, std::make_unique<NetworkEstimator>(model)});
-  all.push_back({"refined", window, std::make_unique<RefinedNetwork>(model, instrument, model.ranges)});
+  all.push_back({"refined", window, std::make_unique<RefinedNetwork>(model, instrument, FitOptions{model.ranges})});
   all.push_back({"mle", window, std::make_unique<DecayFitter>(instrument, FitOptions{model.ranges})});
   Ranges plain = model.ranges;
   plain.scatter = {};
@@ -42,7 +42,7 @@ std::vector<Contender> make_contenders(const Model& model, const Specimen& typic
   }
   std::vector<double> decay(instrument.axis.bins);
   std::ranges::transform(shape, decay.begin() + static_cast<ptrdiff_t>(window.begin),
-                         [](double share) { return 1e6 * share; });
+                         [](double fraction) { return 1e6 * fraction; });
   const Instrument tail = instrument.irf ? tail_of(instrument, decay) : instrument;
   all.push_back(
       {"lsm", tail.window, std::make_unique<DecayFitter>(tail, FitOptions{plain, Cost::kSquaresWeightedByCount})});
@@ -51,7 +51,7 @@ std::vector<Contender> make_contenders(const Model& model, const Specimen& typic
 
 Outcome outcome_of(const Maps& maps, const Maps& truth) {
   Outcome outcome;
-  for (const uint8_t bits : maps.status()) {
+  for (const Status bits : maps.status()) {
     outcome.failed +=
         (bits & (status::kNoEstimate | status::kNotConverged)) != 0 ? 1.0 / static_cast<double>(maps.pixels()) : 0;
     outcome.flagged += bits != 0 ? 1.0 / static_cast<double>(maps.pixels()) : 0;
@@ -119,8 +119,8 @@ class StudyRun {
     study.sweeps.push_back(sweep(Quantity::kPhotons, geometric(model_.photons, 7)));
     for (const Quantity parameter : free) {
       std::vector<double> values;
-      for (const double share : {0.1, 0.25, 0.4, 0.5, 0.6, 0.75, 0.9})
-        values.push_back(model_.ranges.of(parameter).at(share));
+      for (const double fraction : {0.1, 0.25, 0.4, 0.5, 0.6, 0.75, 0.9})
+        values.push_back(model_.ranges.of(parameter).at(fraction));
       study.sweeps.push_back(sweep(parameter, values));
     }
     progress(0.8);
@@ -181,7 +181,8 @@ class StudyRun {
     add_pixels(histograms.view(), nullptr, 0, pool_, decay);
     Log quiet;
     const NetworkEstimator corrected(
-        model_, NetworkOptions::adapting(model_, with_drift(model_.instrument, decay, &model_, {}, quiet)));
+        model_, NetworkOptions::adapting(model_, with_drift(model_.instrument, decay,
+                                                            {.with_scatter = model_.ranges.scatter.high > 0}, quiet)));
     return {bins,
             centre_,
             {put(*contenders_[Study::kNetwork].estimator, instrument.window, histograms),

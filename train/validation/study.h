@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "deploy/core/log.h"
+#include "deploy/diagnostics/log.h"
 #include "deploy/network/model.h"
 #include "synth/simulator.h"
 
@@ -19,8 +19,8 @@ struct Score {
 
 struct Outcome {
   PerQuantity<Score> scores;
-  double failed = 0;   ///< Share without an estimate, or not converged.
-  double flagged = 0;  ///< Share with any status bit.
+  double failed = 0;   ///< Fraction without an estimate, or not converged.
+  double flagged = 0;  ///< Fraction with any status bit.
 };
 
 /// The same histograms, put to every method.

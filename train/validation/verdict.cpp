@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "deploy/calibrate/tolerances.h"
 #include "deploy/core/error.h"
 #include "deploy/core/text.h"
+#include "deploy/diagnostics/thresholds.h"
 
 namespace annflim {
 namespace {
@@ -82,7 +82,7 @@ std::optional<double> least_useful_photons(const Study& study) {
   std::optional<double> least;
   for (const Trial& trial : sweep.trials) {
     const bool is_useful = score(trial, kNetwork).rmse < kUselessError * trial.specimen.decay.tau_mean_ns() &&
-                           std::abs(relative_bias(trial, kNetwork, Quantity::kTauMean)) < tolerance::kSuspectedError;
+                           std::abs(relative_bias(trial, kNetwork, Quantity::kTauMean)) < threshold::kSuspectedError;
     least = is_useful ? std::optional(least.value_or(trial.at)) : std::nullopt;
   }
   return least;
@@ -146,7 +146,7 @@ void add_real_findings(const RealImage& real, Verdict& verdict, std::vector<std:
     doubts.push_back(
         fmt::format("annflim fit gives {} on {}", real.warnings.size() == 1 ? "a warning" : "warnings", real.name));
   const double of_pooled = whole.network_ns / real.network.pooled.value(Quantity::kTauMean) - 1;
-  if (of_pooled < -tolerance::kSuspectedError || whole.network_ns > real.network.pooled.decay.tau_intensity_ns())
+  if (of_pooled < -threshold::kSuspectedError || whole.network_ns > real.network.pooled.decay.tau_intensity_ns())
     doubts.push_back(fmt::format("its mean on the real image is {:+.0f}% from the pooled fit", 100 * of_pooled));
   const double relative_sigma = quantile(real.network.maps.sigma(Quantity::kTauMean), 0.5) / whole.network_ns;
   if (relative_sigma > kUselessError) {
@@ -168,8 +168,8 @@ double relative_bias(const Trial& trial, size_t method, Quantity quantity) {
 std::vector<Gate> read_gates(const Options& options) {
   std::vector<Gate> gates{{"max-bias", "Largest relative bias in the sweeps"},
                           {"max-rmse-ratio", "Largest RMSE over the Bayes floor"},
-                          {"min-recovered", "Least share of a true difference recovered"},
-                          {"min-coverage", "Least share of truths within two sigmas"},
+                          {"min-recovered", "Least fraction of a true difference recovered"},
+                          {"min-coverage", "Least fraction of truths within two sigmas"},
                           {"max-disagreement", "Relative difference from mle on the real image"}};
   for (Gate& gate : gates) gate.limit = options.number(gate.flag, {0, gate.flag == "max-rmse-ratio" ? 100.0 : 1.0});
   if (gates.back().limit && !options.has("data")) bad_call("--max-disagreement needs a real image: give --data FILE");
@@ -218,7 +218,7 @@ Verdict judge(const Model& model, const Study& study, const std::optional<RealIm
         100 * recovered.low));
   if (!(over_mle.high <= 1.3))
     doubts.push_back(fmt::format("its tau_mean has up to {:.1f} times the error of maximum likelihood", over_mle.high));
-  if (bias.size > tolerance::kGrossError)
+  if (bias.size > threshold::kGrossError)
     doubts.push_back(fmt::format("its tau_mean is biased by up to {:.0f}% inside its ranges", 100 * bias.size));
   const std::optional<double> least_photons = least_useful_photons(study);
   if (!least_photons) doubts.emplace_back("even its brightest pixels are too noisy or too biased for a map");
@@ -227,7 +227,7 @@ Verdict judge(const Model& model, const Study& study, const std::optional<RealIm
     verdict.findings.push_back(
         fmt::format("Below {:g} photons, a pixel's tau_mean is over {:.0f}% uncertain or over {:.0f}% biased: sum "
                     "neighbours with --bin auto.",
-                    least_photons.value_or(0), 100 * kUselessError, 100 * tolerance::kSuspectedError));
+                    least_photons.value_or(0), 100 * kUselessError, 100 * threshold::kSuspectedError));
   }
   if (model.instrument.irf_is_estimated)
     doubts.emplace_back("its IRF was estimated, not measured, and no simulation can check that");

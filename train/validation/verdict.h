@@ -41,7 +41,7 @@ struct Validation {
 
 Verdict judge(const Model& model, const Study& study, const std::optional<RealImage>& real, std::vector<Gate> gates);
 
-/// Of a quantity, as a share of its true value.
+/// Of a quantity, as a fraction of its true value.
 double relative_bias(const Trial& trial, size_t method, Quantity quantity);
 
 }  // namespace annflim

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "deploy/engine/empty_background.h"
-#include "deploy/engine/pixel_flags.h"
+#include "deploy/engine/pixels/empty_background.h"
+#include "deploy/engine/pixels/pixel_flags.h"
 #include "deploy/spatial/band_reader.h"
 #include "deploy/spatial/photon_sums.h"
 
@@ -33,9 +33,9 @@ void scale_patterns_to_raw_photons(const Maps& maps) {
     for (size_t pixel = 0; maps.has(pattern) && pixel < maps.pixels(); ++pixel) {
       const float raw = maps.value(Quantity::kRawPhotons)[pixel];
       const float per_photon = 1 / maps.value(Quantity::kPhotons)[pixel];
-      const float share = maps.value(pattern)[pixel] * per_photon;
-      maps.view().set(pattern, pixel, share * raw,
-                      std::hypot(maps.sigma(pattern)[pixel] * per_photon * raw, share * std::sqrt(raw)));
+      const float fraction = maps.value(pattern)[pixel] * per_photon;
+      maps.view().set(pattern, pixel, fraction * raw,
+                      std::hypot(maps.sigma(pattern)[pixel] * per_photon * raw, fraction * std::sqrt(raw)));
     }
   }
 }
@@ -43,9 +43,9 @@ void scale_patterns_to_raw_photons(const Maps& maps) {
 }  // namespace
 
 std::vector<double> decay_of_fitted(Cube& cube, const Maps& maps, ThreadPool& pool) {
-  std::vector<uint8_t> is_left_out(maps.pixels());
+  std::vector<Status> is_left_out(maps.pixels());
   std::ranges::transform(maps.status(), is_left_out.begin(),
-                         [](uint8_t bits) { return (bits & status::kNoEstimate) != 0; });
+                         [](Status bits) { return (bits & status::kNoEstimate) != 0; });
   return pooled_decay(cube, pool, is_left_out);
 }
 
@@ -74,14 +74,11 @@ Result fit_adaptively(BinningInputs inputs, const Plan& plan, ThreadPool& pool, 
   ImageJob job = job_for(plan, own.reduced->labels, pool);
   const size_t band_pixels = std::max(estimator.band_pixels(), kBandPixels);
 
-  Buffer prepared;
   const auto walk_histograms = [&](const AdaptiveImage::Visit& visit) {
-    const double most_summed = plan.instrument.blank.counts.empty() ? 0 : plan.summed_pixels;
-    image.walk_histograms({0, raw.height}, band_pixels, most_summed, [&](BinnedBand band) {
-      const auto summed = [&](size_t index) { return band.summed.empty() ? 0.0 : band.summed[index]; };
-      band.counts = plan.preparation.apply(band.counts, summed, prepared);
-      visit(band);
-    });
+    image.walk_histograms({0, raw.height}, band_pixels, plan.blank.is_empty() ? 0 : plan.summed_pixels, visit);
+  };
+  const auto summed_in = [](const BinnedBand& band) {
+    return [&band](size_t index) { return band.summed.empty() ? 0.0 : band.summed[index]; };
   };
   std::vector<BinnedPixel> binned(maps.pixels());
   const auto keep = [&](const BinnedBand& band) {
@@ -97,7 +94,7 @@ Result fit_adaptively(BinningInputs inputs, const Plan& plan, ThreadPool& pool, 
     });
   } else {
     walk_histograms([&](const BinnedBand& band) {
-      estimator.fit_band(job, band.first_pixel, band.counts, view, {});
+      fit_band(plan, job, band.first_pixel, band.counts, summed_in(band), view);
       keep(band);
     });
   }
@@ -113,7 +110,9 @@ Result fit_adaptively(BinningInputs inputs, const Plan& plan, ThreadPool& pool, 
   finish_fit(
       plan, job,
       [&](const auto& visit) {
-        walk_histograms([&](const BinnedBand& band) { visit(band.first_pixel, band.counts); });
+        walk_histograms([&](const BinnedBand& band) {
+          visit(band.first_pixel, plan.preparation.apply(band.counts, summed_in(band), job.prepared));
+        });
       },
       maps);
   for (size_t pixel = 0; pixel < binned.size(); ++pixel) {

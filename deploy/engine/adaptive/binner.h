@@ -6,8 +6,8 @@
 #include <string>
 
 #include "deploy/core/device.h"
-#include "deploy/core/log.h"
 #include "deploy/cuda/binning.h"
+#include "deploy/diagnostics/log.h"
 #include "deploy/spatial/adaptive/guide.h"
 
 namespace annflim {

@@ -4,13 +4,13 @@
 
 #include "deploy/calibrate/likely_ranges.h"
 #include "deploy/core/error.h"
-#include "deploy/engine/methods.h"
+#include "deploy/engine/methods/registry.h"
 #include "deploy/fit/closed_form.h"
 
 namespace annflim {
 namespace {
 
-/// Measuring a background in each pixel costs precision, so it is done only for a share above these.
+/// Measuring a background in each pixel costs precision, so it is done only for a fraction above these.
 constexpr double kLeastBackgroundBeforePulse = 0.002;
 constexpr double kLeastBackgroundOfWholeWindow = 0.05;
 
@@ -28,8 +28,8 @@ bool measures_background_in_whole_window(const MethodInputs& inputs) {
 Ranges bounds_with_background(const MethodInputs& inputs, bool is_measured) {
   Ranges bounds = inputs.bounds;
   if (bounds.background.fixed()) return bounds;
-  const double share = inputs.typical->fitted_background;
-  bounds.background = is_measured ? Interval{0, 1} : Interval{share, share};
+  const double fraction = inputs.typical->fitted_background;
+  bounds.background = is_measured ? Interval{0, 1} : Interval{fraction, fraction};
   if (is_measured) {
     inputs.log.note(
         "the background, {:.2g}% of all photons, is cancelled in each pixel; fixing it lessens the noise "
@@ -37,7 +37,7 @@ Ranges bounds_with_background(const MethodInputs& inputs, bool is_measured) {
         100 * inputs.typical->decay.background);
   } else {
     inputs.log.note("the background is taken as {:.2g}% of each pixel's photons, as in the pooled decay (--background)",
-                    100 * share);
+                    100 * fraction);
   }
   return bounds;
 }
@@ -66,13 +66,13 @@ ClosedFormOptions whole_window_options(ClosedFormKind kind, const MethodInputs& 
       const double own_ns = inputs.bounds.of(Quantity::kTauMean).clamp(component.tau_ns.value_or(around.low));
       if (inputs.bounds.components == 1) around = {std::min(around.low, own_ns), std::max(around.high, own_ns)};
     }
-    options.exact_for_ns.push_back(inputs.request.ranges.given[kLifetimes[k]].value_or(around));
+    options.unbiased_for_ns.push_back(inputs.request.ranges.given[kLifetimes[k]].value_or(around));
     inputs.log.note("corrected for the IRF, window and bins for lifetimes of {:.3g}:{:.3g} ns (--tau{})",
-                    options.exact_for_ns[k].low, options.exact_for_ns[k].high, k + 1);
+                    options.unbiased_for_ns[k].low, options.unbiased_for_ns[k].high, k + 1);
   }
   // A tau1 that noise has thrown far down would take the whole amplitude with it.
-  if (options.exact_for_ns.size() == 2)
-    options.bounds.tau_ns[0].low = options.bounds.tau_ns[0].clamp(options.exact_for_ns[0].low / 2);
+  if (options.unbiased_for_ns.size() == 2)
+    options.bounds.tau_ns[0].low = options.bounds.tau_ns[0].clamp(options.unbiased_for_ns[0].low / 2);
   return options;
 }
 

@@ -1,5 +1,5 @@
 // The iterative fits of single pixels: mle, lsm, lsir, laguerre and unmix.
-#include "deploy/engine/methods.h"
+#include "deploy/engine/methods/registry.h"
 #include "deploy/fit/laguerre.h"
 
 namespace annflim {
@@ -10,8 +10,9 @@ std::unique_ptr<ImageEstimator> make_fitter(const MethodInputs& inputs, Cost cos
   const FitOptions options{
       .bounds = inputs.bounds,
       .cost = cost,
-      .exact = is_pooled,
-      .corrects_zero_background = !is_pooled && !inputs.request.ranges.given[Quantity::kBackground]};
+      .is_double_precision = is_pooled,
+      .corrects_zero_background = !is_pooled && !inputs.request.ranges.given[Quantity::kBackground],
+      .blank = inputs.blank};
   if (inputs.bounds.components == 1 || !inputs.support) {
     auto fitter = std::make_unique<DecayFitter>(inputs.instrument, options);
     const std::optional<GpuKernels> kernels = kernels_of(*fitter);
@@ -29,13 +30,13 @@ std::unique_ptr<ImageEstimator> make_fitter(const MethodInputs& inputs, Cost cos
 std::unique_ptr<ImageEstimator> make_mle(const MethodInputs& inputs) { return make_fitter(inputs, Cost::kPoisson); }
 
 std::unique_ptr<ImageEstimator> make_least_squares(const MethodInputs& inputs) {
-  // Weights that follow the model, as they are iterated, lead to the maximum of the likelihood.
-  constexpr std::array kCosts{Cost::kSquaresWeightedByCount, Cost::kPoisson, Cost::kSquares};
-  return make_fitter(inputs, kCosts.at(static_cast<size_t>(inputs.request.method.weights)));
+  return make_fitter(
+      inputs, inputs.request.method.weights == Weighting::kData ? Cost::kSquaresWeightedByCount : Cost::kSquares);
 }
 
 std::unique_ptr<ImageEstimator> make_unmixer(const MethodInputs& inputs) {
-  return std::make_unique<ImageEstimator>(std::make_unique<Unmixer>(inputs.instrument, *inputs.patterns), std::nullopt);
+  return std::make_unique<ImageEstimator>(std::make_unique<Unmixer>(inputs.instrument, *inputs.patterns, inputs.blank),
+                                          std::nullopt);
 }
 
 std::unique_ptr<ImageEstimator> make_laguerre(const MethodInputs& inputs) {

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "deploy/core/status.h"
-#include "deploy/fit/dense_algebra.h"
+#include "deploy/fit/levenberg_marquardt.h"
 #include "deploy/fit/pixel_fitter.h"
 #include "deploy/fit/shared_lifetimes.h"
 #include "deploy/io/cube.h"
@@ -18,43 +18,25 @@ namespace {
 constexpr size_t kTilePixels = 256;
 constexpr int kMostPasses = 30;
 
-/// The Levenberg-Marquardt state of one group's lifetimes.
+/// The search for one group's lifetimes.
 struct Group {
-  std::array<double, kMaxComponents> trial{};
-  std::array<double, kMaxComponents> best{};
+  LevenbergMarquardt search;
   LifetimeProfile<double> at_trial;
-  LifetimeProfile<double> at_best{std::numeric_limits<double>::infinity()};
-  double damping = 1e-4;
   double pixels = 0;
   bool is_done = false;
 
-  void advance(const FitTables<double>& tables, size_t components) {
-    const bool is_better = at_trial.cost < at_best.cost;
-    if (is_better) {
-      best = trial;
-      at_best = at_trial;
+  void advance() {
+    const size_t size = search.trial.size();
+    Quadratic profile{at_trial.cost,
+                      {at_trial.negative_gradient.begin(), at_trial.negative_gradient.begin() + size},
+                      std::vector<double>(size * size)};
+    for (size_t row = 0, item = 0; row < size; ++row) {
+      for (size_t k = 0; k <= row; ++k)
+        profile.curvature[row * size + k] = profile.curvature[k * size + row] = at_trial.curvature[item++];
     }
     at_trial = {};
-    damping = is_better ? damping / 5 : std::max(10 * damping, 0.1);
-
-    std::vector<double> matrix(components * components);
-    std::vector<double> descent(at_best.descent.begin(), at_best.descent.begin() + static_cast<ptrdiff_t>(components));
-    for (size_t row = 0, item = 0; row < components; ++row) {
-      for (size_t k = 0; k <= row; ++k)
-        matrix[row * components + k] = matrix[k * components + row] = at_best.curvature[item++];
-      const bool is_pinned =
-          (best[row] <= tables.low[row] && descent[row] <= 0) || (best[row] >= tables.high[row] && descent[row] >= 0);
-      double& diagonal = matrix[row * components + row];
-      diagonal = is_pinned ? 1e30 : std::max(diagonal, 0.0) * (1 + damping) + 1e-2;
-    }
-    const std::vector<double> step = solve_positive(matrix, descent);
-    double predicted_reduction = 0;
-    for (size_t k = 0; k < components; ++k) {
-      predicted_reduction += step[k] * descent[k];
-      trial[k] = std::clamp(best[k] + std::clamp(step[k], -0.5, 0.5), tables.low[k], tables.high[k]);
-    }
     // Each pixel's own fit stops short by a little, which is the noise of the summed cost.
-    is_done = !(predicted_reduction > 0.01 + 1e-4 * std::sqrt(pixels));
+    is_done = !(search.advance(std::move(profile)) > 0.01 + 1e-4 * std::sqrt(pixels));
   }
 };
 
@@ -94,8 +76,9 @@ class GlobalFit {
       for (size_t k = 0; k < components(); ++k) {
         // Apart, in case the pooled fit has merged them.
         const double log_tau = std::log(fits.value(kLifetimes[k])[index]) + 0.02 * static_cast<double>(k);
-        groups_[index].trial[k] =
-            std::isfinite(log_tau) ? std::clamp(log_tau, tables.low[k], tables.high[k]) : tables.high[k];
+        LevenbergMarquardt& search = groups_[index].search;
+        const Interval bounds = search.bounds.emplace_back(Interval{tables.low[k], tables.high[k]});
+        search.trial.push_back(std::isfinite(log_tau) ? bounds.clamp(log_tau) : bounds.high);
       }
     }
   }
@@ -104,25 +87,23 @@ class GlobalFit {
     for (int pass = 0; pass < kMostPasses && !std::ranges::all_of(groups_, &Group::is_done); ++pass) {
       walk([&](size_t first, CountsView counts) { run_band(first, counts, false); });
       for (Group& group : groups_) {
-        if (!group.is_done) group.advance(fitter_.plan().double_tables, components());
+        if (!group.is_done) group.advance();
       }
     }
     for (Group& group : groups_) {
-      for (double& information : group.at_best.curvature) information /= std::min(overlap, group.pixels);
+      for (double& information : group.search.at_best.curvature) information /= std::min(overlap, group.pixels);
     }
   }
 
   void take(const JointLifetimes& known) {
     Group group{.is_done = true};
-    for (size_t row = 0, item = 0; row < components(); ++row) {
-      group.best[row] = std::log(known.tau_ns[row]);
-      for (size_t k = 0; k <= row; ++k) group.at_best.curvature[item++] = known.information[row * components() + k];
-    }
+    for (const double tau_ns : known.tau_ns) group.search.best.push_back(std::log(tau_ns));
+    group.search.at_best.curvature = known.information;
     std::ranges::fill(groups_, group);
   }
 
   void fill_maps(const BandWalk& walk) {
-    for (Group& group : groups_) group.trial = group.best;
+    for (Group& group : groups_) group.search.trial = group.search.best;
     walk([&](size_t first, CountsView counts) { run_band(first, counts, true); });
   }
 
@@ -146,7 +127,8 @@ class GlobalFit {
     for (size_t index = 0; index < pixels_.size() && !is_last; ++index) {
       LifetimeProfile<double>& sum = group_of(pixels_[index]).at_trial;
       sum.cost += profiles_[index].cost;
-      std::ranges::transform(sum.descent, profiles_[index].descent, sum.descent.begin(), std::plus());
+      std::ranges::transform(sum.negative_gradient, profiles_[index].negative_gradient, sum.negative_gradient.begin(),
+                             std::plus());
       std::ranges::transform(sum.curvature, profiles_[index].curvature, sum.curvature.begin(), std::plus());
     }
   }
@@ -168,9 +150,12 @@ class GlobalFit {
       const size_t pixel = pixels_[range.begin + index];
       std::memcpy(counts + index * band.pixel_bytes(), band.slice(pixel - first, 1).data, band.pixel_bytes());
       packed.value[Quantity::kPhotons][index] = maps_.value[Quantity::kPhotons][pixel];
-      for (size_t k = 0; k < kMaxComponents; ++k) log_tau[k][index] = static_cast<float>(group_of(pixel).trial[k]);
-      for (size_t k = 0; k < kLifetimePairs; ++k)
-        profile.curvature[k][index] = static_cast<float>(group_of(pixel).at_best.curvature[k]);
+      const LevenbergMarquardt& search = group_of(pixel).search;
+      for (size_t row = 0, item = 0; row < components(); ++row) {
+        log_tau[row][index] = static_cast<float>(search.trial[row]);
+        for (size_t k = 0; is_last && k <= row; ++k)
+          profile.curvature[item++][index] = static_cast<float>(search.at_best.curvature[row * components() + k]);
+      }
     }
     SharedLifetimes shared{{log_tau[0], log_tau[1], log_tau[2]}};
     if (is_last) {
@@ -194,7 +179,7 @@ class GlobalFit {
       }
       LifetimeProfile<float>& own = profiles_[range.begin + index];
       own.cost = profile.cost[index];
-      for (size_t k = 0; k < kMaxComponents; ++k) own.descent[k] = profile.descent[k][index];
+      for (size_t k = 0; k < kMaxComponents; ++k) own.negative_gradient[k] = profile.negative_gradient[k][index];
       for (size_t k = 0; k < kLifetimePairs; ++k) own.curvature[k] = profile.curvature[k][index];
     }
     return true;

@@ -4,10 +4,10 @@
 
 namespace annflim {
 
-RefinedNetwork::RefinedNetwork(const Model& model, const Instrument& instrument, const Ranges& bounds)
+RefinedNetwork::RefinedNetwork(const Model& model, const Instrument& instrument, const FitOptions& options)
     : network_(model, NetworkOptions::adapting(model, instrument)),
       starts_(network_.outputs()),
-      fitter_(instrument, {.bounds = bounds}) {}
+      fitter_(instrument, options) {}
 
 size_t RefinedNetwork::scratch_bytes() const {
   return MapsView::scratch_bytes(starts_, tile_pixels()) + std::max(network_.scratch_bytes(), fitter_.scratch_bytes());

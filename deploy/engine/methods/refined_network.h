@@ -10,7 +10,7 @@ namespace annflim {
 /// Maximum likelihood, started from a network's estimates.
 class RefinedNetwork : public Estimator {
  public:
-  RefinedNetwork(const Model& model, const Instrument& instrument, const Ranges& bounds);
+  RefinedNetwork(const Model& model, const Instrument& instrument, const FitOptions& options);
 
   std::vector<Output> outputs() const override { return fitter_.outputs(); }
   size_t tile_pixels() const override { return fitter_.tile_pixels(); }

@@ -121,8 +121,7 @@ class SdtFile : public DataFile {
   std::unique_ptr<Cube> open(const Slice& slice, Log& log) override {
     const Place& place = places_[slice.channel];
     if (place.increment > 1) {
-      log.warn("{} adds {} for each photon, so its photon counts are too high and sigmas too small", file_.name(),
-               place.increment);
+      log.diagnose("count_increment", file_.name(), place.increment);
     }
     ArraySource source{&file_, options_};
     if (place.zipped_bytes > 0) {
@@ -186,9 +185,7 @@ class SdtFile : public DataFile {
     if (given)
       bad_call("--size is {}:{}, which does not fit the {} decays of {}", given->height, given->width, curves,
                file_.name());
-    if (remarks_.warnings().empty())
-      remarks_.warn("{} has {} decays, which fit no image size in its header. They are read as one row (--size Y:X)",
-                    file_.name(), curves);
+    if (remarks_.warnings().empty()) remarks_.diagnose("sdt_without_size", file_.name(), curves);
     return {.width = curves, .stored_width = curves};
   }
 

@@ -7,7 +7,7 @@
 
 #include "deploy/core/error.h"
 #include "deploy/io/becker_hickl/spc_setup.h"
-#include "deploy/io/photons/settled_header.h"
+#include "deploy/io/photons/resolved_header.h"
 #include "deploy/io/photons/stream_headers.h"
 #include "deploy/io/photons/t3_file.h"
 #include "deploy/io/readers.h"
@@ -145,7 +145,7 @@ T3Header read_spc_header(InputFile& file, const HeaderOverrides& given) {
   const bool is_qc = (first & kQcBit) != 0;
   if ((first & kRawBit) != 0) bad_data("{} holds a module's raw diagnostic data, and no photons", file.name());
   const SpcSetup setup(file.path());
-  T3Header header = settled(
+  T3Header header = resolved(
       {.format = "Becker & Hickl SPC",
        .scan = {.layout = is_qc ? T3Layout::kSpcQc : T3Layout::kSpc, .line_start = kLineClock, .frame = kFrameClock},
        .records_at = 4,

@@ -11,7 +11,7 @@
 namespace annflim {
 namespace {
 
-constexpr size_t kBins = 256;
+constexpr size_t kFlimLabsBins = 256;
 constexpr uint64_t kMostBytes = uint64_t{2} << 30U;
 
 struct SparseImage {
@@ -82,7 +82,7 @@ class ExportReader : public nlohmann::json_sax<Json> {
 
   [[noreturn]] void refuse_counts() const {
     bad_data("{} is no image of FLIM LABS: each pixel must be a list of [bin, count], with bins below {}", name_,
-             kBins);
+             kFlimLabsBins);
   }
 
   bool descend() {
@@ -93,7 +93,7 @@ class ExportReader : public nlohmann::json_sax<Json> {
   bool take(double value) {
     if (part_ == Part::kHeader && depth_ == 2 && header.size() < 1000) header[key_] = value;
     if (part_ != Part::kCounts) return true;
-    if (depth_ != kPairDepth || value < 0 || value != std::floor(value) || value >= (index_ == 0 ? kBins : 4e9))
+    if (depth_ != kPairDepth || value < 0 || value != std::floor(value) || value >= (index_ == 0 ? kFlimLabsBins : 4e9))
       refuse_counts();
     SparseImage& image = images.back();
     if (index_++ == 0) {
@@ -118,12 +118,12 @@ class SparseCube : public Cube {
   CountsView rows(IndexRange range, Buffer& buffer) override {
     const size_t first = range.begin * info().width;
     const size_t pixels = range.size() * info().width;
-    auto* counts = buffer.reserve<uint32_t>(pixels * kBins);
-    std::fill_n(counts, pixels * kBins, 0);
+    auto* counts = buffer.reserve<uint32_t>(pixels * kFlimLabsBins);
+    std::fill_n(counts, pixels * kFlimLabsBins, 0);
     for (auto count = std::ranges::lower_bound(image_.counts, first, {}, &SparseImage::Count::pixel);
          count != image_.counts.end() && count->pixel < first + pixels; ++count)
-      counts[(count->pixel - first) * kBins + count->bin] += count->photons;
-    return {counts, SampleType::kUint32, pixels, kBins};
+      counts[(count->pixel - first) * kFlimLabsBins + count->bin] += count->photons;
+    return {counts, SampleType::kUint32, pixels, kFlimLabsBins};
   }
 
  private:
@@ -150,9 +150,9 @@ class FlimLabsFile : public DataFile {
     const double period_ns = reader.header["laser_period_ns"];
     CubeInfo info{.height = size("image_height"),
                   .width = size("image_width"),
-                  .bins = kBins,
+                  .bins = kFlimLabsBins,
                   .type = SampleType::kUint32,
-                  .bin_width_ns = period_ns / kBins,
+                  .bin_width_ns = period_ns / kFlimLabsBins,
                   .period_ns = period_ns};
     info.check(file.name());
     for (const SparseImage& image : images_) {

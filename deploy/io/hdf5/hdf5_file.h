@@ -38,6 +38,7 @@ NumberType number_type_of(SampleType type);
 constexpr NumberType kFloat32{NumberType::Kind::kFloat, 4};
 constexpr NumberType kFloat64{NumberType::Kind::kFloat, 8};
 constexpr NumberType kUint32{NumberType::Kind::kUnsigned, 4};
+constexpr NumberType kUint16{NumberType::Kind::kUnsigned, 2};
 constexpr NumberType kUint8{NumberType::Kind::kUnsigned, 1};
 
 /// An HDF5 file. The library is not safe across threads, so every call takes one lock; its faults become errors.

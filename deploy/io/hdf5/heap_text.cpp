@@ -12,7 +12,7 @@ namespace {
 
 constexpr std::string_view kTag = "annflim heap place";
 /// The text's length, the heap's address, and the text's index in it.
-using Place = std::array<char, 16>;
+using HeapPlace = std::array<char, 16>;
 
 /// A conversion that leaves the stored bytes as they are, offered for our own type only.
 herr_t keep_bytes(hid_t /*source*/, hid_t target, H5T_cdata_t* state, size_t /*count*/, size_t /*stride*/,
@@ -27,7 +27,7 @@ herr_t keep_bytes(hid_t /*source*/, hid_t target, H5T_cdata_t* state, size_t /*c
 
 hid_t place_type() {
   static const hid_t type = [] {
-    const hid_t place = H5Tcreate(H5T_OPAQUE, sizeof(Place));
+    const hid_t place = H5Tcreate(H5T_OPAQUE, sizeof(HeapPlace));
     H5Tset_tag(place, std::string(kTag).c_str());
     const hid_t text = H5Tcopy(H5T_C_S1);
     H5Tset_size(text, H5T_VARIABLE);
@@ -57,7 +57,7 @@ std::string read_heap_text(hid_t attribute, hid_t hdf5_file, InputFile& file) {
   H5Pget_sizes(creation, &address_bytes, &length_bytes);
   H5Pget_userblock(creation, &user_block_bytes);
   H5Pclose(creation);
-  Place stored{};
+  HeapPlace stored{};
   require(address_bytes <= 8 && length_bytes <= 8 && H5Aread(attribute, place_type(), stored.data()) >= 0);
   const std::string_view place(stored.data(), stored.size());
   const uint64_t length = number_at(place, 0, 4);

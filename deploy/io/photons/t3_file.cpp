@@ -20,8 +20,7 @@ class T3File : public DataFile {
     remarks_ = header_.remarks;
     CubeInfo info = header_.cube_info(file_.name());
     if (const uint64_t records = header_.records_in(file_); header_.claimed_records > static_cast<double>(records)) {
-      remarks_.warn("{} may be truncated: it holds {} of the {:.0f} records that its header names", file_.name(),
-                    records, header_.claimed_records);
+      remarks_.diagnose("truncated_stream", file_.name(), records, header_.claimed_records);
     }
     find_frames();
     if (takes_other_frame_marker()) find_frames();

@@ -62,10 +62,9 @@ void warn_of_flawed_records(uint64_t records, T3Layout layout, std::string_view 
   if (records == 0) return;
   const std::string count = with_commas(static_cast<double>(records));
   if (is_spc(layout)) {
-    log.warn("{} has {} gaps where the card's memory overflowed: photons are missing, and lines may be misplaced",
-             file_name, count);
+    log.diagnose("fifo_overflow", file_name, count);
   } else {
-    log.warn("{} has {} records of an illegal channel, which are left out; it may be damaged", file_name, count);
+    log.diagnose("illegal_records", file_name, count);
   }
 }
 
@@ -82,11 +81,11 @@ void remark_on_lines(size_t most_lines, const ScanSetup& scan, std::string_view 
   if (most_lines == wanted + 1 && scan.height > 1)
     return log.note("{}; the last is left out (--skip-lines {})", fact, surplus);
   const size_t repeats = (most_lines - scan.skipped_lines) / scan.height;
-  log.warn("{}; the others are left out. {}If they come first, give --skip-lines {}; if the image is higher, {}", fact,
-           repeats > scan.line_repeats
-               ? fmt::format("If each line is scanned {0} times, give --line-repeats {0}. ", repeats)
-               : "",
-           surplus, size);
+  log.diagnose("surplus_lines", fact,
+               repeats > scan.line_repeats
+                   ? fmt::format("If each line is scanned {0} times, give --line-repeats {0}. ", repeats)
+                   : "",
+               surplus, size);
 }
 
 }  // namespace annflim

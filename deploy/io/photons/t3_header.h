@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "deploy/core/log.h"
+#include "deploy/diagnostics/log.h"
 #include "deploy/io/cube.h"
 #include "deploy/io/input_file.h"
 #include "deploy/io/photons/t3_scanner.h"
@@ -19,7 +19,7 @@ struct ScanClaims {
   Kind kind = Kind::kImage;  ///< Also where the header is silent. Without markers, it is a point all the same.
   std::optional<size_t> height, width;
   /// For a scanner with one marker: where a line lies in the time from one to the next, or two lines.
-  std::vector<Interval> sweep_shares;
+  std::vector<Interval> sweep_fractions;
   double pixel_ticks = 0;     ///< Or how long a pixel of that line takes.
   bool turns_frames = false;  ///< In place of lines.
 };
@@ -37,7 +37,7 @@ struct T3Header {
   std::optional<size_t> bins;    ///< Where they do not follow from the period.
   std::optional<size_t> inputs;  ///< Of the instrument.
   /// False if more records could show another scan. A file that is being written is then read again later.
-  bool is_settled = true;
+  bool is_resolved = true;
   Log remarks = Log();
 
   /// Of one frame. Throws on a shape past the limits.

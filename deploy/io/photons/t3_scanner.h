@@ -78,9 +78,9 @@ struct ScanLine {
     if (setup.has_pixel_clock) return walk_by_pixel_clock(setup, place, visit);
     if (setup.sine_share > 0) {
       const double angle = std::asin(setup.sine_share);
-      const auto x_of = [=, share = setup.sine_share](double tick) {
+      const auto x_of = [=, fraction = setup.sine_share](double tick) {
         return place(
-            std::max(width * (1 + std::sin(angle * (2 * tick / static_cast<double>(ticks) - 1)) / share) / 2, 0.0));
+            std::max(width * (1 + std::sin(angle * (2 * tick / static_cast<double>(ticks) - 1)) / fraction) / 2, 0.0));
       };
       return walk(setup, ticks, x_of, visit);
     }

@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "deploy/core/error.h"
-#include "deploy/io/photons/settled_header.h"
+#include "deploy/io/photons/resolved_header.h"
 #include "deploy/io/photons/stream_headers.h"
 #include "deploy/io/photons/t3_file.h"
 #include "deploy/io/readers.h"
@@ -78,11 +78,11 @@ void read_stage_scan(std::string_view imaging, T3Header& header) {
   header.scan.is_bidirectional = stage::kPattern.in(imaging) == 1;
   header.pixel_size_um = stage::kPixelSizeUm.in(imaging);
   if (kScanner.in(imaging) != stage::kOneTriggerScanner) return;
-  const auto share = [&](size_t index) { return Field<float>{stage::kSweepsAt + 4 * index}.in(imaging); };
+  const auto fraction = [&](size_t index) { return Field<float>{stage::kSweepsAt + 4 * index}.in(imaging); };
   for (size_t way = 0; way < (header.scan.is_bidirectional ? 2 : 1); ++way) {
-    const Interval sweep{share(2 * way), share(2 * way + 1)};
-    if (!(sweep.low >= 0 && sweep.low < sweep.high && sweep.high <= 1)) return header.claims.sweep_shares.clear();
-    header.claims.sweep_shares.push_back(sweep);
+    const Interval sweep{fraction(2 * way), fraction(2 * way + 1)};
+    if (!(sweep.low >= 0 && sweep.low < sweep.high && sweep.high <= 1)) return header.claims.sweep_fractions.clear();
+    header.claims.sweep_fractions.push_back(sweep);
   }
 }
 
@@ -95,7 +95,7 @@ T3Header with_scan(T3Header header, uint64_t imaging_words, InputFile& file, con
   if (dimensions > 1) (kScanner.in(imaging) == laser::kScanner ? read_laser_scan : read_stage_scan)(imaging, header);
   if (dimensions <= 1) header.claims.kind = ScanClaims::Kind::kPoint;
   if (dimensions == 2 && header.claims.height <= 1) header.claims.kind = ScanClaims::Kind::kLine;
-  return settled(std::move(header), file, given);
+  return resolved(std::move(header), file, given);
 }
 
 void require_t3(int mode, std::string_view name) {

@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "deploy/core/error.h"
-#include "deploy/io/photons/settled_header.h"
+#include "deploy/io/photons/resolved_header.h"
 #include "deploy/io/photons/stream_headers.h"
 #include "deploy/io/photons/t3_file.h"
 #include "deploy/io/picoquant/picoquant_tags.h"
@@ -94,7 +94,7 @@ T3Header read_ptu_header(InputFile& file, const HeaderOverrides& given) {
   if (header.claims.kind != ScanClaims::Kind::kPoint && tags.find("ImgHdr_SinCorrection"))
     header.scan.sine_share = tags.get("ImgHdr_SinCorrection", 0, 100) / 100;
   read_markers(tags, header);
-  return settled(std::move(header), file, given);
+  return resolved(std::move(header), file, given);
 }
 
 std::unique_ptr<DataFile> open_ptu(InputFile file, const ReadOptions& options) {

@@ -36,10 +36,10 @@ struct RoiField {
   }
 };
 
-constexpr std::string_view kMagic = "Iout";
-constexpr size_t kHeaderBytes = 64;
+constexpr std::string_view kRoiMagic = "Iout";
+constexpr size_t kRoiHeaderBytes = 64;
 constexpr RoiField<uint16_t> kVersion{4};
-constexpr RoiField<uint8_t> kType{6};
+constexpr RoiField<uint8_t> kRoiType{6};
 constexpr RoiField<uint16_t> kTop{8}, kLeft{10}, kBottom{12}, kRight{14}, kCorners{16};
 constexpr RoiField<uint32_t> kManyCorners{18};
 constexpr RoiField<uint32_t> kPathNumbers{36};
@@ -49,7 +49,7 @@ constexpr RoiField<uint32_t> kPosition{56}, kSecondHeaderAt{60};
 constexpr RoiField<uint32_t> kZPosition{8}, kNameAt{16}, kNameLetters{20};
 
 enum Type : uint8_t { kPolygon = 0, kRectangle = 1, kOval = 2, kFreehand = 7, kTraced = 8 };
-enum Subtype : uint8_t { kText = 1, kImage = 4 };
+enum Subtype : uint8_t { kTextSubtype = 1, kImage = 4 };
 enum Option : uint8_t { kSplineFit = 1, kSubpixel = 128 };
 enum Segment : uint8_t { kMove, kLine, kQuadratic, kCubic, kClose };
 
@@ -66,11 +66,12 @@ double coordinate(uint16_t bits) { return bits > 60'535 ? bits - 65'536 : bits; 
 /// Without the first control point, which the ring has already. By de Casteljau's algorithm.
 void add_bezier(const Ring& controls, Ring& ring) {
   for (int step = controls.size() == 2 ? kCurveSteps : 1; step <= kCurveSteps; ++step) {
-    const double share = static_cast<double>(step) / kCurveSteps;
+    const double fraction = static_cast<double>(step) / kCurveSteps;
     Ring points = controls;
     for (size_t left = points.size(); left > 1; --left) {
       for (size_t k = 0; k + 1 < left; ++k)
-        points[k] = {std::lerp(points[k].x, points[k + 1].x, share), std::lerp(points[k].y, points[k + 1].y, share)};
+        points[k] = {std::lerp(points[k].x, points[k + 1].x, fraction),
+                     std::lerp(points[k].y, points[k + 1].y, fraction)};
     }
     ring.push_back(points[0]);
   }
@@ -93,7 +94,7 @@ Ring smoothed(const Ring& knots) {
 Ring rounded_box(std::string_view roi) {
   const Point low{coordinate(kLeft.in(roi)), coordinate(kTop.in(roi))};
   const Point high{coordinate(kRight.in(roi)), coordinate(kBottom.in(roi))};
-  const double diameter = kType.in(roi) == kOval ? 1e6 : kCornerDiameter.in(roi);
+  const double diameter = kRoiType.in(roi) == kOval ? 1e6 : kCornerDiameter.in(roi);
   const Point radius{std::min(diameter, high.x - low.x) / 2, std::min(diameter, high.y - low.y) / 2};
   const int steps = diameter > 0 ? std::clamp(static_cast<int>(2 * std::max(radius.x, radius.y)), kCurveSteps, 256) : 1;
   Ring ring;
@@ -111,14 +112,14 @@ Ring rounded_box(std::string_view roi) {
 class RoiParser {
  public:
   RoiParser(std::string_view roi, std::string place) : roi_(roi), place_(std::move(place)) {
-    if (!roi.starts_with(kMagic) || roi.size() < kHeaderBytes) refuse();
+    if (!roi.starts_with(kRoiMagic) || roi.size() < kRoiHeaderBytes) refuse();
   }
 
   /// None for a line, a point or a text.
   std::vector<Ring> rings() const {
     if (kPathNumbers.in(roi_) > 0) return composite();
-    const uint8_t type = kType.in(roi_);
-    if (kSubtype.in(roi_) == kText || kSubtype.in(roi_) == kImage) return {};
+    const uint8_t type = kRoiType.in(roi_);
+    if (kSubtype.in(roi_) == kTextSubtype || kSubtype.in(roi_) == kImage) return {};
     if (type == kRectangle || type == kOval) return {rounded_box(roi_)};
     if (type != kPolygon && type != kFreehand && type != kTraced) return {};
     return {(kOptions.in(roi_)&kSplineFit) != 0 ? smoothed(polygon()) : polygon()};
@@ -156,10 +157,12 @@ class RoiParser {
 
   Ring polygon() const {
     const size_t corners = kCorners.in(roi_) > 0 ? kCorners.in(roi_) : kManyCorners.in(roi_);
-    const size_t reals_at = kHeaderBytes + 4 * corners;
+    const size_t reals_at = kRoiHeaderBytes + 4 * corners;
     if (reals_at > roi_.size() || corners > kMostCorners / kCurveSteps) refuse();
     const bool is_subpixel = (kOptions.in(roi_)&kSubpixel) != 0 && kVersion.in(roi_) >= 222;
-    const auto whole = [&](size_t index) { return coordinate(RoiField<uint16_t>{kHeaderBytes + 2 * index}.in(roi_)); };
+    const auto whole = [&](size_t index) {
+      return coordinate(RoiField<uint16_t>{kRoiHeaderBytes + 2 * index}.in(roi_));
+    };
     Ring ring(corners);
     for (size_t k = 0; k < corners; ++k) {
       ring[k] = is_subpixel
@@ -173,7 +176,7 @@ class RoiParser {
   std::vector<Ring> composite() const {
     if (kPathNumbers.in(roi_) > kMostCorners / 4) refuse();
     std::vector<Ring> rings;
-    for (size_t at = kHeaderBytes; at < kHeaderBytes + size_t{4} * kPathNumbers.in(roi_);) {
+    for (size_t at = kRoiHeaderBytes; at < kRoiHeaderBytes + size_t{4} * kPathNumbers.in(roi_);) {
       const auto segment = static_cast<int>(real_at(at));
       at += 4;
       if (segment < kMove || segment > kClose || (segment != kMove && rings.empty())) refuse();
@@ -229,8 +232,8 @@ std::string encoded(const Outline& outline) {
       high = {std::max(high.x, corner.x), std::max(high.y, corner.y)};
     }
   }
-  std::string roi(kMagic);
-  roi.resize(kHeaderBytes);
+  std::string roi(kRoiMagic);
+  roi.resize(kRoiHeaderBytes);
   const auto append = [&]<class Value>(Value value) { RoiField<Value>{roi.size()}.put(value, roi); };
   kVersion.put(228, roi);
   for (const auto& [field, value] :
@@ -242,13 +245,13 @@ std::string encoded(const Outline& outline) {
   };
   if (outline.rings.size() == 1 && first.size() <= UINT16_MAX && std::ranges::all_of(first, is_whole)) {
     const auto is_slanted = [](Point from, Point to) { return from.x != to.x && from.y != to.y; };
-    kType.put(std::ranges::adjacent_find(first, is_slanted) == first.end() ? kTraced : kPolygon, roi);
+    kRoiType.put(std::ranges::adjacent_find(first, is_slanted) == first.end() ? kTraced : kPolygon, roi);
     kCorners.put(static_cast<uint16_t>(first.size()), roi);
     for (const auto axis : {&Point::x, &Point::y}) {
       for (const Point& corner : first) append(static_cast<uint16_t>(static_cast<uint32_t>(corner.*axis - low.*axis)));
     }
   } else {
-    kType.put(kRectangle, roi);
+    kRoiType.put(kRectangle, roi);
     for (const Ring& ring : outline.rings) {
       for (const Point& corner : ring) {
         for (const double number : {static_cast<double>(&corner == ring.data() ? kMove : kLine), corner.x, corner.y})
@@ -256,11 +259,11 @@ std::string encoded(const Outline& outline) {
       }
       append(float{kClose});
     }
-    kPathNumbers.put(static_cast<uint32_t>((roi.size() - kHeaderBytes) / 4), roi);
+    kPathNumbers.put(static_cast<uint32_t>((roi.size() - kRoiHeaderBytes) / 4), roi);
   }
   const auto second = static_cast<uint32_t>(roi.size());
   const std::u16string name = utf8::utf8to16(outline.name);
-  roi.resize(second + kHeaderBytes);
+  roi.resize(second + kRoiHeaderBytes);
   kSecondHeaderAt.put(second, roi);
   kNameAt.after(second).put(static_cast<uint32_t>(roi.size()), roi);
   kNameLetters.after(second).put(static_cast<uint32_t>(name.size()), roi);
@@ -270,7 +273,7 @@ std::string encoded(const Outline& outline) {
 
 }  // namespace
 
-bool is_imagej_roi(std::string_view head) { return head.starts_with(kMagic) || head.starts_with("PK"); }
+bool is_imagej_roi(std::string_view head) { return head.starts_with(kRoiMagic) || head.starts_with("PK"); }
 
 std::vector<DrawnRegion> read_imagej_rois(InputFile& file, Log& log) {
   std::vector<DrawnRegion> regions;
@@ -288,7 +291,7 @@ std::vector<DrawnRegion> read_imagej_rois(InputFile& file, Log& log) {
     region.outline.rings.empty() ? without_area.push_back(name) : regions.push_back(std::move(region));
   };
   const std::string bytes = file.read_all(limit::kTextBytes, "a file of regions");
-  if (bytes.starts_with(kMagic)) {
+  if (bytes.starts_with(kRoiMagic)) {
     add(to_utf8(file.path().filename()), bytes, file.name());
   } else {
     for_each_member(bytes, file.name(), [&](const std::string& member, std::string_view roi) {
@@ -298,8 +301,8 @@ std::vector<DrawnRegion> read_imagej_rois(InputFile& file, Log& log) {
   if (regions.empty())
     bad_data("{} has no region of ImageJ's that has an area; lines and points have none", file.name());
   if (!without_area.empty())
-    log.warn("{}: lines and points have no area, and are left out: {:?}{}", file.name(), without_area[0],
-             without_area.size() > 1 ? fmt::format(" and {} more", without_area.size() - 1) : "");
+    log.diagnose("regions_without_area", file.name(), without_area[0],
+                 without_area.size() > 1 ? fmt::format(" and {} more", without_area.size() - 1) : "");
   return regions;
 }
 

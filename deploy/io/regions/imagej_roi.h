@@ -2,8 +2,8 @@
 
 #include <span>
 
-#include "deploy/core/log.h"
 #include "deploy/core/outline.h"
+#include "deploy/diagnostics/log.h"
 #include "deploy/io/input_file.h"
 #include "deploy/io/output_file.h"
 

@@ -3,7 +3,7 @@
 #include <filesystem>
 #include <string_view>
 
-#include "deploy/core/log.h"
+#include "deploy/diagnostics/log.h"
 #include "deploy/io/cube.h"
 #include "deploy/io/regions/label_image.h"
 

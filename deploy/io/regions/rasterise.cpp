@@ -64,14 +64,13 @@ LabelImage rasterise(std::span<const DrawnRegion> regions, const CubeInfo& data,
     if (area.pixels == 0 && area.is_cut)
       bad_data("{}: {:?} lies outside the image of {} x {} pixels; was it drawn on another?", file_name, outline.name,
                data.height, data.width);
-    if (area.pixels == 0) log.warn("{}: {:?} holds no pixel's centre, and is left out", file_name, outline.name);
+    if (area.pixels == 0) log.diagnose("empty_region", file_name, outline.name);
     pixels += area.pixels;
     if (pixels > kMostOverlap * data.pixels())
       bad_data("the regions in {} cover the image more often than the limit of {} times", file_name, kMostOverlap);
   }
   if (const auto cut = std::ranges::count_if(areas, &Area::is_cut); cut > 0)
-    log.warn("{}: {} of its regions reach past the image of {} x {} pixels, and are cut off there", file_name, cut,
-             data.height, data.width);
+    log.diagnose("regions_cut_off", file_name, cut, data.height, data.width);
 
   std::ranges::stable_sort(areas, std::greater(), &Area::pixels);
   for (const Area& area : areas) {

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "deploy/core/error.h"
-#include "deploy/core/reasons.h"
+#include "deploy/core/status.h"
 #include "deploy/core/text.h"
 #include "deploy/core/version.h"
 #include "deploy/io/cube.h"
@@ -59,7 +59,7 @@ Maps MapLayout::read(const Hdf5File& file, ImagePlace place, std::vector<Output>
     read(file, name_of(quantity), place, kFloat32, maps.view().value[quantity]);
     read(file, sigma_name(quantity), place, kFloat32, maps.view().sigma[quantity]);
   }
-  read(file, "status", place, kUint8, maps.view().status);
+  read(file, "status", place, kUint16, maps.view().status);
   return maps;
 }
 
@@ -73,8 +73,7 @@ std::vector<StoredMap> stored_maps(const Maps& maps) {
     if (!maps.sigma(quantity).empty())
       stored.push_back({sigma_name(quantity), about.units, kFloat32, maps.sigma(quantity).data()});
   }
-  stored.push_back({"reasons", "bits", kUint8, maps.reasons().data()});
-  stored.push_back({"status", "bits", kUint8, maps.status().data()});
+  stored.push_back({"status", "bits", kUint16, maps.status().data()});
   return stored;
 }
 
@@ -84,15 +83,12 @@ void describe_map(Hdf5File& file, const StoredMap& map, const std::string& group
   if (map.name == "status") {
     for (const status::Bit& bit : status::kBits) attributes.set(std::string(bit.name), int64_t{bit.value});
   }
-  if (map.name == "reasons") {
-    for (const status::Bit& bit : reason::kBits) attributes.set(std::string(bit.name), int64_t{bit.value});
-  }
   file.set_attributes(group + map.name, attributes);
 }
 
-void describe_result(Hdf5File& file, Attributes attributes, int format_version) {
+void describe_result(Hdf5File& file, Attributes attributes) {
   attributes.set("format", kFormat);
-  attributes.set("format_version", int64_t{format_version});
+  attributes.set("format_version", int64_t{kResultFormatVersion});
   attributes.set("program", std::string(program_version()));
   file.set_attributes("/", attributes);
 }
@@ -104,7 +100,6 @@ bool is_result(const std::filesystem::path& path) {
 void ResultWriter::begin_channel(const std::string& channel, LeadingAxes axes) {
   layouts_.push_back({channel.empty() ? "" : channel + "/", axes});
   if (!channel.empty()) channels_.push_back(channel);
-  if (!channel.empty() || axes.planes) format_version_ = 2;
 }
 
 void ResultWriter::write_map(const MapLayout& layout, const StoredMap& map, ImagePlace place) {
@@ -164,7 +159,7 @@ void ResultWriter::end_channel(Attributes attributes) {
 void ResultWriter::finish(Attributes attributes) {
   attributes.set("axes", layouts_.back().axes.letters());
   if (!channels_.empty()) attributes.set("channels", fmt::to_string(fmt::join(channels_, ",")));
-  describe_result(file_, std::move(attributes), format_version_);
+  describe_result(file_, std::move(attributes));
   file_.close();
 }
 
@@ -220,7 +215,10 @@ Maps ResultReader::read(ImagePlace place, std::optional<Quantity> only) const {
   std::vector<Output> outputs = layout_.outputs;
   std::erase_if(outputs, [&](Output output) { return only && output.quantity != only && !is_count(output.quantity); });
   Maps maps = layout_.read(file_, place, outputs);
-  if (has_map("reasons")) layout_.read(file_, "reasons", place, kUint8, maps.reasons().data());
+  // Up to version 2, the upper byte of the status was a map of its own.
+  std::vector<uint8_t> upper(has_map("reasons") ? maps.pixels() : 0);
+  if (!upper.empty()) layout_.read(file_, "reasons", place, kUint8, upper.data());
+  for (size_t pixel = 0; pixel < upper.size(); ++pixel) maps.view().status[pixel] |= upper[pixel] << 8U;
   return maps;
 }
 

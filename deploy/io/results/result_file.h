@@ -13,8 +13,8 @@
 
 namespace annflim {
 
-/// Version 2 added stacks and named channels. A result with neither is written as version 1, which all releases read.
-constexpr int kResultFormatVersion = 2;
+/// Earlier ones are only read. docs/files.md tells how they differ.
+constexpr int kResultFormatVersion = 3;
 
 constexpr std::string_view kStoredRegions = "regions";
 constexpr std::string_view kStoredMask = "mask";
@@ -33,7 +33,7 @@ struct StoredMap {
 std::vector<StoredMap> stored_maps(const Maps& maps);
 /// These write the attributes of a dataset, and of the root.
 void describe_map(Hdf5File& file, const StoredMap& map, const std::string& group = "");
-void describe_result(Hdf5File& file, Attributes attributes, int format_version = 1);
+void describe_result(Hdf5File& file, Attributes attributes);
 
 bool is_result(const std::filesystem::path& path);
 
@@ -100,7 +100,6 @@ class ResultWriter {
   std::vector<std::string> channels_;
   std::vector<MapLayout> layouts_;
   std::set<std::string> created_;
-  int format_version_ = 1;
 };
 
 /// Reads one channel of a result. Throws on another file, or on a newer format.

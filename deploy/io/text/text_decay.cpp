@@ -159,7 +159,7 @@ class TextDecayFile : public DataFile {
     if (allow_negative_ || (step < 1 && step * unit_ns * bins >= 2)) {
       remarks_.note("{} (a heading such as \"time (ps)\" settles it)", text);
     } else {
-      remarks_.warn("{}, and all lifetimes depend on it. Give --bin-width, or a heading such as \"time (ns)\"", text);
+      remarks_.diagnose("no_time_unit", text);
     }
     return unit_ns;
   }

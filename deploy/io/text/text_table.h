@@ -34,7 +34,7 @@ std::vector<std::string_view> split_lines(std::string_view text);
 /// The trimmed cells of a line, without their quotes. A space stands for any run of blanks.
 std::vector<std::string> split_cells(std::string_view line, char separator);
 
-/// Whether the values rise in equal steps, as times or indices do, to this share of a step.
+/// Whether the values rise in equal steps, as times or indices do, to this fraction of a step.
 bool is_even_axis(const std::vector<double>& values, double tolerance = 0.3);
 
 }  // namespace annflim

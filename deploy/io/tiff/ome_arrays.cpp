@@ -114,8 +114,7 @@ void read_imspector_axis(const Node& pixels, TiffSource& source, TiffArray& arra
   const size_t depth = array.letters.find('Z');
   if (labels.empty() && depth != std::string::npos && step_along(depth) > 0 && step_along(depth) < 1 &&
       (description.find("imspector") != std::string::npos || description.find("lavision") != std::string::npos)) {
-    source.remarks.warn("{} is LaVision's, and its Z axis is taken for bins of {:.4g} ns (--axes, --bin-width)",
-                        source.name, step_along(depth));
+    source.remarks.diagnose("z_axis_as_time", source.name, step_along(depth));
     take(depth, step_along(depth));
   }
 }
@@ -187,8 +186,7 @@ std::vector<TiffArray> ome_arrays(TiffSource& source) {
   }
   if (is_part) source.remarks.note("{} is one of a set of files, and only its own pages are read", source.name);
   if (!is_part && images.size() == 1 && !arrays.empty() && next_page < source.pages)
-    source.remarks.warn("{} has {} pages, of which its description names {}; the others are left out", source.name,
-                        source.pages, next_page);
+    source.remarks.diagnose("surplus_pages", source.name, source.pages, next_page);
   return arrays;
 }
 

@@ -39,7 +39,7 @@ TiffArray imagej_array(const TiffPage& first) {
 
 /// The shape ends with that of a page, apart from axes of 1.
 std::optional<TiffArray> tifffile_array(const TiffPage& page) {
-  const Json json = Json::parse(page.description, nullptr, false);
+  const Json json = parse_json(page.description, nullptr, false);
   if (!json.is_object() || !json.contains("shape")) return std::nullopt;
   const Json& shape = json.at("shape");
   if (!shape.is_array() || shape.size() > 32 || !std::ranges::all_of(shape, &Json::is_number_unsigned))
@@ -76,7 +76,7 @@ std::vector<TiffArray> tifffile_arrays(TiffSource& source) {
 }
 
 /// Leaves the letters empty unless the bins are named, or only one axis could hold them.
-void settle_letters(TiffArray& array) {
+void resolve_letters(TiffArray& array) {
   std::string& letters = array.letters;
   const size_t axes = array.shape.size();
   if (letters.size() != axes)
@@ -119,7 +119,7 @@ std::vector<TiffArray> arrays_in(TiffSource& source) {
     plain.add_slower_axis('H', source.pages);
     arrays = {plain};
   }
-  for (TiffArray& array : arrays) settle_letters(array);
+  for (TiffArray& array : arrays) resolve_letters(array);
   return arrays;
 }
 

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "deploy/core/log.h"
+#include "deploy/diagnostics/log.h"
 #include "deploy/io/cube.h"
 #include "deploy/io/tiff/tiff_file.h"
 

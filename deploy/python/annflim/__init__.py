@@ -9,7 +9,7 @@ Settings are the flags of `annflim fit`, with `_` for `-`. Times are in ns, and 
 
 from . import _core
 from ._batch import fit_files
-from ._errors import CallError, DataError, Error, FitWarning
+from ._errors import CallError, DataError, Diagnostic, Error, FitWarning
 from ._fitting import Model, fit, fit_file
 from ._image import Image, read
 from ._lazy import LazyResult
@@ -19,6 +19,7 @@ from ._training import train
 __all__ = [
     "CallError",
     "DataError",
+    "Diagnostic",
     "Error",
     "FitWarning",
     "Image",

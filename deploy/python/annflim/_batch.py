@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from . import _core
-from ._errors import Error, warn_of
+from ._errors import Diagnostic, Error, warn_of
 from ._settings import FilePath, as_json
 from ._tables import read_table
 
@@ -58,7 +58,7 @@ def fit_files(
         for future in client.map(answer, questions, pure=False):
             yield outcome(future, json.dumps({"error": DIED}))
 
-    warn_of(batch.calibrate(survey))
+    warn_of(Diagnostic(**found) for found in json.loads(batch.calibrate(survey)))
     jobs = [(None if error else client.submit(fit_one, job, pure=False), error) for job, error in batch.jobs()]
     text = batch.finish([error or outcome(future, DIED) for future, error in jobs])
     return read_table(text, ("file", "condition", "result", "warnings", "error"))

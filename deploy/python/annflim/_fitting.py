@@ -69,18 +69,18 @@ def fit(counts: Any, **settings: Any) -> Result | LazyResult:
     `LazyResult`.
     """
     result = _start(counts, settings)
-    warn_of(result.warnings if isinstance(result, Result) else ())
+    warn_of(result.diagnostics if isinstance(result, Result) else ())
     return result
 
 
 def fit_file(path: FilePath, *, progress: Callable[[float], object] | None = None, **settings: Any) -> Result:
     """As `fit`, of a file: with all its planes and any of its channels, and without holding its counts.
 
-    `progress` is told the share that is done. What it raises ends the fit.
+    `progress` is told the fraction that is done. What it raises ends the fit.
     """
     task, mask = _task_of(settings, progress)
     result = task.run(Image(None, name=os.fspath(path)), mask)
-    warn_of(result.warnings)
+    warn_of(result.diagnostics)
     return result
 
 
@@ -108,7 +108,7 @@ class Model:
     def fit(self, counts: Any, **settings: Any) -> Result | LazyResult:
         """As `annflim.fit`, with this network; `refine=True` goes on by maximum likelihood."""
         result = _start(counts, settings | {"model": self})
-        warn_of(result.warnings if isinstance(result, Result) else ())
+        warn_of(result.diagnostics if isinstance(result, Result) else ())
         return result
 
     def __reduce__(self) -> tuple[Any, ...]:

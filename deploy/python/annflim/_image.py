@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from . import _core
-from ._errors import warn_of
+from ._errors import Diagnostic, warn_of
 from ._settings import FilePath, as_json
 
 if TYPE_CHECKING:
@@ -62,5 +62,5 @@ def read(path: FilePath, **settings: Any) -> Image:
     """
     counts, text = _core.read(path, as_json(settings))
     about = json.loads(text)
-    warn_of(about.pop("warnings"))
+    warn_of(Diagnostic(**found) for found in about.pop("diagnostics"))
     return Image(counts, **about | {"notes": tuple(about["notes"])})

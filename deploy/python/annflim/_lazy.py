@@ -1,7 +1,6 @@
 """Fits of Dask arrays, block by block."""
 
 import dataclasses
-import re
 from typing import Any
 
 import numpy as np
@@ -35,7 +34,7 @@ class LazyResult:
     def __init__(self, task: Task, image: Image, mask: Any) -> None:
         from dask.delayed import delayed
 
-        counts, settings = image.counts, task.settled()
+        counts, settings = image.counts, task.resolved()
         check_counts(counts, image.name)
         if not 3 <= counts.ndim <= 4:
             raise DataError(f"a Dask array must be (y, x, bin) or (frame, y, x, bin), but this has {counts.ndim} axes")
@@ -66,7 +65,7 @@ class LazyResult:
     def __getitem__(self, name: str) -> Any:
         import dask.array
 
-        kind = np.uint8 if name in ("status", "reasons") else np.uint32 if name == "regions" else np.float32
+        kind = np.uint16 if name == "status" else np.uint32 if name == "regions" else np.float32
         bands = zip(self._bands, self._heights, strict=True)
         return dask.array.concatenate(
             [dask.array.from_delayed(band[name], (rows, self._width), kind) for band, rows in bands]
@@ -76,7 +75,7 @@ class LazyResult:
         raise TypeError("the maps' names are known only once they are computed")
 
     def compute(self, **options: Any) -> Result:
-        """The options are `dask.compute`'s. With several bands, the summary has only the warnings."""
+        """The options are `dask.compute`'s. With several bands, the summary has only the diagnostics."""
         from dask.base import compute
 
         bands = compute(*self._bands, **options)
@@ -84,9 +83,10 @@ class LazyResult:
         if len(bands) > 1:
             # Warnings differ in their figures from band to band. An empty band is no cause for one.
             lit = [band for band in bands if band.summary["pooled"]["pixels"] > 0] or bands
-            texts = {re.split(r"\d", text)[0]: text for band in lit for text in band.warnings}
+            found = {(own["id"], own["subject"]): own for band in lit for own in band.summary["diagnostics"]}.values()
+            texts = [own["text"] for own in found if own["level"] == "warning"]
             maps = {name: np.concatenate([band[name] for band in bands]) for name in result}
-            summary = {"notes": result.notes, "warnings": list(texts.values())}
+            summary = {"notes": result.notes, "warnings": texts, "diagnostics": list(found)}
             result = Result(maps, summary, pixel_size_um=result.pixel_size_um)
-        warn_of(result.warnings)
+        warn_of(result.diagnostics)
         return result

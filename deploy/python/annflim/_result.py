@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _core
-from ._errors import CallError
+from ._errors import CallError, Diagnostic
 from ._image import pixel_coordinates
 from ._settings import FilePath
 from ._tables import read_table
@@ -17,7 +17,6 @@ if TYPE_CHECKING:
 
 QUANTITIES = _core.quantities()
 LABELS = ("regions", "mask")
-FLAGS = ("status", "reasons")
 
 
 def base_name(name: str) -> str:
@@ -52,6 +51,8 @@ class Result(Mapping[str, NDArray[Any]]):
         #: What was inferred, each with the flag that overrides it.
         self.notes: list[str] = summary.pop("notes")
         self.warnings: list[str] = summary["warnings"]
+        #: The warnings, and the notes that have an id. A result of format 1 or 2 has none.
+        self.diagnostics = [Diagnostic(**found) for found in summary.get("diagnostics", ())]
         #: What `annflim fit --json` prints, such as `summary["pooled"]["tau_mean"]`.
         self.summary = summary
         self.pixel_size_um = pixel_size_um
@@ -78,7 +79,7 @@ class Result(Mapping[str, NDArray[Any]]):
 
     def estimates(self) -> list[str]:
         """The maps that are no sigmas, counts, labels or flags."""
-        others = (*LABELS, *FLAGS, "photons", "raw_photons")
+        others = (*LABELS, "status", "photons", "raw_photons")
         names = [name for name in self if base_name(name) not in others and not name.endswith("_sigma")]
         order = list(QUANTITIES)
         return sorted(names, key=lambda name: order.index(base_name(name)) if base_name(name) in order else len(order))
@@ -143,5 +144,8 @@ def load(path: FilePath) -> Result:
     """Reads a result that `annflim fit`, `view` or `watch` has written."""
     maps, text = _core.read_result(path)
     about = json.loads(text)
+    # Up to format 2, the upper byte of the status was a map of its own.
+    for name in [name for name in maps if base_name(name) == "status"]:
+        maps[name] = maps[name] | np.uint16(256) * maps.pop(name.removesuffix("status") + "reasons", np.uint16(0))
     messages = {name: about.pop(name).splitlines() for name in ("notes", "warnings")}
     return Result(maps, json.loads(about.pop("summary")) | messages, **about)

@@ -52,9 +52,9 @@ class Task:
     def settings_json(self) -> str:
         return as_json(self.settings | ({} if self.irf is None else {"irf": "the IRF's array"}))
 
-    def settled(self) -> dict[str, Any]:
+    def resolved(self) -> dict[str, Any]:
         """What a Dask array must know of the settings. Raises on wrong ones."""
-        return dict(json.loads(_core.settle(self.settings_json(), self.config, self.model and self.model.native)))
+        return dict(json.loads(_core.resolve(self.settings_json(), self.config, self.model and self.model.native)))
 
     def run(self, image: Image, mask: Any = None, decay: Any = ()) -> Result:
         """An image without counts is read from the file of its name."""
@@ -70,7 +70,7 @@ class Task:
                 raise DataError(f"the mask has {mask.ndim} axes, but must be (y, x)")
         model, irf = self.model and self.model.native, None if self.irf is None else readable(self.irf)
         regions = None if self.regions is None else as_labels(self.regions)
-        maps, summary, table, pixel_size_um = _core.fit(
+        images, summary, table, pixel_size_um = _core.fit(
             counts,
             image.recording(),
             self.settings_json(),
@@ -83,9 +83,14 @@ class Task:
             self.progress,
         )
 
-        def shaped(planes: NDArray[Any]) -> NDArray[Any]:
-            axes = 3 if len(planes) > 1 else 2 if planes.shape[1] > 1 or counts is None else min(counts.ndim - 1, 2)
-            return planes.reshape(planes.shape[3 - axes :])
+        def shaped(planes: list[NDArray[Any]]) -> NDArray[Any]:
+            if len(planes) > 1:
+                return np.stack(planes)
+            axes = 2 if len(planes[0]) > 1 or counts is None else min(counts.ndim - 1, 2)
+            return planes[0].reshape(planes[0].shape[2 - axes :])
 
-        maps = {name: shaped(planes) for name, planes in maps.items()}
+        by_name: dict[str, list[NDArray[Any]]] = {}
+        for name, plane in images:
+            by_name.setdefault(name, []).append(plane)
+        maps = {name: shaped(planes) for name, planes in by_name.items()}
         return Result(maps, json.loads(summary), region_table=table, pixel_size_um=pixel_size_um or image.pixel_size_um)

@@ -24,14 +24,14 @@ std::vector<float> delay_weights(std::span<const double> decay) {
   const size_t bins = decay.size();
   // One more photon, spread evenly, gives an empty image ranks too.
   const double photons = std::reduce(decay.begin(), decay.end()) + 1;
-  std::vector<double> share(bins);
+  std::vector<double> fraction(bins);
   std::vector<std::vector<double>> functions(DelaySums::kDelays + 1, std::vector<double>(bins, 1));
   double earlier = 0;
   for (size_t step = 0, first = rising_edge(decay); step < bins; ++step) {
     const size_t bin = (first + step) % bins;
-    share[bin] = (decay[bin] + 1 / static_cast<double>(bins)) / photons;
-    const double rank = earlier + share[bin] / 2;
-    earlier += share[bin];
+    fraction[bin] = (decay[bin] + 1 / static_cast<double>(bins)) / photons;
+    const double rank = earlier + fraction[bin] / 2;
+    earlier += fraction[bin];
     // Between the delay itself, which is best for one lifetime, and the rank, which is for a short one's fraction.
     functions[1][bin] = -std::log(1.2 - rank);
     functions[2][bin] = (1 - rank) * (1 - rank);
@@ -40,7 +40,7 @@ std::vector<float> delay_weights(std::span<const double> decay) {
 
   const auto product = [&](const std::vector<double>& a, const std::vector<double>& b) {
     double sum = 0;
-    for (size_t bin = 0; bin < bins; ++bin) sum += share[bin] * a[bin] * b[bin];
+    for (size_t bin = 0; bin < bins; ++bin) sum += fraction[bin] * a[bin] * b[bin];
     return sum;
   };
   std::vector<float> weights;

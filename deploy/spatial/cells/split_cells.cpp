@@ -16,7 +16,7 @@ namespace {
 /// A neck is cut if it is this much narrower than the cell beside it, whose radius counts as kRoughnessPx larger.
 constexpr float kLeastNarrowing = 0.06F;
 constexpr float kRoughnessPx = 4;
-/// Shares of a cell's area. A speck is dropped, and a fragment joins its neighbour.
+/// Fractions of a cell's area. A speck is dropped, and a fragment joins its neighbour.
 constexpr double kSpeck = 0.2;
 constexpr double kFragmentOfGiven = 0.4;
 

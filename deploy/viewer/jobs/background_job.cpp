@@ -19,7 +19,7 @@ void BackgroundJob::start(std::string kind, Work work) {
   if (state_.outcome.empty()) bad_call("the {} is still running; wait for it, or cancel it", state_.kind);
   if (thread_.joinable()) thread_.join();
   state_ = {.kind = std::move(kind), .stage = "starting"};
-  pace_.share = 0;
+  pace_.fraction = 0;
   is_cancelled_ = false;
   thread_ = std::thread([this, work = std::move(work)] {
     std::pair<std::string, std::string> end{"cancelled", ""};
@@ -36,7 +36,7 @@ void BackgroundJob::start(std::string kind, Work work) {
 BackgroundJob::State BackgroundJob::state() const {
   const std::scoped_lock lock(mutex_);
   State now = state_;
-  now.share = pace_.share;
+  now.fraction = pace_.fraction;
   return now;
 }
 

@@ -15,7 +15,7 @@ class BackgroundJob {
     std::string kind;
     std::string outcome;  ///< Empty while it runs; then "done", "failed" or "cancelled".
     std::string stage;
-    double share = 0;
+    double fraction = 0;
     std::vector<std::string> warnings;
     std::string report;  ///< Or why it has failed.
   };

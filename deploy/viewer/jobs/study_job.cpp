@@ -8,8 +8,8 @@
 #include "deploy/io/output_file.h"
 #include "deploy/io/text/csv_writer.h"
 #include "deploy/options/output_names.h"
-#include "deploy/study/batch.h"
-#include "deploy/study/earlier_result.h"
+#include "deploy/study/batch/batch.h"
+#include "deploy/study/batch/earlier_result.h"
 
 namespace annflim {
 namespace {
@@ -57,22 +57,18 @@ size_t fit_all(Batch& batch, Resources& resources, BackgroundJob& job, Log& log)
       take(answer(questions[index]));
     }
   });
-  std::vector<std::string> errors(batch.size());
-  for (size_t index = 0; index < batch.size(); ++index) {
-    const std::string name = to_utf8(batch.job(index).input.filename());
+  std::string name;
+  const auto begin_file = [&](size_t index) {
+    name = to_utf8(batch.job(index).input.filename());
     job.begin_stage(fmt::format("file {} of {}: {}", index + 1, batch.size(), name));
     job.pace().progress()(static_cast<double>(index) / static_cast<double>(batch.size()));
-    Log own;
-    try {
-      if (!batch.error(index).empty()) bad_data("{}", batch.error(index));
-      run_job(batch.job(index), resources, own);
-    } catch (const std::exception& fault) {
-      job.pace().check();
-      errors[index] = message_of(fault);
-      own.warn("it is not fitted: {}", errors[index]);
-    }
-    for (const std::string& warning : own.warnings()) log.warn("{}: {}", name, warning);
-  }
+  };
+  const auto take = [&](const Diagnostic& found) { log.add(found.about(name)); };
+  const auto end_file = [&](size_t /*index*/, const JobOutcome& outcome) {
+    job.pace().check();
+    if (!outcome.error.empty()) take(Diagnostic::of("file_failed", {outcome.error}));
+  };
+  const std::vector<std::string> errors = batch.run(resources, {begin_file, take, {}, end_file});
   job.begin_stage("tables and pictures");
   batch.finish(errors, log);
   return std::ranges::count(errors, "");
@@ -125,8 +121,8 @@ std::string run_study(const StudyPlan& plan, bool may_replace, BackgroundJob& jo
   sheet.write(plan.sheet_text());
   sheet.commit();
 
-  Log log([&](Log::Level level, std::string_view text) {
-    if (level == Log::Level::kWarning) job.warn(std::string(text));
+  Log log([&](const Diagnostic& found) {
+    if (found.is_warning()) job.warn(found.text);
   });
   Batch batch = batch_of(plan, may_replace, log);
   Resources resources(plan.fit_flags.count("threads", 1, 128).value_or(0));
@@ -141,7 +137,7 @@ std::string run_study(const StudyPlan& plan, bool may_replace, BackgroundJob& jo
   if (may_replace) flags->set("force", "true");
   Log of_comparison;
   report += compare_study(plan.results, *flags, of_comparison).text;
-  log.add({}, of_comparison.warnings());
+  log.add(of_comparison.all());
   return report;
 }
 

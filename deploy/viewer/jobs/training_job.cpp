@@ -100,7 +100,7 @@ struct Transcript {
       job.warn(std::string(rest));
     } else if (percent) {
       job.begin_stage(std::string(label));
-      job.pace().share = *percent / 100;
+      job.pace().fraction = *percent / 100;
     } else {
       report.append(line) += '\n';
     }

@@ -7,7 +7,7 @@ const COLOURS = ["#56b4e9", "#e69f00", "#009e73", "#cc79a7", "#f0e442", "#d55e00
 const USUAL_RADIUS = 0.05;
 const HINTS = {
   cursor: "Drag from a centre outward for a new cursor. Drag one to move it, or its rim to size it.",
-  component: "Click where a pure species lies. Two or three give maps of their shares.",
+  component: "Click where a pure species lies. Two or three give maps of their fractions.",
   autofluorescence: "Click where an unlabelled sample lies.",
   patch: "Drag a patch to light up its pixels; click to clear it.",
 };

@@ -2,20 +2,6 @@
 import { $, all, fillSelect } from "./dom.js";
 import { change, changeOwn, changes, filesOfKind, known, on, ownSettings, showMap, state } from "./state.js";
 
-const METHODS = {
-  network: "Network",
-  "network+mle": "Network, then max. likelihood",
-  mle: "Maximum likelihood",
-  lsm: "Least squares on the tail",
-  lsir: "Least squares with the IRF",
-  global: "Global: shared lifetimes",
-  laguerre: "Laguerre deconvolution",
-  iem: "Integral extraction",
-  cmm: "Centre of mass",
-  phasor: "Phasor",
-  bcmm: "Bi-exponential moments",
-  unmix: "Linear unmixing",
-};
 // These make the phasor the method, so they are offered beside any other.
 const ALWAYS_OFFERED = ["phasor-components", "fret-trajectory", "reference-tau", "cell-diameter"];
 
@@ -32,11 +18,10 @@ function fileOptions(setting, ...kinds) {
 function showFileChoices() {
   const model = settingOf("model") || (changes().model ?? known.folder.given?.model ?? "");
   fillSelect("model", [["", "none"], ...fileOptions("model", "model")], model);
-  const irf = settingOf("irf") === model ? "" : settingOf("irf");
   const without = settingOf("reference") ? "from the reference dye" : model ? "the network's" : "none: a tail fit";
   // The likeliest come first.
   const recordings = fileOptions("irf", "decay", "data").sort((a, b) => /irf/i.test(b[0]) - /irf/i.test(a[0]));
-  fillSelect("irf", [["", without], ["auto", "estimated from the data"], ...recordings], irf);
+  fillSelect("irf", [["", without], ["auto", "estimated from the data"], ...recordings], settingOf("irf"));
   fillSelect("reference", [["", "none"], ...fileOptions("reference", "decay", "data")], settingOf("reference"));
   const mask = settingOf("mask");
   const masks = [["", "none"], ["auto", "the sample, found"], ...fileOptions("mask", "labels")];
@@ -84,7 +69,7 @@ function showImageChoices(controls) {
 
 on("view", ({ controls, isCurrent }) => {
   if (!controls || !isCurrent) return;
-  const methods = controls.methods.map((name) => [name, METHODS[name] ?? name]);
+  const methods = controls.methods.map((name) => [name, controls.titles[name].replace(/^./, (a) => a.toUpperCase())]);
   fillSelect("method", methods, controls.method);
   showFileChoices();
   showInputs(controls);
@@ -113,13 +98,13 @@ for (const input of inputs) {
   };
 }
 
-// A shift is that of one IRF, and with a network its drift.
+// A shift is that of one IRF.
 export function chooseModel(model) {
   change({ model, method: undefined, shift: "", ...(model ? { irf: "", reference: "", window: undefined } : {}) });
 }
 
 $("model").onchange = () => chooseModel($("model").value);
-$("method").onchange = () => change({ method: $("method").value, ...($("model").value ? { shift: undefined } : {}) });
+$("method").onchange = () => change({ method: $("method").value});
 $("irf").onchange = () => change({ irf: $("irf").value, reference: "", shift: "" });
 $("reference").onchange = () => change({ reference: $("reference").value, irf: "", shift: "" });
 $("mask").onchange = () => change({ mask: $("mask").value });

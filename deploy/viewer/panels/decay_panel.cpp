@@ -24,10 +24,8 @@ std::vector<size_t> pixels_of(const Maps& maps, const Selection& selection) {
 }
 
 std::vector<size_t> neighbourhood(size_t pixel, size_t radius, const CubeInfo& info) {
-  const auto around = [&](size_t at, size_t size) {
-    return IndexRange{at - std::min(at, radius), std::min(at + radius + 1, size)};
-  };
-  const Region region{around(pixel % info.width, info.width), around(pixel / info.width, info.height)};
+  const Region region{within_reach(pixel % info.width, radius, info.width),
+                      within_reach(pixel / info.width, radius, info.height)};
   std::vector<size_t> pixels;
   for (size_t y = region.y.begin; y < region.y.end; ++y) {
     for (size_t x = region.x.begin; x < region.x.end; ++x) pixels.push_back(y * info.width + x);
@@ -72,16 +70,16 @@ std::vector<double> curve_of(const Maps& maps, const SceneCounts& counts, std::s
   if (pixels.empty() || !std::ranges::all_of(parameters, is_known)) return {};
   const DecayModel model(counts.instrument);
   std::vector<double> curve(model.bins());
-  std::vector<double> shares(model.bins());
+  std::vector<double> fractions(model.bins());
   double weights = 0;
   for (size_t index = 0; index < pixels.size(); index += (pixels.size() / 1000) | 1U) {
     DecayParameters decay = parameters_at(maps.view(), pixels[index], counts.bounds.components);
     for (const Quantity quantity : parameters) {
       if (!maps.has(quantity)) decay.set(quantity, counts.bounds.of(quantity).low);
     }
-    model.shape(decay, shares);
+    model.shape(decay, fractions);
     const double weight = pixels.size() > 1 ? maps.value(counted_in(maps))[pixels[index]] : 1;
-    for (size_t bin = 0; bin < curve.size(); ++bin) curve[bin] += weight * shares[bin];
+    for (size_t bin = 0; bin < curve.size(); ++bin) curve[bin] += weight * fractions[bin];
     weights += weight;
   }
   for (double& count : curve) count *= photons / weights;
@@ -113,7 +111,7 @@ std::vector<std::vector<std::string>> table_of(const Scene& scene, const Selecti
   return rows;
 }
 
-std::string flags_of(uint8_t bits) {
+std::string flags_of(Status bits) {
   std::string text;
   for (const status::Bit& bit : status::kBits) text += (bits & bit.value) != 0 ? fmt::format("; {}", bit.meaning) : "";
   return text;
@@ -154,7 +152,7 @@ DecayPanel decay_panel(const Scene& scene, const Selection& selection) {
   if (selection.pixel && counts.request.pixels.bins_adaptively) panel.heading += " with its like neighbours";
   panel.heading += fmt::format(": {} photons{}", with_commas(photons), flags);
 
-  const PooledFit fit = counts.pooled.fit(instrument.summing(summed), decay).fit;
+  const PooledFit fit = counts.pooled.fit(instrument, decay, counts.blank.times(summed)).fit;
   panel.table = table_of(scene, selection, pixels, &fit);
   DecayPlots plots = decay_plots(instrument, decay, fit.expected);
   plots.decay.series[0].name = "max. likelihood";

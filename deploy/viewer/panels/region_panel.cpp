@@ -70,10 +70,10 @@ RegionPanel region_panel(Scene& scene, const std::string& chosen) {
     return panel;
   }
   const RegionSums::Region& region = one->second;
-  const Instrument instrument = plan.instrument.summing(static_cast<double>(region.x.count()));
+  const Blank blank = plan.blank.times(static_cast<double>(region.x.count()));
   const PooledFit fit =
-      plan.pooled.for_parts_of(scene.fit->pooled, scene.fit->evidence).fit(instrument, region.decay).fit;
-  DecayPlots plots = decay_plots(instrument, region.decay, fit.expected);
+      plan.pooled.for_parts_of(scene.fit->pooled, scene.fit->evidence).fit(plan.instrument, region.decay, blank).fit;
+  DecayPlots plots = decay_plots(plan.instrument, region.decay, fit.expected);
   plots.decay.title = region.name;
   plots.decay.has_legend = true;
   plots.decay.x.label = plots.residuals.title = "";

@@ -8,13 +8,12 @@
 namespace annflim {
 namespace {
 
-std::map<std::string, std::string> inferred_by(const Analysis& analysis, const Summary& summary) {
+std::map<std::string, std::string> inferred_by(const Analysis& analysis) {
   const Plan& plan = analysis.plan();
   const Instrument& instrument = plan.instrument;
   const auto range = [](Interval own) { return fmt::format("{:.3g}:{:.3g}", own.low, own.high); };
-  const bool is_drift = plan.model && !analysis.request().instrument.irf;
   std::map<std::string, std::string> inferred{
-      {"shift", fmt::format("{:.3f}", is_drift ? summary.drift_ns : instrument.shift_ns)},
+      {"shift", fmt::format("{:.3f}", instrument.shift_ns)},
       {"window", range(instrument.window_ns())},
       {"span", fmt::format("{:.4g}", instrument.axis.span_ns())},
       {"bin-width", fmt::format("{:.5g}", instrument.axis.bin_width_ns)},
@@ -65,10 +64,7 @@ SceneControls DataScenes::choose_image(const Changes& changes, Options& flags) c
     const size_t first = frames.begin + *controls.image * step;
     flags.set("frames", fmt::format("{}:{}", first, first + step));
   }
-  const bool are_planes_channels = Detectors::of(*input_.file).are_planes_channels();
-  if (are_planes_channels && flags.has("plane")) flags.erase("channel");
-  if (brightest_plane_ && !flags.has("plane") && !(are_planes_channels && flags.has("channel")))
-    flags.set("plane", std::to_string(*brightest_plane_));
+  if (brightest_plane_ && !flags.has("plane")) flags.set("plane", std::to_string(*brightest_plane_));
   return controls;
 }
 
@@ -77,7 +73,7 @@ std::shared_ptr<Scene> DataScenes::scene(const Changes& changes) {
   const Options chosen = with_changes(flags_, changes);
   forget_stale(chosen);
   open(chosen);
-  Options flags = settle_method(flags_, changes, input_.file->channels().front());
+  Options flags = resolve_method(flags_, changes);
   SceneControls controls = choose_image(changes, flags);
   controls.methods = methods_for(chosen);
   scene_ = fit(std::move(flags), controls);
@@ -104,11 +100,9 @@ std::shared_ptr<Scene> DataScenes::fit(Options flags, SceneControls controls) {
   controls.channels = source.detectors().count;
   controls.channel = source.channel();
   controls.plane = source.planes()[0];
-  controls.inferred = inferred_by(analysis, summary);
-  if (controls.planes > 1 && !flags.has("plane")) {
-    if (source.detectors().are_planes_channels()) flags.erase("channel");
+  controls.inferred = inferred_by(analysis);
+  if (controls.planes > 1 && !flags.has("plane"))
     flags.set("plane", std::to_string(brightest_plane_.emplace(controls.plane)));
-  }
   const auto scene = std::make_shared<Scene>(Scene{.input = path_,
                                                    .title = summary.title,
                                                    .status = pixels_in_words(summary),

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "deploy/study/file_job.h"
+#include "deploy/study/batch/file_job.h"
 #include "deploy/viewer/scenes/scene.h"
 
 namespace annflim {

@@ -7,8 +7,8 @@
 
 #include "deploy/calibrate/calibration_file.h"
 #include "deploy/core/error.h"
-#include "deploy/core/json.h"
 #include "deploy/core/text.h"
+#include "deploy/options/stored_settings.h"
 #include "deploy/viewer/fit_flags.h"
 
 namespace annflim {
@@ -24,14 +24,7 @@ std::vector<std::string> lines_of(const Attributes& attributes, const std::strin
 }
 
 Options stored_flags(const Attributes& attributes) {
-  Options flags;
-  const Json settings = Json::parse(attributes.text("settings").value_or("{}"), nullptr, false);
-  if (!settings.is_object()) return flags;
-  for (const auto& [name, value] : settings.items()) {
-    if (value.is_string()) flags.set(name, value.get<std::string>());
-    if (value.is_array() && std::ranges::all_of(value, &Json::is_string))
-      flags.set(name, value.get<std::vector<std::string>>());
-  }
+  Options flags = settings_of_result(attributes);
   // The page shows one channel of one file.
   for (const char* of_several : {"derive", "pictures", "across-files"}) flags.erase(of_several);
   const std::string shared = attributes.text("shared_lifetimes_ns").value_or("");
@@ -59,7 +52,7 @@ bool has_same_photons(const Maps& a, const Maps& b) {
 
 ResultScenes::ResultScenes(const std::filesystem::path& path, const std::string& channel, const Workspace& workspace,
                            Pace& pace)
-    : path_(path), result_(path, channel), workspace_(workspace), pace_(pace) {}
+    : path_(path), channel_(channel), result_(path, channel), workspace_(workspace), pace_(pace) {}
 
 Options ResultScenes::flags_of(size_t image) const {
   const Attributes& attributes = result_.attributes();
@@ -79,7 +72,7 @@ Options ResultScenes::flags_of(size_t image) const {
     flags.set(labels, to_utf8(path_));
     flags.erase("cell-diameter");
   }
-  const Calibration calibration = calibrations_of_result(attributes, to_utf8(path_)).at(0);
+  const Calibration calibration = calibration_of_result(attributes, channel_, to_utf8(path_));
   const bool is_of_this_image = result_.images() == 1 && !result_.is_series() && calibration.files == 1 &&
                                 (flags.has("model") || calibration.made_from == attributes.text("input"));
   if (is_of_this_image) return flags;

@@ -22,6 +22,7 @@ class ResultScenes : public Scenes {
   void attach_counts(Scene& scene, size_t image);
 
   std::filesystem::path path_;
+  std::string channel_;
   ResultReader result_;
   const Workspace& workspace_;
   Pace& pace_;

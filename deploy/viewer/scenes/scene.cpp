@@ -10,6 +10,7 @@ namespace annflim {
 SceneCounts::SceneCounts(std::shared_ptr<Cube> counts, const Analysis& analysis, const Result& fit)
     : cube(std::move(counts)),
       instrument(analysis.plan().instrument),
+      blank(analysis.plan().blank),
       bounds(analysis.plan().bounds),
       pooled(analysis.plan().pooled.for_parts_of(fit.pooled, fit.evidence)),
       method(analysis.plan().method->name),
@@ -49,7 +50,7 @@ std::pair<std::vector<double>, double> SceneCounts::binned(size_t pixel) const {
   if (!binning_) binning_ = std::make_shared<Binning>(*this);
   const size_t width = cube->info().width;
   std::pair<std::vector<double>, double> found;
-  const double most_summed = instrument.blank.counts.empty() ? 0 : static_cast<double>(limit::kPixels);
+  const double most_summed = blank.is_empty() ? 0 : static_cast<double>(limit::kPixels);
   binning_->image.walk_histograms({pixel / width, pixel / width + 1}, width, most_summed, [&](const BinnedBand& band) {
     const auto* counts = static_cast<const float*>(band.counts.slice(pixel % width, 1).data);
     found = {{counts, counts + band.counts.bins}, band.summed.empty() ? 1 : band.summed[pixel % width]};
@@ -72,8 +73,8 @@ void add_phasor(Scene& scene, ThreadPool& pool) try {
   }
   const SceneCounts& counts = *scene.counts;
   const auto pixels = static_cast<double>(count_kept(*scene.maps));
-  const TypicalDecay typical = fit_typical_decay(counts.instrument.summing(pixels), counts.decay, {0, 1});
-  const Plan plan = plan_phasor(counts.request, {.instrument = counts.instrument}, typical);
+  const TypicalDecay typical = fit_typical_decay(counts.instrument, counts.decay, counts.blank.times(pixels), {0, 1});
+  const Plan plan = plan_phasor(counts.request, {.instrument = counts.instrument, .blank = counts.blank}, typical);
   scene.omega_per_ns = plan.estimator->phasor_omega_per_ns.value_or(0);
   scene.phasor = std::make_shared<Maps>(fit_image(*counts.cube, plan, counts.labels, pool).maps);
 } catch (const Error& fault) {

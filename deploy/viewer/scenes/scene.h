@@ -3,7 +3,7 @@
 #include <map>
 
 #include "deploy/render/distribution_pictures.h"
-#include "deploy/study/region_table.h"
+#include "deploy/study/output/region_table.h"
 #include "deploy/viewer/pace.h"
 
 namespace annflim {
@@ -22,6 +22,7 @@ struct SceneCounts {
 
   std::shared_ptr<Cube> cube;
   Instrument instrument;
+  Blank blank;
   Ranges bounds;
   PooledModel pooled;
   std::string method;

@@ -38,7 +38,7 @@ TEST_F(StoredCalibration, IsRefusedForAnotherInstrumentOrIrfAndWhenBroken) {
   EXPECT_THAT(error("scope.json --irf gaussian:1.5:0.4"), HasSubstr("is not that of --calibration"));
   EXPECT_THAT(error("irf.txt"), HasSubstr("is no calibration"));
   std::string text = read_bytes(folder / "scope.json");
-  folder.write("newer.json", text.replace(text.find("\"format_version\": 1"), 19, "\"format_version\": 9"));
+  folder.write("newer.json", text.replace(text.find("\"format_version\": 2"), 19, "\"format_version\": 9"));
   EXPECT_THAT(error("newer.json"), HasSubstr("update annflim"));
   write_sdt("coarse.sdt", {{2, 2000, {.bins = 64, .bin_width_ns = 12.5 / 64}}});
   EXPECT_THAT(run(folder, "calibrate a.sdt coarse.sdt --tail -o both.json").err,

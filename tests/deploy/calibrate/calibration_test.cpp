@@ -1,27 +1,27 @@
 #include "deploy/calibrate/lifetime_spectrum.h"
 #include "deploy/calibrate/likely_ranges.h"
-#include "deploy/calibrate/live_bins.h"
+#include "deploy/calibrate/tac_range.h"
 #include "tests/support/harness.h"
 #include "tests/support/photons.h"
 
 namespace annflim::testing {
 namespace {
 
-TEST(LiveBins, LeaveOutDeadBinsRaggedEdgesAndSpikes) {
+TEST(TacRange, LeaveOutDeadBinsRaggedEdgesAndSpikes) {
   std::vector<double> decay = as_doubles(Microscope().draw_many(two_lifetimes(0.7, 0.4, 2.5, 0.1), 1e6, 1));
   std::fill_n(decay.begin(), 8, 0);
   std::fill(decay.begin() + 244, decay.end(), 0);
   decay[8] *= 0.3;
   decay[242] *= 1.8;
   decay[243] = 3;
-  EXPECT_EQ(find_live_bins(decay), (IndexRange{9, 242}));
+  EXPECT_EQ(find_tac_range(decay), (IndexRange{9, 242}));
 }
 
-TEST(LiveBins, KeepAllOfACleanDecayAndItsRise) {
-  EXPECT_EQ(find_live_bins(as_doubles(Microscope().draw_many(two_lifetimes(0.7, 0.4, 2.5, 0.1), 1e6, 1))),
+TEST(TacRange, KeepAllOfACleanDecayAndItsRise) {
+  EXPECT_EQ(find_tac_range(as_doubles(Microscope().draw_many(two_lifetimes(0.7, 0.4, 2.5, 0.1), 1e6, 1))),
             (IndexRange{0, 256}));
   const std::vector<double> dark = as_doubles(Microscope{.period_ns = 0}.draw_many(DecayParameters::single(2), 1e6, 1));
-  const IndexRange live = find_live_bins(dark);
+  const IndexRange live = find_tac_range(dark);
   EXPECT_EQ(dark[live.begin - 1], 0);
   EXPECT_EQ(live.end, 256);
 }

@@ -19,7 +19,7 @@ TEST_F(ChangedInstrument, AWiderIrfIsNamedAndTodaysMendsIt) {
   for (const Microscope& today : {Microscope{.irf_sigma_ns = 0.105, .irf_tail_ns = 0},
                                   Microscope{.irf_centre_ns = 1.8, .irf_sigma_ns = 0.085, .irf_tail_ns = 0.1}}) {
     write("a.h5", draw(nadh(), 1000, today));
-    EXPECT_THAT(fit("a.h5", kNetwork).err, HasSubstr("wider than the model's IRF"));
+    EXPECT_THAT(fit("a.h5", kNetwork).err, HasSubstr("wider than the IRF"));
     folder.write_irf("today.txt", today.instrument());
     for (const char* flags : {"--irf today.txt", "--irf today.txt --refine"}) {
       const Outcome outcome = fit("a.h5", kNetwork, flags);
@@ -31,7 +31,7 @@ TEST_F(ChangedInstrument, AWiderIrfIsNamedAndTodaysMendsIt) {
 
 TEST_F(ChangedInstrument, AWiderIrfIsNamedAlsoWithAGivenShift) {
   write("a.h5", draw(nadh(), 1000, {.irf_sigma_ns = 0.085, .irf_tail_ns = 0.08}));
-  EXPECT_THAT(fit("a.h5", kNetwork, "--shift 0").err, HasSubstr("wider than the model's IRF"));
+  EXPECT_THAT(fit("a.h5", kNetwork, "--shift 0").err, HasSubstr("wider than the IRF"));
 }
 
 TEST_F(ChangedInstrument, ABatchSharesTodaysIrf) {

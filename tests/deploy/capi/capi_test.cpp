@@ -53,6 +53,21 @@ TEST_F(CInterface, GivesTheCommandsNumbersOnManyThreadsAtOnce) {
   }
 }
 
+TEST_F(CInterface, ReportsTheIdOfEachDiagnostic) {
+  annflim_fitter_free(fitter);
+  ASSERT_EQ(
+      annflim_fitter_create(
+          nullptr,
+          R"({"irf": "gaussian:1.5:0.2", "method": "mle", "bin-width": 0.048828125, "period": 12.5, "tau2": "1:2"})",
+          &fitter),
+      ANNFLIM_OK);
+  std::vector<float> maps(6);
+  ASSERT_EQ(fit("tau_mean", maps), ANNFLIM_OK);
+  std::string report(1U << 16U, 0);
+  ASSERT_EQ(annflim_fitter_report(fitter, report.data(), report.size(), nullptr), ANNFLIM_OK);
+  EXPECT_THAT(report, HasSubstr(R"("id":"pooled_fit_at_bound")"));
+}
+
 TEST_F(CInterface, TurnsEachFaultIntoACodeAndAMessage) {
   const auto expect_fault = [](annflim_code code, annflim_code wanted, const char* words) {
     EXPECT_EQ(code, wanted) << words;

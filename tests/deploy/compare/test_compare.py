@@ -90,7 +90,7 @@ def test_what_cannot_be_compared_is_named(program):
     write_tables(["a", "a", "A", ""], [1, 2, 3, 4], {"pooled_tau_mean": [1, 1.1, 2, 3]})
     found = compare(program)
     assert found["differences"][0]["p"] is None
-    for words in ("A has no more than one replicate", "spell them alike", "1 rows have no condition"):
+    for words in ("A has no more than one replicate", "spell them alike", "1 of 4 rows have no condition"):
         assert any(words in warning for warning in found["warnings"])
     assert "the sheet gave them condition, dish" in program.error("compare", "out", "--by", "drug")
     assert "takes tau_mean" in program.error("compare", "out", "--quantities", "tau")

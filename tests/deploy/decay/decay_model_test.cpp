@@ -42,12 +42,12 @@ TEST_P(AgainstPhotons, TheHistogramAgreesWithinPoissonNoise) {
   const Case& given = GetParam();
   std::mt19937_64 random(1);
   const std::vector<float> counts = given.microscope.draw(given.decay, kPhotons, random);
-  const std::vector<double> shares = DecayModel(given.microscope.instrument(given.finer_irf)).shape(given.decay);
-  EXPECT_NEAR(std::reduce(shares.begin(), shares.end()), 1, 1e-6);
+  const std::vector<double> fractions = DecayModel(given.microscope.instrument(given.finer_irf)).shape(given.decay);
+  EXPECT_NEAR(std::reduce(fractions.begin(), fractions.end()), 1, 1e-6);
   double chi_square = 0;
   double bins = 0;
-  for (size_t bin = 0; bin < shares.size(); ++bin) {
-    const double expected = kPhotons * shares[bin];
+  for (size_t bin = 0; bin < fractions.size(); ++bin) {
+    const double expected = kPhotons * fractions[bin];
     if (expected < 10 && counts[bin] < 30) continue;
     chi_square += std::pow(counts[bin] - expected, 2) / expected;
     ++bins;
@@ -64,15 +64,15 @@ TEST(DecayModel, AWindowIsTheSameCurveRescaled) {
   const std::vector<double> whole = DecayModel(instrument).shape(decay);
   instrument.window = {32, 200};  // starts inside the pulse
   const std::vector<double> part = DecayModel(instrument).shape(decay);
-  const double share = std::reduce(whole.begin() + 32, whole.begin() + 200);
-  for (size_t bin = 0; bin < part.size(); ++bin) EXPECT_NEAR(part[bin] * share / whole[32 + bin], 1, 1e-6);
+  const double fraction = std::reduce(whole.begin() + 32, whole.begin() + 200);
+  for (size_t bin = 0; bin < part.size(); ++bin) EXPECT_NEAR(part[bin] * fraction / whole[32 + bin], 1, 1e-6);
 }
 
 TEST(DecayModel, TheAmplitudeIsInCountsPerBinAtTimeZero) {
   const Microscope tail{.bins = 1000, .bin_width_ns = 0.1, .period_ns = 0, .irf_sigma_ns = 0};
-  std::vector<double> shares(tail.bins);
+  std::vector<double> fractions(tail.bins);
   // K exp(-t / tau) a bin holds K tau / width photons.
-  EXPECT_NEAR(DecayModel(tail.instrument()).shape(DecayParameters::single(2), shares), 0.1 / 2, 1e-9);
+  EXPECT_NEAR(DecayModel(tail.instrument()).shape(DecayParameters::single(2), fractions), 0.1 / 2, 1e-9);
 }
 
 double total(const Irf& irf) { return std::reduce(irf.counts.begin(), irf.counts.end()); }

@@ -122,7 +122,7 @@ TEST_F(Gpu, RunsClosedFormsAsTheCpuDoes) {
 
 TEST_F(Gpu, FitsAsTheCpuDoes) {
   for (const char* method :
-       {"mle", "mle components=1", "mle donor-tau=2.5 tau2=2.5", "lsm", "lsir", "global segment=50", "mle exclude=5:6"})
+       {"mle", "mle components=1", "mle donor-tau=2.5 tau2=2.5", "lsm", "lsir", "global", "mle exclude=5:6"})
     expect_agreement(fmt::format("method={}", method), 0.1, 2);
 }
 

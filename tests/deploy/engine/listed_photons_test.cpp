@@ -60,13 +60,13 @@ Fitted fit(const CubeInfo& info, const BufferFile::Counts& counts, const std::st
   return fitted;
 }
 
-size_t values_apart(const Maps& a, const Maps& b, float share) {
+size_t values_apart(const Maps& a, const Maps& b, float fraction) {
   size_t apart = 0;
   for (const auto& [quantity, has_sigma] : a.outputs()) {
     for (size_t pixel = 0; pixel < a.pixels(); ++pixel) {
       const float one = a.value(quantity)[pixel];
       const float other = b.value(quantity)[pixel];
-      const float room = share * (std::abs(one) + (has_sigma ? a.sigma(quantity)[pixel] : 0));
+      const float room = fraction * (std::abs(one) + (has_sigma ? a.sigma(quantity)[pixel] : 0));
       apart += std::abs(one - other) <= room || (std::isnan(one) && std::isnan(other)) ? 0 : 1;
     }
   }

@@ -40,14 +40,13 @@ TEST_F(Stack, EveryPlaneIsFittedAndTheSummaryIsOfThemAll) {
   EXPECT_THAT(TiffFile::to_read(folder / "a.ome.tif").go_to(0).description, HasSubstr(R"(SizeZ="3" SizeT="1")"));
 }
 
-TEST_F(Stack, PlanesCanBePickedAndWithOneChannelTheChannelPicksOne) {
+TEST_F(Stack, PlanesCanBePicked) {
   fit_stack("--axes CZYXH --channel 0 --plane 0,2:3");
   EXPECT_THAT(lifetimes(), are_near({1, 2}));
   folder.write_array("a.npy", {6, kSide, kSide, 256}, counts);
-  fit_stack("--axes ZYXH --channel 4");
+  fit_stack("--axes ZYXH --plane 4");
   EXPECT_THAT(lifetimes(), are_near({3}));
   EXPECT_EQ(attributes_of("a.h5").text("axes"), "YX");
-  EXPECT_EQ(attributes_of("a.h5").number("format_version"), 1);
 }
 
 TEST_F(Stack, ASeriesOfStacksHasTimeFirst) {

@@ -3,7 +3,6 @@
 
 #include "deploy/core/status.h"
 #include "deploy/fit/closed_form.h"
-#include "deploy/fit/cone_projection.h"
 #include "deploy/io/results/result_file.h"
 #include "deploy/io/tiff/tiff_file.h"
 #include "tests/support/harness.h"
@@ -47,8 +46,8 @@ TEST_F(Classical, EveryMethodFindsOneLifetimeWithAnHonestSigma) {
     DecayParameters truth = DecayParameters::single(2.2);
     truth.background = background;
     const std::vector<float> counts = kAwkward.draw_many(truth, 20'000, 300);
-    for (const std::string method : {"iem", "cmm", "phasor", "phasor --harmonic 2", "lsm", "lsir",
-                                     "lsir --weights none", "lsir --weights model", "laguerre"}) {
+    for (const std::string method :
+         {"iem", "cmm", "phasor", "phasor --harmonic 2", "lsm", "lsir", "lsir --weights none", "laguerre"}) {
       // A background that is free but rests on its bound of 0 scatters less than its sigma allows for.
       const Maps maps = fit(counts, method + " --components 1" + (background == 0 ? " --background 0" : ""));
       EXPECT_NEAR(mean_of(maps, kTauMean) / 2.2, 1, 0.02) << method << ", background " << background;
@@ -103,10 +102,8 @@ TEST_F(Classical, AGlobalFitSharesLifetimesWithinRegionsAndSegments) {
     EXPECT_NEAR(regions.value(kFraction1)[first], 0.8, 4 * regions.sigma(kFraction1)[first]);
     EXPECT_NEAR(regions.value(kFraction1)[first + 1], 0.3, 4 * regions.sigma(kFraction1)[first + 1]);
   }
-  const Maps segments = fit(counts, "global --background 0 --segment 32 --threads 1");
-  EXPECT_EQ(segments.value(kTau1)[32], segments.value(kTau1)[63]);
-  EXPECT_NE(segments.value(kTau1)[63], segments.value(kTau1)[64]);
-  EXPECT_TRUE(are_identical(segments, fit(counts, "global --background 0 --segment 32 --threads 3")));
+  EXPECT_TRUE(are_identical(fit(counts, "global --background 0 --regions regions.tif --threads 1"),
+                            fit(counts, "global --background 0 --regions regions.tif --threads 3")));
 }
 
 TEST_F(Classical, FretIsZeroOnADonorAndRightOnAMixture) {
@@ -162,14 +159,6 @@ TEST_F(Classical, EmptyFlatAndNinePhotonPixelsGiveAValueOrAStatus) {
       }
     }
   }
-}
-
-TEST(ConeProjection, FindsTheNearestAscendingSequence) {
-  const double root = std::sqrt(0.5);
-  const std::vector<std::array<double, 4>> descents{{root, -root, 0, 0}, {0, root, -root, 0}, {0, 0, root, -root}};
-  std::array<double, 4> point{1, 5, 3, 1};
-  project_on_cone<4>(descents, point);
-  EXPECT_THAT(point, ::testing::Pointwise(::testing::DoubleNear(1e-9), std::array{1.0, 3.0, 3.0, 3.0}));
 }
 
 }  // namespace

@@ -43,7 +43,7 @@ TEST_F(Components, ScatteredLightAndAnAfterglowStayOutOfTheMeans) {
 
   const Microscope slow{.bin_width_ns = 0.1, .period_ns = 0};
   const SupportedFit glowing = select(draw(two_lifetimes(0.997, 1, 60, 0.01), 1e6, slow, 1), slow.instrument());
-  EXPECT_EQ(glowing.trials.back().support, Support::kBackground);
+  EXPECT_EQ(glowing.trials.back().support, LrtOutcome::kBackground);
   EXPECT_NEAR(glowing.fit.value(kTauIntensity), 1, 0.03);
 }
 

@@ -47,7 +47,7 @@ TEST(Mle, OnMergedBinsEndsAsNearTheOptimumAsOnAll) {
     const Maps on_all =
         fit_counts(DecayFitter(instrument, {.bounds = nadh_ranges(), .may_merge_bins = false}), instrument, counts);
     const Maps optimum =
-        fit_counts(DecayFitter(instrument, {.bounds = nadh_ranges(), .exact = true}), instrument, counts);
+        fit_counts(DecayFitter(instrument, {.bounds = nadh_ranges(), .is_double_precision = true}), instrument, counts);
     on_every_target([&] {
       SCOPED_TRACE(photons);
       const Maps found = fit_counts(merging, instrument, counts);
@@ -84,9 +84,10 @@ TEST(Mle, FindsThreeLifetimesAndScatteredLight) {
   Ranges bounds = widest_bounds(microscope.instrument(), 3);
   bounds.scatter = {0, 0.2};
   const std::vector<float> counts = microscope.draw_many(truth, 5e6, 1);
-  for (const bool exact : {false, true}) {
-    const Maps maps = fit_counts(DecayFitter(microscope.instrument(), {.bounds = bounds, .exact = exact}),
-                                 microscope.instrument(), counts);
+  for (const bool is_double_precision : {false, true}) {
+    const Maps maps =
+        fit_counts(DecayFitter(microscope.instrument(), {.bounds = bounds, .is_double_precision = is_double_precision}),
+                   microscope.instrument(), counts);
     for (const Quantity quantity : bounds.parameters()) {
       EXPECT_NEAR(maps.value(quantity)[0], truth.value(quantity), 4 * maps.sigma(quantity)[0]) << name_of(quantity);
       EXPECT_LT(maps.sigma(quantity)[0], 0.25 * truth.value(quantity)) << name_of(quantity);
@@ -106,7 +107,7 @@ TEST(Mle, NeverEndsLessLikelyThanTheTruth) {
     const auto deviance = [&](const DecayParameters& decay) {
       std::vector<double> expected = model.shape(decay);
       for (double& count : expected) count *= maps.value(kPhotons)[0];
-      return poisson_deviance(as_doubles(counts), expected);
+      return poisson_deviance(instrument.response(), as_doubles(counts), expected);
     };
     EXPECT_LT(deviance(parameters_at(maps.view(), 0, 2)), deviance(truth) + 0.05) << index;
   }

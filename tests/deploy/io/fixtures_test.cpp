@@ -20,7 +20,7 @@ void for_each_version(const std::function<void(const std::filesystem::path&, con
 }
 
 /// `expected` has the last image's values, by the maps' names.
-void expect_maps(const ResultReader& reader, const nlohmann::json& expected, double share) {
+void expect_maps(const ResultReader& reader, const nlohmann::json& expected, double fraction) {
   const Maps maps = reader.read(reader.images() - 1);
   const std::vector<StoredMap> stored = stored_maps(maps);
   for (const auto& [name, values] : expected.items()) {
@@ -29,7 +29,7 @@ void expect_maps(const ResultReader& reader, const nlohmann::json& expected, dou
     ASSERT_EQ(values.size(), maps.pixels());
     for (size_t pixel = 0; pixel < maps.pixels(); ++pixel) {
       const double value = name == "status" ? maps.status()[pixel] : static_cast<const float*>(map->values)[pixel];
-      EXPECT_NEAR(value, values[pixel].get<double>(), share * std::max(std::abs(value), 0.1)) << name;
+      EXPECT_NEAR(value, values[pixel].get<double>(), fraction * std::max(std::abs(value), 0.1)) << name;
     }
   }
 }

@@ -36,16 +36,13 @@ def test_the_played_lifetime_swings_and_each_image_has_a_line(program, network):
     assert tau_mean[7] - tau_mean[2] == pytest.approx(3 * 0.225, abs=0.06)
 
 
-def test_eager_lines_are_the_same_and_every_image_is_still_stored(program, network):
+def test_every_image_that_is_printed_is_also_stored(program, network):
     program(*SCAN, "--frame-rate", 5, "--duration", 2)
-    flags = ("watch", "scan.ptu", *network, "--json", "-o", "live.h5", "--force")
-    stored, eager = (
-        [json.loads(line)["pixels"] for line in program.start(*flags, *more).communicate()[0].splitlines()]
-        for more in ((), ("--eager",))
-    )
-    assert eager == stored
+    lines = program.start("watch", "scan.ptu", *network, "--json", "-o", "live.h5").communicate()[0].splitlines()
+    printed = [json.loads(line)["pixels"]["tau_mean"]["mean"] for line in lines]
+    assert len(printed) == 10
     with h5py.File("live.h5") as result:
-        assert len(result["status"]) == len(eager) == 10
+        assert np.nanmean(result["tau_mean"], axis=(1, 2)) == pytest.approx(printed, rel=1e-4)
 
 
 def test_an_interrupt_finishes_the_result(program, network):

@@ -166,14 +166,14 @@ TEST_F(Watching, EndsWhenAnotherRecordingTakesTheFilesPlace) {
     return images;
   };
   EXPECT_EQ(frames_until([&] { folder.write("scan.ptu", recording({3})); }), 4);
-  EXPECT_THAT(log.warnings(), ::testing::Contains(HasSubstr("has become shorter")));
+  EXPECT_THAT(log.warnings(), ::testing::Contains(HasSubstr("replaced by another recording")));
 #ifndef _WIN32  // There, a file that is being read cannot be renamed.
   EXPECT_EQ(frames_until([&] {
               std::filesystem::rename(folder / "scan.ptu", folder / "old.ptu");
               folder.write("scan.ptu", recording({3, 3, 3, 3, 3, 3}));
             }),
             4);
-  EXPECT_THAT(log.warnings(), ::testing::Contains(HasSubstr("moved or replaced")));
+  EXPECT_THAT(log.warnings(), ::testing::Contains(HasSubstr("has been moved")));
 #endif
 }
 
@@ -224,7 +224,7 @@ TEST_F(Watching, WaitsForADecayAndTakesAFoldersFilesByTheirNumbers) {
 TEST_F(Watching, RefusesWhatItCannotFollowAndWritesNothing) {
   EXPECT_THAT(run(folder, "watch a.ptu --irf typo.sdt").err, HasSubstr("typo.sdt does not exist"));
   EXPECT_THAT(run(folder, "watch cells.sdt").err, HasSubstr("neither a .ptu or .spc file nor a folder"));
-  EXPECT_THAT(run(folder, "watch a.ptu --total --rolling 3").err, HasSubstr("--rolling does not go with --total"));
+  EXPECT_THAT(run(folder, "watch a.ptu --total --rolling 3").err, HasSubstr("--total does not go with --rolling"));
   folder.write("point.ptu", ptu({0}, {{"Measurement_SubMode", 1}}));
   EXPECT_THAT(run(folder, "watch point.ptu -o a.h5").err, HasSubstr("point measurement"));
   folder.write("text.ptu", std::string(100, 'x'));

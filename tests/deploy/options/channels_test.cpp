@@ -1,4 +1,3 @@
-#include "deploy/engine/methods.h"
 #include "tests/support/plate.h"
 
 namespace annflim::testing {
@@ -98,10 +97,9 @@ TEST_F(SampleSheet, AWrongCellIsNamedWithItsLineBeforeAnythingIsWritten) {
 }
 
 TEST(Catalogue, TheHelpNamesEveryMethod) {
-  for (const Method& method : all_methods()) {
-    if (method.network != Method::Network::kNone) continue;
-    EXPECT_THAT(std::string(find_option("method")->help), HasSubstr(std::string(method.name)));
-  }
+  const std::string help = run(Folder(), "fit --help").out;
+  for (const char* name : {"mle", "lsm", "lsir", "global", "laguerre", "iem", "cmm", "phasor", "bcmm", "unmix"})
+    EXPECT_THAT(help, ::testing::ContainsRegex(fmt::format(" {}[,.]", name)));
 }
 
 }  // namespace

@@ -59,7 +59,7 @@ def test_the_trajectory_gives_the_efficiency(program, rng, efficiency, fretting,
     photons = [1 - fretting, fretting * (1 - efficiency), weight]
     save("a.h5", mixture(rng, even(3000, 32), [donor_ns, donor_ns * (1 - efficiency), other_ns], photons))
     g, s = phasor_from_lifetime(MHZ, other_ns)
-    flags = ("--donor-tau", donor_ns, "--fretting", fretting, "--autofluorescence", f"{g}:{s}:{weight}")
+    flags = ("--donor-tau", donor_ns, "--fraction1", fretting, "--autofluorescence", f"{g}:{s}:{weight}")
     summary = program("fit", "a.h5", *IRF, "--shift", 0, "--fret-trajectory", *flags, "-o", "r.h5")
     peer = phasor_from_fret_donor(
         MHZ,
@@ -141,7 +141,8 @@ def test_a_batch_repeats_a_cursor_even_where_it_is_empty(program, rng):
         (("--phasor-components", "0:0,0.5:0.1,1:0.2"), "one line"),
         (("--phasor-components", "1,2", "--method", "mle"), "--method phasor"),
         (("--fret-trajectory",), "--donor-tau"),
-        (("--fretting", 0.5), "--fret-trajectory"),
+        (("--autofluorescence", "0.5:0.3:0.1"), "--fret-trajectory"),
+        (("--fret-trajectory", "--donor-tau", 3, "--fraction1", "0.2:0.8"), "one value"),
         (("--harmonic", 2), "--method phasor"),
     ],
 )

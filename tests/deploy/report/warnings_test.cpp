@@ -1,4 +1,4 @@
-#include "deploy/core/reasons.h"
+#include "deploy/core/status.h"
 #include "tests/support/scope.h"
 
 namespace annflim::testing {
@@ -24,9 +24,8 @@ TEST_F(Warnings, ClippedPixelsAreFlaggedWithTheSumsThatHoldThem) {
     write("a.h5", clipped);
     EXPECT_THAT(fit("a.h5", kIdeal, "--bin 1").err, HasSubstr("warning: the counts of 4 pixels are clipped"));
     const Maps found = maps();
-    EXPECT_EQ(found.reasons()[kSide + 1], reason::kClipped);
-    EXPECT_NE(found.status()[kSide + 1] & status::kAtLimit, 0);
-    EXPECT_EQ(found.reasons()[2], 0);
+    EXPECT_NE(found.status()[kSide + 1] & status::kClipped, 0);
+    EXPECT_EQ(found.status()[2] & status::kClipped, 0);
   }
 }
 
@@ -67,12 +66,12 @@ TEST_F(Warnings, AnEmptyBackgroundGetsNoLifetimeButDimCellsDo) {
     const Outcome outcome = fit("a.h5", flags);
     EXPECT_NEAR(pixels_mean(outcome), kNadhNs, 0.03);
     EXPECT_EQ(number_in(outcome, "/pooled/pixels"), kCells);
-    EXPECT_EQ(maps().reasons().back(), reason::kOnlyBackground);
+    EXPECT_EQ(maps().status().back(), status::kTooDim | status::kOnlyBackground);
     EXPECT_THAT(outcome.err, Not(HasSubstr("warning")));
   }
   EXPECT_EQ(number_in(fit("a.h5", kIdeal, "--min-photons 1"), "/pooled/pixels"), kSide * kSide);
   with_cells(two_lifetimes(0.7, 0.4, 2.5, 0.5));
-  EXPECT_EQ(number_in(fit("a.h5", kIdeal), "/reasons/only_background"), 0);
+  EXPECT_EQ(number_in(fit("a.h5", kIdeal), "/status/only_background"), 0);
 }
 
 TEST_F(Warnings, AFitThatRestsOnABoundNamesIt) {
@@ -96,7 +95,7 @@ TEST_F(Warnings, APhasorIsApparentAndFlaggedOutsideTheSemicircle) {
   EXPECT_THAT(right.err, Not(HasSubstr("warning")));
   const Outcome early = fit("a.h5", kIdeal, "--method phasor --shift=-0.25");
   EXPECT_THAT(early.err, HasSubstr("outside the semicircle"));
-  EXPECT_GT(number_in(early, "/reasons/outside_semicircle"), kSide * kSide / 2);
+  EXPECT_GT(number_in(early, "/status/outside_semicircle"), kSide * kSide / 2);
 }
 
 TEST_F(Warnings, TheReducedDevianceOfSparseBinsIsOne) {

@@ -13,7 +13,7 @@ import pytest
 import roifile
 from playwright.sync_api import expect
 
-from pages import drag, enter, point, serve, settle
+from pages import drag, enter, point, serve, wait_until_shown
 from specimens import BINS, PERIOD_NS, even, photograph, save, stored, table
 
 SIDE = 48
@@ -61,7 +61,7 @@ def rows_of(page, selector):
 
 def open_tab(page, name):
     page.click(f"#tab-{name}")
-    settle(page)
+    wait_until_shown(page)
 
 
 def run_shown(program, line, output):
@@ -84,7 +84,7 @@ def test_a_whole_study_with_the_mouse_gives_the_commands_numbers(program, page, 
     open_tab(page, "regions")
     page.click("#find-cells")
     expect(page.locator("#region-note")).to_contain_text("4 regions")
-    settle(page)
+    wait_until_shown(page)
 
     shown = [float(cells[3].split()[0]) for cells in rows_of(page, "#region-table")]
     run_shown(program, page.inner_text("#command"), "typed.h5")
@@ -132,7 +132,7 @@ def test_regions_are_drawn_named_edited_and_saved_for_imagej(program, page, halv
     open_tab(page, "regions")
     page.select_option("#region-tool", "rectangle")
     drag(page, "#map-image", (2 / 40, 4 / 40), (12 / 40, 24 / 40))
-    settle(page)
+    wait_until_shown(page)
     enter(page, "#region-name", AWKWARD)
     page.select_option("#region-tool", "polygon")
     for x, y in ((24, 4), (36, 4), (36, 16), (24, 4)):
@@ -150,7 +150,7 @@ def test_regions_are_drawn_named_edited_and_saved_for_imagej(program, page, halv
     page.click("#delete-region")
     drag(page, "#map-image", (7 / 40, 14 / 40), (29 / 40, 28 / 40))
     drag(page, "#map-image", (34 / 40, 38 / 40), (39 / 40, 38 / 40))
-    settle(page)
+    wait_until_shown(page)
     page.reload()
     expect(page.locator("#region-note")).to_contain_text("2 regions")
     drawn = rows_of(page, "#region-table")
@@ -176,7 +176,7 @@ def test_cursors_choose_their_pixels_and_a_fault_shows_beside_its_control(progra
         phasor = 1 / (1 - 2j * np.pi * tau_ns / PERIOD_NS)
         x, y = (phasor.real - left) / (right - left), (phasor.imag - top) / (bottom - top)
         drag(page, "#phasor", (x, y), (x + 0.12 / (right - left), y))
-        settle(page)
+        wait_until_shown(page)
     assert [cells[:2] for cells in rows_of(page, "#class-table")] == [["cursor 1", "800"], ["cursor 2", "800"]]
     enter(page, "#phasor-components", "1, 3")
     expect(page.locator("#class-table")).to_contain_text("share2")
@@ -276,8 +276,10 @@ def test_a_slow_fit_gives_way_and_training_can_be_cancelled(program, halves, rng
 
 
 def test_the_runtime_alone_says_how_to_get_the_trainer(program, page, halves):
-    shutil.copy(program.path, "annflim")
-    with subprocess.Popen(["./annflim", "view", "plate", "--json"], stdout=subprocess.PIPE, env={}) as alone:
+    shutil.copytree(program.path.parents[1] / "lib", "lib")
+    Path("bin").mkdir()
+    shutil.copy(program.path, "bin")
+    with subprocess.Popen(["bin/annflim", "view", "plate", "--json"], stdout=subprocess.PIPE, env={}) as alone:
         try:
             page.goto(json.loads(alone.stdout.readline())["address"])
             open_tab(page, "train")

@@ -15,7 +15,11 @@ add_library(annflim_emulated_check OBJECT ../check.cpp ../cases.cpp ../binning_c
 target_link_libraries(annflim_emulated_check PUBLIC annflim_core)
 target_compile_options(annflim_emulated_check PRIVATE -O1)
 
-foreach(sanitizer address thread)
+set(sanitizers address)
+if(ANNFLIM_THREAD_SANITIZER)
+  list(APPEND sanitizers thread)
+endif()
+foreach(sanitizer ${sanitizers})
   # As objects, which the linker takes before the real back end's archive.
   set(kernels annflim_kernels_${sanitizer})
   add_library(${kernels} OBJECT runtime.cpp ${ANNFLIM_KERNEL_SOURCES})

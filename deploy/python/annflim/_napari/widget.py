@@ -12,6 +12,7 @@ from magicgui import widgets
 from qtpy.QtCore import Qt, QTimer
 from qtpy.QtWidgets import QFileDialog
 
+from .. import _core
 from .._errors import CallError
 from .._fitting import _task_of
 from .._image import Image
@@ -19,8 +20,8 @@ from .._result import Result
 from .layers import map_layer, placement, regions_of_shapes
 from .reader import SOURCE
 
-METHODS = ("mle", "phasor", "global", "lsir", "lsm", "laguerre", "cmm", "iem", "bcmm")
-WITH_COMPONENTS = ("mle", "global", "lsir", "lsm", "laguerre")
+#: And whether each fits several components.
+METHODS = _core.methods()
 FIND_CELLS = "auto"
 SHOWN_COLUMNS = ("name", "pooled_tau_mean", "pooled_tau_mean_total_sigma", "pixels", "photons")
 
@@ -34,7 +35,7 @@ class Job:
 
     def __init__(self, layer: Any, settings: dict[str, Any], executor: ThreadPoolExecutor) -> None:
         self.layer = layer
-        self.share = 0.0
+        self.fraction = 0.0
         self.is_cancelled = threading.Event()
         self.future: Future[Result] = executor.submit(self._run, layer.metadata[SOURCE] | settings)
 
@@ -44,8 +45,8 @@ class Job:
         task, mask = _task_of(settings, self._note)
         return task.run(image, mask)
 
-    def _note(self, share: float) -> None:
-        self.share = share
+    def _note(self, fraction: float) -> None:
+        self.fraction = fraction
         if self.is_cancelled.is_set():
             raise Cancelled
 
@@ -72,7 +73,7 @@ class FitWidget(widgets.Container):  # type: ignore[misc]
             widgets=[
                 widgets.ComboBox(name="image", choices=self._images),
                 widgets.FileEdit(name="network", filter="*.safetensors", tooltip="From annflim train"),
-                widgets.ComboBox(name="method", choices=METHODS, tooltip="Without a network"),
+                widgets.ComboBox(name="method", choices=list(METHODS), tooltip="Without a network"),
                 widgets.FileEdit(name="irf", label="IRF", tooltip="Without one or a network, it is a tail fit"),
                 widgets.ComboBox(
                     name="components", choices=[("up to 2", ""), *((own, own) for own in ("auto", *"123"))]
@@ -117,7 +118,7 @@ class FitWidget(widgets.Container):  # type: ignore[misc]
 
     def _enable_controls(self) -> None:
         self.form.method.enabled = self._file("network") is None
-        self.form.components.enabled = self.form.method.enabled and self.form.method.value in WITH_COMPONENTS
+        self.form.components.enabled = self.form.method.enabled and METHODS[self.form.method.value]
 
     def _show_only(self, shown: tuple[Any, ...]) -> None:
         for part in (self.map_choice, self.table, self.save_button):
@@ -169,7 +170,7 @@ class FitWidget(widgets.Container):  # type: ignore[misc]
         job = self._job
         if job is None:
             return
-        self.progress.value = round(100 * job.share)
+        self.progress.value = round(100 * job.fraction)
         if not job.future.done():
             return
         self.cancel()
@@ -191,7 +192,9 @@ class FitWidget(widgets.Container):  # type: ignore[misc]
         self.table.value = table[[name for name in SHOWN_COLUMNS if name in table]]
         self._show_only((self.map_choice,) if table.empty else (self.map_choice, self.table, self.save_button))
         pooled = result.summary.get("pooled", {})
-        lines = [f"Warning: {text}" for text in result.warnings] + [text for text in result.notes if "tail fit" in text]
+        lines = [f"Warning: {text}" for text in result.warnings] + [
+            own.text for own in result.diagnostics if own.id == "tail_fit"
+        ]
         if pooled.get("tau_mean") is not None:
             sigma = pooled["tau_mean_total_sigma"] or 0
             lines.insert(0, f"Pooled tau_mean: {pooled['tau_mean']:.4g} ± {sigma:.2g} ns")

@@ -149,7 +149,7 @@ TEST_F(AdaptiveBinning, EmptyBackgroundGetsNoLifetime) {
 TEST_F(AdaptiveBinning, WorksWithEveryMethodAndThreadsChangeNothing) {
   photograph({organelles(30)});
   for (const char* method :
-       {"mle --deviance", "lsir --weights model", "lsm", "global", "laguerre", "cmm", "iem", "phasor", "bcmm"}) {
+       {"mle --deviance", "lsir --weights none", "lsm", "global", "laguerre", "cmm", "iem", "phasor", "bcmm"}) {
     fit("a.npy", kTiming, fmt::format("--bin auto --threads 1 --method {}", method));
     const Maps found = maps();
     const std::span<const float> tau_ns = found.value(kTauMean);

@@ -1,0 +1,87 @@
+#include "deploy/engine/methods/registry.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <array>
+
+#include "deploy/core/error.h"
+
+namespace annflim {
+
+// Each is in a file of the folder methods.
+using Factory = std::unique_ptr<ImageEstimator>(const MethodInputs&);
+Factory make_mle, make_least_squares, make_global, make_laguerre, make_iem, make_cmm, make_phasor, make_bcmm,
+    make_unmixer, make_network, make_refined_network;
+
+namespace {
+
+using enum Method::Irf;
+using enum Method::Needs;
+using enum Method::Network;
+using Drops = Method::Drops;
+
+/// An iterative fit of the decay model.
+constexpr Method fit(Method method, Drops drops = Drops::kEachPixel) {
+  method.drops = drops;
+  method.models_blank = true;
+  return method;
+}
+
+constexpr Method kPhasor{.name = "phasor",
+                         .title = "phasor",
+                         .make = make_phasor,
+                         .needs = kTypicalDecay,
+                         .usual_components = 1,
+                         .gives_phasor = true};
+
+constexpr std::array kMethods{
+    Method{.name = "network", .title = "network", .make = make_network, .network = kGivesEstimates},
+    fit({.name = "network+mle",
+         .title = "maximum likelihood from the network",
+         .make = make_refined_network,
+         .network = kGivesStart},
+        Drops::kNothing),
+    fit({"mle", "maximum likelihood", make_mle}),
+    fit({"lsm", "least squares on the tail", make_least_squares, kUnused}),
+    fit({"lsir", "least squares with reconvolution", make_least_squares, kNeeded}),
+    fit({"global", "global maximum likelihood", make_global, kOptional, kAllPixels}, Drops::kWholeImage),
+    Method{"laguerre", "Laguerre deconvolution", make_laguerre, kNeeded, kTypicalDecay, 2, kNone, Drops::kWholeImage},
+    Method{"iem", "integral extraction", make_iem, kOptional, kTypicalDecay, 1},
+    Method{"cmm", "centre of mass", make_cmm, kOptional, kTypicalDecay, 1},
+    kPhasor,
+    Method{"bcmm", "bi-exponential moments", make_bcmm, kOptional, kTypicalDecay},
+    fit({"unmix", "linear unmixing", make_unmixer, kUnused, Method::Needs::kMeasuredPatterns}, Drops::kNothing),
+};
+
+}  // namespace
+
+std::span<const Method> all_methods() { return kMethods; }
+
+std::vector<std::string_view> classical_method_names() {
+  std::vector<std::string_view> names;
+  for (const Method& method : kMethods) {
+    if (method.network == kNone) names.push_back(method.name);
+  }
+  return names;
+}
+
+const Method& phasor_method() { return kPhasor; }
+
+const Method& find_method(std::string_view name) {
+  const auto* method = std::ranges::find(kMethods, name, &Method::name);
+  if (method == kMethods.end()) bad_call("there is no method {:?}", name);
+  return *method;
+}
+
+const Method& method_of(const Request& request) {
+  const MethodSettings& settings = request.method;
+  if (const auto names = classical_method_names(); !settings.model && std::ranges::count(names, settings.name) == 0)
+    bad_call("--method is {:?}, but must be one of {}", settings.name, fmt::join(names, ", "));
+  const Method& method = find_method(settings.name);
+  if (method.needs == Method::Needs::kMeasuredPatterns && settings.patterns.empty())
+    bad_call("{} needs a recording of each pure species: give --patterns FILE,FILE", method.name);
+  return method;
+}
+
+}  // namespace annflim

@@ -1,0 +1,72 @@
+#include "deploy/study/batch/batch_list.h"
+
+#include "deploy/core/error.h"
+#include "deploy/core/text.h"
+#include "deploy/engine/methods/registry.h"
+#include "deploy/io/text/sheet.h"
+#include "deploy/options/output_names.h"
+#include "deploy/study/file_fit.h"
+
+namespace annflim {
+namespace {
+
+void check_settings(const FileJob& job) {
+  for (const ChannelOptions& channel : job.channels()) {
+    try {
+      method_of(read_fit_request(channel.options));
+    } catch (const Error& fault) {
+      throw Error(fault.kind(),
+                  channel.name.empty() ? fault.what() : fmt::format("channel {}: {}", channel.name, fault.what()));
+    }
+  }
+  read_channel_requests(job.channels());
+}
+
+void add_sheet(const std::filesystem::path& path, const Options& flags, std::vector<BatchItem>& items, Log& log) {
+  for (const SheetRow& row : read_sample_sheet(path, flags, log)) {
+    items.push_back({{.input = row.file, .flags = flags, .row = row.settings}, row.carried});
+    try {
+      check_settings(items.back().job);
+    } catch (const Error& fault) {
+      throw Error(fault.kind(),
+                  row.settings.all().empty() ? fault.what() : fmt::format("{}: {}", row.place, fault.what()));
+    }
+  }
+}
+
+}  // namespace
+
+std::vector<std::filesystem::path> samples_in(const std::filesystem::path& folder, const Options& options) {
+  // A donor in the folder is a sample too: its own FRET is the control.
+  Options others = options;
+  others.erase("donor");
+  const Inputs named({}, others);
+  std::vector<std::filesystem::path> paths = data_files_in(folder);
+  std::erase_if(paths, [&](const std::filesystem::path& path) { return named.has(path); });
+  return paths;
+}
+
+std::vector<BatchItem> list_batch(std::span<const std::filesystem::path> inputs, const Options& flags, Log& log) {
+  std::vector<BatchItem> items;
+  for (const std::filesystem::path& input : inputs) {
+    const size_t before = items.size();
+    if (is_sheet_of_files(input)) {
+      add_sheet(input, flags, items, log);
+    } else {
+      check_settings({.flags = flags});
+      for (const auto& path : std::filesystem::is_directory(input) ? samples_in(input, flags) : std::vector{input})
+        items.push_back({{.input = path, .flags = flags}});
+    }
+    if (items.size() == before)
+      bad_data("{} has no data files in it; of a folder, those that end in {} are taken", to_utf8(input),
+               listed_endings());
+  }
+  for (const auto& [name, values] : flags.all()) {
+    if (name.ends_with(".file") && items.size() > 1 && !items[1].job.row.has(name))
+      bad_call("{} names one file for all {} of the batch; give each its own in a sheet's column of that name", name,
+               items.size());
+  }
+  return items;
+}
+
+}  // namespace annflim

@@ -1,0 +1,52 @@
+#include "deploy/study/batch/earlier_result.h"
+
+#include <algorithm>
+
+#include "deploy/core/error.h"
+#include "deploy/core/text.h"
+#include "deploy/io/results/result_file.h"
+#include "deploy/options/stored_settings.h"
+
+namespace annflim {
+
+EarlierResult find_earlier_result(const FileJob& job) {
+  using enum EarlierResult::State;
+  if (job.flags.is_on("force") || !std::filesystem::exists(job.result)) return {};
+  const std::string name = to_utf8(job.result);
+  Attributes attributes;
+  try {
+    attributes = ResultReader(job.result).root_attributes();
+  } catch (const Error& fault) {
+    return {kForeign, "", fmt::format("{}; add --force to replace it", fault.what())};
+  }
+  const Sources then = sources_from_json(attributes.text("sources").value_or("{}"));
+  const bool is_same_input = attributes.text("input") == to_utf8(job.input) ||
+                             then.contains(to_utf8(std::filesystem::absolute(job.input).lexically_normal()));
+  if (!is_same_input || settings_of_result(attributes).to_json() != job.options().to_json())
+    return {kForeign, "",
+            fmt::format("{} exists, from another input or other settings; add --force to replace it", name)};
+  if (then.empty()) return {kStale, "", fmt::format("{} does not record what its files held", name)};
+
+  // By what they hold and not by their paths, so that a project's folder can be moved.
+  for (const auto& [path, now] : job.read_sources()) {
+    const auto known = then.find(path);
+    const bool is_same = known != then.end()
+                             ? known->second == now
+                             : std::ranges::any_of(then, [&now = now](const auto& old) { return old.second == now; });
+    if (!is_same) return {kStale, "", fmt::format("{} has changed since {} was made", path, name)};
+  }
+  if (attributes.text("batch_key").value_or("") != job.batch_key)
+    return {kStale, "", fmt::format("{} shares its lifetimes with other files than these", name)};
+  if (!std::filesystem::exists(job.input)) return {kStale, "", fmt::format("{} is gone", to_utf8(job.input))};
+  return {kDone, attributes.text("summary").value_or("{}")};
+}
+
+std::optional<std::string> first_changed(const Sources& sources) {
+  for (const auto& [path, then] : sources) {
+    if (std::filesystem::exists(utf8_path(path)) && Fingerprint::of(utf8_path(path)).content != then.content)
+      return path;
+  }
+  return std::nullopt;
+}
+
+}  // namespace annflim

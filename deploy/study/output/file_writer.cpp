@@ -1,0 +1,91 @@
+#include "deploy/study/output/file_writer.h"
+
+#include <deque>
+
+#include "deploy/calibrate/calibration_file.h"
+#include "deploy/core/text.h"
+#include "deploy/io/text/csv_writer.h"
+#include "deploy/report/result_record.h"
+
+namespace annflim {
+
+FileWriter::FileWriter(const std::filesystem::path& result, std::span<const ChannelRequest> channels,
+                       const Inputs& inputs, bool replace, std::string title)
+    : first_(channels[0].request),
+      title_(std::move(title)),
+      file_(inputs.guard(result), replace),
+      side_files_(result, channels, inputs, replace) {}
+
+void FileWriter::begin_channel(const Analysis& analysis, LeadingAxes axes) {
+  if (!result_) result_ = std::make_unique<ResultWriter>(file_);
+  result_->begin_channel(analysis.calibration().name, axes);
+}
+
+void FileWriter::take_plane(const Analysis& analysis, const Result& fit, ImagePlace place) {
+  result_->write(fit.maps, place);
+  if (place.time) return;
+  const Source& source = analysis.source();
+  const PixelLabels labels = source.labels(place.plane);
+  if (labels.regions_image) result_->write_labels(kStoredRegions, *labels.regions_image, place.plane);
+  if (labels.mask_image) result_->write_labels(kStoredMask, PixelLabels{labels.mask_image}.outlined(), place.plane);
+  if (source.is_stack()) result_->write_plane_values(place.plane, plane_values(source.planes()[place.plane], fit));
+}
+
+void FileWriter::end_time(size_t time, IndexRange frames, const Result& fit) {
+  result_->write_series_values(time, series_values(frames, fit));
+}
+
+void FileWriter::end_channel(const Analysis& analysis, Result& whole, const Summary& summary, const Log& log) {
+  side_files_.write_channel(analysis, whole);
+  const Attributes own = analysis.record(summary, log);
+  calibrations_.emplace_back(analysis.calibration()).name.empty() ? void(record_ = own) : result_->end_channel(own);
+}
+
+std::shared_ptr<const Maps> FileWriter::read_back(size_t channel, ImagePlace place) const {
+  return std::make_shared<Maps>(result_->read_back(channel, place));
+}
+
+void FileWriter::take_derived(const Derivation& derivation, const DerivedImage& image, ImagePlace place) {
+  const DerivedSetting& setting = derivation.setting();
+  result_->write_derived({setting.name, "", kFloat32, image.values.data()}, place);
+  if (!image.sigmas.empty())
+    result_->write_derived({setting.name + "_sigma", "", kFloat32, image.sigmas.data()}, place);
+  if (place.time || place.plane > 0) return;
+  const PictureSettings& pictures = first_.pictures;
+  const auto range = pictures.derived_ranges.find(setting.name);
+  derived_figures_.push_back(
+      {.ending = picture_ending("", setting.name),
+       .channel = derivation.first_channel().name,
+       .map = setting.name,
+       .range = range != pictures.derived_ranges.end() ? std::optional(range->second) : std::nullopt,
+       .colours = pictures.colours,
+       .caption = fmt::format("{}: {} = {}", title_, setting.name, setting.typed),
+       .shows_outlines = pictures.shows_outlines,
+       .shade = pictures.shade});
+}
+
+std::vector<std::string> FileWriter::commit(const FittedChannels& fitted) {
+  std::string expressions;
+  for (const DerivedSetting& setting : first_.derived)
+    expressions += fmt::format("{}{}={}", expressions.empty() ? "" : "\n", setting.name, setting.typed);
+  if (!expressions.empty()) record_.set("derived", expressions);
+  record_.set("calibration", to_json(calibrations_));
+  const std::string regions = to_csv(fitted.regions.table());
+  result_->write_region_table(regions);
+  result_->finish(record_);
+
+  side_files_.write_regions(regions);
+  side_files_.write_traces(fitted.traces.table(), title_);
+  side_files_.write_tiffs(file_.draft());
+  for (const MapFigure& figure : derived_figures_)
+    side_files_.write_picture(figure.ending, draw_figure(figure, file_.draft()));
+  std::vector<OutputFile*> drafts = side_files_.drafts();
+  std::vector<std::string> names{to_utf8(file_.path())};
+  for (const OutputFile* draft : drafts) names.push_back(to_utf8(draft->path()));
+  // Last, since a batch takes it to mean that the file is done.
+  drafts.push_back(&file_);
+  OutputFile::commit_together(drafts);
+  return names;
+}
+
+}  // namespace annflim
