@@ -6,11 +6,11 @@
 
 #include "deploy/calibrate/calibrate.h"
 #include "deploy/calibrate/calibration_file.h"
-#include "deploy/calibrate/likely_ranges.h"
+#include "deploy/calibrate/typical_decay.h"
 #include "deploy/core/error.h"
 #include "deploy/core/text.h"
 #include "deploy/diagnostics/thresholds.h"
-#include "deploy/report/checks/photon_checks.h"
+#include "deploy/report/checks/checks.h"
 #include "deploy/study/analysis.h"
 #include "deploy/study/batch/batch_calibration.h"
 

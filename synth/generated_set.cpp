@@ -4,8 +4,8 @@
 #include <thread>
 #include "deploy/core/status.h"
 
+#include "deploy/engine/gpu/gpu_choice.h"
 #include "deploy/engine/gpu/gpu_estimator.h"
-#include "deploy/engine/gpu/gpu_payoff.h"
 #include "deploy/fit/decay_fitter.h"
 #include "synth/training_set.h"
 

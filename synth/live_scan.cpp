@@ -12,8 +12,8 @@
 #include "deploy/core/error.h"
 #include "deploy/core/text.h"
 #include "deploy/io/output_file.h"
-#include "deploy/io/picoquant/ptu_writer.h"
 #include "synth/phantom.h"
+#include "synth/ptu_writer.h"
 #include "synth/random.h"
 
 namespace annflim {

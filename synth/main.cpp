@@ -1,7 +1,7 @@
 #include <fmt/ranges.h>
 
+#include "deploy/cli/commands.h"
 #include "deploy/cli/console.h"
-#include "deploy/cli/interrupt.h"
 #include "deploy/cli/program.h"
 #include "deploy/core/error.h"
 #include "deploy/core/json.h"

@@ -81,7 +81,9 @@ int train(const Call& call) {
   output.write(bytes);
   output.commit();
   console.release();
-  fmt::print("{}", options.is_on("json") ? description.json + "\n" : description.text);
+  Json about = parse_json(description.json);
+  about["diagnostics"] = warnings_among(console.log().all());
+  fmt::print("{}", options.is_on("json") ? to_text(about) + "\n" : description.text);
   return 0;
 }
 

@@ -10,7 +10,6 @@
 #include "deploy/calibrate/irf_source.h"
 #include "deploy/calibrate/pulse_checks.h"
 #include "deploy/calibrate/tac_range.h"
-#include "deploy/calibrate/window.h"
 #include "deploy/core/error.h"
 #include "deploy/core/json.h"
 #include "deploy/core/text.h"
@@ -34,9 +33,8 @@ void check_period(const Recording& data, const DataSettings& settings, std::span
   }
   // Some instruments pad a histogram with zeros.
   const double span_ns = decay.empty() ? data.axis.span_ns() : data.axis.time_ns(find_tac_range(decay)).span();
-  if (span_ns > threshold::kRecordedPeriods * *data.period_ns) {
+  if (span_ns > threshold::kRecordedPeriods * *data.period_ns)
     log.diagnose("several_periods", span_ns, span_ns / *data.period_ns, *data.period_ns);
-  }
   if (!settings.period_ns)
     log.note("period {:.4g} ns ({:.4g} MHz), from the file (--period)", *data.period_ns, 1e3 / *data.period_ns);
 }
@@ -92,9 +90,7 @@ void add_shift(Instrument& instrument, std::span<const double> decay, const Requ
   log.note("IRF shift {:.4f} ns ({:.2f} bins), fitted on the pooled decay (--shift)", fit.shift_ns,
            fit.shift_ns / instrument.axis.bin_width_ns);
   const double width_ns = instrument.irf.value_or(Irf()).fwhm_ns();
-  if (width_ns < threshold::kLeastIrfWidthBins * instrument.axis.bin_width_ns) {
-    log.diagnose("bins_wider_than_irf");
-  }
+  if (width_ns < threshold::kLeastIrfWidthBins * instrument.axis.bin_width_ns) log.diagnose("bins_wider_than_irf");
   if (std::abs(fit.shift_ns) >
       std::max(threshold::kLargeShiftWidths * width_ns, threshold::kLargeShiftBins * instrument.axis.bin_width_ns)) {
     log.diagnose("large_shift", fit.shift_ns);

@@ -8,6 +8,7 @@
 
 // From what files and flags say, and from a pooled decay, to a calibration. Each thing that is inferred is noted in
 // it, with the flag that overrides it.
+
 namespace annflim {
 
 struct CalibrationInputs {
@@ -37,5 +38,15 @@ std::string calibration_settings(const Request& request, bool is_tail_method);
 void require_response(const InstrumentSettings& settings);
 
 SpectrumOptions spectrum_options(const RangeSettings& ranges);
+
+constexpr size_t kFewestBins = 4;
+
+IndexRange given_window(Interval window_ns, TimeAxis axis);
+
+/// The request's, or else the valid TAC range of one pulse; for a tail fit, from its peak on.
+IndexRange choose_window(const CalibrationInputs& inputs, bool is_tail, Log& log);
+
+/// Leaves out the times of `--exclude`, where that is given.
+void exclude_times(const InstrumentSettings& settings, Instrument& instrument);
 
 }  // namespace annflim

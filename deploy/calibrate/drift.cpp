@@ -49,9 +49,8 @@ void check_pulse_of_tail_fit(const Instrument& instrument, std::span<const doubl
   const std::optional<double> rise_ns = find_rise_ns(instrument, decay);
   if (!rise_ns || !instrument.rise_ns) return;
   const double move_ns = *rise_ns - *instrument.rise_ns;
-  if (std::abs(move_ns) > std::max(threshold::kTailPulseMoveNs, instrument.axis.bin_width_ns)) {
+  if (std::abs(move_ns) > std::max(threshold::kTailPulseMoveNs, instrument.axis.bin_width_ns))
     log.diagnose("pulse_moved", std::abs(move_ns), move_ns > 0 ? "later" : "earlier");
-  }
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-#include "deploy/calibrate/irf_channel.h"
+#include "deploy/calibrate/irf_source.h"
 
 #include <algorithm>
 #include <limits>

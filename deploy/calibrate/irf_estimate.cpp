@@ -7,8 +7,8 @@
 #include "deploy/calibrate/tac_range.h"
 #include "deploy/decay/decay_model.h"
 #include "deploy/decay/irf_floor.h"
-#include "deploy/fit/minimise.h"
 #include "deploy/fit/non_negative.h"
+#include "deploy/fit/optimisers.h"
 #include "deploy/fit/pooled_fit.h"
 
 namespace annflim {

@@ -4,10 +4,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "deploy/calibrate/irf_channel.h"
 #include "deploy/calibrate/irf_estimate.h"
-#include "deploy/calibrate/pulses.h"
-#include "deploy/calibrate/shift_map.h"
 #include "deploy/calibrate/tac_range.h"
 #include "deploy/core/error.h"
 #include "deploy/core/text.h"

@@ -1,9 +1,13 @@
 #pragma once
 
+#include <memory>
 #include <span>
 
 #include "deploy/calibrate/recording.h"
 #include "deploy/decay/instrument.h"
+#include "deploy/io/cube.h"
+
+// From the files and flags that give an IRF to its channel, its shape and its shift across the field.
 
 namespace annflim {
 
@@ -22,5 +26,24 @@ struct IrfTarget {
 
 /// The IRF that `--irf` or `--reference` names, on the data's clock: one pulse, without its floor.
 LoadedIrf load_irf(const InstrumentSettings& settings, const IrfTarget& target, Log& log);
+
+/// `decay` is the data's, or empty.
+size_t choose_irf_channel(DataFile& file, const std::string& name, const InstrumentSettings& settings,
+                          const Recording& data, std::span<const double> decay, Log& log);
+
+/// Where `--irf` names the data's own file, the channel that is therefore no decay.
+std::optional<size_t> channel_of_own_irf(DataFile& file, const std::string& name, const InstrumentSettings& settings);
+
+/// From an image of the IRF, by the centroid of the pulse in each block of pixels. Null unless the variation is clear
+/// and large enough to matter. `pooled` is the sum of the image, with a bin for each of its own.
+std::shared_ptr<const ShiftMap> measure_shift_map(Cube& image, const Irf& pooled);
+
+/// Moves each pixel's counts in `window` back by its shift. They are spread over three bins by a quadratic B-spline,
+/// which blurs every pixel alike: by a variance of a quarter of a squared bin.
+std::unique_ptr<Cube> aligned(std::unique_ptr<Cube> cube, std::shared_ptr<const ShiftMap> map, IndexRange window,
+                              double bin_width_ns);
+
+/// Convolved with a Gaussian.
+Irf broadened(const Irf& irf, double variance_ns2);
 
 }  // namespace annflim

@@ -8,8 +8,8 @@
 #include "deploy/core/dense_algebra.h"
 #include "deploy/decay/decay_model.h"
 #include "deploy/fit/component_selection.h"
-#include "deploy/fit/minimise.h"
 #include "deploy/fit/non_negative.h"
+#include "deploy/fit/optimisers.h"
 #include "deploy/fit/pooled_fit.h"
 
 namespace annflim {

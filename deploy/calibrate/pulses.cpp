@@ -1,4 +1,4 @@
-#include "deploy/calibrate/pulses.h"
+#include "deploy/calibrate/tac_range.h"
 
 #include <algorithm>
 #include <cmath>

@@ -1,4 +1,4 @@
-#include "deploy/calibrate/shift_map.h"
+#include "deploy/calibrate/irf_source.h"
 
 #include <algorithm>
 #include <cmath>

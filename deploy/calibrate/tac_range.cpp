@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
-#include <vector>
 
 #include "deploy/core/statistics.h"
 #include "deploy/diagnostics/thresholds.h"

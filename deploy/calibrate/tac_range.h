@@ -1,7 +1,9 @@
 #pragma once
 
 #include <span>
+#include <vector>
 
+#include "deploy/core/interval.h"
 #include "deploy/decay/instrument.h"
 
 namespace annflim {
@@ -23,5 +25,9 @@ bool shows_rise(const Instrument& instrument, std::span<const double> decay);
 double find_rise(std::span<const double> decay);
 /// The same in ns, of the pulse at or before the window's peak. Nothing if the decay does not show it.
 std::optional<double> find_rise_ns(const Instrument& instrument, std::span<const double> decay);
+
+/// The bins of each pulse, from its foot to the next one's. A pulse rises by a tenth of the highest, after the one
+/// before it has fallen to a third. What comes before the first belongs to it. A decay with no second one is one range.
+std::vector<IndexRange> find_pulses(std::span<const double> decay);
 
 }  // namespace annflim

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <functional>
+#include <span>
 
+#include "deploy/decay/parameters.h"
 #include "deploy/fit/pooled_fit.h"
 
 namespace annflim {
@@ -21,5 +23,18 @@ TypicalDecay fit_typical_decay(const Instrument& instrument, std::span<const dou
 /// Two exponentials take a long third one for background, and subtracting that would move every phasor outward.
 TypicalDecay with_background_of_three(TypicalDecay typical, const Instrument& instrument, std::span<const double> decay,
                                       const Blank& blank, Interval background);
+
+/// A component that holds almost no photons, as in a sample with one lifetime, says nothing about its own lifetime.
+/// It is given a plausible one.
+DecayParameters without_spurious(DecayParameters decay);
+
+/// Ranges around the pooled decays of sample images, wide enough for the other conditions of an experiment.
+Ranges ranges_around(std::span<const DecayParameters> samples);
+
+/// The photons of the pixel that a typical photon is in. The typical pixel is often empty background.
+double photon_weighted_median(std::span<const float> photons);
+
+/// The brightness to train for, from the photons of the sample images' pixels.
+Interval photons_around(std::span<const float> photons);
 
 }  // namespace annflim

@@ -1,10 +1,9 @@
-#include "deploy/calibrate/window.h"
+#include "deploy/calibrate/calibrate.h"
 
 #include <algorithm>
 #include <cmath>
 #include <numeric>
 
-#include "deploy/calibrate/pulses.h"
 #include "deploy/calibrate/tac_range.h"
 #include "deploy/core/error.h"
 #include "deploy/diagnostics/thresholds.h"
@@ -62,9 +61,8 @@ IndexRange choose_window(const CalibrationInputs& inputs, bool is_tail, Log& log
   if (const auto window_ns = inputs.request.instrument.window_ns) {
     const IndexRange window = given_window(*window_ns, data.axis);
     if (inputs.decay.empty()) return window;
-    if (const IndexRange pulse = brightest_pulse(window, inputs, is_tail); pulse != window) {
+    if (const IndexRange pulse = brightest_pulse(window, inputs, is_tail); pulse != window)
       log.diagnose("several_pulses_in_window", data.axis.time_ns(pulse).low, data.axis.time_ns(pulse).high);
-    }
     return window;
   }
   if (inputs.decay.empty()) return {0, data.axis.bins};

@@ -7,10 +7,10 @@
 #include "deploy/core/text.h"
 #include "deploy/io/arrays/borrowed_array.h"
 #include "deploy/io/results/result_file.h"
-#include "deploy/live/frame_sum.h"
+#include "deploy/live/frame_source.h"
 #include "deploy/network/model_file.h"
 #include "deploy/options/channels.h"
-#include "deploy/options/program_settings.h"
+#include "deploy/options/options.h"
 
 struct annflim_model {
   std::shared_ptr<const annflim::Model> shared;

@@ -1,7 +1,6 @@
 #include "deploy/calibrate/calibration_file.h"
 #include "deploy/cli/commands.h"
 #include "deploy/cli/console.h"
-#include "deploy/core/error.h"
 #include "deploy/core/text.h"
 #include "deploy/report/description.h"
 #include "deploy/study/batch/batch.h"

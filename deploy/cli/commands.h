@@ -3,6 +3,7 @@
 #include "deploy/cli/program.h"
 
 // The runtime's commands, each in the file of its name.
+
 namespace annflim {
 
 extern const Command kInfoCommand;
@@ -19,5 +20,10 @@ int run_program(int argc, char** argv);
 
 /// Of the viewer's page.
 void print_address(const std::string& address, const Options& options);
+
+/// From now on Ctrl-C, or a request to terminate, only sets a flag. A second one ends the program.
+void catch_interrupt();
+bool is_interrupted();
+void wait_for_interrupt();
 
 }  // namespace annflim

@@ -1,12 +1,10 @@
 #include "deploy/cli/commands.h"
 #include "deploy/cli/console.h"
-#include "deploy/core/error.h"
 #include "deploy/core/json.h"
 #include "deploy/core/text.h"
 #include "deploy/engine/source.h"
 #include "deploy/io/writers.h"
 #include "deploy/options/option_catalogue.h"
-#include "deploy/options/output_names.h"
 
 namespace annflim {
 namespace {

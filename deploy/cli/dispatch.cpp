@@ -5,7 +5,6 @@
 
 #include "deploy/cli/commands.h"
 #include "deploy/core/error.h"
-#include "deploy/core/text.h"
 #include "deploy/core/version.h"
 
 namespace annflim {

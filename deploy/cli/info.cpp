@@ -1,7 +1,6 @@
 #include <fmt/format.h>
 
 #include "deploy/cli/commands.h"
-#include "deploy/core/text.h"
 #include "deploy/options/option_catalogue.h"
 #include "deploy/report/description.h"
 

@@ -1,4 +1,4 @@
-#include "deploy/cli/interrupt.h"
+#include "deploy/cli/commands.h"
 
 #include <atomic>
 #include <csignal>

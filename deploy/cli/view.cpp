@@ -4,12 +4,11 @@
 
 #include "deploy/cli/commands.h"
 #include "deploy/cli/console.h"
-#include "deploy/cli/interrupt.h"
 #include "deploy/core/json.h"
 #include "deploy/core/text.h"
 #include "deploy/options/channels.h"
 #include "deploy/viewer/fit_flags.h"
-#include "deploy/viewer/scenes/folder_scenes.h"
+#include "deploy/viewer/scenes/file_scenes.h"
 #include "deploy/viewer/scenes/result_scenes.h"
 #include "deploy/viewer/server.h"
 

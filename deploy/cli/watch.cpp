@@ -4,7 +4,6 @@
 
 #include "deploy/cli/commands.h"
 #include "deploy/cli/console.h"
-#include "deploy/cli/interrupt.h"
 #include "deploy/options/option_catalogue.h"
 #include "deploy/options/request.h"
 #include "deploy/viewer/scenes/live_scenes.h"

@@ -2,8 +2,7 @@
 
 #include <deque>
 
-#include "deploy/compare/confounders.h"
-#include "deploy/compare/methods_text.h"
+#include "deploy/compare/fit_records.h"
 #include "deploy/compare/study_report.h"
 #include "deploy/core/error.h"
 #include "deploy/core/text.h"

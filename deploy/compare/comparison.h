@@ -1,9 +1,33 @@
 #pragma once
 
+#include <optional>
+
 #include "deploy/compare/observations.h"
-#include "deploy/compare/trend.h"
+#include "deploy/compare/significance.h"
+#include "deploy/core/outline.h"
 
 namespace annflim {
+
+/// The four-parameter logistic, or Hill equation.
+struct DoseResponse {
+  double at_zero, at_saturation, ec50, hill_slope;
+  Interval ec50_interval;  ///< 95%, from the profile likelihood. An end that the doses do not bound is NaN.
+
+  double at(double dose) const;
+};
+
+/// How replicates follow a numeric condition, by least squares.
+struct Trend {
+  Estimate slope;
+  double intercept;
+  /// Only where it fits better than the line by an F-test, and its EC50 lies among the doses.
+  std::optional<DoseResponse> curve;
+
+  double at(double x) const { return curve ? curve->at(x) : intercept + slope.value * x; }
+};
+
+/// Nothing for fewer than three values of x.
+std::optional<Trend> fit_trend(std::span<const Point> replicates);
 
 /// One quantity across the conditions. Replicates are the samples.
 struct Comparison {

@@ -1,4 +1,4 @@
-#include "deploy/compare/confounders.h"
+#include "deploy/compare/fit_records.h"
 
 #include <fmt/ranges.h>
 

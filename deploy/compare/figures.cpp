@@ -1,4 +1,4 @@
-#include "deploy/compare/figures.h"
+#include "deploy/compare/study_report.h"
 
 #include <fmt/format.h>
 

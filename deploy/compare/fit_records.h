@@ -18,4 +18,8 @@ struct FitRecord {
 /// For each result of the study. One that is gone or broken has an empty one, and a warning.
 std::vector<FitRecord> read_fit_records(const Observations& study, Log& log);
 
+/// Warns where a condition differs from the control in something that moves lifetimes by itself. docs/studies.md has
+/// the thresholds.
+void check_confounders(const Observations& study, const std::vector<FitRecord>& records, Log& log);
+
 }  // namespace annflim

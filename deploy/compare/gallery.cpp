@@ -1,10 +1,9 @@
-#include "deploy/compare/gallery.h"
+#include "deploy/compare/study_report.h"
 
 #include <algorithm>
 #include <cmath>
 #include <utility>
 
-#include "deploy/compare/figures.h"
 #include "deploy/core/error.h"
 #include "deploy/core/statistics.h"
 #include "deploy/core/text.h"

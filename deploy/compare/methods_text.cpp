@@ -1,4 +1,4 @@
-#include "deploy/compare/methods_text.h"
+#include "deploy/compare/study_report.h"
 
 #include <fmt/ranges.h>
 

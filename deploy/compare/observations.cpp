@@ -6,7 +6,6 @@
 #include <cmath>
 #include <set>
 
-#include "deploy/compare/study_table.h"
 #include "deploy/core/error.h"
 #include "deploy/core/statistics.h"
 #include "deploy/core/text.h"

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "deploy/compare/figures.h"
-#include "deploy/compare/gallery.h"
 #include "deploy/core/json.h"
 #include "deploy/core/quantity.h"
 #include "deploy/core/text.h"

@@ -1,7 +1,9 @@
 #pragma once
 
 #include "deploy/compare/comparison.h"
+#include "deploy/compare/fit_records.h"
 #include "deploy/render/html_page.h"
+#include "deploy/render/picture.h"
 
 namespace annflim {
 
@@ -18,5 +20,28 @@ struct StudyReport {
   /// The plots of one quantity, with names that can end those of files.
   std::vector<NamedPicture> figures(const Comparison& comparison) const;
 };
+
+/// A paragraph for a paper, from what the first result records and from the study's design.
+std::string methods_text(const Observations& study, const std::vector<Comparison>& comparisons,
+                         const std::vector<FitRecord>& records);
+
+/// Typical maps of each condition on one colour scale: of several replicates, the file that is nearest to their mean.
+/// Adds nothing where the results do not have this map.
+void add_gallery(const Observations& study, const Comparison& comparison, HtmlPage& page);
+
+/// A plot shows an even sample of each condition's rows, and of so many in all.
+constexpr size_t kMostShownRows = 1500;
+
+/// A SuperPlot: the rows as small dots and the replicates as large ones, in their replicates' colours, beside each
+/// condition's mean and its interval.
+Picture draw_super_plot(const Observations& study, const Comparison& comparison);
+
+/// The replicates against the condition's number, with their line or curve.
+Picture draw_trend(const Observations& study, const Comparison& comparison, const Trend& trend);
+
+/// In the order of their numbers, if they have any.
+std::vector<size_t> conditions_as_shown(const Observations& study);
+
+std::string p_in_words(double p);
 
 }  // namespace annflim

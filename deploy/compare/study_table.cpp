@@ -1,4 +1,4 @@
-#include "deploy/compare/study_table.h"
+#include "deploy/compare/observations.h"
 
 #include <fmt/ranges.h>
 

@@ -1,4 +1,4 @@
-#include "deploy/compare/trend.h"
+#include "deploy/compare/comparison.h"
 
 #include <algorithm>
 #include <boost/math/tools/roots.hpp>
@@ -6,7 +6,7 @@
 #include <map>
 
 #include "deploy/core/statistics.h"
-#include "deploy/fit/minimise.h"
+#include "deploy/fit/optimisers.h"
 
 namespace annflim {
 namespace {

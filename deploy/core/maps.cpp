@@ -3,7 +3,6 @@
 #include <utility>
 
 #include "deploy/core/huge_pages.h"
-#include "deploy/core/status.h"
 
 namespace annflim {
 

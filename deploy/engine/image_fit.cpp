@@ -3,11 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "deploy/engine/adaptive/adaptive_fit.h"
-#include "deploy/engine/gpu/gpu_photons.h"
-#include "deploy/engine/pixels/empty_background.h"
 #include "deploy/engine/pixels/pixel_flags.h"
-#include "deploy/engine/sums_fitter.h"
 #include "deploy/spatial/band_reader.h"
 #include "deploy/spatial/photon_sums.h"
 

@@ -5,7 +5,7 @@
 
 #include "deploy/engine/count_preparation.h"
 #include "deploy/engine/derived/derived_maps.h"
-#include "deploy/engine/gpu/gpu_payoff.h"
+#include "deploy/engine/gpu/gpu_choice.h"
 #include "deploy/engine/pooled/pooled_model.h"
 
 namespace annflim {

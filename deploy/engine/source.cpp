@@ -3,14 +3,12 @@
 #include <algorithm>
 #include <numeric>
 
-#include "deploy/calibrate/irf_channel.h"
-#include "deploy/calibrate/shift_map.h"
+#include "deploy/calibrate/irf_source.h"
 #include "deploy/core/error.h"
 #include "deploy/core/text.h"
 #include "deploy/fit/pixel_fitter.h"
-#include "deploy/io/dead_time.h"
+#include "deploy/io/filters/filters.h"
 #include "deploy/io/photon_cube.h"
-#include "deploy/io/rebinned_cube.h"
 
 namespace annflim {
 

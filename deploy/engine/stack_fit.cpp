@@ -1,8 +1,7 @@
-#include "deploy/engine/stack_fit.h"
+#include "deploy/engine/image_fit.h"
 
 #include <algorithm>
 
-#include "deploy/engine/adaptive/adaptive_fit.h"
 #include "deploy/engine/pixels/montage.h"
 #include "deploy/engine/pixels/pixel_flags.h"
 

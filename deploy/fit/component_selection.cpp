@@ -1,7 +1,5 @@
 #include "deploy/fit/component_selection.h"
 
-#include <algorithm>
-#include <cmath>
 #include <optional>
 #include <utility>
 

@@ -53,4 +53,9 @@ void fit_likelihood_simd(const TileFit& job);
 void fit_least_squares_simd(const TileFit& job);
 void fit_in_double_precision(const TileFit& job);
 
+/// One pass of a global fit over some pixels. `maps` has their photons, and `scratch` is as large as the plan's
+/// DecayFitter takes.
+void fit_with_shared_lifetimes(const FitPlan& plan, const SharedLifetimes& shared, CountsView counts,
+                               const MapsView& maps, Scratch scratch);
+
 }  // namespace annflim

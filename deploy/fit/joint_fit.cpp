@@ -5,7 +5,7 @@
 
 #include "deploy/core/dense_algebra.h"
 #include "deploy/core/error.h"
-#include "deploy/fit/levenberg_marquardt.h"
+#include "deploy/fit/optimisers.h"
 
 namespace annflim {
 namespace {

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 #include "deploy/core/dense_algebra.h"
 #include "deploy/decay/decay_model.h"

@@ -139,7 +139,7 @@ struct PoissonDerivatives {
 };
 
 struct DevianceWithInformation {
-  ANNFLIM_HOT BinTerms operator()(Lane count, Lane expected) const {
+  ANNFLIM_HOT BinTerms operator()(Lane count, Lane expected, Real /*factor*/) const {
     const BinTerms information = FisherInformation()(count, expected);
     return {PoissonCost()(count, expected).cost, information.score, information.weight};
   }

@@ -1,4 +1,4 @@
-#include "deploy/fit/shared_lifetimes.h"
+#include "deploy/fit/fit_plan.h"
 
 #include "deploy/core/status.h"
 

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "deploy/core/error.h"
 #include "deploy/core/text.h"
 
 namespace annflim {

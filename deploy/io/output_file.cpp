@@ -1,7 +1,5 @@
 #include "deploy/io/output_file.h"
 
-#include <cerrno>
-#include <cstring>
 #include <random>
 #include <utility>
 

@@ -1,8 +1,11 @@
 #pragma once
 
+#include <cerrno>
+#include <cstring>
 #include <filesystem>
 #include <fstream>
 #include <span>
+#include <string>
 #include <string_view>
 
 namespace annflim {
@@ -37,5 +40,17 @@ class OutputFile {
   std::ofstream stream_;
   bool replace_;
 };
+
+/// Starts writing a growing file to the disk, and frees the memory of its older part. Left alone, Linux gathers
+/// gigabytes and then stalls every program while it writes them. This is only advice: it cannot fail, but may wait.
+void write_behind(const std::filesystem::path& path);
+
+/// A library says which of its steps failed. Where the disk is the cause, the system's words tell the user more.
+inline std::string cause_of_failed_write(const std::string& complaint) {
+#ifdef EDQUOT
+  if (errno == EDQUOT) return std::strerror(errno);
+#endif
+  return errno == ENOSPC || errno == EFBIG || errno == EIO ? std::strerror(errno) : complaint;
+}
 
 }  // namespace annflim

@@ -1,8 +1,7 @@
-#include "deploy/io/png_reader.h"
+#include "deploy/io/regions/label_files.h"
 
 #include <png.h>
 
-#include <memory>
 #include <span>
 
 #include "deploy/io/cube.h"

@@ -1,4 +1,4 @@
-#include "deploy/io/write_behind.h"
+#include "deploy/io/output_file.h"
 
 #ifdef __linux__
 #include <fcntl.h>

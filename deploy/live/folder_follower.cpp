@@ -5,7 +5,7 @@
 #include "deploy/core/text.h"
 #include "deploy/io/photons/stream_headers.h"
 #include "deploy/live/frame_source.h"
-#include "deploy/study/batch/batch_list.h"
+#include "deploy/study/batch/batch.h"
 
 namespace annflim {
 namespace {

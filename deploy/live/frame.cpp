@@ -1,4 +1,4 @@
-#include "deploy/live/frame.h"
+#include "deploy/live/frame_source.h"
 
 #include <algorithm>
 #include <numeric>

@@ -4,7 +4,7 @@
 
 #include "deploy/core/thread_pool.h"
 #include "deploy/io/buffer_file.h"
-#include "deploy/live/frame.h"
+#include "deploy/live/frame_source.h"
 
 namespace annflim {
 

@@ -10,8 +10,8 @@
 #include "deploy/core/text.h"
 #include "deploy/io/buffer_file.h"
 #include "deploy/io/input_file.h"
+#include "deploy/io/output_file.h"
 #include "deploy/io/text/csv_writer.h"
-#include "deploy/io/write_behind.h"
 #include "deploy/io/writers.h"
 #include "deploy/report/result_record.h"
 

@@ -31,7 +31,9 @@ void with_layout_of_cost(FitShape shape, Visit visit) {
     if (shape.components == 2) return visit(Layout<2, extras, LeastSquares>());
     return visit(Layout<3, extras, LeastSquares>());
   };
-  shape.has_extras ? with_components(std::true_type()) : with_components(std::false_type());
+  // Least squares is slow anyway, so it does without a layout for the plain case.
+  if (LeastSquares || shape.has_extras) return with_components(std::true_type());
+  with_components(std::bool_constant<LeastSquares>());
 }
 
 template <class Visit>

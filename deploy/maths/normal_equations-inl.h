@@ -9,7 +9,7 @@ struct BinTerms {
 
 /// The weight is the exact second derivative by the expected count, so fractions converge as with Newton's method.
 struct PoissonCost {
-  ANNFLIM_HOT BinTerms operator()(Lane count, Lane expected) const {
+  ANNFLIM_HOT BinTerms operator()(Lane count, Lane expected, Real /*factor*/ = 1) const {
     const Lane inverse = 1 / expected;
     const Lane ratio = count * inverse;
     // With the difference kept inside the sum, rounding errors of the model cancel to first order.
@@ -18,7 +18,7 @@ struct PoissonCost {
 };
 
 struct FisherInformation {
-  ANNFLIM_HOT BinTerms operator()(Lane count, Lane expected) const {
+  ANNFLIM_HOT BinTerms operator()(Lane count, Lane expected, Real /*factor*/ = 1) const {
     const Lane inverse = 1 / expected;
     return {0, count * inverse - 1, inverse};
   }
@@ -27,11 +27,11 @@ struct FisherInformation {
 struct LeastSquaresCost {
   bool weight_by_counts;
   Lane mean_count;
-  /// Weighs each bin by the variance of its pull instead, which gives the covariance of the gradient.
+  /// Weighs each bin by the variance of its score instead, which gives the covariance of the gradient.
   bool noise_of_gradient;
 
-  ANNFLIM_HOT BinTerms operator()(Lane count, Lane expected) const {
-    const Lane weight = 1 / (weight_by_counts ? max(count, 1) : mean_count);
+  ANNFLIM_HOT BinTerms operator()(Lane count, Lane expected, Real factor) const {
+    const Lane weight = factor / (weight_by_counts ? max(count, 1) : mean_count);
     const Lane score = (count - expected) * weight;
     return {Real(0.5) * score * (count - expected), score, noise_of_gradient ? weight * weight * count : weight};
   }
@@ -103,12 +103,10 @@ class BinSums {
       expected = mul_add(scattered_, irf, expected);
     }
     if constexpr (L::kHasScale) column[L::kScale] = expected;
-    if (L::kHasExtras && extras_ != nullptr) {
-      if (extras_[bin].weight == 0) return;
-      expected += extras_[bin].blank;
-    }
-
-    add_terms(cost_(count, expected), column, sums_);
+    const BinExtra<Real> extra = L::kHasExtras && extras_ != nullptr ? extras_[bin] : BinExtra<Real>{0, 1};
+    if (extra.weight == 0) return;
+    if constexpr (L::kHasExtras) expected += extra.blank;
+    add_terms(cost_(count, expected, extra.weight), column, sums_);
   }
 
   ANNFLIM_HOT NormalEquations<kSize> finish(const Mixture<L>& mixture, Lane photons) const {

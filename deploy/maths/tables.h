@@ -68,7 +68,7 @@ constexpr int kCount = kScale + 1;
 template <class Real>
 struct BinExtra {
   Real blank;   ///< Counts that were measured on a blank.
-  Real weight;  ///< 0 for a bin that is left out, else 1.
+  Real weight;  ///< 0 for a bin that is left out. Else 1, or for least squares a factor on its weight.
 };
 
 template <class Real>

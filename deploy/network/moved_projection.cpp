@@ -1,4 +1,4 @@
-#include "deploy/network/moved_projection.h"
+#include "deploy/network/network_plan.h"
 
 #include <algorithm>
 #include <cmath>

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <limits>
 
-#include "deploy/network/moved_projection.h"
-
 namespace annflim {
 namespace {
 

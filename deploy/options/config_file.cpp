@@ -1,4 +1,3 @@
-// Options::add_config: settings from a JSON file.
 #include <fmt/ranges.h>
 
 #include <algorithm>
@@ -12,7 +11,10 @@
 #include "deploy/options/channels.h"
 #include "deploy/options/options.h"
 
+// Options::add_config: settings from a JSON file.
+
 namespace annflim {
+
 namespace {
 
 Json parse_config(std::string_view text, const std::string& name) {
@@ -110,6 +112,27 @@ void Options::add_json(std::string_view text, const std::filesystem::path& path,
     std::ranges::copy(texts(name), std::back_inserter(values));
     set(name, values);
   }
+}
+
+Options settings_of_program(std::string_view json, const std::string& model_name) {
+  Options options;
+  options.add_json(json, "the settings' text", ~0U);
+  // Unlike a config file's, these are meant for this one call.
+  for (const auto& item : options.all()) {
+    if ((options.spec_of(item.first)->commands & command::kFit) == 0)
+      bad_call("--{} is no setting of a fit", item.first);
+  }
+  if (!model_name.empty()) {
+    options.forbid({"model"}, "a model that is loaded already");
+    options.set("model", model_name);
+  }
+  return options;
+}
+
+void forbid_file_outputs(const Options& options) {
+  options.forbid({"output", "force", "tiff", "pictures", "colours", "shade", "svg", "outlines", "across-files",
+                  "frames-per-image"},
+                 "counts in memory, whose maps are not written to files");
 }
 
 }  // namespace annflim

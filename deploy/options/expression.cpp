@@ -7,7 +7,6 @@
 #include <cstring>
 #include <map>
 #include <numbers>
-#include <set>
 
 #include "deploy/core/error.h"
 #include "deploy/core/text.h"

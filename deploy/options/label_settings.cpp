@@ -1,11 +1,10 @@
-#include "deploy/options/label_settings.h"
+#include "deploy/options/value_readers.h"
 
 #include <algorithm>
 
 #include "deploy/core/error.h"
 #include "deploy/core/json.h"
 #include "deploy/core/text.h"
-#include "deploy/options/value_readers.h"
 
 namespace annflim {
 namespace {

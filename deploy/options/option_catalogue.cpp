@@ -4,7 +4,6 @@
 #include <array>
 
 #include "deploy/core/text.h"
-#include "deploy/options/label_settings.h"
 #include "deploy/options/request.h"
 #include "deploy/options/value_readers.h"
 

@@ -8,7 +8,7 @@
 #include "deploy/core/error.h"
 #include "deploy/core/json.h"
 #include "deploy/core/text.h"
-#include "deploy/options/label_settings.h"
+#include "deploy/options/value_readers.h"
 
 namespace annflim {
 namespace {

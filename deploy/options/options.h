@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "deploy/core/interval.h"
+#include "deploy/io/hdf5/hdf5_file.h"
 #include "deploy/options/option_catalogue.h"
 
 namespace annflim {
@@ -77,5 +78,15 @@ std::vector<std::string> values_in(const OptionSpec& option, std::string_view ty
 
 /// Whether a setting's value is the name of a file, and no keyword such as "auto".
 bool names_file(const OptionSpec& option, std::string_view value);
+
+/// The settings that made a result with these attributes, as this release names them.
+Options settings_of_result(const Attributes& attributes);
+
+/// The settings of a fit that a program gives as JSON, with the names and values of a config file. `model_name` is
+/// that of a model which the program has loaded, or empty.
+Options settings_of_program(std::string_view json, const std::string& model_name);
+
+/// Throws on those that make sense only where a result is written to files.
+void forbid_file_outputs(const Options& options);
 
 }  // namespace annflim

@@ -1,6 +1,5 @@
 #include "deploy/options/request.h"
 
-#include <algorithm>
 #include <utility>
 
 #include "deploy/core/error.h"

@@ -1,4 +1,4 @@
-#include "deploy/options/stored_settings.h"
+#include "deploy/options/options.h"
 
 #include "deploy/core/json.h"
 #include "deploy/core/text.h"

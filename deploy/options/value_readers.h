@@ -3,6 +3,8 @@
 #include "deploy/options/request.h"
 
 // The settings whose values have a form of their own. Each throws, naming the flag, on a wrong one.
+// The forms of --mask and --regions: a file, "auto", "drawn:{...}", "phasor:G:S:RADIUS,..." and "clusters:N".
+
 namespace annflim {
 
 std::optional<Interval> read_times(const Options& given, std::string_view name);
@@ -27,5 +29,11 @@ std::vector<PhasorComponent> read_phasor_components(const Options& given, std::s
 /// None unless all are numbers.
 std::vector<double> numbers_between_colons(std::string_view text);
 bool is_in_phasor_plot(Phasor point);
+
+void read_mask(const Options& given, std::string_view name, Request& request);
+void read_regions(const Options& given, std::string_view name, Request& request);
+
+/// Whether the value is one of the forms that name no file.
+bool describes_labels(std::string_view value);
 
 }  // namespace annflim

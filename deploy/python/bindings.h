@@ -12,7 +12,7 @@
 
 #include "deploy/io/numbers.h"
 #include "deploy/network/model.h"
-#include "deploy/options/program_settings.h"
+#include "deploy/options/options.h"
 
 namespace annflim {
 

@@ -5,7 +5,7 @@
 #include "deploy/io/results/result_file.h"
 #include "deploy/io/text/csv_writer.h"
 #include "deploy/python/bindings.h"
-#include "deploy/study/file_fit.h"
+#include "deploy/study/channel_loop.h"
 
 namespace annflim {
 namespace {

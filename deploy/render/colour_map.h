@@ -13,7 +13,6 @@ struct alignas(4) Rgb {
 };
 
 constexpr Rgb kWhite{255, 255, 255};
-constexpr Rgb kBlack{0, 0, 0};
 constexpr Rgb kInk{30, 30, 30};
 
 /// Colour scales with even perceived steps: each is a smooth path through the Oklab colour space.

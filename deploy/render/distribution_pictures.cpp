@@ -9,7 +9,6 @@
 #include "deploy/core/statistics.h"
 #include "deploy/core/text.h"
 #include "deploy/render/map_picture.h"
-#include "deploy/render/plot.h"
 
 namespace annflim {
 namespace {

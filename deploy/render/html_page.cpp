@@ -1,9 +1,8 @@
 #include "deploy/render/html_page.h"
+#include "deploy/render/markup.h"
 
 #include <inja/inja.hpp>
 #include <set>
-
-#include "deploy/render/markup.h"
 
 namespace annflim {
 namespace embedded {

@@ -8,7 +8,7 @@
 
 #include "deploy/core/statistics.h"
 #include "deploy/core/thread_pool.h"
-#include "deploy/render/ticks.h"
+#include "deploy/render/plot.h"
 
 namespace annflim {
 namespace {

@@ -1,4 +1,4 @@
-#include "deploy/render/ticks.h"
+#include "deploy/render/plot.h"
 
 #include <fmt/format.h>
 

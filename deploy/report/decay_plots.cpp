@@ -1,4 +1,4 @@
-#include "deploy/report/decay_plots.h"
+#include "deploy/report/result_plots.h"
 
 #include <algorithm>
 #include <cmath>

@@ -1,4 +1,4 @@
-#include "deploy/report/phasor_marks.h"
+#include "deploy/report/result_plots.h"
 
 #include <algorithm>
 

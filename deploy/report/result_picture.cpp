@@ -8,9 +8,8 @@
 #include "deploy/engine/pixels/montage.h"
 #include "deploy/io/tiff/tiff_file.h"
 #include "deploy/render/distribution_pictures.h"
-#include "deploy/report/decay_plots.h"
 #include "deploy/report/map_figure.h"
-#include "deploy/report/phasor_marks.h"
+#include "deploy/report/result_plots.h"
 #include "deploy/spatial/outlines.h"
 
 namespace annflim {

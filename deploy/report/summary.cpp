@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "deploy/calibrate/likely_ranges.h"
+#include "deploy/calibrate/typical_decay.h"
 #include "deploy/core/json.h"
 #include "deploy/core/statistics.h"
 #include "deploy/core/text.h"

@@ -1,4 +1,4 @@
-#include "deploy/report/trace_picture.h"
+#include "deploy/report/result_plots.h"
 
 #include <fmt/format.h>
 

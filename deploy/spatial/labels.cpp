@@ -5,10 +5,8 @@
 #include "deploy/core/error.h"
 #include "deploy/core/text.h"
 #include "deploy/io/regions/label_files.h"
-#include "deploy/io/regions/rasterise.h"
 #include "deploy/io/results/result_file.h"
-#include "deploy/spatial/cells/foreground.h"
-#include "deploy/spatial/cells/split_cells.h"
+#include "deploy/spatial/cells/cells.h"
 
 namespace annflim {
 

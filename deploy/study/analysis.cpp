@@ -5,9 +5,8 @@
 #include "deploy/calibrate/pulse_checks.h"
 #include "deploy/core/error.h"
 #include "deploy/core/text.h"
+#include "deploy/report/checks/checks.h"
 #include "deploy/report/result_record.h"
-#include "deploy/report/review.h"
-#include "deploy/study/donor.h"
 #include "deploy/study/reference_decays.h"
 
 namespace annflim {

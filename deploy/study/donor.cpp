@@ -1,4 +1,4 @@
-#include "deploy/study/donor.h"
+#include "deploy/study/reference_decays.h"
 
 #include <algorithm>
 

@@ -4,8 +4,8 @@
 
 #include "deploy/core/text.h"
 #include "deploy/report/result_record.h"
-#include "deploy/study/donor.h"
 #include "deploy/study/output/file_writer.h"
+#include "deploy/study/reference_decays.h"
 
 namespace annflim {
 namespace {

@@ -1,9 +1,11 @@
 #pragma once
 
 #include "deploy/engine/source.h"
+#include "deploy/study/analysis.h"
 #include "deploy/study/resources.h"
 
-// Recordings whose summed decay becomes a part of a sample's model.
+// The recordings that a sample is measured against: patterns, a blank and a donor.
+
 namespace annflim {
 
 /// The mean decay of a pixel of `--background-decay`, in the sample's channel and for its number of frames. Empty
@@ -17,5 +19,13 @@ void require_brighter_than_blank(const Blank& blank, std::span<const double> dec
 /// The sums of the files of `--patterns`, in the sample's channel.
 Patterns measure_patterns(const Request& request, const Source& sample, const Instrument& instrument,
                           Resources& resources, Log& log);
+
+/// The request's own lifetime, or what the same method finds in its donor image, so that the method's bias cancels.
+/// That image has the sample's channel and window, and its calibration too unless it is given another IRF.
+std::optional<Donor> find_donor(const Request& request, const Context& context, const Calibration& sample,
+                                Resources& resources, Log& log);
+
+/// For a row of a sheet: the flags, and of the row's settings only those that the flags leave open.
+Options donor_options(const Options& flags, const Options& row);
 
 }  // namespace annflim

@@ -1,4 +1,4 @@
-#include "deploy/viewer/command_text.h"
+#include "deploy/viewer/fit_flags.h"
 
 #include <fmt/ranges.h>
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "deploy/viewer/scenes/scene.h"
+#include "deploy/viewer/workspace.h"
 
 namespace annflim {
 
@@ -26,5 +27,15 @@ Options for_live_image(const Analysis& analysis, IndexRange frames);
 
 /// Makes the channel that a scene shows that of all files, which might otherwise choose another together.
 void pin_channel(const Scene& scene, Options& flags);
+
+/// What follows `annflim COMMAND`, with the output last.
+std::vector<std::string> arguments_for(const std::optional<std::filesystem::path>& input, const Options& flags);
+
+/// The line to type, quoted for this system's shell.
+std::string command_line(std::string_view command, const std::optional<std::filesystem::path>& input,
+                         const Options& flags);
+
+/// The same settings as a config file that lies in the workspace's folder, without the output.
+std::string config_text(const Options& flags, const Workspace& workspace);
 
 }  // namespace annflim

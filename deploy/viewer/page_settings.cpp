@@ -1,9 +1,8 @@
-#include "deploy/viewer/page_settings.h"
+#include "deploy/viewer/page_state.h"
 
 #include <algorithm>
 
 #include "deploy/core/error.h"
-#include "deploy/core/text.h"
 #include "deploy/options/option_rules.h"
 #include "deploy/viewer/fit_flags.h"
 

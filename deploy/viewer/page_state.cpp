@@ -10,13 +10,10 @@
 #include "deploy/io/writers.h"
 #include "deploy/options/output_names.h"
 #include "deploy/render/distribution_pictures.h"
-#include "deploy/render/map_picture.h"
 #include "deploy/spatial/outlines.h"
 #include "deploy/study/file_fit.h"
-#include "deploy/viewer/command_text.h"
-#include "deploy/viewer/page_settings.h"
-#include "deploy/viewer/panels/decay_panel.h"
-#include "deploy/viewer/panels/region_panel.h"
+#include "deploy/viewer/fit_flags.h"
+#include "deploy/viewer/panels/panels.h"
 
 namespace annflim {
 namespace {

@@ -5,11 +5,9 @@
 #include "deploy/core/json.h"
 #include "deploy/core/text.h"
 #include "deploy/spatial/outlines.h"
-#include "deploy/viewer/command_text.h"
 #include "deploy/viewer/fit_flags.h"
 #include "deploy/viewer/folder_listing.h"
-#include "deploy/viewer/jobs/study_job.h"
-#include "deploy/viewer/jobs/training_job.h"
+#include "deploy/viewer/jobs/jobs.h"
 
 namespace annflim {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "deploy/viewer/jobs/background_job.h"
+#include "deploy/viewer/jobs/jobs.h"
 #include "deploy/viewer/page_state.h"
 
 namespace annflim {

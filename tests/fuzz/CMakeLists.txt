@@ -1,7 +1,7 @@
 # Only the parsers, since the kernels take long to compile with sanitizers. Other builds merely compile the target.
 if(ANNFLIM_FUZZ)
   set(parsers deploy/calibrate/calibration_file.cpp deploy/compare/comparison.cpp deploy/compare/observations.cpp
-    deploy/compare/significance.cpp deploy/compare/study_table.cpp deploy/compare/trend.cpp deploy/fit/minimise.cpp
+    deploy/compare/significance.cpp deploy/compare/study_table.cpp deploy/compare/trend.cpp deploy/fit/optimisers.cpp
     imaging/backproject/setup.cpp
     synth/random.cpp synth/simulator.cpp synth/training_set.cpp)
   list(TRANSFORM parsers PREPEND ${PROJECT_SOURCE_DIR}/)

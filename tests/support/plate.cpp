@@ -1,7 +1,7 @@
 #include "tests/support/plate.h"
 
 #include "deploy/core/text.h"
-#include "deploy/io/picoquant/ptu_writer.h"
+#include "synth/ptu_writer.h"
 #include "tests/support/sdt_builder.h"
 
 namespace annflim::testing {

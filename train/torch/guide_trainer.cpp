@@ -5,7 +5,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "deploy/spatial/adaptive/guide_inputs.h"
+#include "deploy/spatial/adaptive/guide.h"
 #include "synth/scenes/shapes.h"
 #include "train/guide_loss.h"
 #include "train/torch/examples.h"

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "deploy/calibrate/likely_ranges.h"
+#include "deploy/calibrate/typical_decay.h"
 #include "deploy/diagnostics/thresholds.h"
 #include "deploy/spatial/adaptive/reduced_image.h"
 #include "deploy/spatial/band_reader.h"

@@ -5,8 +5,8 @@
 #include "deploy/core/version.h"
 #include "deploy/render/html_page.h"
 #include "deploy/render/map_picture.h"
-#include "deploy/report/decay_plots.h"
 #include "deploy/report/description.h"
+#include "deploy/report/result_plots.h"
 #include "train/validation/report.h"
 
 namespace annflim {
@@ -14,7 +14,7 @@ namespace {
 
 constexpr Quantity kMean = Quantity::kTauMean;
 using Figure = std::function<double(const Trial&, size_t method)>;
-using Table = std::vector<std::vector<std::string>>;
+using Cells = std::vector<std::vector<std::string>>;
 
 std::string with_units(Quantity quantity) {
   return fmt::format("{}{}", name_of(quantity), describe(quantity).units == "ns" ? " (ns)" : "");
@@ -88,7 +88,7 @@ void add_sigmas(const Study& study, HtmlPage& page) {
       "estimate or did not converge, and enters no "
       "figure on this page. Speeds are of one thread of the computer that made this page, with the counts in its "
       "cache.");
-  Table rows{{"Method"}};
+  Cells rows{{"Method"}};
   for (const Trial& trial : study.levels.trials) rows[0].push_back(fmt::format("{} photons", trial.at));
   rows[0].insert(rows[0].end(), {"Failed, at worst", "Pixels a second"});
   for (size_t method = 0; method < study.methods.size(); ++method) {
@@ -183,7 +183,7 @@ void add_binning(const BinningTrial& trial, HtmlPage& page) {
       "Half of the photons were mapped. The table tells how much of the variance of the other half's delays each map "
       "predicts. Most of that variance is those photons' own noise, which nothing can predict, so compare the rows.");
   const BinningTrial::Row& best = trial.best_square();
-  Table rows{{"--bin", "Variance explained", "Over the best square's"}};
+  Cells rows{{"--bin", "Variance explained", "Over the best square's"}};
   const auto add = [&](const BinningTrial::Row& row) {
     rows.push_back({row.bin, fmt::format("{:.2f}%", 100 * row.explained),
                     trial.is_telling() ? fmt::format("{:.2f}", row.explained / best.explained) : "-"});
@@ -221,7 +221,7 @@ void add_real(const RealImage& real, HtmlPage& page) {
   page.paragraph(
       "The same pixels with photons removed at random. The lifetime has not changed, so neither should the means, "
       "beyond the chance that the pooled fit shows.");
-  Table rows{{"Photons kept", "In a pixel", "Network's mean (ns)", "mle's mean (ns)", "Pooled fit (ns)"}};
+  Cells rows{{"Photons kept", "In a pixel", "Network's mean (ns)", "mle's mean (ns)", "Pooled fit (ns)"}};
   for (const RealImage::Thinned& row : real.thinned) {
     rows.push_back({fmt::format("{:.0f}%", 100 * row.fraction), with_commas(row.photons),
                     fmt::format("{:.3f}", row.network_ns), fmt::format("{:.3f}", row.mle_ns),
@@ -239,7 +239,7 @@ std::string report_html(const Model& model, const Validation& validation) {
   HtmlPage page("Validation of " + to_utf8(utf8_path(model.name).filename()));
   page.banner(verdict.headline, verdict.is_good);
   page.bullets(verdict.findings);
-  Table gates{{"The network's tau_mean", "Found", "Flag", "Your limit"}};
+  Cells gates{{"The network's tau_mean", "Found", "Flag", "Your limit"}};
   for (const Gate& gate : verdict.gates) {
     gates.push_back({gate.meaning, std::isfinite(gate.value) ? fmt::format("{:.3f}", gate.value) : "-",
                      "--" + gate.flag,

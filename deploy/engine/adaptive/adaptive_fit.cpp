@@ -1,9 +1,8 @@
-#include "deploy/engine/adaptive/adaptive_fit.h"
+#include "deploy/engine/image_fit.h"
 
 #include <algorithm>
 #include <cmath>
 
-#include "deploy/engine/pixels/empty_background.h"
 #include "deploy/engine/pixels/pixel_flags.h"
 #include "deploy/spatial/band_reader.h"
 #include "deploy/spatial/photon_sums.h"

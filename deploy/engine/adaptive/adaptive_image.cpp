@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "deploy/core/huge_pages.h"
-#include "deploy/spatial/adaptive/image_likeness.h"
 #include "deploy/spatial/band_reader.h"
 
 namespace annflim {

@@ -6,8 +6,6 @@
 
 #include "deploy/core/error.h"
 #include "deploy/cuda/backend.h"
-#include "deploy/spatial/adaptive/guide_inputs.h"
-#include "deploy/spatial/adaptive/neighbour_sums.h"
 
 namespace annflim {
 namespace {

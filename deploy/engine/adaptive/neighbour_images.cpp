@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "deploy/engine/adaptive/adaptive_fit.h"
+#include "deploy/engine/image_fit.h"
 
 namespace annflim {
 

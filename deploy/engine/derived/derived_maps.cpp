@@ -4,7 +4,6 @@
 #include <cmath>
 
 #include "deploy/core/error.h"
-#include "deploy/engine/derived/deviance_map.h"
 #include "deploy/engine/derived/phasor_readings.h"
 #include "deploy/engine/plan.h"
 #include "deploy/engine/result.h"

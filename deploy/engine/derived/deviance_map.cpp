@@ -1,4 +1,4 @@
-#include "deploy/engine/derived/deviance_map.h"
+#include "deploy/engine/derived/derived_maps.h"
 
 #include <algorithm>
 #include <vector>

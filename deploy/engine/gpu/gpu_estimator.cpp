@@ -5,10 +5,12 @@
 
 #include "deploy/core/error.h"
 #include "deploy/decay/decay_model.h"
+#include "deploy/fit/fit_plan.h"
 #include "deploy/network/network_estimator.h"
 #include "deploy/network/network_plan.h"
 
 namespace annflim {
+
 namespace {
 
 /// Whatever the card is given comes back, so it gets only the maps that it fills.
@@ -163,6 +165,13 @@ void GpuEstimator::require_agreement(const Inputs& inputs) {
   if (misses > kDecays / 8)
     throw cuda::Fault(fmt::format("the {} fails its self-check: it disagrees with the CPU on {} of {} test decays",
                                   name_, misses, kDecays));
+}
+
+std::optional<GpuKernels> kernels_of(const DecayFitter& fitter) {
+  const FitPlan& plan = fitter.plan();
+  if (plan.options.is_double_precision) return std::nullopt;
+  return GpuKernels{
+      {.window = plan.window, .fit = cuda::FitTask{plan.float_tables, plan.starts.tables(), plan.shape()}}};
 }
 
 }  // namespace annflim

@@ -1,4 +1,4 @@
-#include "deploy/engine/gpu/gpu_photons.h"
+#include "deploy/engine/image_fit.h"
 
 #include <numeric>
 

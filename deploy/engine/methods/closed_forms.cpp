@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <numbers>
 
-#include "deploy/calibrate/likely_ranges.h"
+#include "deploy/calibrate/typical_decay.h"
 #include "deploy/core/error.h"
 #include "deploy/engine/methods/registry.h"
 #include "deploy/fit/closed_form.h"

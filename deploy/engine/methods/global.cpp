@@ -3,7 +3,6 @@
 
 #include "deploy/engine/methods/global_fit.h"
 #include "deploy/engine/methods/registry.h"
-#include "deploy/fit/fit_plan.h"
 
 namespace annflim {
 namespace {

@@ -3,13 +3,12 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
-#include <limits>
 #include <vector>
 
 #include "deploy/core/status.h"
-#include "deploy/fit/levenberg_marquardt.h"
+#include "deploy/fit/fit_plan.h"
+#include "deploy/fit/optimisers.h"
 #include "deploy/fit/pixel_fitter.h"
-#include "deploy/fit/shared_lifetimes.h"
 #include "deploy/io/cube.h"
 
 namespace annflim {

@@ -1,4 +1,4 @@
-#include "deploy/engine/pixels/empty_background.h"
+#include "deploy/engine/pixels/pixel_flags.h"
 
 #include <algorithm>
 #include <cmath>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "deploy/engine/stack_fit.h"
+#include "deploy/engine/image_fit.h"
 
 namespace annflim {
 

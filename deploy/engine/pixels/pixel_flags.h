@@ -3,8 +3,12 @@
 #include <span>
 
 #include "deploy/core/maps.h"
+#include "deploy/core/thread_pool.h"
+#include "deploy/engine/result.h"
+#include "deploy/io/cube.h"
 
 // The reasons for doubt that no estimator sees.
+
 namespace annflim {
 
 /// Flags these pixels, and those whose sums of neighbours hold them.
@@ -16,5 +20,18 @@ void flag_outside_semicircle(Maps& maps);
 
 /// Negative inside.
 double distance_outside_semicircle(double g, double s);
+
+/// The photons of some pixels around each.
+struct Brightness {
+  std::span<const float> photons;
+  double pixels;
+  double least_fitted = 0;  ///< No pixel with fewer has an estimate.
+};
+
+/// Dark counts and room light can lift the empty parts of an image over the usual threshold, and their lifetimes are
+/// noise. Where the pixels that are no brighter than the pooled background together show no decay, this takes their
+/// estimates from `fit` and makes its pooled fit again.
+Result without_empty_background(Result fit, const Brightness& brightness, Cube& cube, const Plan& plan,
+                                ThreadPool& threads);
 
 }  // namespace annflim

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "deploy/core/error.h"
-#include "deploy/io/held_cube.h"
+#include "deploy/io/filters/filters.h"
 
 namespace annflim {
 namespace {

@@ -120,9 +120,7 @@ class SdtFile : public DataFile {
 
   std::unique_ptr<Cube> open(const Slice& slice, Log& log) override {
     const Place& place = places_[slice.channel];
-    if (place.increment > 1) {
-      log.diagnose("count_increment", file_.name(), place.increment);
-    }
+    if (place.increment > 1) log.diagnose("count_increment", file_.name(), place.increment);
     ArraySource source{&file_, options_};
     if (place.zipped_bytes > 0) {
       if (!inflated_ || inflated_at_ != place.data_at) {

@@ -7,9 +7,7 @@
 
 #include "deploy/core/error.h"
 #include "deploy/io/becker_hickl/spc_setup.h"
-#include "deploy/io/photons/resolved_header.h"
 #include "deploy/io/photons/stream_headers.h"
-#include "deploy/io/photons/t3_file.h"
 #include "deploy/io/readers.h"
 
 namespace annflim {

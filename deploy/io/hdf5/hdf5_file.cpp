@@ -6,16 +6,13 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
-#include <functional>
 #include <highfive/highfive.hpp>
 #include <mutex>
-#include <numeric>
 
 #include "deploy/core/error.h"
 #include "deploy/core/text.h"
 #include "deploy/io/hdf5/heap_text.h"
 #include "deploy/io/input_file.h"
-#include "deploy/io/write_fault.h"
 
 namespace annflim {
 namespace {

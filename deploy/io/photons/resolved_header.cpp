@@ -1,4 +1,4 @@
-#include "deploy/io/photons/resolved_header.h"
+#include "deploy/io/photons/stream_headers.h"
 
 #include <algorithm>
 #include <bit>

@@ -1,4 +1,4 @@
-#include "deploy/io/photons/t3_file.h"
+#include "deploy/io/photons/stream_headers.h"
 
 #include <algorithm>
 #include <bit>
@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "deploy/core/error.h"
-#include "deploy/io/held_cube.h"
+#include "deploy/io/filters/filters.h"
 #include "deploy/io/photons/t3_photon_cube.h"
 
 namespace annflim {

@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "deploy/core/error.h"
-#include "deploy/io/photons/t3_listing.h"
+#include "deploy/io/photons/t3_photon_cube.h"
 
 namespace annflim {
 

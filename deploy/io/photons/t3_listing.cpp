@@ -1,4 +1,4 @@
-#include "deploy/io/photons/t3_listing.h"
+#include "deploy/io/photons/t3_photon_cube.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "deploy/io/photons/t3_listing.cpp"

@@ -4,7 +4,6 @@
 #include <utility>
 
 #include "deploy/io/photon_cube.h"
-#include "deploy/io/photons/t3_listing.h"
 
 namespace annflim {
 namespace {

@@ -3,9 +3,7 @@
 #include <utility>
 
 #include "deploy/core/error.h"
-#include "deploy/io/photons/resolved_header.h"
 #include "deploy/io/photons/stream_headers.h"
-#include "deploy/io/photons/t3_file.h"
 #include "deploy/io/readers.h"
 
 namespace annflim {

@@ -4,9 +4,7 @@
 #include <utility>
 
 #include "deploy/core/error.h"
-#include "deploy/io/photons/resolved_header.h"
 #include "deploy/io/photons/stream_headers.h"
-#include "deploy/io/photons/t3_file.h"
 #include "deploy/io/picoquant/picoquant_tags.h"
 #include "deploy/io/readers.h"
 

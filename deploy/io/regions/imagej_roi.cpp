@@ -10,7 +10,6 @@
 #include <deque>
 #include <memory>
 #include <numbers>
-#include <optional>
 
 #include "deploy/core/text.h"
 #include "deploy/io/cube.h"

@@ -5,9 +5,6 @@
 
 #include "deploy/core/text.h"
 #include "deploy/io/data_file.h"
-#include "deploy/io/png_reader.h"
-#include "deploy/io/regions/imagej_roi.h"
-#include "deploy/io/regions/rasterise.h"
 #include "deploy/io/results/result_file.h"
 #include "deploy/io/tiff/tiff_file.h"
 

@@ -1,4 +1,4 @@
-#include "deploy/io/regions/rasterise.h"
+#include "deploy/io/regions/label_files.h"
 
 #include <algorithm>
 #include <cmath>

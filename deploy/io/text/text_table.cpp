@@ -6,13 +6,11 @@
 #include <array>
 #include <bit>
 #include <cmath>
-#include <optional>
 #include <span>
 
 #include "deploy/core/error.h"
 #include "deploy/core/interval.h"
 #include "deploy/core/text.h"
-#include "deploy/io/cube.h"
 
 namespace annflim {
 namespace {

@@ -6,7 +6,7 @@
 #include "deploy/core/error.h"
 #include "deploy/core/text.h"
 #include "deploy/io/text/text_table.h"
-#include "deploy/io/tiff/ome_planes.h"
+#include "deploy/io/tiff/ome_xml.h"
 #include "deploy/io/units.h"
 
 namespace annflim {

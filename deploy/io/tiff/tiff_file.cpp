@@ -12,7 +12,6 @@
 #include "deploy/core/text.h"
 #include "deploy/io/cube.h"
 #include "deploy/io/input_file.h"
-#include "deploy/io/write_fault.h"
 
 namespace annflim {
 namespace {

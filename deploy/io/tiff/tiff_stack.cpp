@@ -7,7 +7,7 @@
 #include "deploy/core/error.h"
 #include "deploy/core/text.h"
 #include "deploy/io/arrays/array_file.h"
-#include "deploy/io/held_cube.h"
+#include "deploy/io/filters/filters.h"
 #include "deploy/io/readers.h"
 #include "deploy/io/tiff/tiff_array.h"
 

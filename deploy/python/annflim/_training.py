@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from ._errors import CallError, DataError, warn_of
+from ._errors import CallError, DataError, Diagnostic, warn_of
 from ._fitting import Model, _parse
 from ._image import Image
 from ._settings import FilePath, as_json
@@ -66,17 +66,18 @@ def train(
         path = Path(folder, "trained.safetensors") if output is None else Path(output)
         line = [trainer, *(f"--like={os.fspath(file)}" for file in files), *as_flags(settings | {"output": path})]
         said: dict[str, list[str]] = {"error": [], "warning": []}
-        pipes: dict[str, Any] = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE}
-        with subprocess.Popen(line, encoding="utf-8", errors="replace", **pipes) as process:
+        pipes: dict[str, Any] = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        with subprocess.Popen([*line, "--json"], encoding="utf-8", errors="replace", **pipes) as process:
             try:
                 for text in process.stderr or ():
                     kind, _, message = text.rstrip().partition(": ")
                     said[kind].append(message) if kind in said else print(text, end="", file=sys.stderr)
+                printed = process.communicate()[0]
             except BaseException:
                 process.terminate()
                 raise
         if process.returncode != 0:
             kind_of_error = CallError if process.returncode == 2 else DataError
             raise kind_of_error("".join(said["error"]) or "the trainer ended without a model")
-        warn_of(said["warning"])
+        warn_of(Diagnostic(**found) for found in json.loads(printed)["diagnostics"])
         return _parse(path.read_bytes(), path.name) if output is None else Model.load(path)

@@ -1,4 +1,4 @@
-#include "deploy/report/checks/count_checks.h"
+#include "deploy/report/checks/checks.h"
 
 #include <cmath>
 #include <numeric>
@@ -46,9 +46,8 @@ void check_scale(std::span<const double> counts, Log& log) {
 
 void check_counts(const Instrument& instrument, const Request& request, std::span<const double> decay,
                   const Summary& summary, Log& log) {
-  if (const size_t clipped = summary.flagged_as(status::kClipped); clipped > 0) {
+  if (const size_t clipped = summary.flagged_as(status::kClipped); clipped > 0)
     log.diagnose("clipped_counts", with_commas(static_cast<double>(clipped)), clipped == 1 ? "" : "s");
-  }
   // These two scale and smooth the counts themselves.
   if (!decay.empty() && !request.data.dead_time_ns && !instrument.shift_map)
     check_scale(in_window(decay, instrument), log);

@@ -1,4 +1,4 @@
-#include "deploy/report/checks/estimate_checks.h"
+#include "deploy/report/checks/checks.h"
 
 #include <algorithm>
 #include <cmath>
@@ -131,12 +131,11 @@ void check_pixels(const Plan& plan, const Result& fit, const Summary& summary, L
   if (static_cast<double>(failed) > threshold::kFractionOfPixels * static_cast<double>(fit.pooled_pixels))
     log.diagnose("failed_pixels", failed);
   const bool are_dropped = plan.pooled.rules.drops_unsupported && plan.method->drops != Method::Drops::kNothing;
-  if (fit.supported_components < plan.bounds.components && !are_dropped) {
+  if (fit.supported_components < plan.bounds.components && !are_dropped)
     log.diagnose("fewer_components", plan.bounds.components,
                  plan.pooled.rules.drops_unsupported
                      ? "of the maps only tau_mean means anything"
                      : "the separate lifetimes mean nothing, and tau_mean can be far too short");
-  }
   if (plan.donor && !threshold::kLifetimeOverDonor.contains(pooled.tau_mean_ns() / plan.donor->pooled_ns)) {
     log.diagnose("unsuitable_donor", plan.donor->pooled_ns, pooled.tau_mean_ns());
   }

@@ -1,4 +1,4 @@
-#include "deploy/report/checks/lack_of_fit.h"
+#include "deploy/report/checks/checks.h"
 
 #include <algorithm>
 #include <cmath>
@@ -80,9 +80,8 @@ void check_scatter(const Plan& plan, const Result& fit, Log& log) {
                         rms_excess_residual(with.deviance, instrument.window.size(), fit.pooled.photons()) <
                             threshold::kLackOfFitWithEstimatedIrf;
   options.with_scatter = false;
-  if (explains && best_spectrum().deviance - with.deviance > threshold::kScatterLikelihoodRatio) {
+  if (explains && best_spectrum().deviance - with.deviance > threshold::kScatterLikelihoodRatio)
     log.diagnose("scattered_light", 100 * photon_fraction);
-  }
 }
 
 }  // namespace
@@ -111,9 +110,7 @@ void check_patterns(const Plan& plan, const Result& fit, Log& log) {
       poisson_deviance(instrument.response(), in_window(fit.decay, instrument), fit.pooled.expected) /
       (1 + photons / dimmest);
   const double lack_of_fit = rms_excess_residual(deviance, instrument.window.size(), photons / (1 + photons / dimmest));
-  if (lack_of_fit > threshold::kLackOfFit) {
-    log.diagnose("patterns_lack_of_fit", 100 * lack_of_fit);
-  }
+  if (lack_of_fit > threshold::kLackOfFit) log.diagnose("patterns_lack_of_fit", 100 * lack_of_fit);
   if (dimmest < photons)
     log.note("the dimmest pattern has fewer photons than the image, and its noise is not in the pooled sigmas");
 }

@@ -1,4 +1,4 @@
-#include "deploy/report/checks/photon_checks.h"
+#include "deploy/report/checks/checks.h"
 
 #include <fmt/ranges.h>
 
@@ -84,10 +84,9 @@ void check_photons(const Plan& plan, const Summary& summary, Log& log) {
     log.diagnose_if(starves_mean, "too_dim_for_model", summary.median_photons, fmt::to_string(fmt::join(starved, ", ")),
                     more_photons(pixels));
   }
-  if (share_with(status::kBrighterThanTrained, summary) > threshold::kFractionOfPixels) {
+  if (share_with(status::kBrighterThanTrained, summary) > threshold::kFractionOfPixels)
     log.diagnose("too_bright_for_model", 100 * share_with(status::kBrighterThanTrained, summary),
                  plan.model->photons.high);
-  }
 }
 
 }  // namespace annflim

@@ -1,4 +1,4 @@
-#include "deploy/spatial/adaptive/delay_weights.h"
+#include "deploy/spatial/adaptive/photon_image.h"
 
 #include <algorithm>
 #include <cmath>

@@ -5,7 +5,6 @@
 #include <optional>
 
 #include "deploy/core/error.h"
-#include "deploy/spatial/adaptive/guide_inputs.h"
 
 namespace annflim {
 namespace embedded {

@@ -4,6 +4,7 @@
 #include <span>
 
 #include "deploy/core/thread_pool.h"
+#include "deploy/maths/guide_tables.h"
 #include "deploy/spatial/adaptive/convolution.h"
 #include "deploy/spatial/adaptive/photon_image.h"
 
@@ -33,5 +34,11 @@ class Guide {
 };
 
 void to_guidance(const float* outputs, size_t pixels, Guidance* guidance);
+
+/// Fills guide::kInputs values for each pixel of some rows, which lie `row_floats` apart.
+void fill_guide_inputs(const PhotonImage& image, IndexRange rows, float* inputs, size_t row_floats);
+
+/// On the CPU. A masked pixel, and one without a photon among its neighbours, gets zeros.
+void sum_weighted_neighbours(const NeighbourJob& job, ThreadPool& pool);
 
 }  // namespace annflim

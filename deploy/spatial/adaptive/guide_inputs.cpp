@@ -1,4 +1,4 @@
-#include "deploy/spatial/adaptive/guide_inputs.h"
+#include "deploy/spatial/adaptive/guide.h"
 
 #include <algorithm>
 #include <cmath>

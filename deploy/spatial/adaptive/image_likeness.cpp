@@ -1,4 +1,4 @@
-#include "deploy/spatial/adaptive/image_likeness.h"
+#include "deploy/spatial/adaptive/reduced_image.h"
 
 #include <algorithm>
 

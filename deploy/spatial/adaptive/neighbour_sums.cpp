@@ -1,4 +1,4 @@
-#include "deploy/spatial/adaptive/neighbour_sums.h"
+#include "deploy/spatial/adaptive/guide.h"
 
 #include <algorithm>
 #include <bit>

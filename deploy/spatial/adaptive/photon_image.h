@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <vector>
 
 #include "deploy/maths/guide_tables.h"
@@ -27,5 +28,11 @@ constexpr double kNearbyPixels = 25;
 
 /// Numbers the connected parts that the mask and the regions leave. Empty without either.
 std::vector<uint32_t> zones_of(const PixelLabels& labels, size_t height, size_t width);
+
+/// The weights of DelaySums, as (DelaySums::kDelays, bins), from the pooled decay of those bins.
+///
+/// They are functions of a bin's rank among the photons, counted from the rising edge, so they mean the same on every
+/// instrument. The first grows with the lifetime.
+std::vector<float> delay_weights(std::span<const double> decay);
 
 }  // namespace annflim

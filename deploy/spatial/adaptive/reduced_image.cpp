@@ -7,7 +7,7 @@
 #include "deploy/core/huge_pages.h"
 #include "deploy/core/status.h"
 #include "deploy/maths/tables.h"
-#include "deploy/spatial/adaptive/delay_weights.h"
+#include "deploy/spatial/adaptive/photon_image.h"
 #include "deploy/spatial/band_reader.h"
 #include "deploy/spatial/photon_sums.h"
 

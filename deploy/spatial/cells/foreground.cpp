@@ -1,4 +1,4 @@
-#include "deploy/spatial/cells/foreground.h"
+#include "deploy/spatial/cells/cells.h"
 
 #include <algorithm>
 #include <cmath>

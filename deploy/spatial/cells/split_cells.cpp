@@ -1,4 +1,4 @@
-#include "deploy/spatial/cells/split_cells.h"
+#include "deploy/spatial/cells/cells.h"
 
 #include <algorithm>
 #include <cmath>

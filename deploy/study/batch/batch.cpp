@@ -9,11 +9,9 @@
 #include "deploy/core/error.h"
 #include "deploy/core/text.h"
 #include "deploy/io/results/result_file.h"
-#include "deploy/options/stored_settings.h"
-#include "deploy/study/batch/batch_colours.h"
-#include "deploy/study/batch/batch_lifetimes.h"
+#include "deploy/options/options.h"
 #include "deploy/study/batch/batch_regions.h"
-#include "deploy/study/batch/earlier_result.h"
+#include "deploy/study/batch/file_job.h"
 #include "deploy/study/file_fit.h"
 #include "deploy/study/output/side_files.h"
 

@@ -7,9 +7,7 @@
 #include "deploy/calibrate/calibrate.h"
 #include "deploy/calibrate/drift.h"
 #include "deploy/calibrate/tac_range.h"
-#include "deploy/core/error.h"
 #include "deploy/core/text.h"
-#include "deploy/study/file_fit.h"
 
 namespace annflim {
 namespace {

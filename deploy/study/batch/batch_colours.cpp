@@ -1,11 +1,11 @@
-#include "deploy/study/batch/batch_colours.h"
+#include "deploy/study/batch/batch_regions.h"
 
 #include <map>
 #include <utility>
 
 #include "deploy/core/statistics.h"
 #include "deploy/core/text.h"
-#include "deploy/io/png_reader.h"
+#include "deploy/io/regions/label_files.h"
 #include "deploy/report/map_figure.h"
 
 namespace annflim {

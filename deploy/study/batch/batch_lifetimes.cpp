@@ -1,4 +1,4 @@
-#include "deploy/study/batch/batch_lifetimes.h"
+#include "deploy/study/batch/file_job.h"
 
 #include <fmt/ranges.h>
 

@@ -1,11 +1,10 @@
-#include "deploy/study/batch/batch_list.h"
+#include "deploy/study/batch/batch.h"
 
 #include "deploy/core/error.h"
 #include "deploy/core/text.h"
 #include "deploy/engine/methods/registry.h"
 #include "deploy/io/text/sheet.h"
 #include "deploy/options/output_names.h"
-#include "deploy/study/file_fit.h"
 
 namespace annflim {
 namespace {

@@ -6,7 +6,8 @@
 #include <string>
 #include <vector>
 
-// regions.csv of a folder of results: the regions of all its files in one table.
+// What the results of a folder share: one table of their regions, and one scale of colours.
+
 namespace annflim {
 
 constexpr const char* kBatchRegions = "regions.csv";
@@ -24,5 +25,9 @@ bool is_table_of_regions(const std::filesystem::path& path);
 /// region it removes an earlier table, and returns false.
 bool write_batch_regions(const std::filesystem::path& folder, std::span<const RegionSource> sources,
                          const std::vector<std::string>& carried, bool replace);
+
+/// Draws the maps in a folder of results again, so that all pictures of one kind have one colour range. A range that
+/// was given stays. Returns the common ones, as in "tau_mean=1:2".
+std::vector<std::string> share_colour_ranges(const std::filesystem::path& folder);
 
 }  // namespace annflim

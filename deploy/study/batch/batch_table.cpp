@@ -14,7 +14,7 @@
 #include "deploy/io/text/csv_writer.h"
 #include "deploy/io/text/sheet.h"
 #include "deploy/study/batch/batch_regions.h"
-#include "deploy/study/batch/earlier_result.h"
+#include "deploy/study/batch/file_job.h"
 
 namespace annflim {
 namespace {

@@ -1,11 +1,11 @@
-#include "deploy/study/batch/earlier_result.h"
+#include "deploy/study/batch/file_job.h"
 
 #include <algorithm>
 
 #include "deploy/core/error.h"
 #include "deploy/core/text.h"
 #include "deploy/io/results/result_file.h"
-#include "deploy/options/stored_settings.h"
+#include "deploy/options/options.h"
 
 namespace annflim {
 

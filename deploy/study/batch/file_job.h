@@ -7,6 +7,7 @@
 #include "deploy/io/fingerprint.h"
 #include "deploy/options/channels.h"
 #include "deploy/options/option_rules.h"
+#include "deploy/study/resources.h"
 
 namespace annflim {
 
@@ -42,5 +43,33 @@ FileJob file_job_from_json(std::string_view text);
 std::string to_json(const Sources& sources);
 /// None from a text that is broken.
 Sources sources_from_json(std::string_view text);
+
+/// What a batch finds under the name of a job's result.
+struct EarlierResult {
+  enum class State : uint8_t {
+    kNone,     ///< Or it is replaced by --force.
+    kDone,     ///< These settings made it from these very files.
+    kStale,    ///< One of its sources has changed, so it is fitted again.
+    kForeign,  ///< Of another input or other settings. Only --force replaces it.
+  };
+
+  State state = State::kNone;
+  std::string summary_json;  ///< Of one that is done.
+  std::string reason;        ///< Why it is stale or foreign.
+};
+
+EarlierResult find_earlier_result(const FileJob& job);
+
+/// The first of these files whose bytes have changed. One that is gone, or was only copied, has not.
+std::optional<std::string> first_changed(const Sources& sources);
+
+bool shares_across_files(const FileJob& job);
+
+/// Changes with what any of the jobs' files holds, and not with their order.
+std::string key_of_batch(std::span<FileJob* const> jobs);
+
+/// Fits the jobs' pooled decays together, channel by channel, and gives each job the lifetimes. A file that cannot be
+/// read is left out; its own fit tells why.
+void find_shared_lifetimes(std::span<FileJob* const> jobs, Resources& resources, Log& log);
 
 }  // namespace annflim

@@ -7,7 +7,7 @@
 #include "deploy/io/tiff/tiff_file.h"
 #include "deploy/io/writers.h"
 #include "deploy/render/map_picture.h"
-#include "deploy/report/trace_picture.h"
+#include "deploy/report/result_plots.h"
 #include "deploy/spatial/outlines.h"
 
 namespace annflim {

@@ -1,4 +1,4 @@
-#include "deploy/viewer/jobs/background_job.h"
+#include "deploy/viewer/jobs/jobs.h"
 
 #include "deploy/core/error.h"
 #include "deploy/core/text.h"

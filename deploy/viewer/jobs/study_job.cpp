@@ -1,4 +1,4 @@
-#include "deploy/viewer/jobs/study_job.h"
+#include "deploy/viewer/jobs/jobs.h"
 
 #include <algorithm>
 #include <set>
@@ -9,7 +9,7 @@
 #include "deploy/io/text/csv_writer.h"
 #include "deploy/options/output_names.h"
 #include "deploy/study/batch/batch.h"
-#include "deploy/study/batch/earlier_result.h"
+#include "deploy/study/batch/file_job.h"
 
 namespace annflim {
 namespace {

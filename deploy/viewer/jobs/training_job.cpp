@@ -1,8 +1,8 @@
-#include "deploy/viewer/jobs/training_job.h"
+#include "deploy/viewer/jobs/jobs.h"
 
 #include "deploy/core/error.h"
 #include "deploy/core/text.h"
-#include "deploy/viewer/command_text.h"
+#include "deploy/viewer/fit_flags.h"
 
 #ifdef _WIN32
 

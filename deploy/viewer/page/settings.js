@@ -104,7 +104,7 @@ export function chooseModel(model) {
 }
 
 $("model").onchange = () => chooseModel($("model").value);
-$("method").onchange = () => change({ method: $("method").value});
+$("method").onchange = () => change({ method: $("method").value });
 $("irf").onchange = () => change({ irf: $("irf").value, reference: "", shift: "" });
 $("reference").onchange = () => change({ reference: $("reference").value, irf: "", shift: "" });
 $("mask").onchange = () => change({ mask: $("mask").value });

@@ -1,4 +1,4 @@
-#include "deploy/viewer/panels/decay_panel.h"
+#include "deploy/viewer/panels/panels.h"
 
 #include <algorithm>
 #include <cmath>
@@ -7,7 +7,7 @@
 #include "deploy/core/statistics.h"
 #include "deploy/core/text.h"
 #include "deploy/decay/decay_model.h"
-#include "deploy/report/decay_plots.h"
+#include "deploy/report/result_plots.h"
 
 namespace annflim {
 namespace {

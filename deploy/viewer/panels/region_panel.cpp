@@ -1,10 +1,10 @@
-#include "deploy/viewer/panels/region_panel.h"
+#include "deploy/viewer/panels/panels.h"
 
 #include <algorithm>
 
 #include "deploy/core/text.h"
 #include "deploy/render/map_picture.h"
-#include "deploy/report/decay_plots.h"
+#include "deploy/report/result_plots.h"
 
 namespace annflim {
 namespace {

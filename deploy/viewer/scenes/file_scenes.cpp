@@ -1,11 +1,13 @@
 #include "deploy/viewer/scenes/file_scenes.h"
 
 #include "deploy/core/text.h"
-#include "deploy/io/cached_file.h"
+#include "deploy/io/filters/filters.h"
 #include "deploy/viewer/fit_flags.h"
-#include "deploy/viewer/page_settings.h"
+#include "deploy/viewer/page_state.h"
+#include "deploy/viewer/scenes/result_scenes.h"
 
 namespace annflim {
+
 namespace {
 
 std::map<std::string, std::string> inferred_by(const Analysis& analysis) {
@@ -117,6 +119,24 @@ std::shared_ptr<Scene> DataScenes::fit(Options flags, SceneControls controls) {
                                                    .fit = fit});
   scene->take_phasors(analysis);
   return scene;
+}
+
+std::shared_ptr<Scene> FolderScenes::scene(const Changes& changes) {
+  if (!changes.contains("file")) return nullptr;
+  const std::filesystem::path path = workspace_.readable(changes.at("file"));
+  const Fingerprint now = Fingerprint::of(path);
+  if (const std::string identity = to_utf8(path) + now.content + now.written; !open_ || identity != identity_) {
+    open_.reset();
+    if (is_result(path)) {
+      open_ = std::make_unique<ResultScenes>(path, "", workspace_, pace_);
+    } else {
+      open_ = std::make_unique<DataScenes>(path, options_, pace_);
+    }
+    identity_ = identity;
+  }
+  Changes own = changes;
+  own.erase("file");
+  return open_->scene(own);
 }
 
 }  // namespace annflim

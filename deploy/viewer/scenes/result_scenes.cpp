@@ -8,7 +8,7 @@
 #include "deploy/calibrate/calibration_file.h"
 #include "deploy/core/error.h"
 #include "deploy/core/text.h"
-#include "deploy/options/stored_settings.h"
+#include "deploy/options/options.h"
 #include "deploy/viewer/fit_flags.h"
 
 namespace annflim {

@@ -3,7 +3,7 @@
 #include "deploy/core/error.h"
 #include "deploy/core/statistics.h"
 #include "deploy/core/text.h"
-#include "deploy/report/phasor_marks.h"
+#include "deploy/report/result_plots.h"
 
 namespace annflim {
 

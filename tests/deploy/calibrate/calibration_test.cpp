@@ -1,6 +1,6 @@
 #include "deploy/calibrate/lifetime_spectrum.h"
-#include "deploy/calibrate/likely_ranges.h"
 #include "deploy/calibrate/tac_range.h"
+#include "deploy/calibrate/typical_decay.h"
 #include "tests/support/harness.h"
 #include "tests/support/photons.h"
 

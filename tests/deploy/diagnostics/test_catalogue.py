@@ -140,7 +140,7 @@ def test_a_warning_in_a_calibration_of_the_first_format(drawn):
 def test_models_that_were_trained_for_less(program, drawn, dye, rng):
     quick = ("--steps", 200, "--points", 1024, "--force", "-o", "m.safetensors")
     save("dim.h5", photograph(rng, even(8, 64), [2]))
-    assert "hardly any pixel" in program.start("train", "--like", dye, "dim.h5", *ONE, *quick).communicate()[1]
+    assert "too_dim_to_train" in drawn("train", "--like", dye, "dim.h5", *ONE, *quick)
     save("cells.h5", photograph(rng, even(1000), *NADH))
     assert "trained_for_one_lifetime" in drawn("fit", "cells.h5", "--model", "m.safetensors")
     program("train", "--like", dye, *ONE, "--period", 0, *quick)

@@ -1,4 +1,4 @@
-#include "deploy/io/photons/t3_listing.h"
+#include "deploy/io/photons/t3_photon_cube.h"
 
 #include <random>
 

@@ -2,7 +2,7 @@
 
 #include "deploy/core/text.h"
 #include "deploy/io/results/result_file.h"
-#include "deploy/options/stored_settings.h"
+#include "deploy/options/options.h"
 #include "tests/support/harness.h"
 
 namespace annflim::testing {

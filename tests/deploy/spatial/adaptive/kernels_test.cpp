@@ -2,10 +2,8 @@
 #include <numeric>
 #include <random>
 
-#include "deploy/spatial/adaptive/delay_weights.h"
 #include "deploy/spatial/adaptive/guide.h"
-#include "deploy/spatial/adaptive/guide_inputs.h"
-#include "deploy/spatial/adaptive/neighbour_sums.h"
+#include "deploy/spatial/adaptive/photon_image.h"
 #include "tests/support/harness.h"
 
 namespace annflim::testing {

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "deploy/core/table.h"
+#include "deploy/decay/instrument.h"
+#include "deploy/engine/pixels/image_phasors.h"
+#include "deploy/render/distribution_pictures.h"
+#include "deploy/render/picture.h"
+#include "deploy/render/plot.h"
+
+namespace annflim {
+
+struct DecayPlots {
+  Plot decay;  ///< The counts, the fit and the IRF, on a log scale.
+  Plot residuals;
+};
+
+/// `counts` covers all bins, and `expected` the window.
+DecayPlots decay_plots(const Instrument& instrument, std::span<const double> counts, std::span<const double> expected);
+
+/// The cursors, clusters, components and FRET trajectory of a fit, for its phasor plot.
+PhasorMarks phasor_marks(const Plan& plan, const ImagePhasors& phasors);
+
+struct TracedColumn {
+  std::string heading;
+  std::string label;
+};
+
+/// From a table of traces: a plot for each column, with a line for each region.
+Picture draw_traces(const Table& traces, std::span<const TracedColumn> columns, const std::string& title);
+
+}  // namespace annflim
