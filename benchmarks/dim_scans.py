@@ -30,7 +30,7 @@ def wavelet_filtered(counts: NDArray[np.uint16]) -> None:
 
 
 def compare(bench: Bench, what: str, flags: tuple[object, ...], peer: Callable[[], object], peer_name: str) -> float:
-    fit = partial(annflim, "fit", *flags, "--min-photons", 1, "-o", bench.folder / "dim.h5", "--force")
+    fit = partial(annflim, "fit", *flags, *(("--min-photons", 1) if len(flags) > 1 else ()), "-o", bench.folder / "dim.h5", "--force")
     with one_core():
         with held_to_avx2():
             seconds = best_seconds(fit, 7)
@@ -70,6 +70,8 @@ def run(bench: Bench) -> None:
     flags = (scan, "--model", model, "--bin", "auto")
     what = f"The whole `fit --bin auto`, the PTU file of {BINS} bins"
     compare(bench, what, flags, lambda: wavelet_filtered(decode(scan)), "PhasorPy with pawFLIM")
+    what = "The whole `fit` of that file with no flag"
+    compare(bench, what, (scan,), lambda: wavelet_filtered(decode(scan)), "PhasorPy with pawFLIM")
     with one_core(), held_to_avx2():
         seconds = best_seconds(partial(annflim, "fit", *flags, "--refine", "-o", bench.folder / "dim.h5", "--force"), 2)
-    row("The same with `--refine`", f"{seconds:.1f} s")
+    row("The model with `--bin auto --refine`", f"{seconds:.1f} s")

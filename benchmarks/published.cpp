@@ -71,11 +71,12 @@ void print_bars(const Ranges& truth, std::span<const BarRun> runs, ThreadPool& p
 
 void bar_phantoms(ThreadPool& pool) {
   fmt::print("| Flags | Published sigma/tau | Ours | Cramér-Rao bound | Largest bias |\n|---|---|---|---|---|\n");
-  print_bars(
-      {.components = 1, .tau_ns = {{{2, 4}}}},
-      std::to_array<BarRun>(
-          {{"method=iem", "0.15"}, {"method=cmm", "0.026"}, {"method=lsm", "0.03"}, {"method=lsm weights=none", ""}}),
-      pool);
+  print_bars({.components = 1, .tau_ns = {{{2, 4}}}},
+             std::to_array<BarRun>({{"method=iem", "0.15"},
+                                    {"method=cmm", "0.026"},
+                                    {"method=lsm weights=data", "0.03"},
+                                    {"method=lsm weights=none", ""}}),
+             pool);
   print_bars({.components = 2, .tau_ns = {{{1, 1}, {3, 3}}}},
              std::to_array<BarRun>({{"method=phasor tau2=3", "0.048"},
                                     {"method=phasor tau2=3 harmonic=4", ""},

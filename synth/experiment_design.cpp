@@ -94,13 +94,13 @@ Calibration calibration_like(const std::vector<std::filesystem::path>& paths, co
   Resources resources(1);
   if (request.instrument.calibration) {
     Log own;
-    const Analysis first(read_fit_request(request.given), resources, Input::open(paths[0], request.data), own);
+    const Analysis first(read_request(request.given), resources, Input::open(paths[0], request.data), own);
     Calibration calibration = first.calibration();
     calibration.instrument = first.plan().instrument;
     log.add(warnings_among(own.all()));
     return calibration;
   }
-  require_response(request.instrument);
+
   std::vector<BatchMember> members;
   members.reserve(paths.size());
   for (const std::filesystem::path& path : paths) members.push_back({path, {"", request.given}});
@@ -110,9 +110,16 @@ Calibration calibration_like(const std::vector<std::filesystem::path>& paths, co
   return calibration;
 }
 
-Experiment like_images(const std::vector<std::filesystem::path>& paths, const Request& request, ThreadPool& pool,
-                       Log& log) {
+Experiment like_images(const std::vector<std::filesystem::path>& paths, Request request, ThreadPool& pool, Log& log) {
   const Calibration calibration = calibration_like(paths, request, log);
+  // As a fit with the model will.
+  if (const double photons = calibration.sample_photons.value_or(INFINITY);
+      !request.pixels.is_bin_given &&
+      photons <
+          (request.ranges.components_or() > 1 ? threshold::kPhotonsForNetwork : threshold::kPhotonsForOneLifetime)) {
+    request.pixels.bins_adaptively = true;
+    log.diagnose("adaptive_binning", photons);
+  }
   Experiment experiment{calibration.instrument};
   const Instrument& instrument = experiment.instrument;
   std::vector<Sample> samples;

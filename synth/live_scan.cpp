@@ -10,11 +10,11 @@
 #include <unordered_map>
 
 #include "deploy/core/error.h"
+#include "deploy/core/random.h"
 #include "deploy/core/text.h"
 #include "deploy/io/output_file.h"
 #include "synth/phantom.h"
 #include "synth/ptu_writer.h"
-#include "synth/random.h"
 
 namespace annflim {
 namespace {

@@ -6,10 +6,10 @@
 
 #include "deploy/core/counts.h"
 #include "deploy/core/maps.h"
+#include "deploy/core/random.h"
 #include "deploy/core/thread_pool.h"
 #include "deploy/decay/decay_model.h"
 #include "deploy/network/experiment_json.h"
-#include "synth/random.h"
 
 namespace annflim {
 

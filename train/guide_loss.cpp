@@ -25,6 +25,13 @@ constexpr std::array<float, kDelays> kDelayCosts{1, 0.6F, 0.3F};
 constexpr float kUnseenCost = 0.4F;
 constexpr float kAllCosts = kDelayCosts[0] + kDelayCosts[1] + kDelayCosts[2] + kUnseenCost;
 constexpr float kSurpriseCost = 0.1F;
+/// Of the error, this fraction is that of the very photons which the guide saw, and the rest that of other photons in
+/// the same places. On the first alone, a guide learns to pick neighbours whose noise cancels toward a wider mean,
+/// which flattens faint contrasts. On the second alone, nothing would keep it from grouping pixels by their noise.
+constexpr float kSeenFraction = 1.0F / 3;
+constexpr float kVarianceCost = kUnseenCost + (1 - kSeenFraction) * (kAllCosts - kUnseenCost);
+/// The photons, their delays, and the delays that so many photons have on average.
+constexpr size_t kSums = 1 + 2 * kDelays;
 
 float sum_of(Lane lane) { return hn::ReduceSum(Floats(), lane.raw); }
 
@@ -40,7 +47,7 @@ class Binning {
       : width_(scene.image.width),
         stride_(width_ + kWindowStride),
         plane_((scene.image.height + kWindow) * stride_),
-        sums_((1 + kDelays) * plane_),
+        sums_(kSums * plane_),
         traits_(kTraits * plane_),
         by_traits_(kTraits * plane_) {
     for (size_t pixel = 0; pixel < scene.image.sums.size(); ++pixel) {
@@ -48,7 +55,11 @@ class Binning {
       for (size_t k = 0; k < kTraits; ++k) traits_[k * plane_ + at] = outputs[pixel * guide::kOutputs + k];
       if (scene.image.is_masked(pixel)) continue;
       sums_[at] = scene.image.sums[pixel].photons;
-      for (size_t k = 0; k < kDelays; ++k) sums_[(1 + k) * plane_ + at] = scene.image.sums[pixel].delay[k];
+      const DelaySums& expected = scene.expected[pixel];
+      for (size_t k = 0; k < kDelays && sums_[at] > 0; ++k) {
+        sums_[(1 + k) * plane_ + at] = scene.image.sums[pixel].delay[k];
+        sums_[(1 + kDelays + k) * plane_ + at] = sums_[at] * expected.delay[k] / expected.photons;
+      }
     }
     for (size_t tap = 0; tap < distances_.size(); ++tap) {
       const size_t row = tap / kWindowStride;
@@ -62,7 +73,7 @@ class Binning {
   /// Also adds the gradient of the error by all traits.
   Pixel score(size_t pixel, float sharpness, float falloff, const DelaySums& expected) {
     const size_t own = place_of(pixel);
-    std::array<Lane, 1 + kDelays> sums{0, 0, 0, 0};
+    std::array<Lane, kSums> sums{0, 0, 0, 0, 0, 0, 0};
     Lane squares = 0;
     walk(own, sharpness, falloff, [&](size_t at, const Tap& tap) {
       for (size_t k = 0; k < sums.size(); ++k) sums[k] = mul_add(tap.weight, load(&sums_[k * plane_ + at]), sums[k]);
@@ -72,16 +83,17 @@ class Binning {
     constexpr float kLeast = 1e-3F;
     const float photons = sum_of(sums[0]) + kLeast;
     const float variance = (sum_of(squares) + kLeast * kLeast) / (photons * photons);
-    float error = kUnseenCost * variance;
-    std::array<float, 1 + kDelays> by_sum{-2 * error / photons};
-    for (size_t k = 0; k < kDelays; ++k) {
+    float error = kVarianceCost * variance;
+    std::array<float, kSums> by_sum{-2 * error / photons};
+    for (size_t k = 0; k < 2 * kDelays; ++k) {
+      const float cost = kDelayCosts[k % kDelays] * (k < kDelays ? kSeenFraction : 1 - kSeenFraction);
       const float mean = sum_of(sums[1 + k]) / photons;
-      const float miss = mean - expected.delay[k] / expected.photons;
-      error += kDelayCosts[k] * miss * miss;
-      by_sum[1 + k] = 2 * kDelayCosts[k] * miss / photons;
+      const float miss = mean - expected.delay[k % kDelays] / expected.photons;
+      error += cost * miss * miss;
+      by_sum[1 + k] = 2 * cost * miss / photons;
       by_sum[0] -= by_sum[1 + k] * mean;
     }
-    const float by_square = 2 * kUnseenCost / (photons * photons);
+    const float by_square = 2 * kVarianceCost / (photons * photons);
 
     std::array<Lane, kTraits> by_own{0, 0, 0, 0, 0};
     Lane by_sharpness = 0;

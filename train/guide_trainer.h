@@ -8,7 +8,7 @@
 namespace annflim {
 
 struct GuideRecipe {
-  size_t steps = 30'000;
+  size_t steps = 24'000;
   uint64_t seed = 1;
 };
 

@@ -40,7 +40,9 @@ void check_period(const Recording& data, const DataSettings& settings, std::span
 }
 
 Irf estimated_irf(const Instrument& instrument, const CalibrationInputs& inputs, Log& log) {
-  if (inputs.decay.empty()) bad_call("--irf auto needs data to estimate it from: give --like DATA");
+  if (inputs.decay.empty())
+    bad_call(
+        "give the instrument's response with --irf FILE, or data to estimate it from with --like DATA, or use --tail");
   if (!shows_rise(instrument, inputs.decay))
     bad_data("--irf auto needs a rising edge with enough photons in the window; use --tail");
   Irf irf = estimate_irf(instrument, inputs.decay);
@@ -83,14 +85,17 @@ void add_shift(Instrument& instrument, std::span<const double> decay, const Requ
   // The decay is of pixels that are not aligned yet, and so is wider than any file's will be.
   if (!instrument.shift_map) {
     const Broadening broadening = fit_broadening(instrument, decay, fit.options);
-    if (!instrument.irf_is_estimated) check_pulse_width(instrument, broadening, threshold::kSuspectedError, log);
+    if (!instrument.irf_is_estimated &&
+        follow_pulse_width(instrument, decay, broadening, IrfAge::kOfTheseData, fit.options, log))
+      return;
     if (std::abs(broadening.variance_ns2) > threshold::kSigmas * broadening.sigma_ns2)
       instrument.broadening_ns2 = broadening.variance_ns2;
   }
   log.note("IRF shift {:.4f} ns ({:.2f} bins), fitted on the pooled decay (--shift)", fit.shift_ns,
            fit.shift_ns / instrument.axis.bin_width_ns);
   const double width_ns = instrument.irf.value_or(Irf()).fwhm_ns();
-  if (width_ns < threshold::kLeastIrfWidthBins * instrument.axis.bin_width_ns) log.diagnose("bins_wider_than_irf");
+  if (!instrument.irf_is_estimated && width_ns < threshold::kLeastIrfWidthBins * instrument.axis.bin_width_ns)
+    log.diagnose("bins_wider_than_irf");
   if (std::abs(fit.shift_ns) >
       std::max(threshold::kLargeShiftWidths * width_ns, threshold::kLargeShiftBins * instrument.axis.bin_width_ns)) {
     log.diagnose("large_shift", fit.shift_ns);
@@ -105,14 +110,18 @@ void add_response(const CalibrationInputs& inputs, Instrument& instrument, Log& 
                                : load_irf(settings, {inputs.recording, decay, instrument.window}, log);
   instrument.irf = irf;
   instrument.irf_is_estimated = is_estimated;
+  instrument.irf_shape_doubt = is_estimated ? 1 : 0;
   instrument.irf_noise = noise;
   instrument.shift_map = shift_map;
   if (is_estimated) log.diagnose("estimated_irf");
-  if (!decay.empty() && !settings.irf_window_ns && !settings.reference_tau_ns && shows_rise(instrument, decay)) {
+  if (!decay.empty() && !is_estimated && !settings.irf_window_ns && !settings.reference_tau_ns &&
+      shows_rise(instrument, decay)) {
     instrument.shift_ns = settings.shift_ns.value_or(0);
     drop_false_echoes(instrument, irf, decay, inputs.request, log);
   }
   add_shift(instrument, decay, inputs.request, log);
+  if (!decay.empty())
+    instrument.irf_shape_doubt = shape_doubt_of(instrument, decay, spectrum_options(inputs.request.ranges));
   if (!instrument.period_ns && irf.peak_ns() + instrument.shift_ns > instrument.window_ns().high) {
     bad_data("the IRF peaks at {:.3g} ns, after the window's end at {:.3g} ns (--shift, --window)",
              irf.peak_ns() + instrument.shift_ns, instrument.window_ns().high);
@@ -169,13 +178,6 @@ void require_same_irf(const Calibration& stored, const Recording& recording, con
 
 }  // namespace
 
-void require_response(const InstrumentSettings& settings) {
-  if (!settings.irf && !settings.tail)
-    bad_call(
-        "give the instrument's response with --irf FILE or --reference FILE, estimate it by --irf auto, or fit "
-        "without one by --tail");
-}
-
 SpectrumOptions spectrum_options(const RangeSettings& ranges) {
   return {ranges.given[Quantity::kTau1].value_or(Interval{}).low,
           ranges.given[Quantity::kScatter].value_or(Interval{}).high > 0};
@@ -202,8 +204,7 @@ Calibration calibrate(const CalibrationInputs& inputs) {
   const InstrumentSettings& settings = request.instrument;
   if (data.axis.bin_width_ns == 0)
     bad_call("{} does not say how wide its bins are; give --bin-width, in ns", data.name);
-  const bool is_tail = settings.tail || inputs.is_tail_method;
-  if (!is_tail) require_response(settings);
+  bool is_tail = settings.tail || inputs.is_tail_method;
   Log log;
   check_period(data, request.data, inputs.decay, log);
   require_shift_within(settings.shift_ns, data.axis);
@@ -217,11 +218,22 @@ Calibration calibrate(const CalibrationInputs& inputs) {
   Instrument& instrument = calibration.instrument;
   if (data.channel.among.count > 1) instrument.channel = data.channel.channel();
   if (data.channel.among.are_numbered) instrument.detector = data.channel.detector;
+  if (!is_tail && !settings.irf && !inputs.decay.empty()) {
+    Log repeated;
+    instrument.window = choose_window(inputs, false, repeated);
+    if (is_flat(in_window(inputs.decay, instrument)))
+      bad_data(
+          "{} shows no decay: its photons are spread evenly in time, as dark counts and room light are (--channel)",
+          data.name);
+    if (is_shaped_like_irf(inputs.decay, data.name)) log.diagnose("looks_like_irf", data.name);
+    is_tail = !shows_rise(instrument, inputs.decay);
+    if (is_tail) log.diagnose("tail_fit");
+  }
   instrument.window = choose_window(inputs, is_tail, log);
   exclude_times(settings, instrument);
   if (!is_tail) add_response(inputs, instrument, log);
   add_pulse_marks(inputs.decay, calibration);
-  if (is_tail && settings.irf) {
+  if (is_tail && !settings.estimates_irf()) {
     instrument.window.begin = calibration.peak_bin;
     log.note("this method is a tail fit from the peak at {:.3f} ns, and uses no IRF; lsir does",
              instrument.window_ns().low);
@@ -268,6 +280,7 @@ Calibration as_tail_fit(Calibration calibration) {
   if (!instrument.irf) return calibration;
   instrument.irf.reset();
   instrument.irf_is_estimated = false;
+  instrument.irf_shape_doubt = 0;
   instrument.shift_map.reset();
   instrument.shift_ns = instrument.shift_sigma_ns = 0;
   instrument.window.begin = std::max(instrument.window.begin, calibration.peak_bin);

@@ -34,9 +34,6 @@ Calibration as_tail_fit(Calibration calibration);
 /// What a calibration's `settings` are for this request.
 std::string calibration_settings(const Request& request, bool is_tail_method);
 
-/// Throws unless there is an IRF, or a tail fit is asked for.
-void require_response(const InstrumentSettings& settings);
-
 SpectrumOptions spectrum_options(const RangeSettings& ranges);
 
 constexpr size_t kFewestBins = 4;

@@ -20,7 +20,9 @@ struct Calibration {
   bool is_window_found = false;   ///< From the data. The later files of a folder then take it too.
   bool has_scatter = false;       ///< Its samples are known to scatter light.
   bool takes_new_irf = false;     ///< It comes straight from a model, whose weights can follow another IRF.
-  std::string model_hash;         ///< Of the model that the instrument comes from.
+  /// Of a dim pixel of its samples. It decides for all files whether pixels are binned.
+  std::optional<double> sample_photons;
+  std::string model_hash;  ///< Of the model that the instrument comes from.
 
   std::string made_from;  ///< The data, in words.
   size_t files = 1;

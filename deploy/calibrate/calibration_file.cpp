@@ -32,6 +32,7 @@ Json channel_json(const Calibration& calibration) {
           {"shift_given", calibration.is_shift_given},
           {"window_found", calibration.is_window_found},
           {"has_scatter", calibration.has_scatter},
+          {"sample_photons", or_null(calibration.sample_photons)},
           {"model_hash", calibration.model_hash},
           {"origins", calibration.origins},
           {"settings", calibration.settings},
@@ -53,23 +54,25 @@ Json migrated_from_version_1(Json json) {
 
 Calibration channel_from_json(const Json& json, const std::string& name) {
   const Json& channel = json.at("channel");
-  Calibration calibration{.name = json.at("name"),
-                          .channel = {channel.at("detector"),
-                                      {channel.at("first_detector"), channel.at("detectors"), channel.at("numbered")},
-                                      channel.at("given"),
-                                      channel.at("origin")},
-                          .instrument = instrument_from_json(json.at("instrument"), name),
-                          .peak_bin = json.at("peak_bin"),
-                          .components = optional_in<int>(json, "components"),
-                          .is_shift_given = json.at("shift_given"),
-                          .is_window_found = json.at("window_found"),
-                          .has_scatter = json.at("has_scatter"),
-                          .model_hash = json.at("model_hash"),
-                          .made_from = json.at("made_from"),
-                          .files = json.at("files"),
-                          .settings = json.at("settings"),
-                          .origins = json.at("origins"),
-                          .diagnostics = json.at("diagnostics")};
+  Calibration calibration{
+      .name = json.at("name"),
+      .channel = {channel.at("detector"),
+                  {channel.at("first_detector"), channel.at("detectors"), channel.at("numbered")},
+                  channel.at("given"),
+                  channel.at("origin")},
+      .instrument = instrument_from_json(json.at("instrument"), name),
+      .peak_bin = json.at("peak_bin"),
+      .components = optional_in<int>(json, "components"),
+      .is_shift_given = json.at("shift_given"),
+      .is_window_found = json.at("window_found"),
+      .has_scatter = json.at("has_scatter"),
+      .sample_photons = json.contains("sample_photons") ? optional_in<double>(json, "sample_photons") : std::nullopt,
+      .model_hash = json.at("model_hash"),
+      .made_from = json.at("made_from"),
+      .files = json.at("files"),
+      .settings = json.at("settings"),
+      .origins = json.at("origins"),
+      .diagnostics = json.at("diagnostics")};
   if (!calibration.channel.among.has(calibration.channel.detector) ||
       calibration.peak_bin >= calibration.instrument.window.end ||
       !Interval{1, kMaxComponents}.contains(calibration.components.value_or(1))) {

@@ -58,8 +58,8 @@ ChannelChoice choose_channel(const Detectors& among, const DataSettings& setting
     choice.detector = among.first + static_cast<size_t>(std::ranges::max_element(photons) - photons.begin());
     choice.origin = fmt::format("the brightest of {}", among.count);
   }
-  log.note("{}: channel {}{}, {} (--channel)", name, choice.channel(),
-           among.first > 0 ? fmt::format(" (detector {})", choice.detector) : "", choice.origin);
+  log.diagnose("chosen_channel", choice.channel(),
+               among.first > 0 ? fmt::format(" (detector {})", choice.detector) : "", choice.origin);
   return choice;
 }
 

@@ -28,7 +28,7 @@ void check_channel(const DriftInputs& inputs, Log& log) {
 }
 
 /// Electronics with other limits record nothing at an end of the window, right beside a level far above zero.
-void check_tac_range(const DriftInputs& inputs, Log& log) {
+void follow_tac_range(const DriftInputs& inputs, IndexRange& window, Log& log) {
   constexpr ptrdiff_t kLevelBins = 4;
   const std::span<const double> counts = in_window(inputs.decay, inputs.calibration.instrument);
   const double peak = std::ranges::max(counts);
@@ -39,18 +39,27 @@ void check_tac_range(const DriftInputs& inputs, Log& log) {
     return *least > threshold::kLevelBesideCutOff && *most < 2 * *least && *most < peak / 3;
   };
   if (is_cut_off(counts.begin(), counts.end()) || is_cut_off(counts.rbegin(), counts.rend())) {
-    const Interval live_ns = inputs.calibration.instrument.axis.time_ns(find_tac_range(inputs.decay));
-    log.diagnose("narrower_recording", inputs.recording.name, live_ns.low, live_ns.high);
+    const IndexRange valid = find_tac_range(inputs.decay);
+    const Interval valid_ns = inputs.calibration.instrument.axis.time_ns(valid);
+    const IndexRange both{std::max(valid.begin, window.begin), std::min(valid.end, window.end)};
+    if (inputs.request.instrument.window_ns || both.end < both.begin + window.size() / 2)
+      return log.diagnose("narrower_recording", inputs.recording.name, valid_ns.low, valid_ns.high);
+    log.diagnose("window_narrowed", inputs.recording.name, valid_ns.low, valid_ns.high);
+    window = both;
   }
 }
 
 /// Its fractions refer to the start of the window, and a pulse that reaches into that lengthens the lifetimes.
-void check_pulse_of_tail_fit(const Instrument& instrument, std::span<const double> decay, Log& log) {
+void follow_pulse_of_tail_fit(Instrument& instrument, std::span<const double> decay, Log& log) {
   const std::optional<double> rise_ns = find_rise_ns(instrument, decay);
   if (!rise_ns || !instrument.rise_ns) return;
   const double move_ns = *rise_ns - *instrument.rise_ns;
-  if (std::abs(move_ns) > std::max(threshold::kTailPulseMoveNs, instrument.axis.bin_width_ns))
-    log.diagnose("pulse_moved", std::abs(move_ns), move_ns > 0 ? "later" : "earlier");
+  if (std::abs(move_ns) <= std::max(threshold::kTailPulseMoveNs, instrument.axis.bin_width_ns)) return;
+  const double begin =
+      static_cast<double>(instrument.window.begin) + std::round(move_ns / instrument.axis.bin_width_ns);
+  if (begin < 0 || begin + 8 > static_cast<double>(instrument.window.end)) return;
+  instrument.window.begin = static_cast<size_t>(begin);
+  log.diagnose("pulse_moved", std::abs(move_ns), move_ns > 0 ? "later" : "earlier");
 }
 
 }  // namespace
@@ -78,8 +87,11 @@ Instrument with_drift(Instrument instrument, std::span<const double> decay, cons
   const double drift_ns = fit.shift_ns - instrument.shift_ns;
   const double width_ns = instrument.axis.bin_width_ns;
   instrument.shift_sigma_ns = fit.sigma_ns;
-  check_pulse_width(instrument, fit_broadening(instrument.shifted_by(drift_ns), decay, fit.options),
-                    threshold::kNamedError, log);
+  Instrument moved = instrument.shifted_by(drift_ns);
+  if (follow_pulse_width(moved, decay, fit_broadening(moved, decay, fit.options), IrfAge::kOfOtherData, fit.options,
+                         log))
+    return moved;
+  instrument.irf_shape_doubt = moved.irf_shape_doubt = shape_doubt_of(moved, decay, fit.options);
   if (std::abs(drift_ns) < 2 * fit.sigma_ns) {
     log.note("no drift since the calibration: {:.4f} +- {:.4f} ns (--shift)", drift_ns, fit.sigma_ns);
     return instrument;
@@ -87,9 +99,10 @@ Instrument with_drift(Instrument instrument, std::span<const double> decay, cons
   log.note("drift since the calibration {:.4f} ns ({:.2f} bins), made up for (--shift {:.4f})", drift_ns,
            drift_ns / width_ns, fit.shift_ns);
   const double clear_drift_ns = std::abs(drift_ns) - 3 * fit.sigma_ns;
-  if (clear_drift_ns > std::max(instrument.irf.value_or(Irf()).fwhm_ns(), threshold::kDriftBins * width_ns))
+  if (!instrument.irf_is_estimated &&
+      clear_drift_ns > std::max(instrument.irf.value_or(Irf()).fwhm_ns(), threshold::kDriftBins * width_ns))
     log.diagnose("large_drift", drift_ns);
-  return instrument.shifted_by(drift_ns);
+  return moved;
 }
 
 Instrument instrument_of_file(const DriftInputs& inputs, Log& log) {
@@ -105,13 +118,13 @@ Instrument instrument_of_file(const DriftInputs& inputs, Log& log) {
              calibration.made_from);
   }
   if (data.period_ns || request.data.period_ns) instrument.period_ns = data.period_ns;
-  if (!decay.empty()) check_tac_range(inputs, log);
+  if (!decay.empty()) follow_tac_range(inputs, instrument.window, log);
 
   const std::optional<double> given_ns = request.instrument.shift_ns;
   if (!instrument.irf) {
     if (given_ns.value_or(0) != 0 && !request.instrument.irf)
       bad_call("--shift does not go with a tail fit, as that of {} is", calibration.made_from);
-    if (!decay.empty()) check_pulse_of_tail_fit(instrument, decay, log);
+    if (!decay.empty()) follow_pulse_of_tail_fit(instrument, decay, log);
   } else if (given_ns) {
     require_shift_within(given_ns, instrument.axis);
     instrument.shift_ns = *given_ns;

@@ -2,11 +2,14 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
+#include "deploy/calibrate/irf_shape.h"
 #include "deploy/calibrate/lifetime_spectrum.h"
 #include "deploy/calibrate/tac_range.h"
 #include "deploy/decay/decay_model.h"
 #include "deploy/decay/irf_floor.h"
+#include "deploy/fit/component_selection.h"
 #include "deploy/fit/non_negative.h"
 #include "deploy/fit/optimisers.h"
 #include "deploy/fit/pooled_fit.h"
@@ -27,37 +30,42 @@ Rise rise_of(const Instrument& instrument, std::span<const double> counts) {
           std::max(static_cast<double>(find_peak(window)) + 0.5 - half, 1.5) * width_ns};
 }
 
-Irf tailed_gaussian(double centre_ns, double fwhm_ns, double tail_ns) {
-  Irf irf = gaussian_irf(centre_ns, fwhm_ns);
-  irf.counts.resize(irf.counts.size() + static_cast<size_t>(12 * tail_ns / irf.bin_width_ns));
-  const double kept = std::exp(-irf.bin_width_ns / tail_ns);
-  for (size_t bin = 1; bin < irf.counts.size(); ++bin) irf.counts[bin] += kept * irf.counts[bin - 1];
-  return irf;
-}
+constexpr double kStepsInWidth = 16;
 
 }  // namespace
 
 Irf estimate_irf(const Instrument& instrument, std::span<const double> counts) {
   const Rise rise = rise_of(instrument, counts);
-  Instrument trial = instrument;
-  trial.irf = gaussian_irf(rise.half_ns, rise.width_ns);
-  trial.shift_ns = fit_shift(trial, counts).shift_ns;
-  const PooledFit first = fit_pooled(trial, counts, widest_bounds(trial, 2));
-  const SpectrumOptions options{.shortest_ns = std::max(first.decay.tau_ns[0] / 2, rise.width_ns)};
+  Instrument gaussian = instrument;
+  gaussian.irf = gaussian_irf(rise.half_ns, rise.width_ns);
+  const std::vector<double> coarse = gaussian.coarsen_to_pulse()(counts);
+  // The plain Gaussian that suits the rise sets the scale of the priors.
+  const auto deviance = [&](double log_width) {
+    gaussian.irf = gaussian_irf(rise.half_ns, rise.width_ns * std::exp(log_width));
+    gaussian.shift_ns = fit_shift(gaussian, coarse, {.shortest_ns = rise.width_ns}).shift_ns;
+    return fit_spectrum(gaussian, coarse, {.shortest_ns = rise.width_ns}).deviance;
+  };
+  deviance(minimise(deviance, {-1.4, 0.7}, 4, 0.5).at);
+  const double step_ns = scatter_lifetime_ns(gaussian) / kStepsInWidth;
+  const Irf instant{rise.half_ns + gaussian.shift_ns - step_ns / 2, step_ns, {1}};
+  // Detectors have a fast tail of a fraction of their width. From none to a tenth of the light is in its shoulder, and
+  // in a slow tail.
+  return one_pulse(fit_irf_shape(gaussian, coarse, instant, {{0.8, 2}, {0.3, 2}, {0.04, 3}, {0.007, 4}, true}),
+                   instrument.period_ns);
+}
 
-  const auto deviance = [&](double log_fwhm, double log_tail) {
-    trial.irf = tailed_gaussian(rise.half_ns, rise.width_ns * std::exp(log_fwhm), rise.width_ns * std::exp(log_tail));
-    trial.shift_ns = fit_shift(trial, counts, options).shift_ns;
-    return fit_spectrum(trial, counts, options).deviance;
-  };
-  const auto best_width = [&](double log_tail) {
-    return minimise([&](double log_fwhm) { return deviance(log_fwhm, log_tail); }, {-1.5, 0.9}, 4, 0.02);
-  };
-  const double log_tail = minimise([&](double at) { return best_width(at).value; }, {-3, 0}, 4, 0.1).at;
-  deviance(best_width(log_tail).at, log_tail);
-  Irf irf = trial.irf.value_or(Irf());
-  irf.start_ns += trial.shift_ns;
-  return one_pulse(irf, instrument.period_ns);
+Irf widened_irf(const Instrument& instrument, std::span<const double> counts) {
+  const Irf own = instrument.irf.value_or(Irf());
+  const IrfCurve curve(own);
+  const double photons = std::reduce(own.counts.begin(), own.counts.end());
+  Irf core{own.start_ns + instrument.shift_ns, scatter_lifetime_ns(instrument) / kStepsInWidth};
+  core.counts.resize(static_cast<size_t>(own.time_ns().span() / core.bin_width_ns) + 1);
+  for (size_t bin = 0; bin < core.counts.size(); ++bin) {
+    const double time_ns = own.start_ns + static_cast<double>(bin) * core.bin_width_ns;
+    core.counts[bin] = photons * curve.moments({time_ns, time_ns + core.bin_width_ns}, 0, 1)[0];
+  }
+  return one_pulse(fit_irf_shape(instrument, counts, core, {{0.4, 2.5}, {0.15, 2.5}, {1e-4, 1}, {1e-4, 1}, false}),
+                   instrument.period_ns);
 }
 
 Irf irf_from_reference(const Instrument& instrument, std::span<const double> counts, double tau_ns) {

@@ -4,12 +4,15 @@
 
 #include "deploy/decay/instrument.h"
 
-// IRFs for instruments whose own was not recorded. Each takes an instrument without one, and counts over all its bins.
+// IRFs for instruments whose own was not recorded. Each takes counts over all bins of the instrument.
 namespace annflim {
 
-/// A Gaussian with an exponential tail, fitted together with a spectrum of the sample's lifetimes.
-/// It can fit better than the true IRF and still be wrong, since a tail and a short lifetime look alike.
+/// A Gaussian with a fast and a slow tail, and perhaps an echo, fitted together with the sample's lifetimes. A tail and
+/// a short lifetime look alike, so priors hold it to what real IRFs are like.
 Irf estimate_irf(const Instrument& instrument, std::span<const double> counts);
+
+/// The instrument's own IRF, with its shift, made as much wider and given such a tail as suits the counts.
+Irf widened_irf(const Instrument& instrument, std::span<const double> counts);
 
 /// Deconvolves the decay of a dye that has one known lifetime. The IRF may have any shape near the rising edge.
 Irf irf_from_reference(const Instrument& instrument, std::span<const double> counts, double tau_ns);

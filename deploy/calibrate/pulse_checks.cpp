@@ -4,9 +4,11 @@
 #include <cmath>
 #include <numeric>
 
+#include "deploy/calibrate/irf_estimate.h"
 #include "deploy/calibrate/tac_range.h"
 #include "deploy/diagnostics/thresholds.h"
 #include "deploy/fit/component_selection.h"
+#include "deploy/fit/deviance.h"
 #include "deploy/fit/linearised_fit.h"
 
 namespace annflim {
@@ -64,6 +66,43 @@ Score score_of(const Instrument& instrument, const Shape& shapes, const Shape& m
   return score;
 }
 
+/// Null unless a plane explains how the shifts of the field's parts differ. Other differences are more likely the
+/// sample's.
+std::shared_ptr<const ShiftMap> plane_of_shifts(std::span<const Score> scores, std::span<const size_t> places) {
+  constexpr size_t kSide = FieldDecays::kSide;
+  constexpr size_t kFewestParts = 5;
+  if (scores.size() < kFewestParts) return nullptr;
+  const size_t count = scores.size();
+  const auto from_middle = [](size_t index) { return static_cast<double>(index) - 1; };
+  Shape design(3 * count, 1);
+  Shape weights;
+  Shape shifts_ns;
+  for (size_t part = 0; part < count; ++part) {
+    design[count + part] = from_middle(places[part] / kSide);
+    design[2 * count + part] = from_middle(places[part] % kSide);
+    // A score of 0 has no sigma of its own.
+    weights.push_back(
+        std::pow(std::max(scores[part].sigma, std::ranges::max(scores, {}, &Score::sigma).sigma / 10), -2));
+    shifts_ns.push_back(scores[part].amount);
+  }
+  const Shape plane =
+      solve_positive(weighted_products(design, weights, design), weighted_products(design, weights, shifts_ns));
+  const Shape fitted = product(design, count, plane);
+  const double mean_ns = dot(weights, shifts_ns) / std::reduce(weights.begin(), weights.end());
+  double around_plane = 0;
+  double around_mean = 0;
+  for (size_t part = 0; part < count; ++part) {
+    around_plane += weights[part] * std::pow(shifts_ns[part] - fitted[part], 2);
+    around_mean += weights[part] * std::pow(shifts_ns[part] - mean_ns, 2);
+  }
+  if (around_plane > static_cast<double>(count) + around_mean / 5) return nullptr;
+  ShiftMap map{kSide, kSide};
+  for (size_t place = 0; place < kSide * kSide; ++place)
+    map.shift_ns.push_back(static_cast<float>(plane[0] - mean_ns + plane[1] * from_middle(place / kSide) +
+                                              plane[2] * from_middle(place % kSide)));
+  return std::make_shared<ShiftMap>(std::move(map));
+}
+
 /// The relative change in tau_mean that a change in the counts brings about.
 double tau_error_of(const Instrument& instrument, std::span<const double> decay, const Shape& change) {
   const PooledFit fit = fit_supported(instrument, decay, widest_bounds(instrument, 2)).fit;
@@ -102,7 +141,74 @@ void check_pulse_width(const Instrument& instrument, const Broadening& found, do
                  error > 0 ? "long" : "short");
 }
 
-void check_field(Instrument instrument, const FieldDecays& field, Log& log) {
+bool follow_pulse_width(Instrument& instrument, std::span<const double> decay, const Broadening& found, IrfAge age,
+                        const SpectrumOptions& options, Log& log) {
+  const double change_ns2 = found.variance_ns2 - instrument.broadening_ns2;
+  if (std::abs(change_ns2 * found.tau_error_per_ns2) < threshold::kNamedError) return false;
+  // Nothing can make a measured IRF narrower.
+  const bool estimates = instrument.irf_is_estimated || (change_ns2 < 0 && age == IrfAge::kOfOtherData);
+  if (change_ns2 > 0 || estimates) {
+    Instrument adapted = instrument;
+    adapted.irf = estimates ? estimate_irf(instrument, decay) : widened_irf(instrument, decay);
+    adapted.irf_is_estimated = estimates;
+    adapted.shift_ns = adapted.broadening_ns2 = 0;
+    const size_t rows = instrument.response().rows();
+    const double before = fit_spectrum(instrument, decay, options).deviance;
+    const double after = fit_spectrum(adapted, decay, options).deviance;
+    const std::span<const double> counts = in_window(decay, instrument);
+    if (before - after >
+            std::max(threshold::kExplainedLackOfFit * (before - static_cast<double>(rows)), 2 * kCriticalValue) &&
+        rms_excess_residual(after, rows, std::reduce(counts.begin(), counts.end())) <
+            threshold::kLackOfFitWithEstimatedIrf) {
+      adapted.irf_shape_doubt = estimates ? 1 : std::max(adapted.irf_shape_doubt, 0.5);
+      instrument = std::move(adapted);
+      log.diagnose("irf_reshaped", change_ns2 > 0 ? "wider" : "narrower");
+      return true;
+    }
+  }
+  check_pulse_width(instrument, found,
+                    age == IrfAge::kOfTheseData ? threshold::kSuspectedError : threshold::kNamedError, log);
+  return false;
+}
+
+double shape_doubt_of(Instrument instrument, std::span<const double> decay, const SpectrumOptions& options) {
+  if (instrument.irf_shape_doubt == 1) return 1;
+  const Shape coarse = instrument.coarsen_to_pulse()(decay);
+  const std::span<const double> counts = in_window(coarse, instrument);
+  const double photons = std::max(std::reduce(counts.begin(), counts.end()), 1.0);
+  const double residual =
+      rms_excess_residual(fit_spectrum(instrument, coarse, options).deviance, counts.size(), photons);
+  // Its own photon noise has another part of the error budget.
+  const Shape irf = instrument.irf.value_or(Irf()).counts;
+  const double of_noise = instrument.irf_noise.count_size / std::reduce(irf.begin(), irf.end());
+  return std::clamp(std::sqrt(std::max(residual * residual - of_noise, 0.0)) / threshold::kLackOfFit,
+                    instrument.irf_shape_doubt, 1.0);
+}
+
+double find_scatter(Instrument instrument, std::span<const double> fine_decay, double shortest_ns) {
+  const Shape decay = instrument.coarsen_to_pulse()(fine_decay);
+  const std::span<const double> counts = in_window(decay, instrument);
+  const double photons = std::reduce(counts.begin(), counts.end());
+  SpectrumOptions options{.shortest_ns = shortest_ns};
+  const double of_given_shift = fit_spectrum(instrument, decay, options).deviance;
+  const auto best_spectrum = [&](bool with_scatter) {
+    options.with_scatter = with_scatter;
+    instrument.shift_ns = fit_shift(instrument, decay, options).shift_ns;
+    return fit_spectrum(instrument, decay, options);
+  };
+  const LifetimeSpectrum with = best_spectrum(true);
+  // A flaw in the IRF also passes for some, but leaves a lack of fit.
+  const bool explains =
+      with.scattered_photons > threshold::kScatterFraction * photons &&
+      of_given_shift - with.deviance > threshold::kScatterLikelihoodRatio &&
+      rms_excess_residual(with.deviance, counts.size(), photons) < threshold::kLackOfFitWithEstimatedIrf;
+  return explains && best_spectrum(false).deviance - with.deviance > threshold::kScatterLikelihoodRatio
+             ? with.scattered_photons / photons
+             : 0;
+}
+
+std::shared_ptr<const ShiftMap> fit_field_shift(Instrument instrument, const FieldDecays& field, bool may_map,
+                                                Log& log) {
   constexpr double kLeastPhotons = 5000;
   const auto photons_of = [&](std::span<const double> decay) {
     const std::span<const double> counts = in_window(decay, instrument);
@@ -110,14 +216,15 @@ void check_field(Instrument instrument, const FieldDecays& field, Log& log) {
   };
   const auto is_bright = [&](const Shape& part) { return photons_of(part) >= kLeastPhotons; };
   const Shape fine_decay = field.sum();
-  if (std::ranges::count_if(field.parts, is_bright) < 2 || !shows_rise(instrument, fine_decay)) return;
+  if (std::ranges::count_if(field.parts, is_bright) < 2 || !shows_rise(instrument, fine_decay)) return nullptr;
   const Response coarse = instrument.coarsen_to_pulse();
   const Shape decay = coarse(fine_decay);
-  // A shift that was given may be wrong everywhere, which is no gradient.
-  if (instrument.shift_sigma_ns == 0) instrument.shift_ns = fit_shift(instrument, decay).shift_ns;
+  // The shift may be wrong everywhere, which is no gradient.
+  instrument.shift_ns = fit_shift(instrument, decay).shift_ns;
   // With the shortest lifetimes that can be told from a shift, since one part may have what the others lack.
   const Derivatives derivatives(instrument, decay, {});
   std::vector<Score> scores;
+  std::vector<size_t> places;
   for (const Shape& fine_part : field.parts) {
     const Shape part = coarse(fine_part);
     if (!is_bright(part)) continue;
@@ -130,6 +237,7 @@ void check_field(Instrument instrument, const FieldDecays& field, Log& log) {
     const Shape variance = fit_shapes(instrument, with_shape(derivatives.shapes, scaled(derivatives.per_ns)), counts,
                                       scaled(derivatives.expected))
                                .expected;
+    places.push_back(&fine_part - field.parts.data());
     scores.push_back(score_of(instrument, derivatives.shapes, scaled(derivatives.per_ns), counts, variance));
   }
   double range_ns = 0;
@@ -141,8 +249,18 @@ void check_field(Instrument instrument, const FieldDecays& field, Log& log) {
   }
   // Either end lies half of the range from the shift that is used.
   const double error = range_ns > 0 ? range_ns * std::abs(tau_error_of(instrument, decay, derivatives.per_ns)) : 0;
-  if (error < 2 * threshold::kNamedError) return;
-  log.diagnose("shift_across_field", 1e3 * range_ns, 100 * error);
+  if (error < 2 * threshold::kNamedError) return nullptr;
+  // The parts may as well differ in a lifetime that is far shorter than the pulse.
+  if (fit_supported(instrument, decay, widest_bounds(instrument, 2)).fit.decay.tau_ns[0] <
+      scatter_lifetime_ns(instrument) / 2)
+    may_map = false;
+  // A score is only the first step to a shift.
+  for (size_t part = 0; may_map && part < scores.size(); ++part)
+    scores[part].amount = fit_shift(instrument, coarse(field.parts[places[part]])).shift_ns - instrument.shift_ns;
+  std::shared_ptr<const ShiftMap> plane = may_map ? plane_of_shifts(scores, places) : nullptr;
+  plane ? log.diagnose("field_aligned", 1e3 * range_ns)
+        : log.diagnose("shift_across_field", 1e3 * range_ns, 100 * error);
+  return plane;
 }
 
 }  // namespace annflim

@@ -19,7 +19,22 @@ Broadening fit_broadening(Instrument instrument, std::span<const double> fine_de
 /// Warns where the pulse differs in width from the instrument's by what stands for `least_error` of tau_mean.
 void check_pulse_width(const Instrument& instrument, const Broadening& found, double least_error, Log& log);
 
-/// Warns where the shift differs between the parts of the field.
-void check_field(Instrument instrument, const FieldDecays& field, Log& log);
+/// An IRF that was given for these data is trusted more than that of a model or a calibration.
+enum class IrfAge : uint8_t { kOfTheseData, kOfOtherData };
+
+/// The same, but it first tries to adapt the IRF to the pulse, and then returns true.
+bool follow_pulse_width(Instrument& instrument, std::span<const double> decay, const Broadening& found, IrfAge age,
+                        const SpectrumOptions& options, Log& log);
+
+/// What no mixture of lifetimes explains is the IRF's doing, and grows to the doubt of an estimated one.
+double shape_doubt_of(Instrument instrument, std::span<const double> decay, const SpectrumOptions& options);
+
+/// Null unless the shift changes evenly across the field, and `may_map`. Warns of other differences between its parts.
+std::shared_ptr<const ShiftMap> fit_field_shift(Instrument instrument, const FieldDecays& field, bool may_map,
+                                                Log& log);
+
+/// The fraction of the photons that are scattered light, where that explains a lack of fit; else 0. An earlier IRF or a
+/// shorter tau1 can hide it, so it is sought with the shift free.
+double find_scatter(Instrument instrument, std::span<const double> fine_decay, double shortest_ns);
 
 }  // namespace annflim

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "deploy/core/statistics.h"
+#include "deploy/core/text.h"
 #include "deploy/diagnostics/thresholds.h"
 
 namespace annflim {
@@ -83,6 +84,48 @@ bool shows_rise(const Instrument& instrument, std::span<const double> decay) {
   const size_t peak = find_peak(counts);
   return std::reduce(counts.begin(), counts.end()) >= threshold::kPhotonsForShift &&
          std::ranges::any_of(counts.first(peak), [&](double count) { return count < 0.6 * counts[peak]; });
+}
+
+bool is_flat(std::span<const double> counts) {
+  constexpr size_t kBlocks = 16;
+  const size_t length = counts.size() / kBlocks;
+  const double mean = std::reduce(counts.data(), counts.data() + kBlocks * length) / kBlocks;
+  double chi_square = 0;
+  for (size_t block = 0; block < kBlocks; ++block)
+    chi_square +=
+        std::pow(std::reduce(counts.data() + block * length, counts.data() + (block + 1) * length) - mean, 2) / mean;
+  return kBlocks * mean >= threshold::kPhotonsForShift &&
+         chi_square < kBlocks + threshold::kSigmas * std::sqrt(2 * kBlocks);
+}
+
+bool is_shaped_like_irf(std::span<const double> decay, std::string_view file_name) {
+  const std::string name = lowercase(to_utf8(utf8_path(std::string(file_name)).filename()));
+  constexpr auto kWords =
+      std::to_array<std::string_view>({"irf", "prompt", "response", "scatter", "ludox", "urea", "shg"});
+  const bool is_named_so =
+      std::ranges::any_of(kWords, [&](std::string_view word) { return name.find(word) != std::string::npos; });
+  const IndexRange range = find_tac_range(decay);
+  if (range.size() < 3) return false;
+  const std::span<const double> counts = decay.subspan(range.begin, range.size());
+  const double floor = quantile({counts.begin(), counts.end()}, 0.25);
+  const size_t peak = find_peak(counts);
+  const double height = counts[peak] - floor;
+  if (height < 50 || height < 10 * floor || peak == 0) return false;
+  // In bins, from the peak down to a fifth of it.
+  const auto reach = [&](ptrdiff_t side) {
+    auto bin = static_cast<ptrdiff_t>(peak);
+    while (bin + side >= 0 && bin + side < std::ssize(counts) && counts[bin] - floor > height / 5) bin += side;
+    return static_cast<size_t>(std::abs(bin - static_cast<ptrdiff_t>(peak)));
+  };
+  const size_t rise = reach(-1);
+  const size_t fall = reach(1);
+  const auto light_in = [&](IndexRange bins) {
+    return std::reduce(counts.data() + bins.begin, counts.data() + bins.end) - floor * static_cast<double>(bins.size());
+  };
+  const IndexRange pulse{peak - std::min(peak, 3 * rise), std::min(peak + 2 * fall + 1, counts.size())};
+  // On coarse bins a short lifetime looks the same.
+  return 2 * fall <= (is_named_so ? 8 : 3) * rise + 2 && 8 * (rise + fall) < decay.size() && decay.size() >= 64 &&
+         light_in(pulse) > 0.8 * light_in({0, counts.size()});
 }
 
 double find_rise(std::span<const double> decay) {

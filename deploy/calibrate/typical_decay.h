@@ -14,6 +14,8 @@ struct TypicalDecay {
   std::vector<double> expected;  ///< Its counts in the window.
   double fitted_background = 0;  ///< The fraction in those pixels that are bright enough to be fitted.
   double background_sigma = 0;
+  double dark_counts =
+      0;  ///< In the window of each pixel, where they are told apart. The fraction is then of the other photons.
 };
 
 /// `sum_fitted_pixels` takes a pass over the counts, and is called only where the background is large.

@@ -77,7 +77,7 @@ IndexRange choose_window(const CalibrationInputs& inputs, bool is_tail, Log& log
     bad_data("{} has photons in {} usable bins, but a fit needs {}", data.name, window.size(), kFewestBins);
   const Interval window_ns = data.axis.time_ns(window);
   log.diagnose("window", window_ns.low, window_ns.high, window.begin, window.end - 1,
-               is_tail ? " from the peak on, to which a tail fit's fractions refer" : "");
+               is_tail ? " from the peak on" : "");
   return window;
 }
 

@@ -65,7 +65,7 @@ typedef struct annflim_shape {
   double bin_width_ns, period_ns; /* 0 takes the settings', or the model's */
 } annflim_shape;
 
-/* `model` is NULL for a classical method. `settings` is NULL, or JSON as in a config file: {"bin": 1}. */
+/* `model` may be NULL. `settings` is NULL, or JSON as in a config file: {"bin": 1}. */
 ANNFLIM_API annflim_code annflim_fitter_create(const annflim_model* model, const char* settings,
                                                annflim_fitter** fitter);
 

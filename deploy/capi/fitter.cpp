@@ -58,7 +58,7 @@ std::optional<double> timing(double value, std::string_view name) {
 }  // namespace
 
 SharedFitter::SharedFitter(const Options& options, const std::shared_ptr<const Model>& model)
-    : request_(read_fit_request(options)), resources_(request_.threads, model) {
+    : request_(read_request(options)), resources_(request_.threads, model) {
   method_of(request_);
   resources_.model_of(request_);
 }

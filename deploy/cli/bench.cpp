@@ -37,11 +37,12 @@ CountsView load_counts(Cube& cube, size_t bin_radius, ThreadPool& pool, Buffer& 
 
 int bench(const Call& call) {
   if (call.options.is_on("avx2")) limit_simd_to_avx2();
-  const Request request = read_fit_request(call.options);
+  const Request request = read_request(call.options);
   Resources resources(request.threads);
   ThreadPool& pool = resources.threads();
   Console console;
-  Analysis analysis(request, resources, Input::open(call.inputs[0], request.data, true), console.log());
+  Analysis analysis(request, resources, Input::open(call.inputs[0], request.data, true), console.log(),
+                    {.keeps_model = true});
   const Plan& plan = analysis.plan();
   const ImageEstimator& estimator = *plan.estimator;
   Buffer memory;
@@ -51,7 +52,7 @@ int bench(const Call& call) {
   Maps maps(plan.outputs, 1, counts.pixels);
   ImageJob job = job_for(plan, analysis.source().labels(), pool);
   // Adaptive binning is most of the work, so it is timed too.
-  const auto image = request.pixels.bins_adaptively ? snapshot_of(analysis.source().cube()) : nullptr;
+  const auto image = plan.pixels.bins_adaptively ? snapshot_of(analysis.source().cube()) : nullptr;
   const double seconds = best_seconds(
       [&] {
         image ? void(maps = fit_image(*image, plan, job.labels, pool).maps)

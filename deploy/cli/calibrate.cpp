@@ -14,13 +14,11 @@ int calibrate(const Call& call) {
   std::vector<BatchMember> members;
   for (const BatchItem& item : list_batch(call.inputs, call.options, console.log())) {
     inputs.add({&item.job.input, 1}, item.job.row);
-    std::ranges::move(members_of(item.job), std::back_inserter(members));
+    std::ranges::move(members_of(item), std::back_inserter(members));
   }
   OutputFile output(inputs.guard(call.options.output("calibration.json")), call.options.is_on("force"));
-  const Request first = read_fit_request(members[0].channel.options);
-  for (const Diagnostic& chosen : first.defaults) {
-    if (chosen.id == "tail_fit") console.log().add(chosen);
-  }
+  const Request first = read_request(members[0].channel.options);
+
   Resources resources(first.threads);
   calibrate_together(members, {.measures_drift = true}, resources, console.log());
   const std::vector<Calibration> calibrations = shared_calibrations(members);

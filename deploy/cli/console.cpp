@@ -8,8 +8,9 @@
 
 namespace annflim {
 
-Console::Console()
-    : log_([this](const Diagnostic& found) {
+Console::Console(bool is_brief)
+    : is_brief_(is_brief), log_([this](const Diagnostic& found) {
+        if (is_brief_ && !found.is_warning()) return;
         held_ += fmt::format("{}: {}\n", found.is_warning() ? "warning" : "note", found.text);
         if (is_released_) release();
       }) {}
@@ -31,7 +32,7 @@ void Console::release() {
 Progress Console::progress(std::string label) {
   return [this, label = std::move(label)](double fraction) {
     if (label != label_) {
-      release();
+      is_brief_ ? end_bar() : release();
       label_ = label;
       started_ = std::chrono::steady_clock::now();
       shown_percent_ = 0;
@@ -47,7 +48,10 @@ void Console::show(double fraction) {
   if (isatty(STDERR_FILENO) == 0) {
     // A program that runs this one can ask for every percent.
     const int step = std::getenv("ANNFLIM_PROGRESS") != nullptr ? 1 : 25;
-    if (percent / step > shown_percent_ / step) fmt::print(stderr, "{}: {}%\n", label_, percent);
+    // A brief one is for a person who waits, or for a log that should stay short.
+    const bool is_due =
+        !is_brief_ || step == 1 || std::chrono::steady_clock::now() - started_ > std::chrono::seconds(10);
+    if (is_due && percent / step > shown_percent_ / step) fmt::print(stderr, "{}: {}%\n", label_, percent);
   } else {
     if (!bar_) {
       bar_ = std::make_unique<indicators::ProgressBar>(option::BarWidth{36}, option::PrefixText{label_ + " "},

@@ -17,7 +17,8 @@ namespace annflim {
 /// Notes are held until the work has begun, so that a call that is refused prints its one line and nothing else.
 class Console {
  public:
-  Console();
+  /// A brief one prints only warnings, and holds those until `release`.
+  explicit Console(bool is_brief = false);
   ~Console();
 
   Log& log() { return log_; }
@@ -25,11 +26,13 @@ class Console {
   void release();
   /// Releases the notes. On a terminal it draws a bar; elsewhere a long job prints a line at each quarter.
   Progress progress(std::string label);
+  /// Before anything else is printed.
+  void end_bar();
 
  private:
   void show(double fraction);
-  void end_bar();
 
+  bool is_brief_;
   Log log_;
   std::string held_;
   bool is_released_ = false;

@@ -35,9 +35,7 @@ void print_usage(FILE* stream) {
   for (const Command* command : kBuiltIn) list(*command);
   fmt::print(stream, "\nWith the whole toolchain:\n");
   for (const Companion& companion : kCompanions) list(companion);
-  fmt::print(stream,
-             "\nThe main job:\n  annflim train --like cells.sdt --irf irf.sdt -o scope.safetensors\n"
-             "  annflim fit cells.sdt --model scope.safetensors -o result.h5\n");
+  fmt::print(stream, "\nTo begin:\n  annflim fit cells.sdt\n");
 }
 
 /// Becomes `annflim-NAME`, from beside this program or else from PATH. Returns only by throwing.

@@ -13,7 +13,7 @@
 namespace annflim {
 namespace {
 
-void declare(const OptionSpec& spec, CLI::App& app, Options& options) {
+void declare(const OptionSpec& spec, CLI::App& app, Options& options, bool is_brief) {
   const std::string flags = fmt::format("{}--{}", spec.name == "output" ? "-o," : "", spec.name);
   const std::string help = help_of(spec);
   CLI::Option* option = nullptr;
@@ -31,14 +31,16 @@ void declare(const OptionSpec& spec, CLI::App& app, Options& options) {
         flags, [&](const std::string& value) { options.set(spec.name, values_in(spec, value)); }, help);
     option->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
   }
-  option->type_name(std::string(spec.placeholder))->group(std::string(spec.group));
+  option->type_name(std::string(spec.placeholder))
+      ->group(!is_brief         ? std::string(spec.group)
+              : is_common(spec) ? "Common flags"
+                                : "");
 }
 
 }  // namespace
 
 std::string help_of(const OptionSpec& spec) {
-  return fmt::format(fmt::runtime(spec.help),
-                     fmt::arg("methods", fmt::to_string(fmt::join(classical_method_names(), ", "))));
+  return fmt::format(fmt::runtime(spec.help), fmt::arg("methods", fmt::to_string(fmt::join(method_names(), ", "))));
 }
 
 int report_fault(const std::exception& fault) {
@@ -54,18 +56,31 @@ int run_command(const Command& command, std::vector<std::string> arguments) {
     CLI::App app(std::string(command.summary), fmt::format("annflim {}", command.name));
     // Else Windows takes a path that starts with a slash for a flag.
     app.allow_windows_style_options(false);
-    app.footer(fmt::format("Example: {}", command.example));
-    app.get_formatter()->column_width(34);
+    constexpr ptrdiff_t kFlagsOnOneScreen = 24;
+    const auto is_own = [&](const OptionSpec& spec) { return (spec.commands & command.bit) != 0; };
+    const bool is_brief = std::ranges::count_if(command.catalogue, is_own) > kFlagsOnOneScreen &&
+                          std::ranges::count(arguments, "--help-all") == 0;
+    app.set_help_flag("-h,--help,--help-all")->group("");
+    std::string others = "--help";
+    for (const OptionSpec& spec : command.catalogue) {
+      if (is_own(spec) && !is_common(spec)) others += fmt::format(" --{}", spec.name);
+    }
+    app.footer(fmt::format("Example: {}\n{}", command.example,
+                           is_brief ? "--help-all also explains " + others : "--help prints this text."));
+    app.usage(fmt::format("Usage: annflim {} [FLAGS] {}{}", command.name, command.input_name,
+                          command.takes_many_inputs ? "..." : ""));
+    app.get_formatter()->column_width(36);
     app.get_formatter()->right_column_width(84);
     app.get_formatter()->footer_paragraph_width(120);
     if (!command.input_name.empty()) {
       app.add_option(std::string(command.input_name), inputs)
           ->required()
           ->type_name("")
+          ->group("")
           ->expected(1, command.takes_many_inputs ? -1 : 1);
     }
     for (const OptionSpec& spec : command.catalogue) {
-      if ((spec.commands & command.bit) != 0) declare(spec, app, call.options);
+      if (is_own(spec)) declare(spec, app, call.options, is_brief);
     }
     try {
       std::ranges::reverse(arguments);

@@ -37,7 +37,7 @@ int view(const Call& call) {
   Pace pace;
   std::unique_ptr<Scenes> scenes;
   if (is_folder) {
-    method_of(read_fit_request(channel.options));
+    method_of(read_request(channel.options));
     scenes = std::make_unique<FolderScenes>(channel.options, workspace, pace);
   } else if (is_stored) {
     require_no_fit_flags(channel.options, input);
@@ -46,7 +46,6 @@ int view(const Call& call) {
       console.log().note("this is channel {}, the first of {} (--channel)", names[0], fmt::join(names, ", "));
     scenes = std::make_unique<ResultScenes>(input, name, workspace, pace);
   } else {
-    with_usual_method(channel.options, console.log());
     scenes = std::make_unique<DataScenes>(channel.file.value_or(input), channel.options, pace);
   }
   if (const std::shared_ptr<Scene> first = scenes->scene({})) {

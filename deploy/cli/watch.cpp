@@ -26,7 +26,7 @@ void print_line(const LiveImage& image) {
 
 int watch(const Call& call) {
   Console console;
-  const Options options = with_usual_method(call.options, console.log());
+  const Options& options = call.options;
   const bool is_json = options.is_on("json");
   if (!options.is_on("view")) options.forbid({"port"}, "a watch without --view");
   Watch watch(call.inputs[0], options, console.log());

@@ -66,7 +66,9 @@ std::string fit_in_words(const Observations& study, const Attributes& attributes
   const double side = 2 * parse_number(bin).value_or(0) + 1;
   return text + fmt::format("Maps were made by {}{}. ",
                             method.network == Method::Network::kGivesEstimates
-                                ? "a neural network trained for the instrument"
+                                ? (attributes.text("model")
+                                       ? "a neural network trained for the instrument"
+                                       : "a neural network solved for the instrument and the data's range of lifetimes")
                                 : method.title,
                             bin == "auto" ? " after adaptive binning"
                             : side > 1    ? fmt::format(" after binning of {0} × {0} pixels", side)

@@ -2,6 +2,7 @@
 
 #include <Eigen/Cholesky>
 #include <Eigen/Core>
+#include <Eigen/Eigenvalues>
 #include <cmath>
 #include <numeric>
 
@@ -35,6 +36,11 @@ std::vector<double> product(std::span<const double> a, size_t rows, std::span<co
 std::vector<double> solve_positive(std::span<const double> matrix, std::span<const double> right) {
   const auto size = static_cast<size_t>(std::lround(std::sqrt(matrix.size())));
   return as_vector(as_matrix(matrix, size).ldlt().solve(as_matrix(right, size)));
+}
+
+EigenPairs eigenpairs(std::span<const double> matrix, size_t size) {
+  const Eigen::SelfAdjointEigenSolver<Eigen::MatrixXd> solver(as_matrix(matrix, size));
+  return {as_vector(solver.eigenvalues().reverse()), as_vector(solver.eigenvectors().rowwise().reverse())};
 }
 
 std::vector<double> inverse_cholesky(std::span<const double> matrix, size_t size) {

@@ -15,6 +15,11 @@ std::vector<double> product(std::span<const double> a, size_t rows, std::span<co
 
 /// Solves for a symmetric, positive definite matrix. `right` may have several columns.
 std::vector<double> solve_positive(std::span<const double> matrix, std::span<const double> right);
+struct EigenPairs {
+  std::vector<double> values, vectors;
+};
+/// Of a symmetric matrix, the largest first.
+EigenPairs eigenpairs(std::span<const double> matrix, size_t size);
 /// The inverse of the upper triangle U for which U' U is the given matrix.
 std::vector<double> inverse_cholesky(std::span<const double> matrix, size_t size);
 

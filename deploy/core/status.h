@@ -35,7 +35,7 @@ struct Bit {
 
 constexpr std::array<Bit, 11> kBits{{
     {kMasked, "masked", "outside the mask"},
-    {kTooDim, "too_dim", "below --min-photons"},
+    {kTooDim, "too_dim", "too dim to fit"},
     {kFailed, "failed", "without a solution"},
     {kNotConverged, "not_converged", "not converged"},
     {kAtLimit, "at_limit", "at or past the end of a range"},

@@ -121,7 +121,8 @@ __global__ void __launch_bounds__(kThreads) fused_kernel(const __grid_constant__
     const InputScaling scaling(network.ends, max(photons[own], 1e-6F));
     ANNFLIM_UNROLL
     for (int k = 0; k < kPhotonColumn; ++k)
-      values[own][k] = scaling.of_projection(values[own][k], network.offset[k], network.scale[k]);
+      values[own][k] =
+          scaling.of_projection(values[own][k], network.offset[k], network.scale[k], network.half_photons[k]);
     values[own][kPhotonColumn] = scaling.of_photons(network.offset[kPhotonColumn], network.scale[kPhotonColumn]);
   }
 
@@ -175,6 +176,7 @@ FusedNetwork::FusedNetwork(const NetworkPlan& plan, size_t window_bins, size_t f
   for (size_t index = 0; index < input.size(); ++index) {
     tables_.offset[column_of(index)] = input.offset[index];
     tables_.scale[column_of(index)] = input.scale[index];
+    tables_.half_photons[column_of(index)] = input.half_photons[index];
     for (size_t bin = 0; bin < window_bins; ++bin)
       projection[(kMarginBins + bin) * kColumns + column_of(index)] = index + 1 < input.size()
                                                                           ? input.projection[index * window_bins + bin]

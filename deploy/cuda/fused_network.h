@@ -17,7 +17,7 @@ class FusedNetwork {
   struct Tables {
     NetworkEnds ends;
     const float* projection;  ///< (bin, kColumns), from the window's start, with rows of zeros on either side.
-    float offset[kColumns], scale[kColumns];
+    float offset[kColumns], scale[kColumns], half_photons[kColumns];
     struct {
       const float* numbers;  ///< (width, width) weights by input, and a row of biases.
       int inputs, outputs;

@@ -13,6 +13,7 @@ struct InputJob {
   NetworkEnds ends;
   const float* offset;
   const float* scale;
+  const float* half_photons;
   int count;
   const float* counts;
   float* inputs;  ///< Holds the projection, if the network has one.
@@ -30,7 +31,7 @@ __global__ void __launch_bounds__(kThreads) input_kernel(const __grid_constant__
       const float count = count_without_drift(Column{job.counts + pixel, stride}, row, job.count, job.ends.drift_bins);
       input = scaling.of_count(count, job.offset[row], job.scale[row]);
     } else if (row + 1 < job.count) {
-      input = scaling.of_projection(input, job.offset[row], job.scale[row]);
+      input = scaling.of_projection(input, job.offset[row], job.scale[row], job.half_photons[row]);
     } else {
       input = scaling.of_photons(job.offset[row], job.scale[row]);
     }
@@ -58,6 +59,7 @@ LayeredNetwork::LayeredNetwork(const NetworkPlan& plan, size_t window_bins, Gemm
       ends_(plan.ends),
       offset_(tables_.upload(plan.input.offset)),
       scale_(tables_.upload(plan.input.scale)),
+      half_photons_(tables_.upload(plan.input.half_photons)),
       inputs_(plan.input.size()),
       widest_(inputs_) {
   if (!plan.input.projection.empty()) projection_ = upload(linear_layer(plan.input.projection, window_bins), tables_);
@@ -85,7 +87,7 @@ void LayeredNetwork::run(const Tile& tile, const float* counts, float* workspace
 
   if (projection_) gemm_({*projection_, counts, shared, stride}, stream);
   stream.launch(input_kernel, blocks_for(stride),
-                InputJob{tile, ends_, offset_, scale_, static_cast<int>(inputs_), counts, shared});
+                InputJob{tile, ends_, offset_, scale_, half_photons_, static_cast<int>(inputs_), counts, shared});
   for (const DeviceLayer& layer : trunk_) {
     gemm_({layer, shared, spare, stride}, stream);
     std::swap(shared, spare);

@@ -25,6 +25,7 @@ class LayeredNetwork {
   NetworkEnds ends_;
   const float* offset_;
   const float* scale_;
+  const float* half_photons_;
   size_t inputs_;
   std::optional<DeviceLayer> projection_;
   std::vector<DeviceLayer> trunk_;

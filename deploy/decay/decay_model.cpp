@@ -65,8 +65,10 @@ DecayModel::DecayModel(const Instrument& instrument)
     : scatter_(instrument.window.size()),
       bin_width_ns_(instrument.axis.bin_width_ns),
       period_bins_(instrument.period_ns.value_or(0) / bin_width_ns_),
-      is_tail_(!instrument.irf) {
-  const BinMoments lit = instrument.irf ? pulse_train(instrument, *instrument.irf) : BinMoments();
+      is_tail_(!instrument.irf && instrument.tail_lead_ns == 0) {
+  // A quarter of a bin is an instant, and keeps the moments well scaled.
+  const Irf instant{instrument.window_ns().low - instrument.tail_lead_ns - bin_width_ns_ / 8, bin_width_ns_ / 4, {1}};
+  const BinMoments lit = is_tail_ ? BinMoments() : pulse_train(instrument, instrument.irf ? *instrument.irf : instant);
   if (!lit.empty()) add_stretches(lit, std::min(lit.begin()->first, 0), 0, stretches_);
   lead_in_stretches_ = static_cast<int>(stretches_.size());
   add_stretches(lit, 0, static_cast<int>(bins()), stretches_);

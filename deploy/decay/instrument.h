@@ -39,6 +39,11 @@ struct Instrument {
   IrfNoise irf_noise;
   /// The variance by which the pulse of the calibration's own data seemed wider than the IRF.
   double broadening_ns2 = 0;
+  /// How far the IRF's shape may be wrong: 0 for one that fits its data, and 1 for one that is estimated.
+  double irf_shape_doubt = 0;
+  /// A tail fit's amplitudes refer to a moment this long before the window.
+  double tail_lead_ns = 0;
+
   /// From the bins of the window to the values that are fitted.
   Response response() const;
   /// Where a tail fit would start, by the IRF alone.

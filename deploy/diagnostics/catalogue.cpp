@@ -1,5 +1,6 @@
 #include "deploy/diagnostics/catalogue.h"
 
+#include <algorithm>
 #include "deploy/diagnostics/thresholds.h"
 
 namespace annflim {
@@ -7,6 +8,8 @@ namespace {
 
 using namespace threshold;  // NOLINT(google-build-using-namespace)
 
+constexpr const char* kAssumed = "What annflim chose or corrected";
+constexpr Diagnostic::Level kNote = Diagnostic::Level::kNote;
 constexpr const char* kFiles = "Files";
 constexpr const char* kPixels = "Pixels and regions";
 constexpr const char* kCounts = "Counts";
@@ -19,8 +22,37 @@ constexpr const char* kCompanions = "The companion tools";
 
 // clang-format off
 constexpr auto kKinds = std::to_array<DiagnosticKind>({
-  {"count_increment", "{file} adds {increment} for each photon, so its photon counts are too high and sigmas too small",
-   kFiles, "An SDT file's header says that each photon was counted more than once."},
+  {"chosen_channel", "channel {channel}{detector} is fitted, {reason} (--channel)",
+     kAssumed, "The file has several channels, and you named none.", {}, kNote},
+    {"summed_frames", "all {frames} frames are summed (--frames, --frames-per-image)",
+     kAssumed, "The file has several frames, and you chose none.", {}, kNote},
+    {"estimated_irf", "the IRF is estimated from the data, and the +- allows for that; a measured one is better (--irf)",
+     kAssumed, "No IRF is given. The same holds for a model or a calibration that was made without one.", {}, kNote},
+    {"tail_fit", "the data show no rising edge to take an IRF from, so this is a tail fit, which misses short lifetimes (--irf)",
+     kAssumed, "No IRF is given, and the window starts after the rise of the decay or holds fewer than {:g} photons.", {kPhotonsForShift}, kNote},
+    {"adaptive_binning", "pixels have about {photons:.0f} photons, so each is summed with its like neighbours (--bin 0 keeps them apart)",
+     kAssumed, "A third of the sample's pixels have fewer than {:g} photons for one lifetime, {:g} for a network of two, or {:g} for a fit of two.", {kPhotonsForOneLifetime, kPhotonsForNetwork, kPhotonsForFit}, kNote},
+    {"pile_up_corrected", "pile-up is corrected, for the dead time of {dead_time_ns:.3g} ns that the photons show (--dead-time)",
+     kAssumed, "A PicoQuant scan shows its dead time, and counts more than {:g} photons a pulse.", {kCorrectedPhotonsPerPulse}, kNote},
+    {"counts_divided", "each photon was stored as {factor} counts, so the counts are divided by that",
+     kAssumed, "All counts are multiples of one number.", {}, kNote},
+    {"field_aligned", "the pulse comes {range_ps:.0f} ps later in one part of the field than in another, which is corrected (--no-shift-map)",
+     kAssumed, "The shift changes evenly across the field, by what stands for {:g}% of tau_mean.", {200 * kNamedError}, kNote},
+    {"irf_reshaped", "the pulse in these data is {width} than the IRF, so the IRF is adapted to it; one measured today is better (--irf)",
+     kAssumed, "As for `pulse_width`, where a change of the IRF removes {:g}% of the lack of fit.", {100 * kExplainedLackOfFit}, kNote},
+    {"pulse_moved", "the pulse comes {move_ns:.2g} ns {direction} than in the calibration, so the tail's window is moved with it (--window)",
+     kAssumed, "In a tail fit, the decay rises more than a bin and more than {:g} ns away from the calibration's.", {kTailPulseMoveNs}, kNote},
+    {"window_narrowed", "{file} was recorded only from {from_ns:.2f} to {to_ns:.2f} ns, so its window is narrower than the calibration's (--window)",
+   kAssumed, "As for `narrower_recording`, unless you gave the window.", {}, kNote},
+  {"scattered_light", "about {percent:.0f}% of the photons have the IRF's shape, and are fitted as scattered light (--scatter)",
+     kAssumed, "More than {:g}% of scattered light explains the pooled decay, and lowers its deviance by {:g}.", {100 * kScatterFraction, kScatterLikelihoodRatio}, kNote},
+    {"model_replaced", "the model is not used, since {reason}; the method is the best for these data without it",
+     kAssumed, "A pooled lifetime with {:g}% of the photons lies over {:g}% beyond the model's range, or the background over {:g}. Or the pulse has moved by over {:g} bins, or the model lacks a component, the period or the window.", {100 * kPhotonsOfComponent, 100 * kBeyondLifetimeRange, kBeyondBackgroundRange, kDriftBins}, kNote},
+    {"irf_in_folder", "{file} holds an IRF, and is not fitted; to fit the others with it, add --irf {file} --force",
+     kAssumed, "A file of a folder holds a pulse that falls about as fast as it rises.", {}, kNote},
+
+    {"count_increment", "{file} adds {increment} for each photon, so its counts are that many times too high",
+     kFiles, "An SDT file's header says that each photon was counted more than once. A fit divides the counts.", {}, kNote},
   {"sdt_without_size", "{file} has {decays} decays, which fit no image size in its header. They are read as one row (--size Y:X)",
    kFiles, "The number of decays in an SDT file fits none of the image sizes in its header."},
   {"other_line_markers", "{file} lacks the line markers that its header names; by its records, {markers}",
@@ -80,7 +112,7 @@ constexpr auto kKinds = std::to_array<DiagnosticKind>({
   {"scaled_counts", "the counts are {noise} than photons are, as if they were scaled, normalised or smoothed, so the numbers of photons are wrong and the sigmas {factor:.2g} times too {direction}; fit the raw counts",
    kCounts, "The variance of the counts is more than {0:g} times that of photons, or less than 1/{0:g} of it.", {kDispersion}},
   {"pile_up", "the brightest pixels count {photons_per_pulse:.2g} photons a laser pulse, so pile-up shortens their lifetimes; correct it with --dead-time NS",
-   kCounts, "The brightest pixels count more than {:g} photons a pulse. PicoQuant's scans record the pulses; for other files, give `--pulses-per-pixel`.", {kPhotonsPerPulse}},
+   kCounts, "The brightest pixels count more than {:g} photons a pulse, and the file does not show its dead time. PicoQuant's scans record the pulses; for other files, give `--pulses-per-pixel`.", {kPhotonsPerPulse}},
   {"dim_pattern", "the pattern {file} has only {photons} photons, so its noise biases every pixel; record it for longer",
    kCounts, "A pattern for unmixing has fewer than {:g} photons a bin.", {kPatternPhotonsPerBin}},
   {"photons_of_tail", "{map} counts only the photons of the tail, and so misses more of a short lifetime's than of a long one's; give --irf",
@@ -105,13 +137,13 @@ constexpr auto kKinds = std::to_array<DiagnosticKind>({
   {"donor_without_mask", "--mask is not applied to the donor, all of whose pixels above --min-photons count; give it --donor-mask",
    kChannels, "The sample has a `--mask` from a file, and the donor has none."},
 
-  {"tail_fit", "no IRF is given, so this is a tail fit, which misses short lifetimes (--irf)",
-   kInstrument, "No IRF, model or calibration is given.", {}, Diagnostic::Level::kNote},
+  
   {"window", "window {from_ns:.3f}:{to_ns:.3f} ns, bins {first_bin} to {last_bin}: the valid TAC range{start} (--window)",
-   kInstrument, "The window is found from the data.", {}, Diagnostic::Level::kNote},
-  {"estimated_irf", "the IRF is estimated, not measured: lifetimes can be 10% off even where the fit is good, so compare only within one estimate (--irf)",
-   kInstrument, "The IRF comes from `--irf auto`, also by way of a model or a calibration."},
-  {"estimated_irf_lack_of_fit", "the estimated IRF leaves residuals of {percent:.0f}%, so it is not the instrument's; measure one, or use --tail",
+   kInstrument, "The window is found from the data.", {}, kNote},
+  
+  {"looks_like_irf", "{file} looks like an IRF, which has no lifetime; give it with --irf when you fit a sample",
+     kInstrument, "No IRF is given, and the data hold a pulse that falls about as fast as it rises."},
+    {"estimated_irf_lack_of_fit", "the estimated IRF leaves residuals of {percent:.0f}%, so it is not the instrument's, or the bins are uneven; measure one (--irf)",
    kInstrument, "With an estimated IRF, no mixture of lifetimes comes within {:.1f}% of the pooled decay.", {100 * kLackOfFitWithEstimatedIrf}},
   {"instrument_lack_of_fit", "no mixture of lifetimes comes within {percent:.0f}% of the pooled decay, so {suspect} is probably wrong ({flags})",
    kInstrument, "No mixture of lifetimes comes within {:.1f}% of the pooled decay.", {100 * kLackOfFit}},
@@ -124,13 +156,12 @@ constexpr auto kKinds = std::to_array<DiagnosticKind>({
   {"large_shift", "a shift of {shift_ns:.3g} ns is very large; was the IRF recorded on this instrument, with the same settings? (--irf)",
    kInstrument, "The fitted shift is more than {:g} widths of the IRF, and more than {:g} bins.", {kLargeShiftWidths, kLargeShiftBins}},
   {"large_drift", "a drift of {drift_ns:.2g} ns is more than can be made up for reliably; were these data recorded with the same settings? Record the IRF again, and give it with --irf",
-   kInstrument, "The pulse has moved by more than {:g} bins since the calibration, and by more than the IRF is wide. For a network, the bins are enough.", {kDriftBins}},
+   kInstrument, "The pulse has moved by more than {:g} bins since the calibration, and by more than the IRF is wide.", {kDriftBins}},
   {"pulse_width", "the pulse in these data is {width} than the IRF, which makes tau_mean about {percent:.0f}% too {direction}; record the IRF again at this wavelength and with these settings, and give it with --irf",
-   kInstrument, "The difference in width stands for {:g}% of tau_mean. Against a model or an earlier calibration, {:g}% is enough.", {100 * kSuspectedError, 100 * kNamedError}},
+   kInstrument, "The difference in width stands for {:g}% of tau_mean. Against a model or an earlier calibration, {:g}% is enough. The IRF could not be adapted.", {100 * kSuspectedError, 100 * kNamedError}},
   {"shift_across_field", "the pulse comes {range_ps:.0f} ps later in one part of the field than in another, which makes their tau_mean differ by about {percent:.0f}%; give an image of the IRF over the same field with --irf",
-   kInstrument, "Nine parts of the field differ in their shift by what stands for {:g}% of tau_mean.", {200 * kNamedError}},
-  {"pulse_moved", "the pulse comes {move_ns:.2g} ns {direction} than in the calibration, which biases a tail fit; fit with an IRF, or calibrate these data on their own",
-   kInstrument, "In a tail fit, the decay rises more than a bin and more than {:g} ns away from the calibration's.", {kTailPulseMoveNs}},
+   kInstrument, "Nine parts of the field differ in their shift, unevenly or beside `--no-shift-map`, by what stands for {:g}% of tau_mean.", {200 * kNamedError}},
+  
   {"several_pulses", "{file} has more than one pulse, as from two lasers or a reflection; only the brightest, from {from_ns:.2f} to {to_ns:.2f} ns, is fitted (--window, --exclude)",
    kInstrument, "The decay falls to a third and rises again by a tenth of its peak, and the other pulses take more than {:g}% of the recording.", {100 * kBinsOfOtherPulses}},
   {"several_pulses_in_window", "the window holds more than one pulse, which biases the lifetimes; fit the brightest by --window {from_ns:.2f}:{to_ns:.2f}",
@@ -141,8 +172,7 @@ constexpr auto kKinds = std::to_array<DiagnosticKind>({
    kInstrument, "No period is known, and the part of the decay that wraps round stands for {:g}% of a mean lifetime.", {100 * kNamedError}},
   {"several_periods", "the recording is {span_ns:.3g} ns long, which is {periods:.1f} periods of {period_ns:.4g} ns; check --period and --bin-width",
    kInstrument, "The recording is more than {:g} periods long.", {kRecordedPeriods}},
-  {"scattered_light", "about {percent:.0f}% of the photons have the IRF's shape, as scattered light has, and shorten the lifetimes; allow for it with --scatter 0:0.2",
-   kInstrument, "More than {:g}% of scattered light explains the pooled decay, and lowers its deviance by {:g}.", {100 * kScatterFraction, kScatterLikelihoodRatio}},
+  
 
   {"lack_of_fit", "the pooled fit misses the decay by {percent:.0f}%: the sample varies widely, or has more components or other values than were allowed (--components)",
    kFit, "The pooled fit is more than {:.1f}% off, and {:g} times as far off as a free mixture of lifetimes.", {100 * kLackOfFit, kLackOfFitOverMixture}},
@@ -156,7 +186,7 @@ constexpr auto kKinds = std::to_array<DiagnosticKind>({
    kFit, "A parameter of the pooled fit lies at an end of its range."},
   {"pixels_at_bound", "{percent:.0f}% of the pixels rest on {bound}",
    kFit, "More than {:g}% of the pixels lie at one end of a range. From {:g}% on, this is a note.", {100 * kPixelsAtBound, 100 * kNamedError}},
-  {"pixels_disagree", "the pixels' mean tau_mean is {mean_ns:.3g} ns, but the pooled fit gives {pooled_ns:.3g} ns: they are too dim for this method, or differ with brightness (--bin, --min-photons)",
+  {"pixels_disagree", "the pixels' mean tau_mean is {mean_ns:.3g} ns, but the pooled fit gives {pooled_ns:.3g} ns: dim pixels have other lifetimes than bright ones, or too few photons for this method (--min-photons, --mask, --bin)",
    kFit, "The pixels' mean lies more than {:g}% below the pooled tau_mean, or as far above the pooled tau_intensity.", {100 * kGrossError}},
   {"failed_pixels", "{pixels} pixels have no solution, which biases the mean of the others; raise --bin, or fix --background",
    kFit, "More than {:g}% of the pixels have no solution.", {100 * kFractionOfPixels}},
@@ -169,18 +199,12 @@ constexpr auto kKinds = std::to_array<DiagnosticKind>({
   {"patterns_lack_of_fit", "no mixture of the patterns comes within {percent:.0f}% of the pooled decay: a species is missing, the pulse has moved, or there is more background (--background 0:1)",
    kFit, "No mixture of the patterns comes within {:.1f}% of the pooled decay.", {100 * kLackOfFit}},
 
-  {"outside_trained_range", "the pooled {quantity} is {value:.3g}, outside the model's range of {range}, so the maps are biased; train with this image among --like (--model)",
-   kNetwork, "A pooled lifetime that has {:g}% of the photons lies more than {:g}% beyond its range, or the background more than {:g}.", {100 * kPhotonsOfComponent, 100 * kBeyondLifetimeRange, kBeyondBackgroundRange}},
-  {"trained_without_period", "the data have a period of {period_ns:.4g} ns, but the model ignores earlier pulses; train it with --period",
-   kNetwork, "The model ignores earlier pulses, and the period is less than {:g} times its longest lifetime.", {kLifetimesInPeriod}},
-  {"trained_for_one_lifetime", "the model has one lifetime, but the pooled decay has two, with a tau_mean of {tau_mean_ns:.3g} ns; train with --components 2",
-   kNetwork, "Two components give a tau_mean that is more than {:g}% shorter, beyond what the spread of the pixels explains.", {100 * kSuspectedError}},
-  {"network_disagrees", "the network's tau_mean averages {network_ns:.3g} ns by amplitude, but the pooled fit gives {pooled_ns:.3g} ns; check it with --refine",
+  
+  {"network_disagrees", "the network's tau_mean averages {network_ns:.3g} ns by amplitude, but the pooled fit gives {pooled_ns:.3g} ns; check it with --method mle",
    kNetwork, "The network's tau_mean, averaged by amplitude, lies more than {:g}% from the pooled fit.", {100 * kGrossError}},
   {"too_dim_for_model", "a typical pixel has {photons:.0f} photons, fewer than the model needs to show 80% of a true difference in {outputs}; compare those by the pooled fit, or {remedy}",
    kNetwork, "Half of the photons lie in pixels that are too dim for tau_mean. For the other outputs, and for a dark background, this is a note."},
-  {"too_bright_for_model", "{percent:.0f}% of the pixels are brighter than the model's {photons:.0f} photons, and no more precise than at that; add --refine",
-   kNetwork, "More than {:g}% of the pixels are brighter than any that the model was trained on.", {100 * kFractionOfPixels}},
+  
   {"too_dim_to_train", "{file} has hardly any pixel of {min_photons:g} photons; train and fit with --bin auto, or a larger --bin",
    kNetwork, "The pixels of a `--like` image that reach `--min-photons` hold fewer than {:g} photons together.", {kPhotonsForRanges}},
 
@@ -217,5 +241,10 @@ constexpr auto kKinds = std::to_array<DiagnosticKind>({
 }  // namespace
 
 std::span<const DiagnosticKind> diagnostic_catalogue() { return kKinds; }
+
+bool is_assumption(const Diagnostic& diagnostic) {
+  return std::ranges::any_of(
+      kKinds, [&](const DiagnosticKind& kind) { return kind.id == diagnostic.id && kind.topic == kAssumed; });
+}
 
 }  // namespace annflim

@@ -20,4 +20,7 @@ struct DiagnosticKind {
 
 std::span<const DiagnosticKind> diagnostic_catalogue();
 
+/// Whether it is a note on a choice that moves the numbers, which even the shortest output names.
+bool is_assumption(const Diagnostic& diagnostic);
+
 }  // namespace annflim

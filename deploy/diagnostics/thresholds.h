@@ -11,6 +11,17 @@ constexpr double kNamedError = 0.025;
 constexpr double kSuspectedError = 0.09;
 /// Two estimates of one image that differ by this much cannot both be used.
 constexpr double kGrossError = 0.15;
+/// A mean lifetime that the IRF's shape leaves so uncertain does not lead the answer.
+constexpr double kPoorlyKnown = 2 * kNamedError;
+/// With fewer, the noise of a pixel is over 10% for one lifetime, or 18% for the tau_mean of two. A fit of two free
+/// components also reads 6% short at 300 photons, and so needs the last to keep within kNamedError.
+constexpr double kPhotonsForOneLifetime = 100, kPhotonsForNetwork = 300, kPhotonsForFit = 750;
+/// From so many on, maximum likelihood has less bias than a solved network, and no more noise.
+constexpr double kPhotonsForLikelihood = 5000;
+/// Photons a pulse. With fewer, pile-up stays under 1%, and is not worth the time that its correction takes.
+constexpr double kCorrectedPhotonsPerPulse = 0.02;
+/// A correction of the IRF must remove this fraction of the lack of fit, or that has another cause.
+constexpr double kExplainedLackOfFit = 0.6;
 /// By how many sigmas a cause must stand out from the noise.
 constexpr double kSigmas = 4;
 

@@ -68,6 +68,12 @@ void CountPreparation::predict_missing_bins(const Instrument& instrument, const 
   }
 }
 
+void CountPreparation::subtract_dark_counts(double counts) {
+  dark_counts_ = counts;
+  blank_.counts.resize(window_.size());
+  for (double& count : blank_.counts) count += counts / static_cast<double>(window_.size());
+}
+
 void CountPreparation::predict(float* window) const {
   std::array<float, kDecays> amounts{};
   for (size_t k = 0; k < kDecays && !missing_.empty(); ++k)
@@ -108,12 +114,16 @@ CountsView CountPreparation::apply(CountsView counts, const Summed& summed, Buff
   return {prepared, SampleType::kFloat, counts.pixels, counts.bins};
 }
 
-void CountPreparation::correct_sigmas(const MapsView& maps, size_t pixels, const Summed& summed) const {
+void CountPreparation::correct_maps(const MapsView& maps, size_t pixels, const Summed& summed) const {
   for (const auto& [quantity, of_signal, blank_photons] : factors_) {
     for (size_t pixel = 0; maps.sigma[quantity] != nullptr && pixel < pixels; ++pixel) {
       maps.sigma[quantity][pixel] *= static_cast<float>(
           std::sqrt(of_signal + blank_photons * summed(pixel) / maps.value[Quantity::kPhotons][pixel]));
     }
+  }
+  for (size_t pixel = 0; dark_counts_ > 0 && pixel < pixels; ++pixel) {
+    float& photons = maps.value[Quantity::kPhotons][pixel];
+    photons = std::max(photons + static_cast<float>(dark_counts_ * summed(pixel)), 0.0F);
   }
 }
 

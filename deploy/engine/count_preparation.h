@@ -30,10 +30,15 @@ class CountPreparation {
   /// typical decay's fractions of the window.
   void measure_noise(const Estimator& estimator, std::span<const double> typical);
 
+  /// These are taken out of each pixel beside the blank, and yet stay among its photons.
+  void subtract_dark_counts(double counts);
+
+  bool has_blank() const { return !blank_.is_empty(); }
   bool is_empty() const { return blank_.is_empty() && missing_.empty(); }
   /// The result lies in `buffer`, or is `counts`.
   CountsView apply(CountsView counts, const Summed& summed, Buffer& buffer) const;
-  void correct_sigmas(const MapsView& maps, size_t pixels, const Summed& summed) const;
+  /// Afterwards.
+  void correct_maps(const MapsView& maps, size_t pixels, const Summed& summed) const;
 
  private:
   /// An output's variance is that of the estimator times (of_signal + blank_photons * summed pixels / photons).
@@ -47,6 +52,7 @@ class CountPreparation {
   IndexRange window_;
   Blank blank_;
   double modelled_pixels_ = 0;
+  double dark_counts_ = 0;
   std::vector<size_t> missing_;  ///< Bins of the window.
   std::vector<float> amounts_;   ///< (decay, bin of the window): how much of each decay a count stands for.
   std::vector<float> decays_;    ///< (missing bin, decay)

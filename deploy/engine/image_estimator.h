@@ -41,7 +41,8 @@ class ImageEstimator {
   size_t band_pixels() const { return gpu_ ? size_t{1} << 18U : 32 * per_pixel_->tile_pixels(); }
 
   /// `model` is that of an estimator that has a network.
-  void choose_device(Device device, const Instrument& instrument, const Ranges& bounds, const Model* model, Log& log);
+  virtual void choose_device(Device device, const Instrument& instrument, const Ranges& bounds, const Model* model,
+                             Log& log);
   bool is_on_gpu() const { return gpu_ != nullptr; }
   /// Null on the CPU.
   GpuEstimator* gpu() const { return gpu_.get(); }

@@ -64,7 +64,7 @@ ImageJob job_for(const Plan& plan, PixelLabels labels, ThreadPool& pool) {
 void fit_band(const Plan& plan, ImageJob& job, size_t first_pixel, CountsView counts,
               const CountPreparation::Summed& summed, const MapsView& maps, Pooling pooling) {
   plan.estimator->fit_band(job, first_pixel, plan.preparation.apply(counts, summed, job.prepared), maps, pooling);
-  plan.preparation.correct_sigmas(maps.from(first_pixel), counts.pixels, summed);
+  plan.preparation.correct_maps(maps.from(first_pixel), counts.pixels, summed);
 }
 
 void fit_counts(CountsView counts, const Plan& plan, ImageJob& job, const Maps& maps, double summed_pixels) {

@@ -38,7 +38,7 @@ std::optional<PixelLrt> follow_support(const PlanInputs& inputs, Plan& plan, Log
       plan.bounds = with_components(plan.bounds, drops == Method::Drops::kNothing ? 2 : support->supported);
   }
   if (drops == Method::Drops::kNothing) return rule;
-  if (inputs.method.models_blank && plan.bounds.scatter.high == 0 && fit.decay.scatter > 0) {
+  if ((inputs.method.models_blank || inputs.solved) && plan.bounds.scatter.high == 0 && fit.decay.scatter > 0) {
     plan.bounds.scatter = {fit.decay.scatter, fit.decay.scatter};
     log.note("{:.2g}% of each pixel's photons are taken to have the IRF's shape, as in the pooled decay (--scatter)",
              100 * fit.decay.scatter);
@@ -46,7 +46,8 @@ std::optional<PixelLrt> follow_support(const PlanInputs& inputs, Plan& plan, Log
   if (plan.bounds.components == 1) return rule;
   if (drops == Method::Drops::kWholeImage) {
     if (support->supported < plan.bounds.components) plan.estimated_components = support->supported;
-    return rule;
+    // A network's bright pixels are fitted one by one.
+    if (plan.estimated_components > 0 || !inputs.solved) return rule;
   }
 
   const double shortest_ns = shortest_of_several_ns(plan.instrument, *support);
@@ -68,13 +69,16 @@ std::optional<PixelLrt> follow_support(const PlanInputs& inputs, Plan& plan, Log
 
 Ranges bounds_of_pixels(const PlanInputs& inputs, const PooledModel& pooled) {
   const RangeSettings& ranges = inputs.request.ranges;
-  if (inputs.method.network != Method::Network::kNone) return ranges.over(inputs.model->ranges);
+  if (inputs.method.network != Method::Network::kNone && !inputs.solved) return ranges.over(inputs.model->ranges);
   if (inputs.method.usual_components > 1) return pooled.bounds;
   return ranges.over(widest_bounds(inputs.instrument, ranges.components_or(1)));
 }
 
 void note_choices(const PlanInputs& inputs, Plan& plan, Log& log) {
-  if (inputs.method.network != Method::Network::kNone) {
+  if (inputs.solved) {
+    log.note("the network is solved for these data, with {} component{} (--method, --components)",
+             inputs.solved->ranges.components, inputs.solved->ranges.components == 1 ? "" : "s");
+  } else if (inputs.method.network != Method::Network::kNone) {
     plan.title += " " + to_utf8(utf8_path(inputs.model->name).filename());
   } else if (inputs.model) {
     log.note(
@@ -86,11 +90,12 @@ void note_choices(const PlanInputs& inputs, Plan& plan, Log& log) {
   }
 }
 
-CountPreparation preparation_for(const Plan& plan, const TypicalDecay* typical) {
+CountPreparation preparation_for(const Plan& plan, const Model* network, const TypicalDecay* typical) {
   const Method& method = *plan.method;
   CountPreparation preparation(plan.instrument.window, plan.blank, method.models_blank ? plan.summed_pixels : 0);
   if (method.network == Method::Network::kGivesEstimates)
-    preparation.predict_missing_bins(plan.instrument, plan.bounds, plan.model->photons.high);
+    preparation.predict_missing_bins(plan.instrument, network->ranges, network->photons.high);
+  if (typical != nullptr && typical->dark_counts > 0) preparation.subtract_dark_counts(typical->dark_counts);
   if (!method.models_blank && !preparation.is_empty())
     preparation.measure_noise(plan.estimator->per_pixel(), DecayModel(plan.instrument).shape(typical->decay));
   return preparation;
@@ -126,8 +131,10 @@ Plan make_plan(const PlanInputs& inputs, Log& log) {
             .pooled = pooled,
             .pixels = inputs.request.pixels,
             .donor = inputs.donor,
-            .summed_pixels = inputs.summed_pixels};
+            .summed_pixels = inputs.summed_pixels,
+            .pile_up_per_photon = inputs.pile_up_per_photon};
   plan.pooled.patterns = inputs.patterns;
+  plan.pooled.allow_scatter(inputs.scatter);
   if (inputs.typical != nullptr) plan.background_sigma = inputs.typical->background_sigma;
   const std::optional<PixelLrt> support = follow_support(inputs, plan, log);
   note_choices(inputs, plan, log);
@@ -136,10 +143,14 @@ Plan make_plan(const PlanInputs& inputs, Log& log) {
   if (!plan.pixels.pool) plan.pixels.min_photons += std::reduce(modelled.counts.begin(), modelled.counts.end());
   const Ranges bounds =
       plan.estimated_components > 0 ? with_components(plan.bounds, plan.estimated_components) : plan.bounds;
-  const Model* network = method.network != Method::Network::kNone ? inputs.model.get() : nullptr;
-  plan.estimator = method.make({plan.instrument, modelled, bounds, inputs.request, inputs.typical, network, log,
-                                support, inputs.patterns ? &*inputs.patterns : nullptr});
-  plan.preparation = preparation_for(plan, inputs.typical);
+  const Model* network = inputs.solved                              ? inputs.solved.get()
+                         : method.network != Method::Network::kNone ? inputs.model.get()
+                                                                    : nullptr;
+  plan.estimator =
+      method.make({plan.instrument, modelled, bounds, inputs.request, inputs.typical, network, log, support,
+                   inputs.has_bright_pixels && plan.blank.is_empty() && plan.instrument.excluded.empty(),
+                   inputs.patterns ? &*inputs.patterns : nullptr});
+  plan.preparation = preparation_for(plan, network, inputs.typical);
   plan.outputs = outputs_of(plan, inputs.request.ranges);
   plan_phasor_readings(inputs.request.method, plan, log);
   for (const DerivedMap& map : derived_maps()) {

@@ -32,6 +32,10 @@ struct PlanInputs {
   double summed_pixels = 1;  ///< In each histogram that is fitted, at the most.
   std::optional<Patterns> patterns;
   Workload workload;
+  std::shared_ptr<const Model> solved;  ///< For a network without a model.
+  bool has_bright_pixels = false;       ///< Brighter than a network serves best, and not binned adaptively.
+  double scatter = 0;                   ///< A fraction of the photons that was found unasked.
+  double pile_up_per_photon = 0;
 };
 
 /// How the pixels of one channel are to be fitted.
@@ -54,6 +58,8 @@ struct Plan {
   std::vector<ComponentTrial> evidence;  ///< Where the number of components was chosen.
   std::optional<ComponentFractions> fractions;
   std::optional<FretTrajectory> trajectory;
+  /// Where pile-up is corrected, a pixel of n photons had 1 / (1 + n times this) of them counted.
+  double pile_up_per_photon = 0;
   double background_sigma = 0;  ///< Of the fraction that a closed form takes every pixel to have.
 
   /// Turns the photons of so many pooled pixels into those of one pixel of a map.

@@ -1,6 +1,7 @@
 #include "deploy/engine/result.h"
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 
 #include "deploy/engine/plan.h"
@@ -25,6 +26,14 @@ Result Result::of(const Plan& plan, Maps maps, std::vector<double> decay, size_t
   for (const Quantity pattern : kPatterns) {
     const auto scaled = [&](double photons) { return static_cast<float>(photons * plan.per_map_pixel(pooled_pixels)); };
     pooled.fit.maps.view().set(pattern, 0, scaled(pooled.fit.value(pattern)), scaled(pooled.fit.sigma(pattern)));
+  }
+  if (plan.pile_up_per_photon > 0 && pooled_pixels > 0) {
+    // Restored photons were never counted, and so lessen no noise.
+    const auto factor = static_cast<float>(
+        std::sqrt(1 + plan.pile_up_per_photon * pooled.fit.photons() / static_cast<double>(pooled_pixels)));
+    for (float* sigma : pooled.fit.maps.view().sigma.items) {
+      if (sigma != nullptr) *sigma *= factor;
+    }
   }
   const PerQuantity<ErrorBudget> budget = error_budget(plan.instrument, pooled.fit);
   return {std::move(maps),          std::move(decay), pooled_pixels, std::move(pooled.fit),

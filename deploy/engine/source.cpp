@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <utility>
 
 #include "deploy/calibrate/irf_source.h"
 #include "deploy/core/error.h"
@@ -28,6 +29,7 @@ Source::Source(Input input, const Request& request, ChannelChoice choice, Log& l
   log.add(input_.file->remarks().all());
   choose_frames(log);
   choose_planes(log);
+  choose_dead_time(log);
   open(0, frames_, log);
   if (!labels_) resolve_labels(request.pixels.labels, log);
   if (const size_t left = info_.bins % settings_.rebin; left > 0)
@@ -47,7 +49,8 @@ Source::Source(const Source& other)
       info_(other.info_),
       shift_map_(other.shift_map_),
       aligned_bins_(other.aligned_bins_),
-      stored_bin_width_ns_(other.stored_bin_width_ns_) {}
+      stored_bin_width_ns_(other.stored_bin_width_ns_),
+      counts_per_photon_(other.counts_per_photon_) {}
 
 void Source::choose_frames(Log& log) {
   frames_ = {0, info_.frames};
@@ -59,7 +62,7 @@ void Source::choose_frames(Log& log) {
   if (settings_.frames_per_image > frames_.size())
     bad_call("--frames-per-image is {}, but {} has {} frames", settings_.frames_per_image, name(), frames_.size());
   if (!settings_.frames && settings_.frames_per_image == 0 && info_.frames > 1)
-    log.note("{}: all {} frames summed (--frames)", name(), info_.frames);
+    log.diagnose("summed_frames", info_.frames);
 }
 
 void Source::choose_planes(Log& log) {
@@ -78,6 +81,19 @@ void Source::choose_planes(Log& log) {
   planes_.resize(info_.planes);
   std::iota(planes_.begin(), planes_.end(), size_t{0});
   if (is_stack()) log.note("{}: a stack of {} planes (--plane)", name(), planes_.size());
+}
+
+void Source::choose_dead_time(Log& log) {
+  // Timing that was overridden is not the one that the gaps were measured with.
+  if (!settings_.dead_time_ns && !settings_.bin_width_ns && !settings_.period_ns) {
+    settings_.dead_time_ns = input_.file->dead_time_ns(channel_);
+    if (settings_.dead_time_ns) log.diagnose("pile_up_corrected", *settings_.dead_time_ns);
+  }
+  if (settings_.dead_time_ns == 0) settings_.dead_time_ns.reset();
+}
+
+void Source::divide_counts(uint32_t factor) {
+  if (std::exchange(counts_per_photon_, factor) != factor) cube_.reset();
 }
 
 GreyImage Source::sum_photons() {
@@ -122,6 +138,7 @@ void Source::open(size_t plane, IndexRange frames, Log& log) {
     clipping_ = detector.get();
     counts = std::move(detector);
   }
+  counts = divided(std::move(counts), counts_per_photon_);
   if (settings_.dead_time_ns) counts = without_pile_up(std::move(counts), *settings_.dead_time_ns);
   counts = aligned(std::move(counts), shift_map_, aligned_bins_, stored_bin_width_ns_);
   cube_ = rebinned(std::move(counts), settings_.rebin);

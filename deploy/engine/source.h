@@ -64,14 +64,20 @@ class Source {
 
   /// From now on its counts are moved back by the instrument's shift map.
   void align(const Instrument& instrument);
+  /// From now on each photon counts once, where the input has this many counts for it.
+  void divide_counts(uint32_t factor);
+  uint32_t counts_per_photon() const { return counts_per_photon_; }
+  /// That was given, or that the photons show. Nothing where pile-up is not corrected.
+  std::optional<double> dead_time_ns() const { return settings_.dead_time_ns; }
+  /// For each pixel its photons, of all chosen planes and frames.
+  GreyImage sum_photons();
   /// Of the cube that was last asked for, once that has been read.
   std::vector<size_t> clipped_pixels() const;
 
  private:
   void choose_frames(Log& log);
   void choose_planes(Log& log);
-  /// Of all chosen planes and frames.
-  GreyImage sum_photons();
+  void choose_dead_time(Log& log);
   void resolve_labels(LabelSources sources, Log& log);
   void open(size_t plane, IndexRange frames, Log& log);
 
@@ -90,6 +96,7 @@ class Source {
   std::shared_ptr<const ShiftMap> shift_map_;
   IndexRange aligned_bins_;
   double stored_bin_width_ns_ = 0;
+  uint32_t counts_per_photon_ = 1;
 };
 
 /// Of each channel of the input, within the mask and the regions. One that is the IRF has none.

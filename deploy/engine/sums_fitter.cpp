@@ -27,8 +27,10 @@ class OnSums : public Estimator {
 
 const Projection* sums_for(const Plan& plan) {
   const Projection* sums = plan.estimator->per_pixel().first_sums();
-  return sums != nullptr && sums->columns() <= Projection::kPhotonColumn && plan.preparation.is_empty() ? sums
-                                                                                                        : nullptr;
+  return sums != nullptr && sums->columns() <= Projection::kPhotonColumn && plan.preparation.is_empty() &&
+                 plan.estimator->fits_pixels_alone()
+             ? sums
+             : nullptr;
 }
 
 SumsFitter::SumsFitter(const ImageEstimator& estimator, const ImageJob& job)

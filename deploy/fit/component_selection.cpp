@@ -15,10 +15,14 @@ constexpr double kSubstantialFraction = 0.1;
 /// A component that moves neither mean lifetime by this much is not worth its noise.
 constexpr double kLeastChange = 0.01;
 
+/// A photomultiplier's afterpulses spread over longer than this, and no common fluorophore does.
+constexpr double kAfterpulsesNs = 15;
+
 struct Trial {
   PooledFit fit;          ///< At the instrument's shift.
   DecayParameters decay;  ///< These are at its own.
   double deviance, reduced_deviance, shift_ns;
+  double dispersion = 1;  ///< Of a ripple in the residuals, which a further component could follow in part.
 };
 
 /// The shift takes Gauss-Newton steps, until one promises less than the noise.
@@ -33,6 +37,8 @@ Trial try_bounds(const Instrument& instrument, std::span<const double> counts, c
                               std::max(deviance, 1e-30);
   const DecayParameters decay = first.decay;
   Trial trial{std::move(first), decay, deviance, 0, instrument.shift_ns};
+
+  trial.dispersion = dispersion_at_any_scale(instrument.response(), window, trial.fit.expected);
 
   Instrument own = instrument;
   std::optional<PooledFit> refitted;
@@ -49,6 +55,7 @@ Trial try_bounds(const Instrument& instrument, std::span<const double> counts, c
     trial.deviance = refitted->deviance;
     trial.decay = refitted->decay;
     trial.shift_ns = own.shift_ns;
+    trial.dispersion = dispersion_at_any_scale(instrument.response(), window, refitted->expected);
   }
   trial.reduced_deviance = per_deviance * trial.deviance;
   return trial;
@@ -83,14 +90,21 @@ LrtOutcome judge(const Instrument& instrument, std::span<const double> counts, c
   if (is_like_scatter) return LrtOutcome::kScatter;
   if (decay.tau_ns[last] > 0.9 * instrument.window_ns().span() && !more.fit.bounds.background.fixed())
     return LrtOutcome::kBackground;
+  // A measured IRF holds the afterpulses.
+  if (instrument.irf_is_estimated && decay.tau_ns[last] > std::max(kAfterpulsesNs, 5 * decay.tau_mean_ns()) &&
+      photon_fraction(decay, last) < kSubstantialFraction)
+    return LrtOutcome::kBackground;
 
   double least_fraction = 1;
   for (int k = 0; k <= last; ++k) least_fraction = std::min(least_fraction, photon_fraction(decay, k));
   const double change = std::max(std::abs(decay.tau_mean_ns() / fewer.decay.tau_mean_ns() - 1),
                                  std::abs(decay.tau_intensity_ns() / fewer.decay.tau_intensity_ns() - 1));
   const bool exceeds_flaws = lrt_statistic > kFlawResidual * kFlawResidual * more.fit.photons();
-  return change >= kLeastChange && (exceeds_flaws || least_fraction >= kSubstantialFraction) ? LrtOutcome::kSupported
-                                                                                             : LrtOutcome::kTooWeak;
+  const bool exceeds_ripple =
+      more.dispersion == 1 || lrt_statistic > critical_value_with_misfit(kCriticalValue, more.dispersion);
+  return change >= kLeastChange && ((exceeds_flaws && exceeds_ripple) || least_fraction >= kSubstantialFraction)
+             ? LrtOutcome::kSupported
+             : LrtOutcome::kTooWeak;
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "deploy/core/error.h"
 #include "deploy/fit/fit_plan.h"
@@ -23,11 +24,16 @@ FitOptions checked(const Instrument& instrument, FitOptions options) {
 }
 
 template <class Real>
-std::vector<BinExtra<Real>> extras_of(const Response& response, const Blank& blank) {
+std::vector<BinExtra<Real>> extras_of(const Response& response, const FitOptions& options) {
+  const std::vector<double>& variances = options.variances;
   std::vector<BinExtra<Real>> extras;
-  if (blank.is_empty() && response.rows() == response.bins()) return extras;
-  for (const double weight : response.coverage())
-    extras.push_back({static_cast<Real>(blank.at(extras.size())), static_cast<Real>(weight)});
+  if (options.blank.is_empty() && variances.empty() && response.rows() == response.bins()) return extras;
+  const double mean = std::reduce(variances.begin(), variances.end()) / static_cast<double>(response.bins());
+  for (double weight : response.coverage()) {
+    // The floor is for pixels with more light than the image has where that is nearly dark.
+    if (!variances.empty()) weight /= variances[extras.size()] / mean + 0.01;
+    extras.push_back({static_cast<Real>(options.blank.at(extras.size())), static_cast<Real>(weight)});
+  }
   return extras;
 }
 
@@ -80,8 +86,8 @@ FitPlan::FitPlan(const Instrument& instrument, const FitOptions& fit_options)
     : options(checked(instrument, fit_options)),
       window(instrument.window),
       model(instrument),
-      double_extras(extras_of<double>(instrument.response(), options.blank)),
-      float_extras(extras_of<float>(instrument.response(), options.blank)),
+      double_extras(extras_of<double>(instrument.response(), options)),
+      float_extras(extras_of<float>(instrument.response(), options)),
       double_tables(make_tables(model, options, double_extras)),
       float_tables(make_tables(model, options, float_extras)),
       starts(model, double_tables, options.bounds.components) {

@@ -28,6 +28,8 @@ struct FitOptions {
   bool corrects_zero_background = false;
   bool may_merge_bins = true;  ///< See MergedBins.
   Blank blank;
+  /// For kSquares: empty, or a decay over the window to which each bin's variance is proportional.
+  std::vector<double> variances;
 };
 
 struct FitPlan;

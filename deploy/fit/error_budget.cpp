@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "deploy/fit/linearised_fit.h"
+#include "deploy/fit/shape_doubt.h"
 
 namespace annflim {
 namespace {
@@ -51,16 +52,17 @@ Quantity fitted_quantity(Quantity quantity, const PooledFit& fit) {
 
 }  // namespace
 
-std::array<ErrorBudget::Part, 4> ErrorBudget::parts() const {
+std::array<ErrorBudget::Part, 5> ErrorBudget::parts() const {
   return {{{"photons", "photon noise", photons},
            {"shift", "the shift", shift},
            {"irf", "the IRF's noise", irf},
+           {"irf_shape", "the IRF's shape", irf_shape},
            {"blank", "the blank's noise", blank}}};
 }
 
 ErrorBudget::Part ErrorBudget::largest() const { return std::ranges::max(parts(), {}, &Part::sigma); }
 
-double ErrorBudget::total() const { return std::hypot(std::hypot(photons, shift), irf, blank); }
+double ErrorBudget::total() const { return std::hypot(std::hypot(photons, shift, irf_shape), irf, blank); }
 
 PerQuantity<ErrorBudget> error_budget(const Instrument& instrument, const PooledFit& fit) {
   PerQuantity<ErrorBudget> budgets;
@@ -72,6 +74,9 @@ PerQuantity<ErrorBudget> error_budget(const Instrument& instrument, const Pooled
   const auto irf_changes =
       instrument.irf ? changes_with_irf_noise(instrument, *instrument.irf, linear) : std::vector<std::vector<double>>();
 
+  const std::optional<ShapeDoubt> doubt = instrument.irf && instrument.irf_shape_doubt > 0 && !fit.counts.empty()
+                                              ? std::optional(ShapeDoubt(instrument, fit, linear, shift))
+                                              : std::nullopt;
   for (const Output& output : fit.maps.outputs()) {
     const Quantity quantity = fitted_quantity(output.quantity, fit);
     if (quantity == Quantity::kAmplitude) continue;
@@ -79,6 +84,7 @@ PerQuantity<ErrorBudget> error_budget(const Instrument& instrument, const Pooled
     const std::vector<double> influence = linear.influence(quantity);
     const double per_ns = is_shift_fitted ? dot(influence, shift.counts_per_ns) : 0;
     budget.shift = std::abs(per_ns) * instrument.shift_sigma_ns;
+    if (doubt) budget.irf_shape = doubt->sigma_of(influence);
     for (const std::vector<double>& change : irf_changes) {
       const double taken_up = is_shift_fitted ? per_ns * dot(shift.influence, change) : 0;
       budget.irf = std::hypot(budget.irf, dot(influence, change) - taken_up);

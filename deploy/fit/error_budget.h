@@ -9,13 +9,13 @@ namespace annflim {
 
 /// The independent parts of one quantity's sigma.
 struct ErrorBudget {
-  double photons = 0, shift = 0, irf = 0, blank = 0;
+  double photons = 0, shift = 0, irf = 0, irf_shape = 0, blank = 0;
 
   struct Part {
     std::string_view name, meaning;
     double sigma;
   };
-  std::array<Part, 4> parts() const;
+  std::array<Part, 5> parts() const;
   Part largest() const;
   double total() const;
 };

@@ -59,15 +59,18 @@ std::vector<double> LinearisedFit::change_with(const Instrument& other) const {
   return change;
 }
 
+std::vector<double> LinearisedFit::score_weights(std::span<const double> change) const {
+  std::vector<double> of_rows = response_(change);
+  const std::vector<double> absorbed = influence_of(weighted_products(jacobian_, weights_, of_rows));
+  for (size_t row = 0; row < of_rows.size(); ++row) of_rows[row] = weights_[row] * of_rows[row] - absorbed[row];
+  return response_.transposed(of_rows);
+}
+
 LinearisedFit::Shift LinearisedFit::shift() const {
   const double step_ns = instrument_.irf.value_or(Irf()).fwhm_ns() / 100;
   Shift shift{change_with(instrument_.shifted_by(step_ns))};
   for (double& change : shift.counts_per_ns) change /= step_ns;
-  // Only the part of that change which the other parameters cannot make tells of the shift.
-  std::vector<double> of_rows = response_(shift.counts_per_ns);
-  const std::vector<double> absorbed = influence_of(weighted_products(jacobian_, weights_, of_rows));
-  for (size_t row = 0; row < of_rows.size(); ++row) of_rows[row] = weights_[row] * of_rows[row] - absorbed[row];
-  shift.influence = response_.transposed(of_rows);
+  shift.influence = score_weights(shift.counts_per_ns);
   shift.information = std::max(dot(shift.influence, shift.counts_per_ns), 1e-12);
   for (double& value : shift.influence) value /= shift.information;
   return shift;

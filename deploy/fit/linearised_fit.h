@@ -20,6 +20,10 @@ class LinearisedFit {
   /// How the expected counts differ with another instrument.
   std::vector<double> change_with(const Instrument& other) const;
 
+  /// The weights of the counts that tell of a change in them: that part of it which the parameters cannot make, over
+  /// the variance.
+  std::vector<double> score_weights(std::span<const double> change) const;
+
   /// Of a fit that has the shift as one more parameter.
   struct Shift {
     std::vector<double> counts_per_ns;

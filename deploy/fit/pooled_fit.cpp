@@ -23,6 +23,7 @@ PooledFit fit_pooled(const Instrument& instrument, std::span<const double> count
   fit.blank = blank;
   if (!fit.succeeded()) return fit;
   fit.decay = parameters_at(fit.maps.view(), 0, bounds.components);
+  fit.counts.assign(in_window(counts, instrument).begin(), in_window(counts, instrument).end());
   fit.expected = DecayModel(instrument).shape(fit.decay);
   const Response response = instrument.response();
   fit.decay_photons = scale_to_counts(response, blank, in_window(counts, instrument), fit.expected);
@@ -34,7 +35,7 @@ Ranges widest_bounds(const Instrument& instrument, int components) {
   // Beside other components, one as long as the window cannot be told from background.
   const double longest_ns = instrument.window_ns().span() * (components == 1 ? 4 : 1);
   Ranges bounds{.components = components, .background = {0, 1}};
-  bounds.tau_ns.fill({std::max(instrument.axis.bin_width_ns / 2, 1e-4), longest_ns});
+  bounds.tau_ns.fill({std::max({instrument.axis.bin_width_ns / 2, instrument.tail_lead_ns / 2, 1e-4}), longest_ns});
   return bounds;
 }
 

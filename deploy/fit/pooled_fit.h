@@ -18,6 +18,7 @@ struct PooledFit {
   std::vector<double> expected;  ///< The fit's counts in the window.
   Ranges bounds;
   Blank blank;
+  std::vector<double> counts;  ///< In the window.
   double deviance = 0;
   double decay_photons = 0;  ///< Those of `expected` that are not the blank's.
   /// Of a fit of patterns, which has no decay to derive them from. The lower quantity comes first.

@@ -38,6 +38,8 @@ class DataFile {
   virtual std::unique_ptr<Cube> open(const Slice& slice, Log& log) = 0;
   /// Of all frames and planes.
   virtual std::vector<double> photons_by_channel();
+  /// Of a channel whose photons show it, and come fast enough for it to matter.
+  virtual std::optional<double> dead_time_ns(size_t /*channel*/) { return std::nullopt; }
 
  protected:
   std::string format_;

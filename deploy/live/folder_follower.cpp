@@ -95,7 +95,8 @@ class FolderFollower : public FrameSource {
     Request raw{.data = request.data, .pixels = request.pixels};
     raw.data.frames_per_image = 0;
     raw.data.rebin = 1;
-    raw.data.dead_time_ns = raw.data.pulses_per_pixel = raw.data.bin_width_ns = raw.data.period_ns = std::nullopt;
+    raw.data.dead_time_ns = 0;
+    raw.data.pulses_per_pixel = raw.data.bin_width_ns = raw.data.period_ns = std::nullopt;
     if (first_) raw.data.planes = planes_;
     Log own;
     const Input input = Input::open(path, raw.data, true);

@@ -57,7 +57,7 @@ ChannelRequest of_one_image(Request request) {
 Watch::Watch(const std::filesystem::path& path, const Options& options, Log& log)
     : name_(to_utf8(path)),
       log_(log),
-      request_(read_fit_request(options)),
+      request_(read_request(options)),
       resources_(request_.threads),
       stored_channel_(channel_of_calibration(request_)),
       step_(std::max<size_t>(request_.data.frames_per_image, 1)),
@@ -97,9 +97,14 @@ Input Watch::input_of(FrameSum& sum) const {
 }
 
 void Watch::analyse(FrameSum& sum) {
-  analysis_ = std::make_unique<Analysis>(
-      request_, resources_, input_of(sum), log_,
-      Context{.channel = source_->channel(), .later_inputs = std::numeric_limits<double>::infinity()});
+  analysis_ = std::make_unique<Analysis>(request_, resources_, input_of(sum), log_,
+                                         Context{.channel = source_->channel(),
+                                                 .later_inputs = std::numeric_limits<double>::infinity(),
+                                                 .frames_per_image = std::max(summed_frames_, step_),
+                                                 .keeps_model = has_ended_ && analysis_->plan().model});
+  // All images of a result have the same maps.
+  request_.pixels = analysis_->request().pixels;
+  request_.pixels.is_bin_given = true;
 }
 
 void Watch::calibrate() {

@@ -16,8 +16,9 @@ class InputScaling {
         per_photon_((is_log_ ? trained_photons_ : Lane(1)) / photons),
         shrink_(sqrt(min(photons * (1 / ends.photons_low), 1))) {}
 
-  ANNFLIM_HOT Lane of_projection(Lane sum, float offset, float scale) const {
-    return (sum * per_photon_ - offset) * shrink_ * scale;
+  ANNFLIM_HOT Lane of_projection(Lane sum, float offset, float scale, float half_photons) const {
+    const Lane input = (sum * per_photon_ - offset) * shrink_ * scale;
+    return half_photons > 0 ? input * trained_photons_ / (trained_photons_ + half_photons) : input;
   }
   ANNFLIM_HOT Lane of_photons(float offset, float scale) const { return (log(trained_photons_) - offset) * scale; }
   ANNFLIM_HOT Lane of_count(Lane count, float offset, float scale) const {

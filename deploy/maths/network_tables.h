@@ -28,6 +28,8 @@ struct NetworkInput {
   std::vector<float> projection;  ///< (inputs - 1, window bins)
   std::vector<float> offset;
   std::vector<float> scale;
+  /// Empty, or for each input of a projection the photons h at which it is half noise. It is multiplied by n / (n + h).
+  std::vector<float> half_photons;
 
   size_t size() const { return offset.size(); }
 };

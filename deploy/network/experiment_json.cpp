@@ -20,6 +20,7 @@ Instrument read_instrument(const Json& json) {
   // Older files lack these.
   if (json.contains("detector")) instrument.detector = json.at("detector").get<size_t>();
   if (json.contains("rise_ns")) instrument.rise_ns = json.at("rise_ns").get<double>();
+  instrument.tail_lead_ns = json.value("tail_lead_ns", 0.0);
   instrument.shift_sigma_ns = json.value("shift_sigma_ns", 0.0);
   instrument.broadening_ns2 = json.value("broadening_ns2", 0.0);
   for (const Json& range : json.value("excluded_bins", Json::array()))
@@ -32,6 +33,8 @@ Instrument read_instrument(const Json& json) {
   if (const Json& irf = json.at("irf"); !irf.is_null()) {
     instrument.irf = Irf{irf.at("start_ns"), irf.at("bin_width_ns"), irf.at("counts").get<std::vector<double>>()};
     instrument.irf_is_estimated = irf.at("estimated");
+    instrument.irf_shape_doubt =
+        Interval{0, 1}.clamp(irf.value("shape_doubt", instrument.irf_is_estimated ? 1.0 : 0.0));
     instrument.irf_noise = {irf.value("count_size", 0.0), irf.value("floor", 0.0)};
   }
   return instrument;
@@ -51,7 +54,9 @@ bool is_possible(const Instrument& instrument) {
                std::ranges::all_of(map->shift_ns, is_small)))
     return false;
   if (instrument.excluded.size() > kMostExcludedRanges || !std::ranges::all_of(instrument.excluded, is_in_axis) ||
-      std::min({instrument.shift_sigma_ns, instrument.irf_noise.count_size, instrument.irf_noise.floor}) < 0)
+      !is_small(instrument.tail_lead_ns) ||
+      std::min({instrument.shift_sigma_ns, instrument.tail_lead_ns, instrument.irf_noise.count_size,
+                instrument.irf_noise.floor}) < 0)
     return false;
   return instrument.axis.bins <= limit::kBins && width_ns > 0 && instrument.window.begin < instrument.window.end &&
          instrument.window.size() >= 2 && instrument.window.end <= instrument.axis.bins &&
@@ -68,7 +73,8 @@ Json instrument_json(const Instrument& instrument) {
   if (instrument.irf) {
     irf = {{"start_ns", instrument.irf->start_ns},     {"bin_width_ns", instrument.irf->bin_width_ns},
            {"estimated", instrument.irf_is_estimated}, {"count_size", instrument.irf_noise.count_size},
-           {"floor", instrument.irf_noise.floor},      {"counts", instrument.irf->counts}};
+           {"floor", instrument.irf_noise.floor},      {"shape_doubt", instrument.irf_shape_doubt},
+           {"counts", instrument.irf->counts}};
   }
   Json json{{"bins", instrument.axis.bins},
             {"bin_width_ns", instrument.axis.bin_width_ns},
@@ -78,6 +84,7 @@ Json instrument_json(const Instrument& instrument) {
             {"shift_ns", instrument.shift_ns}};
   if (instrument.detector) json["detector"] = *instrument.detector;
   if (instrument.rise_ns) json["rise_ns"] = *instrument.rise_ns;
+  if (instrument.tail_lead_ns > 0) json["tail_lead_ns"] = instrument.tail_lead_ns;
   if (instrument.irf)
     json.update({{"shift_sigma_ns", instrument.shift_sigma_ns}, {"broadening_ns2", instrument.broadening_ns2}});
   for (const IndexRange range : instrument.excluded) json["excluded_bins"].push_back({range.begin, range.end});

@@ -8,7 +8,8 @@ HWY_INLINE void project_inputs(const NetworkPlan& plan, Projector& projector, Co
     const InputScaling scaling(plan.ends, load(projector.photons() + first));
     for (size_t column = 0; column < columns; ++column) {
       float* value = inputs + column * kBlock + first;
-      store(scaling.of_projection(load(value), input.offset[column], input.scale[column]), value);
+      store(scaling.of_projection(load(value), input.offset[column], input.scale[column], input.half_photons[column]),
+            value);
     }
     store(scaling.of_photons(input.offset[columns], input.scale[columns]), inputs + columns * kBlock + first);
   }

@@ -75,6 +75,7 @@ struct Model {
   std::string program;
   std::vector<HeldOutFigure> figures;  ///< For each output in ascending order of photons.
   SelfCheck check;
+  bool is_solved = false;  ///< In memory, and not trained.
 
   /// Of the file that it was read from.
   std::string name;

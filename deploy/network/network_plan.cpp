@@ -39,6 +39,7 @@ NetworkPlan plan_of(const Model& model, const std::vector<Output>& wanted, doubl
        static_cast<float>(drift_ns / model.instrument.axis.bin_width_ns), model.ranges.components},
       network.input,
       network.trunk};
+  plan.input.half_photons.resize(plan.input.size());
   if ((drift_ns != 0 || irf) && network.input.transform == InputTransform::kProjection)
     plan.input.projection = moved_projection(model, drift_ns, irf);
 

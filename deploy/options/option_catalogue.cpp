@@ -28,9 +28,9 @@ constexpr size_t kLastChannel = limit::kChannels - 1;
 constexpr OptionRules kOfIrfFile{.needs = "irf|reference", .excludes = "irf=auto"};
 constexpr OptionRules kOfMeasuredIrf{.needs = "irf", .excludes = "irf=auto"};
 constexpr std::string_view kWereTrained = "a network's ranges were set in training, but they can bound --refine";
-constexpr OptionRules kRange{.excludes = "method=network", .reason = kWereTrained};
-constexpr OptionRules kRangeOfSecond{.excludes = "method=network components=auto components=1"};
-constexpr OptionRules kRangeOfThird{.excludes = "method=network components=auto components=1 components=2"};
+constexpr OptionRules kRange{.excludes = "method=trained", .reason = kWereTrained};
+constexpr OptionRules kRangeOfSecond{.excludes = "method=trained components=auto components=1"};
+constexpr OptionRules kRangeOfThird{.excludes = "method=trained components=auto components=1 components=2"};
 
 /// A member of the Request, and its value from the options `given` and the setting's `name`.
 #define READ(member, ...) \
@@ -38,11 +38,12 @@ constexpr OptionRules kRangeOfThird{.excludes = "method=network components=auto 
 
 // clang-format off
 constexpr auto kOptions = std::to_array<OptionSpec>({
-  {"output", kPath, "PATH", kWriting, "General", "Where to write"},
+  {"output", kPath, "PATH", kWriting, "General", "Where to write. Default for fit: NAME.result.h5 in this folder, or results/ for several files"},
   {"force", kSwitch, "", kWriting, "General", "Replace output that exists"},
   {"config", kPath, "FILE", kAll, "General", "A JSON file of settings with these names; flags override it"},
   {"json", kSwitch, "", kAll, "General", "Print the outcome as JSON"},
-  {"threads", kValue, "N", kReading, "General", "Default: all cores. Threads never change a result",
+  {"verbose", kSwitch, "", kFit, "General", "Print every quantity and every note"},
+    {"threads", kValue, "N", kReading, "General", "Default: all cores. Threads never change a result",
    READ(threads, given.count(name, 1, 128).value_or(0))},
   {"memory", kValue, "SIZE", kReading, "General", "For counts that cannot be read row by row, such as 500M; more are decoded in bands. Default: 4G",
    READ(data.memory_bytes, given.bytes(name))},
@@ -55,11 +56,11 @@ constexpr auto kOptions = std::to_array<OptionSpec>({
    {.excludes = "method tail window components", .reason = "a model has its own", .displaces = "irf reference"}},
   {"refine", kSwitch, "", kFitting, "Method", "Go on from the network's values by maximum likelihood",
    nullptr, {.needs = "model"}},
-  {"method", kValue, "NAME", kFitting | kCalibrate, "Method", "Use a classical estimator: {methods}. Default: mle",
+  {"method", kValue, "NAME", kFitting | kCalibrate, "Method", "One of {methods}. Default: auto, the best for these data",
    nullptr, {.displaces = "model"}},
   {"outputs", kValue, "NAME,NAME", kFitting, "Method", "Make only these maps, which spares a network work",
    READ(method.outputs, read_quantities(given, name)), {.needs = "model", .excludes = "refine=true pool=true deviance=true", .reason = "that needs them all"}},
-  {"weights", kValue, "data|none", kFitting, "Method", "What lsm and lsir take as a bin's variance. Default: data",
+  {"weights", kValue, "image|data|none", kFitting, "Method", "What lsm and lsir take as a bin's variance. Default: image, its pooled decay. Many programs take the data, which reads short",
    READ(method.weights, static_cast<Weighting>(given.choice(name, kWeightsNames).value_or(0))), {.needs = "method=lsm|method=lsir"}},
   {"across-files", kSwitch, "", kFit, "Method", "global shares its lifetimes among all files of the batch",
    nullptr, {.needs = "method=global"}},
@@ -131,7 +132,7 @@ constexpr auto kOptions = std::to_array<OptionSpec>({
    READ(data.frames_per_image, given.count(name, 1, limit::kFrames).value_or(0))},
   {"frame-interval", kValue, "SECONDS", kFit, "Data", "From one frame to the next, for a series' traces. Default: from the file",
    READ(data.frame_interval_s, given.number(name, {1e-9, 1e9}))},
-  {"dead-time", kValue, "NS", kReading, "Data", "Of the detector and the electronics, to correct pile-up",
+  {"dead-time", kValue, "NS", kReading, "Data", "Of the detector and the electronics, to correct pile-up; 0 for no correction. Default: what a photon stream shows",
    READ(data.dead_time_ns, given.number(name, {0, 1e6}))},
   {"pulses-per-pixel", kValue, "N", kReading, "Data", "Of the laser, in one frame. Default: from the file, if it is a scan of PicoQuant's",
    READ(data.pulses_per_pixel, given.number(name, {1, 1e15}))},
@@ -157,7 +158,7 @@ constexpr auto kOptions = std::to_array<OptionSpec>({
 
   {"calibration", kPath, "FILE", kFitting | kMaking, "Instrument", "Take the channel, window, IRF and shift from annflim calibrate, from an earlier result or from a model",
    READ(instrument.calibration, given.path(name))},
-  {"irf", kPath, "FILE", kModelling, "Instrument", "The instrument response: any readable file, a model, gaussian:CENTRE:FWHM, or auto to estimate one. With --model: today's",
+  {"irf", kPath, "FILE", kModelling, "Instrument", "The instrument response: any readable file, a model, or gaussian:CENTRE:FWHM. Default: auto, which estimates it",
    READ(instrument.irf, given.text(name)), {.excludes = "tail reference"}},
   {"reference", kPath, "FILE", kModelling, "Instrument", "Take the IRF from the decay of a dye with one known lifetime",
    READ(instrument.irf, given.text(name)), {.needs = "reference-tau", .excludes = "irf tail"}},
@@ -171,7 +172,7 @@ constexpr auto kOptions = std::to_array<OptionSpec>({
    READ(instrument.irf_bin_width_ns, given.number(name, kBinWidthsNs)), kOfIrfFile},
   {"irf-floor", kValue, "COUNTS", kModelling, "Instrument", "To subtract from each bin of the IRF. Default: measured",
    READ(instrument.irf_floor, given.number(name, {0, 1e15})), kOfMeasuredIrf},
-  {"no-shift-map", kSwitch, "", kModelling, "Instrument", "Take one shift for the whole field, even if the IRF is an image",
+  {"no-shift-map", kSwitch, "", kModelling, "Instrument", "Take one shift for the whole field, even if the IRF's image or the sample shows that it varies",
    READ(instrument.maps_shift, !given.is_on(name))},
   {"tail", kSwitch, "", kModelling, "Instrument", "Fit without an IRF, from the start of --window or else from the peak",
    READ(instrument.tail, given.is_on(name)), {.excludes = "irf reference shift!=0", .reason = "a tail fit uses no IRF"}},
@@ -191,11 +192,11 @@ constexpr auto kOptions = std::to_array<OptionSpec>({
   {"scatter", kValue, "LOW:HIGH", kModelling, "Ranges", "Fraction of the photons in the window. Default: 0", read_range, kRange},
   {"photons", kValue, "LOW:HIGH", kMaking, "Ranges", "In the window of a pixel, after --bin", read_range},
 
-  {"bin", kValue, "N|auto", kModelling | kValidate, "Pixels", "Sum each pixel's (2N+1) x (2N+1) neighbourhood; auto sums the neighbours that share its decay",
+  {"bin", kValue, "N|auto", kModelling | kValidate, "Pixels", "Sum each pixel's (2N+1) x (2N+1) neighbourhood; auto sums the neighbours that share its decay. Default: auto if the pixels are too dim, else 0",
    read_bin},
   {"bin-2d", kSwitch, "", kFitting, "Pixels", "With --bin auto, take no neighbours from other planes or other images of a series",
    READ(pixels.bins_across_images, !given.is_on(name))},
-  {"min-photons", kValue, "N", kModelling | kValidate, "Pixels", "Skip pixels with fewer, after --bin. Default: 20, and those with nothing but background; with --pool, 0",
+  {"min-photons", kValue, "N", kModelling | kValidate, "Pixels", "Skip pixels with fewer, after any --bin that you give. Default: 20, and those that are not of the sample; with --pool, 0",
    READ(pixels.min_photons, given.number(name, {0, 1e12}).value_or(0))},
   {"mask", kPath, "FILE|auto", kModelling | kValidate, "Pixels", "Keep the pixels where an image is not zero, or within ImageJ's regions; auto tells the sample from its background; phasor:G:S:RADIUS keeps those in a cursor",
    read_mask},
@@ -241,6 +242,14 @@ constexpr auto kOptions = std::to_array<OptionSpec>({
 }  // namespace
 
 Catalogue option_catalogue() { return kOptions; }
+
+bool is_common(const OptionSpec& option) {
+  constexpr auto kCommon = std::to_array<std::string_view>(
+      {"output",    "force",   "verbose",   "json",    "model",   "method", "components",
+       "donor-tau", "channel", "bin-width", "period",  "irf",     "bin",    "mask",
+       "pictures",  "tiff",    "like",      "phantom", "rolling", "view",   "objective"});
+  return std::ranges::count(kCommon, option.name) > 0;
+}
 
 const OptionSpec* find_option(std::string_view name, Catalogue catalogue) {
   const auto found = std::ranges::find(catalogue, name, &OptionSpec::name);

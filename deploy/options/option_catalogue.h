@@ -27,7 +27,7 @@ class Options;
 struct Request;
 
 /// Which settings go together. A condition is NAME, which holds if that is given, NAME=VALUE or NAME!=NUMBER. The
-/// method is the one in effect, also where none is named.
+/// method is the one in effect, also where none is named; "trained" is the network of a model.
 struct OptionRules {
   /// All of these, between spaces. Each has its alternatives between bars. A setting of one method chooses that method.
   std::string_view needs;
@@ -65,6 +65,8 @@ using Catalogue = std::span<const OptionSpec>;
 
 /// Of all commands in one table, so that one config file can serve several of them.
 Catalogue option_catalogue();
+/// Whether --help shows it, for a command that has too many to show.
+bool is_common(const OptionSpec& option);
 const OptionSpec* find_option(std::string_view name, Catalogue catalogue = option_catalogue());
 
 /// "--Bin_Width" and "bin width" are "bin-width".

@@ -11,6 +11,7 @@ namespace annflim {
 namespace {
 
 constexpr std::string_view kMethodIs = "method=";
+constexpr std::string_view kTrained = "method=trained";
 
 std::vector<std::string_view> conditions_in(std::string_view rule, char separator = ' ') {
   return rule.empty() ? std::vector<std::string_view>() : split(rule, separator);
@@ -22,6 +23,7 @@ bool holds(std::string_view condition, const Options& options) {
   const std::string_view name = setting_in(condition);
   const std::string value = lowercase(trim(options.text(name).value_or("false")));
   const std::string_view wanted = condition.substr(condition.find('=') + 1);
+  if (condition == kTrained) return options.has("model") && method_name(options) == "network";
   if (condition.starts_with(kMethodIs)) return method_name(options) == wanted;
   if (value == "false" || name == condition) return value != "false";
   if (condition[name.size()] == '!') return parse_number(value) != parse_number(wanted);
@@ -32,7 +34,7 @@ bool holds(std::string_view condition, const Options& options) {
 std::string as_flag(std::string_view condition) {
   const std::string_view name = setting_in(condition);
   const std::string_view value = condition.substr(name.size());
-  if (condition == "method=network") return "a network (--model)";
+  if (condition == kTrained) return "a trained network (--model)";
   return fmt::format("--{}{}", name,
                      value.starts_with('=') && value != "=true" ? " " + std::string(value.substr(1)) : "");
 }
@@ -74,13 +76,13 @@ std::string method_name(const Options& options) {
   // A pooled decay is too bright for a network.
   if (options.has("model"))
     return holds("pool", options) ? "mle" : holds("refine", options) ? "network+mle" : "network";
-  if (const auto name = options.text("method")) return lowercase(trim(*name));
+  if (const auto name = options.text("method"); name && lowercase(trim(*name)) != "auto") return lowercase(trim(*name));
   for (const OptionSpec& option : option_catalogue()) {
     const std::string_view need = option.rules.needs.substr(0, option.rules.needs.find(' '));
     if (need.starts_with(kMethodIs) && need.find('|') == std::string_view::npos && holds(option.name, options))
       return std::string(need.substr(kMethodIs.size()));
   }
-  return "mle";
+  return "auto";
 }
 
 void require_compatible(const Options& options) {

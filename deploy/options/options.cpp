@@ -69,7 +69,8 @@ Options Options::with_absolute_paths() const {
 std::string Options::to_json() const {
   Json given = Json::object();
   for (const auto& [name, values] : values_) given[name] = values.size() == 1 ? Json(values[0]) : Json(values);
-  for (const char* incidental : {"output", "force", "json", "threads", "memory", "config", "view", "port", "idle"})
+  for (const char* incidental :
+       {"output", "force", "json", "verbose", "threads", "memory", "config", "view", "port", "idle"})
     given.erase(incidental);
   return to_text(given);
 }

@@ -40,7 +40,7 @@ void take_fretting_fraction(Request& request) {
 
 }  // namespace
 
-bool InstrumentSettings::estimates_irf() const { return lowercase(irf.value_or("")) == "auto"; }
+bool InstrumentSettings::estimates_irf() const { return lowercase(irf.value_or("auto")) == "auto"; }
 
 Ranges RangeSettings::over(Ranges defaults) const {
   const std::vector<Quantity> parameters = defaults.parameters();
@@ -61,6 +61,7 @@ Request read_request(const Options& options) {
   Request request{options};
   if (options.is_on("pool")) request.pixels.min_photons = 0;
   request.pixels.is_threshold_given = options.has("min-photons");
+  request.pixels.is_bin_given = options.has("bin");
   for (const OptionSpec& option : option_catalogue()) {
     if (option.read != nullptr && options.has(option.name)) option.read(options, option.name, request);
   }
@@ -70,27 +71,6 @@ Request read_request(const Options& options) {
   check_ranges(request.ranges);
   check_patterns(request);
   return request;
-}
-
-Request read_fit_request(const Options& options) {
-  Log chosen;
-  Request request = read_request(options.has("method") ? options : with_usual_method(options, chosen));
-  request.defaults = chosen.all();
-  return request;
-}
-
-Options with_usual_method(Options options, Log& log) {
-  if (options.has("model")) return options;
-  if (!options.has("method")) {
-    options.set("method", method_name(options));
-    if (options.text("method") == "mle") log.note("fitted by maximum likelihood (--method, --model)");
-  }
-  if (!options.has("irf") && !options.has("reference") && !options.has("tail") && !options.has("calibration") &&
-      !options.has("patterns")) {
-    options.set("tail", "true");
-    log.diagnose("tail_fit");
-  }
-  return options;
 }
 
 }  // namespace annflim

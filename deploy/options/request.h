@@ -8,7 +8,6 @@
 
 #include "deploy/core/device.h"
 #include "deploy/decay/parameters.h"
-#include "deploy/diagnostics/log.h"
 #include "deploy/io/data_file.h"
 #include "deploy/options/expression.h"
 #include "deploy/options/options.h"
@@ -32,7 +31,7 @@ struct DataSettings {
   size_t frames_per_image = 0;  ///< 0 for one image of them all.
   std::optional<double> frame_interval_s;
   size_t rebin = 1;
-  std::optional<double> dead_time_ns;
+  std::optional<double> dead_time_ns;      ///< 0 corrects nothing.
   std::optional<double> pulses_per_pixel;  ///< In one frame.
   std::optional<uint64_t> memory_bytes;
   HeaderOverrides overrides;
@@ -60,6 +59,7 @@ struct InstrumentSettings {
   bool maps_shift = true;
   std::optional<std::filesystem::path> calibration;
 
+  /// Also where nothing is said of it.
   bool estimates_irf() const;
 };
 
@@ -89,17 +89,19 @@ struct PixelSettings {
   bool is_threshold_given = false;  ///< Otherwise pixels with nothing but background are skipped too.
   bool bins_adaptively = false;     ///< Then the radius is 0.
   bool bins_across_images = true;   ///< Adaptively, also in z and time.
+  bool is_bin_given = false;        ///< Otherwise the pixels' brightness decides.
+  double min_raw_photons = 0;       ///< A threshold that was given, where nobody asked for the binning.
 };
 
 /// What least squares takes as a bin's variance.
-enum class Weighting : uint8_t { kData, kNone };
-constexpr std::array<std::string_view, 2> kWeightsNames{"data", "none"};
+enum class Weighting : uint8_t { kImage, kData, kNone };
+constexpr std::array<std::string_view, 3> kWeightsNames{"image", "data", "none"};
 
 struct MethodSettings {
   std::optional<std::filesystem::path> model;
   std::string name;
   std::vector<Quantity> outputs;
-  Weighting weights = Weighting::kData;
+  Weighting weights = Weighting::kImage;
   int harmonic = 1;
   std::optional<double> donor_tau_ns;
   std::optional<std::filesystem::path> donor, donor_mask;
@@ -133,8 +135,8 @@ struct PictureSettings {
 
 /// Of one channel. It does not change once it is read.
 struct Request {
-  Options given;         ///< What it was read from.
-  Diagnostics defaults;  ///< What was chosen for want of flags.
+  Options given;  ///< What it was read from.
+
   DataSettings data;
   InstrumentSettings instrument;
   RangeSettings ranges;
@@ -150,17 +152,11 @@ struct Request {
 /// Throws on a value that is wrong by itself, or beside another.
 Request read_request(const Options& options);
 
-/// The same for a fit, which without a model and a method takes the usual ones.
-Request read_fit_request(const Options& options);
-
 /// Gives a fit the lifetimes of its batch, none of which it may then drop.
 inline void share_lifetimes(const JointLifetimes& lifetimes, Request& request) {
   request.method.joint = lifetimes;
   request.ranges.components = static_cast<int>(lifetimes.tau_ns.size());
   request.ranges.chooses_components = false;
 }
-
-/// Names the method that is in effect, and a tail fit where nothing gives an IRF.
-Options with_usual_method(Options options, Log& log);
 
 }  // namespace annflim

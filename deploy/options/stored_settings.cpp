@@ -6,6 +6,23 @@
 namespace annflim {
 namespace {
 
+/// The defaults of that time, where today's would give other numbers.
+void name_old_defaults(const Attributes& attributes, Json& settings) {
+  const auto has_any = [&](std::initializer_list<std::string_view> names) {
+    return std::ranges::any_of(settings.items(), [&](const auto& item) {
+      return std::ranges::count(names, std::string_view(item.key()).substr(item.key().rfind('.') + 1)) > 0;
+    });
+  };
+  if (!has_any({"model", "method", "irf", "reference", "tail", "calibration", "patterns"})) settings["tail"] = "true";
+  const std::string method = attributes.text("method").value_or("mle");
+  if (!has_any({"model", "method"}) && method == "mle") settings["method"] = method;
+  if (!has_any({"weights"}) && method.starts_with("ls")) settings["weights"] = "data";
+  // No method bins pixels that are so bright.
+  const Json photons =
+      parse_json(attributes.text("summary").value_or("{}")).value("/pixels/median_photons"_json_pointer, Json());
+  if (!has_any({"bin", "pool"}) && !(photons.is_number() && photons > 1000)) settings["bin"] = "0";
+}
+
 void migrate_from_version_2(const Attributes& attributes, Json& settings) {
   const auto number = [&](const char* name) {
     return settings.contains(name) ? parse_number(settings[name].get<std::string>()) : std::nullopt;
@@ -23,6 +40,7 @@ void migrate_from_version_2(const Attributes& attributes, Json& settings) {
     settings.erase("weights");
   }
   settings.erase("bins");
+  name_old_defaults(attributes, settings);
 }
 
 }  // namespace

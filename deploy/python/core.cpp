@@ -19,7 +19,7 @@ class RemoteBatch {
       // A worker has a folder of its own.
       : batch_(list_batch(inputs, options_of(settings, config, nullptr).with_absolute_paths(), log_), inputs,
                folder / "") {
-    resources_.model_of(read_fit_request(batch_.job(0).channels()[0].options));
+    resources_.model_of(read_request(batch_.job(0).channels()[0].options));
   }
 
   /// `survey` takes questions, and gives their answers in the same order. Returns the diagnostics, as JSON.
@@ -56,7 +56,7 @@ class RemoteBatch {
 
 void run_remote_job(const std::string& text) {
   const FileJob job = file_job_from_json(text);
-  Resources resources(read_fit_request(job.channels()[0].options).threads);
+  Resources resources(read_request(job.channels()[0].options).threads);
   Log log;
   run_job(job, resources, log);
 }

@@ -199,12 +199,13 @@ std::string resolve(const std::string& settings, const std::optional<fs::path>& 
   const Options options = only_channel_of(options_of(settings, config, model)).options;
   options.forbid({"axes", "plane"},
                  "a Dask array; transpose or index it, so that it is (y, x, bin) or (frame, y, x, bin)");
-  const Request request = read_fit_request(options);
+  const Request request = read_request(options);
   Resources(1, model).model_of(request);
   const DataSettings& data = request.data;
   const bool needs_whole_image = method_of(request).needs != Method::Needs::kNothing || request.pixels.pool ||
-                                 request.pixels.bins_adaptively || !request.pixels.labels.is_empty() || request.truth ||
-                                 data.frames || data.rebin > 1 || data.dead_time_ns || request.method.blank;
+                                 request.pixels.bins_adaptively || !request.pixels.is_bin_given ||
+                                 !request.pixels.labels.is_empty() || request.truth || data.frames || data.rebin > 1 ||
+                                 data.dead_time_ns > 0 || request.method.blank;
   return to_text(Json{{"needs_whole_image", needs_whole_image},
                       {"bin", request.pixels.bin_radius},
                       {"pool", request.pixels.pool},
@@ -215,7 +216,7 @@ std::string resolve(const std::string& settings, const std::optional<fs::path>& 
 nb::dict methods() {
   nb::dict found;
   for (const Method& method : all_methods()) {
-    if (method.network == Method::Network::kNone && method.needs != Method::Needs::kMeasuredPatterns)
+    if (method.network != Method::Network::kGivesStart && method.needs != Method::Needs::kMeasuredPatterns)
       found[std::string(method.name).c_str()] = method.fits_components();
   }
   return found;

@@ -32,7 +32,8 @@ std::string instrument_text(const Instrument& instrument) {
   text += instrument.irf ? fmt::format("  IRF         {}peak at {:.3f} ns, {:.3f} ns wide, shifted by {:.4f} ns\n",
                                        instrument.irf_is_estimated ? "estimated, not measured: " : "",
                                        instrument.irf->peak_ns(), instrument.irf->fwhm_ns(), instrument.shift_ns)
-                         : "  IRF         none: a tail fit, whose fractions refer to the window's start\n";
+                         : fmt::format("  IRF         none: a tail fit, whose fractions refer to {:.3f} ns\n",
+                                       instrument.window_ns().low - instrument.tail_lead_ns);
   return text;
 }
 

@@ -25,7 +25,7 @@ std::string title_of(const PictureSubject& subject) {
 std::string caption_of(const PictureSubject& subject, Quantity quantity) {
   const Plan& plan = subject.plan;
   std::string caption = fmt::format("{}, by {}", title_of(subject), plan.title);
-  if (plan.pixels.bins_adaptively) caption += ", with adaptive binning";
+  if (plan.pixels.bins_adaptively) caption += ", adaptively binned";
   if (plan.pixels.bin_radius > 0)
     caption += fmt::format(", on sums of {0} × {0} pixels", 2 * plan.pixels.bin_radius + 1);
   if (plan.estimator->phasor_omega_per_ns && describe(quantity).units == "ns") caption += ", apparent";

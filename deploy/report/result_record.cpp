@@ -52,8 +52,11 @@ Attributes record_of(const Request& request, const Source& source, const Plan& p
   record.set("period_ns", instrument.period_ns.value_or(0));
   record.set("window_start_ns", instrument.window_ns().low);
   record.set("window_end_ns", instrument.window_ns().high);
-  record.set("irf", !instrument.irf ? "none: a tail fit, whose fractions refer to the window's start"
-                                    : request.instrument.irf.value_or("the calibration's"));
+  record.set("irf", !instrument.irf
+                        ? fmt::format("none: a tail fit, whose fractions refer to the {}",
+                                      plan.instrument.tail_lead_ns > 0 ? "pulse" : "window's start")
+                        : request.instrument.irf.value_or(
+                              request.instrument.calibration || request.method.model ? "the calibration's" : "auto"));
   record.set("irf_estimated", whole(instrument.irf_is_estimated));
   record.set("shift_ns", instrument.shift_ns);
   record.set("components", whole(plan.bounds.components));
@@ -70,7 +73,7 @@ Attributes record_of(const Request& request, const Source& source, const Plan& p
   if (const auto size = source.info().pixel_size_um) record.set("pixel_size_um", *size);
 
   if (request.method.blank) record.set("background_decay", to_utf8(*request.method.blank));
-  if (request.data.dead_time_ns) record.set("dead_time_ns", *request.data.dead_time_ns);
+  if (const auto dead_time_ns = source.dead_time_ns()) record.set("dead_time_ns", *dead_time_ns);
   record.set("settings", request.given.to_json());
   record.set("summary", to_json(summary));
   add_messages(log, record);

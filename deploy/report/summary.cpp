@@ -132,8 +132,7 @@ Summary summarise(const Plan& plan, const Result& fit) {
         quantity == Quantity::kGsCorrelation)
       continue;
     // A method's one lifetime is not the first of several.
-    if (quantity == Quantity::kTau1 && !maps.has(Quantity::kTau2) && maps.has(Quantity::kTauMean) &&
-        plan.method->network == Method::Network::kNone)
+    if (quantity == Quantity::kTau1 && !maps.has(Quantity::kTau2) && maps.has(Quantity::kTauMean) && !plan.model)
       continue;
     const bool is_pooled = fit.pooled.maps.has(quantity);
     const Moments& moments = totals.moments[quantity];

@@ -1,6 +1,7 @@
 #include "deploy/spatial/band_reader.h"
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 
 #include "deploy/core/count_sums.h"
@@ -42,6 +43,27 @@ std::vector<double> count_photons(Cube& cube, ThreadPool& pool, std::span<const 
   return decays;
 }
 
+/// Between the rows, and between the columns, of the pixels whose brightness is sampled. It is odd, to meet both
+/// directions of a scan.
+size_t sampling_step(const CubeInfo& info) {
+  constexpr double kSampledPixels = 8000;
+  return static_cast<size_t>(std::sqrt(static_cast<double>(info.pixels()) / kSampledPixels)) | 1U;
+}
+
+void sample_listed_photons(Cube& cube, std::span<const Status> outside, std::vector<float>& photons) {
+  const CubeInfo& info = cube.info();
+  const size_t step = sampling_step(info);
+  cube.for_each_listed_band([&, code = PhotonCode(info.bins)](IndexRange rows, PhotonRows listed) {
+    for (size_t y = round_up(rows.begin, step); y < rows.end; y += step) {
+      std::vector<float> row(info.width);
+      for (const Photon photon : listed[y - rows.begin]) ++row[code.x_of(photon)];
+      for (size_t x = 0; x < info.width; x += step) {
+        if (outside.empty() || outside[y * info.width + x] == 0) photons.push_back(row[x]);
+      }
+    }
+  });
+}
+
 FieldDecays field_of_photons(Cube& cube, ThreadPool& pool, std::span<const Status> outside) {
   constexpr size_t kSide = FieldDecays::kSide;
   const CubeInfo& info = cube.info();
@@ -55,6 +77,7 @@ FieldDecays field_of_photons(Cube& cube, ThreadPool& pool, std::span<const Statu
   FieldDecays field{.pixels = info.pixels() - std::ranges::count(outside, 1)};
   for (size_t first = 0; first < decays.size(); first += info.bins)
     field.parts.emplace_back(&decays[first], &decays[first] + info.bins);
+  sample_listed_photons(cube, outside, field.pixel_photons);
   return field;
 }
 
@@ -124,6 +147,7 @@ void FieldDecays::add(const FieldDecays& other) {
   parts.resize(other.parts.size(), std::vector<double>(other.parts.front().size()));
   for (size_t part = 0; part < parts.size(); ++part) add_decays(other.parts[part], parts[part]);
   pixels += other.pixels;
+  pixel_photons.insert(pixel_photons.end(), other.pixel_photons.begin(), other.pixel_photons.end());
 }
 
 std::vector<double> FieldDecays::sum() const {
@@ -140,7 +164,17 @@ FieldDecays field_decays(Cube& cube, ThreadPool& pool, std::span<const Status> o
   constexpr double kEnoughPhotons = 2e7;
   const CubeInfo& info = cube.info();
   FieldDecays field{std::vector(kSide * kSide, std::vector<double>(info.bins))};
-  const auto add_rows = [&](size_t first_row, CountsView counts) {
+  const size_t sampling = sampling_step(info);
+  const auto add_rows = [&](size_t first_row, CountsView counts, size_t row_step) {
+    for (size_t row = round_up(first_row, row_step); row < first_row + counts.pixels / info.width; row += row_step) {
+      for (size_t x = 0; x < info.width; x += sampling) {
+        if (!outside.empty() && outside[row * info.width + x] != 0) continue;
+        counts.slice((row - first_row) * info.width + x, 1).visit([&](const auto* samples) {
+          field.pixel_photons.push_back(
+              std::reduce(samples, samples + counts.bins, 0.0F, [](float sum, float count) { return sum + count; }));
+        });
+      }
+    }
     // A task for each part, so that no thread count changes the order of a sum.
     pool.parallel_for(field.parts.size(), [&](size_t part, size_t /*worker*/) {
       const IndexRange columns{part % kSide * info.width / kSide, (part % kSide + 1) * info.width / kSide};
@@ -157,13 +191,14 @@ FieldDecays field_decays(Cube& cube, ThreadPool& pool, std::span<const Status> o
   // An odd step meets both directions of a bidirectional scan.
   const size_t step = (info.pixels() * info.bins / kSampleCounts) | 1U;
   if (!may_sample || step < 8 || info.height < 8 * step) {
-    for_each_band(cube, 0, pool, [&](const Band& band) { add_rows(band.first_pixel / info.width, band.raw); });
+    for_each_band(cube, 0, pool,
+                  [&](const Band& band) { add_rows(band.first_pixel / info.width, band.raw, sampling); });
     return field;
   }
   Buffer stored;
   Buffer narrow;
   for (size_t row = step / 2; row < info.height; row += step)
-    add_rows(row, narrowed(cube.rows({row, row + 1}, stored), narrow));
+    add_rows(row, narrowed(cube.rows({row, row + 1}, stored), narrow), 1);
   const std::vector<double> decay = field.sum();
   return std::reduce(decay.begin(), decay.end()) >= kEnoughPhotons ? field : field_decays(cube, pool, outside, false);
 }

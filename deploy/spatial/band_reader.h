@@ -41,6 +41,7 @@ struct FieldDecays {
 
   std::vector<std::vector<double>> parts;
   size_t pixels = 0;
+  std::vector<float> pixel_photons;  ///< Of an even sample of those pixels.
 
   void add(const FieldDecays& other);
   std::vector<double> sum() const;

@@ -2,9 +2,13 @@
 
 #include "deploy/calibrate/calibrate.h"
 #include "deploy/calibrate/drift.h"
+#include "deploy/calibrate/irf_estimate.h"
+#include "deploy/calibrate/irf_source.h"
 #include "deploy/calibrate/pulse_checks.h"
+#include "deploy/calibrate/tac_range.h"
 #include "deploy/core/error.h"
 #include "deploy/core/text.h"
+#include "deploy/engine/pixels/brightness.h"
 #include "deploy/report/checks/checks.h"
 #include "deploy/report/result_record.h"
 #include "deploy/study/reference_decays.h"
@@ -13,30 +17,41 @@ namespace annflim {
 Analysis::Analysis(Request request, Resources& resources, const Input& input, Log& log, const Context& context)
     : request_(std::move(request)),
       resources_(resources),
-      method_(method_of(request_)),
+      method_(&method_of(request_)),
       model_(resources.model_of(request_)),
       stored_(context.calibration ? std::nullopt : stored_calibration(request_, context.channel_name, resources)),
       source_(open_channel(input, request_, context, stored_, log)),
-      decay_(context.decay) {
-  log.add(request_.defaults);
+      decay_(context.decay),
+      keeps_model_(context.keeps_model),
+      surveyed_frames_(source_.frames().size()) {
+  const size_t image_frames = context.frames_per_image > 0 ? context.frames_per_image : request_.data.frames_per_image;
+  image_fraction_ = image_frames > 0 ? static_cast<double>(image_frames) / static_cast<double>(surveyed_frames_) : 1;
   Instrument instrument = resolve_calibration(context, log);
-  if (method_.needs == Method::Needs::kMeasuredPatterns) {
+  instrument.tail_lead_ns = 0;
+  // Least squares is there to be compared with the others, so its tau_mean must mean the same as theirs.
+  if (method_->irf == Method::Irf::kUnused && method_->fits_components() && !request_.instrument.window_ns) {
+    const double lead_ns = instrument.window_ns().low - find_rise_ns(instrument, decay()).value_or(INFINITY);
+    if (lead_ns > instrument.axis.bin_width_ns / 8) instrument.tail_lead_ns = lead_ns;
+  }
+  if (method_->needs == Method::Needs::kMeasuredPatterns) {
     // A pattern holds its own rise, so no IRF is needed to use it.
     if (!request_.instrument.window_ns) instrument.window.begin = 0;
     patterns_ = measure_patterns(request_, source_, instrument, resources, log);
   }
   blank_ = measure_blank(request_, source_, instrument, threads(), log);
+  request_.data.dead_time_ns = source_.dead_time_ns().value_or(0);
+  surveyed_pulses_ = source_.info().pulses_per_pixel.value_or(INFINITY);
   survey(instrument, log);
   donor_ = find_donor(request_, context, calibration_, resources, log);
   workload_ = workload_of(context);
-  plan_ = plan_for(instrument, blank_, log);
+  plan_ = plan_for(instrument, 1, log);
   require_pictures(picture_subject());
   resolve_phasors(log);
 }
 
 std::span<const double> Analysis::decay() {
   if (decay_.empty()) {
-    field_ = source_.field_decays(threads(), method_.network != Method::Network::kNone);
+    field_ = source_.field_decays(threads(), method_->network != Method::Network::kNone || method_->name == "auto");
     decay_ = field_.sum();
   }
   return decay_;
@@ -44,81 +59,82 @@ std::span<const double> Analysis::decay() {
 
 Instrument Analysis::resolve_calibration(const Context& context, Log& log) {
   const Recording recording = source_.recording();
-  const bool is_tail_method = method_.irf == Method::Irf::kUnused;
+  const bool is_tail = is_tail_method(request_);
+  decay();
+  if (const uint32_t factor = field_.parts.empty() ? 1 : common_factor(field_); factor > 1) {
+    log.diagnose("counts_divided", factor);
+    source_.divide_counts(factor);
+    decay_.clear();
+  }
   const bool is_its_own = !context.calibration && !stored_;
   if (context.calibration) {
     calibration_ = *context.calibration;
   } else if (stored_) {
     if (const auto& path = request_.instrument.calibration)
       log.note("the calibration is that of {}, made from {}", to_utf8(*path), stored_->made_from);
-    calibration_ = reuse_calibration(*stored_, recording, request_, request_.instrument.irf ? decay() : decay_);
+    calibration_ = reuse_calibration(*stored_, recording, request_, decay());
   } else {
-    calibration_ = calibrate({recording, decay(), request_, is_tail_method, context.window});
+    calibration_ = calibrate({recording, decay(), request_, is_tail, context.window});
   }
-  if (is_tail_method) calibration_ = as_tail_fit(std::move(calibration_));
+  if (is_tail) calibration_ = as_tail_fit(std::move(calibration_));
   calibration_.name = context.channel_name;
-  log.add(method_.needs == Method::Needs::kMeasuredPatterns ? warnings_among(calibration_.diagnostics)
-                                                            : calibration_.diagnostics);
+  if (!context.calibration || !calibration_.sample_photons) {
+    decay();
+    const std::optional<double> own =
+        field_.parts.empty() ? std::nullopt : sample_photons(field_, source_.info(), request_.pixels);
+    // A stored calibration decides for all files that are like its own.
+    if (!calibration_.sample_photons || 4 * own.value_or(INFINITY) < calibration_.sample_photons)
+      calibration_.sample_photons = own;
+  }
+  log.add(method_->needs == Method::Needs::kMeasuredPatterns ? warnings_among(calibration_.diagnostics)
+                                                             : calibration_.diagnostics);
   if (calibration_.instrument.shift_map) {
     if (!context.decay.empty())
       bad_call("the IRF's shift map is of the whole image, so that must be in one piece (--no-shift-map)");
     source_.align(calibration_.instrument);
     decay_.clear();
-    field_ = {};
+  } else if (const std::optional<Calibration> aligned = follow_field(log)) {
+    return instrument_of_file({*aligned, recording, decay(), request_}, log);
   } else if (is_its_own) {
     return calibration_.instrument;
   }
-  // A network is so fast that a pass for the checks alone would show.
-  const Instrument& instrument = calibration_.instrument;
-  const bool has_drift = !request_.instrument.shift_ns && (instrument.irf || instrument.rise_ns);
-  const bool needs_decay = has_drift || method_.network == Method::Network::kNone;
-  return instrument_of_file({calibration_, recording, needs_decay ? decay() : decay_, request_}, log);
+  return instrument_of_file({calibration_, recording, decay(), request_}, log);
 }
 
-void Analysis::survey(const Instrument& instrument, Log& log) {
-  if (!blank_.is_empty()) {
-    const std::span<const double> sum = in_window(decay(), instrument);
-    require_brighter_than_blank(blank_, sum, field_.pixels, log);
+std::optional<Calibration> Analysis::follow_field(Log& log) {
+  decay();
+  const bool is_same_timing =
+      !timing_difference(source_.recording(), calibration_.instrument.axis, calibration_.instrument.period_ns);
+  if (!calibration_.instrument.irf || field_.parts.empty() || !is_same_timing) return std::nullopt;
+  auto map = fit_field_shift(calibration_.instrument, field_, request_.instrument.maps_shift, log);
+  if (!map) return std::nullopt;
+  Calibration aligned = calibration_;
+  Instrument& instrument = aligned.instrument;
+  instrument.shift_map = std::move(map);
+  instrument.broadening_ns2 = 0;
+  source_.align(instrument);
+  decay_.clear();
+  if (instrument.irf_is_estimated) {
+    instrument.irf = estimate_irf(instrument, decay());
+    instrument.shift_ns = 0;
+  } else {
+    // Aligning blurs the counts by a fraction of a stored bin.
+    instrument.irf =
+        broadened(instrument.irf.value_or(Irf()),
+                  std::pow(instrument.axis.bin_width_ns / static_cast<double>(request_.data.rebin), 2) / 4);
   }
-  if (instrument.irf && !field_.parts.empty()) check_field(instrument, field_, log);
-  const PooledModel pooled = pooled_model(request_, method_, instrument, model_.get(), calibration_.components);
-  if (pooled.rules.drops_unsupported &&
-      (method_.drops != Method::Drops::kNothing || request_.ranges.chooses_components))
-    support_ = fit_supported(instrument, decay(), pooled.bounds, pooled.rules, blank_of_all_pixels());
-  const bool is_prepared = !method_.models_blank && (!instrument.excluded.empty() || !blank_.is_empty());
-  if (method_.needs == Method::Needs::kTypicalDecay || is_prepared)
-    typical_ = typical_decay(instrument, method_.gives_phasor);
-}
-
-TypicalDecay Analysis::typical_decay(const Instrument& instrument, bool is_for_phasor) {
-  const std::span<const double> whole = decay();
-  const auto sum_fitted_pixels = [&] {
-    std::vector<double> sum(source_.info().bins);
-    // Adaptive binning fits nearly every pixel that has a photon.
-    const PixelSettings pixels = request_.pixels.bins_adaptively ? PixelSettings{.min_photons = 0} : request_.pixels;
-    for (size_t plane = 0; plane < source_.planes().size(); ++plane) {
-      const KeptPixels kept =
-          keep_pixels(source_.cube(plane), instrument.window, pixels, source_.labels(plane), threads());
-      std::ranges::transform(sum, kept.decay, sum.begin(), std::plus());
-    }
-    return sum;
-  };
-  const Interval background = request_.ranges.given[Quantity::kBackground].value_or(Interval{0, 1});
-  const TypicalDecay typical =
-      fit_typical_decay(instrument, whole, blank_of_all_pixels(), background, sum_fitted_pixels);
-  return is_for_phasor ? with_background_of_three(typical, instrument, whole, blank_of_all_pixels(), background)
-                       : typical;
+  return aligned;
 }
 
 void Analysis::measure_phasors(Log& log) {
   const Plan other =
-      method_.gives_phasor ? Plan{} : plan_phasor(request_, plan_, typical_decay(plan_.instrument, true));
-  phasors_ = annflim::measure_phasors(source_, method_.gives_phasor ? plan_ : other, decay(), threads(), log);
+      method_->gives_phasor ? Plan{} : plan_phasor(request_, plan_, typical_decay(plan_.instrument, true));
+  phasors_ = annflim::measure_phasors(source_, method_->gives_phasor ? plan_ : other, decay(), threads(), log);
 }
 
 void Analysis::resolve_phasors(Log& log) {
   phasors_ = {};
-  if (request_.pixels.labels.uses_phasor() || (request_.pictures.has_phasor() && !method_.gives_phasor))
+  if (request_.pixels.labels.uses_phasor() || (request_.pictures.has_phasor() && !method_->gives_phasor))
     measure_phasors(log);
 }
 
@@ -138,7 +154,7 @@ Workload Analysis::workload_of(const Context& context) {
           request_.pixels.bins_adaptively};
 }
 
-Plan Analysis::plan_for(const Instrument& instrument, const Blank& blank, Log& log) const {
+Plan Analysis::plan_for(const Instrument& instrument, double fraction, Log& log) const {
   // That square is worth about as much as the widest adaptive sum.
   const size_t radius = request_.pixels.bins_adaptively ? guide::kReachPx - 2 : request_.pixels.bin_radius;
   const auto side = [&](size_t size) { return std::min(2 * radius + 1, size); };
@@ -149,22 +165,47 @@ Plan Analysis::plan_for(const Instrument& instrument, const Blank& blank, Log& l
       summed =
           std::max<size_t>(summed, source_.info().pixels() - std::ranges::count(source_.labels(plane).outside(), 1));
   }
+  std::optional<TypicalDecay> typical = typical_;
+  if (typical) typical->dark_counts *= fraction;
+  const bool selects_components =
+      whole_fit_ &&
+      pooled_model(request_, *method_, instrument, model_.get(), calibration_.components).rules.drops_unsupported &&
+      (method_->drops != Method::Drops::kNothing || request_.ranges.chooses_components);
+  const Model* network = solved_                                                ? solved_.get()
+                         : method_->network == Method::Network::kGivesEstimates ? model_.get()
+                                                                                : nullptr;
+  const bool has_bright_pixels = network != nullptr && !keeps_model_ && !request_.pixels.bins_adaptively &&
+                                 brightness().brightest.value_or(INFINITY) * static_cast<double>(summed) *
+                                         std::max(fraction, image_fraction_) / image_fraction_ >=
+                                     bright_photons_of(*network);
+  const auto dead_ns = source_.dead_time_ns();
+  // A photon keeps out the later ones of its own pulse, which are half of them, and those of the pulses after it.
+  const double lost_pulses = dead_ns ? std::max(*dead_ns / instrument.period_ns.value_or(INFINITY), 0.5) : 0;
   return make_plan(
-      {request_, method_, instrument, blank, model_, calibration_.components, typical_ ? &*typical_ : nullptr, donor_,
-       support_ ? &*support_ : nullptr, static_cast<double>(summed), patterns_, workload_},
+      {request_, *method_, instrument, blank_.times(fraction), model_, calibration_.components,
+       typical ? &*typical : nullptr, donor_, selects_components ? &*whole_fit_ : nullptr, static_cast<double>(summed),
+       patterns_, workload_, solved_, has_bright_pixels, scatter_, lost_pulses / (fraction * surveyed_pulses_)},
       log);
 }
 
 Result Analysis::fit(const PlaneSink& sink, const Progress& progress, std::optional<IndexRange> frames) {
   if (request_.pixels.bins_adaptively && !request_.pixels.pool && !neighbours_)
     neighbours_ = std::make_unique<NeighbourImages>(decay());
-  if (!frames || !request_.method.blank)
-    return fit_planes(source_, frames.value_or(source_.frames()), plan_, neighbours_.get(), threads(), sink, progress);
-  // Fewer frames hold less of the blank.
-  const double fraction = static_cast<double>(frames->size()) / static_cast<double>(source_.frames().size());
+  const IndexRange chosen = frames.value_or(source_.frames());
+  // Fewer frames hold less of the blank, of the dark counts and of the pulses.
+  const double fraction = static_cast<double>(chosen.size()) / static_cast<double>(surveyed_frames_);
+  const bool is_planned = fraction == 1 || !(plan_.preparation.has_blank() || plan_.pile_up_per_photon > 0);
   Log repeated;
-  return fit_planes(source_, *frames, plan_for(plan_.instrument, blank_.times(fraction), repeated), neighbours_.get(),
-                    threads(), sink, progress);
+  const Plan other = is_planned ? Plan() : plan_for(plan_.instrument, fraction, repeated);
+  Result result = fit_planes(source_, chosen, is_planned ? plan_ : other, neighbours_.get(), threads(), sink, progress);
+  if (!std::exchange(follows_inputs_, false) || !has_outgrown_network(result)) return result;
+
+  decay_ = result.decay;
+  fit_whole_decay(plan_.instrument);
+  solve_network(plan_.instrument);
+  plan_ = plan_for(plan_.instrument, 1, repeated);
+  if (neighbours_) neighbours_ = std::make_unique<NeighbourImages>(decay());
+  return fit(sink, progress, frames);
 }
 
 Summary Analysis::summarise(const Result& result) const {
@@ -185,8 +226,11 @@ Summary Analysis::review(const Result& result, Log& log) const {
 
 void Analysis::replace_input(const Input& input) {
   Log repeated;
+  const uint32_t counts_per_photon = source_.counts_per_photon();
   source_ = Source(input, request_, source_.choice(), repeated, source_.all_labels());
+  source_.divide_counts(counts_per_photon);
   source_.align(plan_.instrument);
+  follows_inputs_ = true;
   if (neighbours_) neighbours_ = std::make_unique<NeighbourImages>(source_.pooled_decay(threads()));
   if (request_.pixels.labels.uses_phasor()) {
     LabelSources anew = source_.all_labels()->sources();

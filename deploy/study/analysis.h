@@ -1,5 +1,6 @@
 #pragma once
 
+#include "deploy/engine/methods/choice.h"
 #include "deploy/engine/pixels/image_phasors.h"
 #include "deploy/fit/joint_fit.h"
 #include "deploy/io/hdf5/hdf5_file.h"
@@ -44,28 +45,47 @@ class Analysis {
   std::span<const double> decay();
   /// Returns the instrument with this input's drift.
   Instrument resolve_calibration(const Context& context, Log& log);
-  /// What the plan needs to know of the whole decay.
-  void survey(const Instrument& instrument, Log& log);
+  /// Aligns the pixels where the sample shows a shift across the field, and returns the calibration for those.
+  std::optional<Calibration> follow_field(Log& log);
+  /// Chooses the method and the binning, and measures what their plan needs to know of the whole decay.
+  void survey(Instrument& instrument, Log& log);
+  void allow_for_scatter(Instrument& instrument, Log& log);
+  void fit_whole_decay(const Instrument& instrument);
+  void replace_model_beyond_training(const Instrument& instrument, Log& log);
+  void choose_binning(Log& log);
+  void solve_network(const Instrument& instrument);
+  /// Whether a later input lies beyond what the network was solved for.
+  bool has_outgrown_network(const Result& result) const;
+  /// Of the images that are fitted.
+  PixelBrightness brightness() const;
   TypicalDecay typical_decay(const Instrument& instrument, bool is_for_phasor);
   Blank blank_of_all_pixels() const { return blank_.times(static_cast<double>(field_.pixels)); }
   Workload workload_of(const Context& context);
-  Plan plan_for(const Instrument& instrument, const Blank& blank, Log& log) const;
+  /// For images with this fraction of the frames that were surveyed.
+  Plan plan_for(const Instrument& instrument, double fraction, Log& log) const;
   /// Those that the labels or the pictures need.
   void resolve_phasors(Log& log);
   void measure_phasors(Log& log);
 
   Request request_;
   Resources& resources_;
-  const Method& method_;
+  const Method* method_;
   std::shared_ptr<const Model> model_;
   std::optional<Calibration> stored_;
   Source source_;
   std::vector<double> decay_;
   FieldDecays field_;  ///< The parts of that, unless the caller gave it.
   Calibration calibration_;
+  bool keeps_model_;
+  bool follows_inputs_ = false;  ///< The input has been replaced since the survey.
+  size_t surveyed_frames_;
+  double image_fraction_;       ///< Of those frames, in each image that is fitted.
+  double surveyed_pulses_ = 0;  ///< In each pixel.
+  double scatter_ = 0;
+  std::shared_ptr<const Model> solved_;
   Blank blank_;  ///< Of one pixel.
   std::optional<TypicalDecay> typical_;
-  std::optional<SupportedFit> support_;
+  std::optional<SupportedFit> whole_fit_;
   std::optional<Donor> donor_;
   std::optional<Patterns> patterns_;
   Workload workload_;

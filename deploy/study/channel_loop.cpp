@@ -118,7 +118,7 @@ std::vector<ChannelRequest> read_channel_requests(std::span<const ChannelOptions
         bad_call("--{} is of a whole file, but channels {} and {} differ in it", setting, channels[0].name,
                  channel.name);
     }
-    requests.push_back({names.emplace_back(channel.name), read_fit_request(channel.options)});
+    requests.push_back({names.emplace_back(channel.name), read_request(channel.options)});
   }
   for (const DerivedSetting& setting : requests[0].request.derived) channels_of_operands(setting, names);
   return requests;

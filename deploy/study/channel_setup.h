@@ -16,6 +16,8 @@ struct Context {
   std::vector<double> decay;                       ///< To calibrate on, where the input is a part of a larger image.
   std::optional<Options> donor_options;            ///< Where they are not the request's.
   double later_inputs = 0;                         ///< That will replace this one, or follow it in the same program.
+  size_t frames_per_image = 0;                     ///< Where the images to come have other frames than the input.
+  bool keeps_model = false;                        ///< Also for data beyond its training, as a test of the model must.
 };
 
 /// That of --calibration, else that of --model, else nothing.

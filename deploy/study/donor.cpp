@@ -21,7 +21,7 @@ Request donor_request(Options options, const Request& sample) {
   options = without_orphans(options);
   if (sample.pixels.labels.finds_mask) options.set("mask", "auto");
   if (sample.method.donor_mask) options.set("mask", to_utf8(*sample.method.donor_mask));
-  Request request = read_fit_request(options);
+  Request request = read_request(options);
   request.instrument.irf_array = sample.instrument.irf_array;
   if (sample.method.joint) share_lifetimes(*sample.method.joint, request);
   // Its pixels are fitted as a sample's are, whose estimator depends on there being a donor.
@@ -41,7 +41,7 @@ Resources::MeasuredDonor measure(const std::filesystem::path& path, const Reques
   const Source source =
       context.channel ? Source(input, request, *context.channel, log) : open_source(input, request, nullptr, log);
   context.channel = source.choice();
-  const auto is_tail_method = [](const Request& either) { return method_of(either).irf == Method::Irf::kUnused; };
+
   const auto settings_of = [&](const Request& either) { return calibration_settings(either, is_tail_method(either)); };
 
   Log own;

@@ -50,7 +50,7 @@ FileSummary fit_file(const FileJob& job, bool replace, Resources& resources, Log
   summary.input = to_utf8(job.input);
   if (const auto names = writer.left_over(); !names.empty() && std::filesystem::exists(job.result))
     log.note("from an earlier fit, and not made anew: {}", fmt::join(names, ", "));
-  warn_of_changes(sources, job.read_sources(), log);
+  warn_of_changes(sources, job.read_sources_like(sources), log);
 
   summary.diagnostics = log.all();
   Attributes& record = writer.record();

@@ -5,6 +5,7 @@
 
 #include "deploy/core/thread_pool.h"
 #include "deploy/engine/plan.h"
+#include "deploy/network/specialise.h"
 
 namespace annflim {
 
@@ -18,6 +19,9 @@ class Resources {
   /// Null for a request without one.
   std::shared_ptr<const Model> model_of(const Request& request);
 
+  /// Solves it, unless it has done so lately.
+  std::shared_ptr<const Model> solved_network(const Instrument& instrument, const NetworkPrior& prior);
+
   struct MeasuredDonor {
     Donor donor;
     Diagnostics warnings;
@@ -30,6 +34,7 @@ class Resources {
  private:
   ThreadPool threads_;
   std::map<std::filesystem::path, std::shared_ptr<const Model>> models_;
+  std::map<std::string, std::shared_ptr<const Model>> solved_;
 };
 
 }  // namespace annflim

@@ -22,7 +22,7 @@ Options only_fit_flags(const Options& options) {
   for (const auto& [name, values] : options.all()) {
     if ((options.spec_of(name)->commands & command::kFit) != 0) flags.set(name, values);
   }
-  erase(flags, {"config", "json", "output", "force", "pictures"});
+  erase(flags, {"config", "json", "verbose", "output", "force", "pictures"});
   return flags;
 }
 
@@ -49,10 +49,11 @@ std::string method_name_of(Options flags) {
 Options with_method(Options flags, const std::string& name) {
   if (name == method_name_of(flags)) return flags;
   const Method& method = find_method(name);
-  if (method.network == Method::Network::kNone) {
+  if (method.network == Method::Network::kNone ||
+      (method.network == Method::Network::kGivesEstimates && !flags.has("model"))) {
     if (flags.has("model") && !flags.has("calibration")) flags.set("calibration", flags.texts("model"));
     flags.erase("model");
-    flags.set("method", name);
+    name == "auto" ? flags.erase("method") : flags.set("method", name);
   } else {
     if (!flags.has("model")) bad_call("choose a network first (--model)");
     method.network == Method::Network::kGivesStart ? flags.set("refine", "true") : flags.erase("refine");

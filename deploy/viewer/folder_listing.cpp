@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "deploy/calibrate/tac_range.h"
 #include "deploy/core/error.h"
 #include "deploy/core/statistics.h"
 #include "deploy/core/text.h"
@@ -44,6 +45,23 @@ std::string_view kind_of(const fs::path& path, const Options& flags) {
   if (ends_in({".safetensors"})) return "model";
   if (ends_in({".roi", ".zip", ".png"})) return "labels";
   return ends_in({".txt", ".csv", ".tsv", ".asc", ".dat"}) ? "decay" : "";
+}
+
+/// To keep a listing quick, it reads only files that are named like an IRF, and small ones while `bytes_left` last.
+bool holds_irf(const fs::path& path, const Options& flags, uintmax_t& bytes_left) try {
+  const uintmax_t bytes = fs::file_size(path);
+  if (lowercase(to_utf8(path.filename())).find("irf") == std::string::npos) {
+    if (8 * bytes > bytes_left) return false;
+    bytes_left -= std::min(std::max<uintmax_t>(bytes, 1U << 17U), bytes_left);
+  }
+  const Request request = read_request(reading_flags(flags));
+  Log quiet;
+  ThreadPool caller_only(1);
+  return is_shaped_like_irf(
+      open_source(Input::open(path, request.data, true), request, nullptr, quiet).pooled_decay(caller_only),
+      to_utf8(path));
+} catch (const std::exception&) {
+  return false;
 }
 
 /// Later sheets count over earlier ones.
@@ -101,6 +119,7 @@ FolderListing list_folder(const Workspace& workspace, const Options& flags) {
   FolderListing listing;
   std::vector<fs::path> sheets;
   size_t seen = 0;
+  uintmax_t bytes_left = uintmax_t{8} << 20U;
   for (auto entry = fs::recursive_directory_iterator(workspace.folder(), fs::directory_options::skip_permission_denied);
        entry != fs::recursive_directory_iterator() && !listing.is_cut; ++entry) {
     const fs::path& path = entry->path();
@@ -113,7 +132,8 @@ FolderListing list_folder(const Workspace& workspace, const Options& flags) {
       if (kind == "decay" && is_sheet_of_files(path)) {
         if (entry.depth() == 0) sheets.push_back(path);
       } else if (!kind.empty()) {
-        listing.files.push_back({workspace.name_of(path), kind});
+        const bool is_irf = (kind == "data" || kind == "decay") && holds_irf(path, flags, bytes_left);
+        listing.files.push_back({workspace.name_of(path), is_irf ? "irf" : kind});
       }
     } catch (const Error&) {
       continue;  // It cannot be read.

@@ -17,6 +17,7 @@ constexpr std::array kSettings{"channel",
                                "period",
                                "dead-time",
                                "irf",
+                               "tail",
                                "reference",
                                "reference-tau",
                                "shift",
@@ -47,7 +48,7 @@ bool is_offered(std::string_view name, const Options& flags) {
   const bool is_of_components = is_one_of(name, {"components", "tau1", "tau2", "tau3", "fraction1"});
   if (name == "fraction1" && flags.is_on("fret-trajectory")) return true;
   // The page shows the phasor plot beside every method, and says what a reference lacks.
-  if (is_one_of(name, {"harmonic", "reference"})) return true;
+  if (is_one_of(name, {"harmonic", "reference", "irf"})) return true;
   return may_be_given(name, flags) && (!is_of_components || find_method(method_name_of(flags)).fits_components());
 }
 
@@ -83,8 +84,7 @@ Options resolve_method(const Options& given, const Changes& changes) {
   // A model's instrument gives way to what the user has chosen.
   for (const char* name : {"irf", "reference"}) apply(name, changes, flags);
   if (changes.contains("method") && !changes.at("method").empty()) flags = with_method(flags, changes.at("method"));
-  Log repeated;
-  flags = with_usual_method(flags, repeated);
+
   for (const std::string_view name : kSettings) apply(name, changes, flags);
   for (const std::string_view name : kSettings) {
     if (changes.contains(std::string(name)) && !is_offered(name, flags)) flags.erase(name);
@@ -101,7 +101,7 @@ std::vector<std::string> methods_for(const Options& given) {
   std::vector<std::string> methods;
   for (const Method& method : all_methods()) {
     if (method.needs == Method::Needs::kMeasuredPatterns && !given.has("patterns")) continue;
-    if (method.network == Method::Network::kNone || given.has("model")) methods.emplace_back(method.name);
+    if (method.network != Method::Network::kGivesStart || given.has("model")) methods.emplace_back(method.name);
   }
   return methods;
 }

@@ -176,7 +176,7 @@ std::filesystem::path PageState::free_name(const Look& look) const {
                                                                        : workspace_.folder();
   fs::path wanted = options_.path("output").value_or(place / input.stem().concat(".h5"));
   if (may_replace(scene)) return wanted;
-  const std::vector<ChannelRequest> channels{{"", read_fit_request(look.fit_flags(wanted))}};
+  const std::vector<ChannelRequest> channels{{"", read_request(look.fit_flags(wanted))}};
   const auto is_taken = [](const fs::path& path) { return fs::exists(fs::symlink_status(path)); };
   for (size_t number = 1;; ++number) {
     fs::path name = wanted.parent_path() / wanted.stem().concat(number == 1 ? ".h5" : fmt::format("-{}.h5", number));

@@ -5,7 +5,7 @@
 #include <numeric>
 
 #include "deploy/decay/decay_model.h"
-#include "deploy/spatial/adaptive/delay_weights.h"
+#include "deploy/spatial/adaptive/photon_image.h"
 #include "synth/scenes/specimen.h"
 
 namespace annflim {
@@ -108,8 +108,8 @@ Scene attempt_scene(size_t side, Dice& dice) {
     weight += std::sqrt(own);
   }
   const auto typical = static_cast<float>(std::exp(log_sum / weight));
-  const float photons = dice.chance(0.85) ? dice.log_between(1.5, 200) : dice.log_between(0.2, 10'000);
-  const float dark_photons = dice.chance(0.6) ? 0 : photons * dice.log_between(0.001, 0.04);
+  const float photons = dice.chance(0.85) ? dice.log_between(1.5, 400) : dice.log_between(0.2, 10'000);
+  const float dark_photons = dice.chance(0.5) ? 0 : photons * dice.log_between(0.002, 0.15);
 
   const Decays decays = random_decays(dice);
   const std::vector<float> weights = delay_weights(pooled_decay_around(emission, decays, dice));
@@ -122,6 +122,12 @@ Scene attempt_scene(size_t side, Dice& dice) {
     }
   }
 
+  // Hot pixels of a detector.
+  for (size_t left = dice.chance(0.05) ? 8 : 0; left > 0; --left) {
+    const size_t pixel = dice.random.below(light.size());
+    PhotonSource(decays.back(), weights)
+        .add(photons * dice.log_between(1, 20), dice, scene.image.sums[pixel], scene.expected[pixel]);
+  }
   if (dice.chance(0.08)) {
     for (const uint32_t object : large_objects(side, dice)) scene.image.zones.push_back(object > 0 ? 1 : 0);
   }

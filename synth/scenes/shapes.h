@@ -3,7 +3,7 @@
 #include <functional>
 #include <vector>
 
-#include "synth/random.h"
+#include "deploy/core/random.h"
 
 // The geometry of made-up specimens, on a square of pixels.
 namespace annflim {

@@ -17,7 +17,7 @@ class Painter {
  public:
   Painter(size_t side, Dice& dice) : side_(side), dice_(dice), canvas_(side * side, Material{kEmpty}) {
     for (PixelField& field : emission_) field.resize(side * side);
-    const float contrast = dice.chance(0.06) ? 0 : dice.log_between(0.35, 2);
+    const float contrast = dice.chance(0.06) ? 0 : dice.log_between(0.2, 2);
     const bool is_one_lifetime = dice.chance(0.2);
     usual_ = {0, is_one_lifetime ? -10 : dice.between(-1.5, 1), 0, 0};
     spread_ = {dice.chance(0.12) ? 0 : dice.between(0.15, 0.9), contrast, contrast * dice.between(0, 2),
@@ -62,6 +62,23 @@ class Painter {
         dice_.chance(0.5) ? fractal_noise(side_, dice_) : smooth_noise(side_, dice_.log_between(4, 60), dice_);
     const Material direction = any_direction(of_brightness, of_decay);
     for (size_t pixel = 0; pixel < canvas_.size(); ++pixel) add(direction, noise[pixel], canvas_[pixel]);
+  }
+
+  /// Structure that is finer than the pixels, as in tissue.
+  void add_grain(float of_brightness, float of_decay) {
+    const Material direction = any_direction(of_brightness, of_decay);
+    for (Material& material : canvas_) add(direction, dice_.normal(), material);
+  }
+
+  /// A laser that flickers from line to line, and a field that dims toward one side.
+  void add_uneven_light() {
+    const float flicker = dice_.between(0, 0.12);
+    const float slope = 2 * dice_.normal() / static_cast<float>(side_);
+    for (size_t y = 0; y < side_; ++y) {
+      const float of_line = flicker * dice_.normal();
+      for (size_t x = 0; x < side_; ++x)
+        canvas_[y * side_ + x][0] += of_line + slope * (static_cast<float>(x) - static_cast<float>(side_) / 2);
+    }
   }
 
   /// Turns the canvas into light, and clears it for objects that shine through the others.
@@ -114,6 +131,8 @@ Emission random_specimen(size_t side, Dice& dice) {
   if (dice.chance(0.65)) painter.add_texture(dice.between(0, 0.9), 0);
   if (dice.chance(0.5)) painter.add_texture(0, dice.log_between(0.1, 0.8));
   if (dice.chance(0.3)) painter.add_texture(dice.between(0, 1), dice.log_between(0.1, 0.8));
+  if (dice.chance(0.25)) painter.add_grain(dice.between(0, 0.6), dice.chance(0.5) ? 0 : dice.between(0, 0.3));
+  if (dice.chance(0.15)) painter.add_uneven_light();
   painter.emit();
   if (dice.chance(0.15)) {
     painter.paint(any_objects(side, dice), false);

@@ -3,7 +3,7 @@ if(ANNFLIM_FUZZ)
   set(parsers deploy/calibrate/calibration_file.cpp deploy/compare/comparison.cpp deploy/compare/observations.cpp
     deploy/compare/significance.cpp deploy/compare/study_table.cpp deploy/compare/trend.cpp deploy/fit/optimisers.cpp
     imaging/backproject/setup.cpp
-    synth/random.cpp synth/simulator.cpp synth/training_set.cpp)
+    synth/simulator.cpp synth/training_set.cpp)
   list(TRANSFORM parsers PREPEND ${PROJECT_SOURCE_DIR}/)
   add_executable(annflim-fuzz parsers.cpp ${parsers})
   target_link_options(annflim-fuzz PRIVATE -fsanitize=fuzzer)

@@ -44,7 +44,7 @@ void solve_network(const NetworkPlan& plan, const std::vector<double>& counts,
   const NetworkInput& input = plan.input;
   std::vector<double> values = multiply(input.projection, counts);
   for (size_t k = 0; k < values.size(); ++k)
-    values[k] = scaling.of_projection(values[k], input.offset[k], input.scale[k]);
+    values[k] = scaling.of_projection(values[k], input.offset[k], input.scale[k], input.half_photons[k]);
   if (input.transform == InputTransform::kProjection)
     values.push_back(scaling.of_photons(input.offset.back(), input.scale.back()));
   for (size_t bin = values.size(); bin < input.size(); ++bin) {
@@ -149,10 +149,15 @@ cuda::Task Bench::network(InputTransform transform, const std::vector<size_t>& l
   const bool projects = transform == InputTransform::kProjection;
   const size_t inputs = projects ? 16 : window_.size();
   NetworkPlan plan{{transform, 50, 5000, projects ? 0 : 0.4F, 2},
-                   {transform, {}, std::vector(inputs, 0.01F), std::vector(inputs, projects ? 20.0F : 0.5F)}};
+                   {transform,
+                    {},
+                    std::vector(inputs, 0.01F),
+                    std::vector(inputs, projects ? 20.0F : 0.5F),
+                    std::vector(inputs, 0.0F)}};
   if (projects) {
     plan.input.projection = random_layer(window_.size(), inputs - 1, {}, random).weight;
     plan.input.scale.back() = 0.1F;
+    plan.input.half_photons[1] = 300;
   }
   for (const size_t size : layers)
     plan.trunk.push_back(

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "deploy/io/cube.h"
-#include "train/projection.h"
+#include "deploy/network/specialise.h"
 
 namespace annflim {
 namespace {
@@ -18,14 +18,10 @@ torch::Tensor columns_of(const Maps& maps, const std::vector<NetworkOutput>& out
   return torch::stack(columns, 1);
 }
 
-/// What is physically possible, short of the wild. Clipping to the ranges themselves would bias estimates near their
-/// ends.
-Interval clip_for(Quantity quantity, const Ranges& ranges, double highest_label) {
-  if (quantity == Quantity::kAmplitude) return {0, 2 * highest_label};
-  const Interval range = ranges.of(quantity);
-  if (range.fixed()) return range;
-  if (describe(quantity).units != "ns") return {0, 1};
-  return {std::max(range.low - range.span(), range.low / 10), range.high + range.span()};
+std::vector<DecayParameters> spread_over(const Ranges& ranges) {
+  std::vector<DecayParameters> decays(512);
+  for (size_t index = 0; index < decays.size(); ++index) decays[index] = ranges.spread(index);
+  return decays;
 }
 
 /// The classic recipe takes each column's ends to -1 and 1; the default its mean to 0 and its deviation to 1.
@@ -105,7 +101,8 @@ Examples make_examples(const Recipe& recipe, const TrainingSet& set, ThreadPool&
   size_t inputs = window.size();
   if (recipe.transform == InputTransform::kProjection) {
     inputs = std::min(recipe.projection + 1, window.size());
-    examples.input.projection = informative_projection(experiment, inputs - 1);
+    examples.input.projection =
+        informative_projection(experiment.instrument, spread_over(experiment.ranges), inputs - 1);
   }
   require_memory(4.0 * static_cast<double>(design.histograms() * (inputs + 2 * examples.outputs.size())),
                  "so large a training set");

@@ -2,8 +2,8 @@
 
 #include <torch/types.h>
 
+#include "deploy/core/random.h"
 #include "deploy/network/model.h"
-#include "synth/random.h"
 
 namespace annflim {
 

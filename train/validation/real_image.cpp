@@ -3,11 +3,11 @@
 #include <cmath>
 
 #include "deploy/core/error.h"
+#include "deploy/core/random.h"
 #include "deploy/core/statistics.h"
 #include "deploy/fit/decay_fitter.h"
 #include "deploy/network/network_estimator.h"
 #include "deploy/study/analysis.h"
-#include "synth/random.h"
 
 namespace annflim {
 namespace {
@@ -75,10 +75,10 @@ RealImage compare_on(const std::filesystem::path& data, const Model& model, cons
                      Log& log) {
   Options with_model = options;
   with_model.set("model", model.name);
-  const Request request = read_fit_request(with_model);
+  const Request request = read_request(with_model);
   Resources resources(request.threads);
   ThreadPool& pool = resources.threads();
-  Analysis analysis(request, resources, Input::open(data, request.data, true), log);
+  Analysis analysis(request, resources, Input::open(data, request.data, true), log, {.keeps_model = true});
   const Plan& network = analysis.plan();
   const Plan mle = plan_beside(network, request.pixels.min_photons,
                                std::make_unique<DecayFitter>(network.instrument, FitOptions{model.ranges}));

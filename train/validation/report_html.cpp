@@ -34,7 +34,8 @@ Plot plot_of(const Study& study, const Sweep& sweep, std::string title, Axis y, 
   Plot plot{std::move(title), {with_units(sweep.varied), sweep.varied == Quantity::kPhotons}, std::move(y)};
   plot.series.push_back(series_of(std::move(best_name), sweep.trials, {kInk, 1.2, true}, best));
   for (size_t method = 0; method < study.methods.size(); ++method) {
-    const Stroke stroke{kSeriesColours.at(method), method == Study::kNetwork ? 2.8 : 1.5};
+    const size_t colour = method < Study::kSolved ? method : method - 1;
+    const Stroke stroke{kSeriesColours.at(colour), method == Study::kNetwork ? 2.8 : 1.5, method == Study::kSolved};
     plot.series.push_back(series_of(study.methods[method], sweep.trials, stroke,
                                     [&](const Trial& trial) { return figure(trial, method); }));
   }

@@ -11,6 +11,7 @@
 #include "deploy/engine/methods/refined_network.h"
 #include "deploy/fit/laguerre.h"
 #include "deploy/fit/pixel_fitter.h"
+#include "deploy/network/specialise.h"
 #include "deploy/spatial/band_reader.h"
 #include "train/validation/limits.h"
 
@@ -30,13 +31,15 @@ std::vector<Contender> make_contenders(const Model& model, const Specimen& typic
   const std::vector<double> shape = DecayModel(instrument).shape(typical.decay);
   std::vector<Contender> all;
   all.push_back({"network", window, std::make_unique<NetworkEstimator>(model)});
+  all.push_back({"solved", window, std::make_unique<NetworkEstimator>(specialise(instrument, {model.ranges}))});
   all.push_back({"refined", window, std::make_unique<RefinedNetwork>(model, instrument, FitOptions{model.ranges})});
   all.push_back({"mle", window, std::make_unique<DecayFitter>(instrument, FitOptions{model.ranges})});
   Ranges plain = model.ranges;
   plain.scatter = {};
   if (instrument.irf) {
     all.push_back({"lsir", window,
-                   std::make_unique<DecayFitter>(instrument, FitOptions{model.ranges, Cost::kSquaresWeightedByCount})});
+                   std::make_unique<DecayFitter>(
+                       instrument, FitOptions{.bounds = model.ranges, .cost = Cost::kSquares, .variances = shape})});
     if (window.size() >= 2 * LaguerreFitter::kUnknowns)
       all.push_back({"laguerre", window, std::make_unique<LaguerreFitter>(instrument, plain, shape)});
   }
@@ -44,8 +47,11 @@ std::vector<Contender> make_contenders(const Model& model, const Specimen& typic
   std::ranges::transform(shape, decay.begin() + static_cast<ptrdiff_t>(window.begin),
                          [](double fraction) { return 1e6 * fraction; });
   const Instrument tail = instrument.irf ? tail_of(instrument, decay) : instrument;
-  all.push_back(
-      {"lsm", tail.window, std::make_unique<DecayFitter>(tail, FitOptions{plain, Cost::kSquaresWeightedByCount})});
+  all.push_back({"lsm", tail.window,
+                 std::make_unique<DecayFitter>(
+                     tail, FitOptions{.bounds = plain,
+                                      .cost = Cost::kSquares,
+                                      .variances = {in_window(decay, tail).begin(), in_window(decay, tail).end()}})});
   return all;
 }
 

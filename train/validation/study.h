@@ -40,7 +40,8 @@ struct Sweep {
 /// A network beside the classical fitters, on simulated histograms.
 struct Study {
   static constexpr size_t kNetwork = 0;
-  static constexpr size_t kMle = 2;
+  static constexpr size_t kSolved = 1;
+  static constexpr size_t kMle = 3;
   static constexpr size_t kHistogramsPerLevel = 2000;
   static constexpr size_t kRepeats = 400;
 

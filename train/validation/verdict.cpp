@@ -31,7 +31,8 @@ Interval ends_of(const std::vector<Trial>& trials, Figure figure) {
 std::string ratios_to(const Study& study, size_t method) {
   const Interval ratio = ends_of(
       study.levels.trials, [&](const Trial& trial) { return score(trial, kNetwork).rmse / score(trial, method).rmse; });
-  return fmt::format("{:.2f} to {:.2f} times that of {}", ratio.low, ratio.high, study.methods[method]);
+  return fmt::format("{:.2f} to {:.2f} times that of {}", ratio.low, ratio.high,
+                     study.methods[method] == "solved" ? "the solved network" : study.methods[method]);
 }
 
 /// Where a fitter's RMSE is clearly below the network's.
@@ -209,6 +210,8 @@ Verdict judge(const Model& model, const Study& study, const std::optional<RealIm
                   study.pixels_per_second[kNetwork] / study.pixels_per_second[Study::kMle],
                   study.pixels_per_second[kNetwork] / study.pixels_per_second[Study::kMle + 1],
                   study.methods[Study::kMle + 1])};
+  verdict.findings.push_back(fmt::format("Its RMSE in tau_mean is {}, the network that fit solves without training.",
+                                         ratios_to(study, Study::kSolved)));
   add_drift_finding(study, verdict);
 
   std::vector<std::string> doubts;

@@ -52,13 +52,15 @@ KeptPixels keep_binned_pixels(Cube& cube, IndexRange window, const PixelSettings
                               ThreadPool& pool) {
   const Binner on_cpu;
   const Projection photons_alone({}, window);
-  const AdaptiveImage image(BinningInputs::of(cube, labels, window, &photons_alone, pool), !pixels.is_threshold_given,
-                            on_cpu, pool);
+  const AdaptiveImage image(BinningInputs::of(cube, labels, window, &photons_alone, pool), pixels, on_cpu, pool);
   Maps maps({}, cube.info().height, cube.info().width);
+  std::vector<BinnedPixel> binned(maps.pixels());
   image.walk_sums(kBandPixels, [&](const BinnedBand& band) {
+    std::ranges::copy(band.pixels, &binned[band.first_pixel]);
     const uint32_t* mask = labels.mask() != nullptr ? labels.mask() + band.first_pixel : nullptr;
     select_pixels(band.counts, kPhotonsOfSums, {pixels.min_photons, mask}, maps.view().from(band.first_pixel));
   });
+  image.sample().clear_others(binned, maps.view());
   std::vector<double> decay = decay_of_fitted(cube, maps, pool);
   return {std::move(maps), std::move(decay)};
 }
@@ -67,14 +69,14 @@ Result fit_adaptively(BinningInputs inputs, const Plan& plan, ThreadPool& pool, 
   const BinningInputs::Image own = inputs.own;
   const PhotonImage& raw = own.reduced->photons;
   const ImageEstimator& estimator = *plan.estimator;
-  const AdaptiveImage image(std::move(inputs), !plan.pixels.is_threshold_given, estimator.binner(), pool);
+  const AdaptiveImage image(std::move(inputs), plan.pixels, estimator.binner(), pool);
   Maps maps(plan.outputs, raw.height, raw.width);
   const MapsView& view = maps.view();
   ImageJob job = job_for(plan, own.reduced->labels, pool);
   const size_t band_pixels = std::max(estimator.band_pixels(), kBandPixels);
 
   const auto walk_histograms = [&](const AdaptiveImage::Visit& visit) {
-    image.walk_histograms({0, raw.height}, band_pixels, plan.blank.is_empty() ? 0 : plan.summed_pixels, visit);
+    image.walk_histograms({0, raw.height}, band_pixels, plan.preparation.has_blank() ? plan.summed_pixels : 0, visit);
   };
   const auto summed_in = [](const BinnedBand& band) {
     return [&band](size_t index) { return band.summed.empty() ? 0.0 : band.summed[index]; };
@@ -97,6 +99,8 @@ Result fit_adaptively(BinningInputs inputs, const Plan& plan, ThreadPool& pool, 
       keep(band);
     });
   }
+
+  image.sample().clear_others(binned, view);
 
   double counted = 0;
   double used = 0;
@@ -129,7 +133,16 @@ Result fit_adaptively(BinningInputs inputs, const Plan& plan, ThreadPool& pool, 
   const size_t pixels = count_kept(maps);
   Result fit = Result::of(plan, std::move(maps), std::move(decay), pixels);
   if (plan.pixels.is_threshold_given) return fit;
-  return without_empty_background(std::move(fit), {photons_nearby(raw), kNearbyPixels}, cube, plan, pool);
+  std::vector<float> nearby = photons_nearby(raw);
+  // Right beside a cell, that square is bright for a pixel that is not.
+  for (size_t pixel = 0; pixel < nearby.size(); ++pixel) {
+    const float own_photons = raw.sums[pixel].photons;
+    const float sigma = std::sqrt(own_photons + 1);
+    constexpr auto kPixels = static_cast<float>(kNearbyPixels);
+    if (2 * (own_photons + 4 * sigma) * kPixels < nearby[pixel])
+      nearby[pixel] = std::max(own_photons - 3 * sigma, 0.0F) * kPixels;
+  }
+  return without_empty_background(std::move(fit), {nearby, kNearbyPixels}, cube, plan, pool);
 }
 
 }  // namespace annflim

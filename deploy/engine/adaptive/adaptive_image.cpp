@@ -8,9 +8,11 @@
 namespace annflim {
 namespace {
 
-/// At its trained sharpness, the guide flattens a faint contrast, by preferring neighbours whose noise leans toward the
-/// wider mean. This keeps that contrast, for a little more blur at strong edges.
-constexpr float kSoftening = 0.4F;
+/// More photons would lessen a sum's noise by less than its blur adds, so a bright pixel reaches no further than for
+/// these.
+constexpr float kEnoughPhotons = 30'000;
+/// A falloff b leaves weights that are worth this over b pixels.
+constexpr float kPixelsTimesFalloff = 1.13F;
 constexpr size_t kBandBytes = size_t{64} << 20U;
 
 }  // namespace
@@ -21,18 +23,22 @@ BinningInputs BinningInputs::of(Cube& cube, const PixelLabels& labels, IndexRang
   return {window, {std::make_shared<ReducedImage>(cube, labels, reduction, pool), [&cube]() -> Cube& { return cube; }}};
 }
 
-AdaptiveImage::AdaptiveImage(BinningInputs inputs, bool skips_empty, const Binner& binner, ThreadPool& pool)
+AdaptiveImage::AdaptiveImage(BinningInputs inputs, const PixelSettings& settings, const Binner& binner,
+                             ThreadPool& pool)
     : window_(inputs.window), binner_(binner), pool_(pool), parts_{{std::move(inputs.own)}} {
   merge(inputs.chains);
   const size_t pixels = photons().sums.size();
   guidance_ = storage_.reserve<Guidance>(pixels);
   prefer_huge_pages(guidance_, pixels * sizeof(Guidance));
   binner.guide(photons(), pool, guidance_);
-  for (size_t pixel = 0; pixel < pixels; ++pixel) guidance_[pixel].sharpness *= kSoftening;
-  if (!skips_empty) return;
-  const std::vector<float> nearby = photons_nearby(photons());
+  const ReducedImage& own = *parts_[0].image.reduced;
+  sample_ = SamplePixels(photons(), own.photons, own.labels, settings);
   for (size_t pixel = 0; pixel < pixels; ++pixel) {
-    if (nearby[pixel] == 0) guidance_[pixel].falloff_per_px2 = 2;
+    float& falloff = guidance_[pixel].falloff_per_px2;
+    falloff =
+        sample_.is_skipped(pixel)
+            ? 2
+            : std::max(falloff, std::min(kPixelsTimesFalloff * photons().sums[pixel].photons / kEnoughPhotons, 2.0F));
   }
 }
 

@@ -2,7 +2,9 @@
 
 #include <functional>
 
+#include "deploy/core/maps.h"
 #include "deploy/engine/adaptive/binner.h"
+#include "deploy/options/request.h"
 #include "deploy/spatial/adaptive/reduced_image.h"
 
 namespace annflim {
@@ -34,6 +36,25 @@ struct BinnedBand {
   std::span<const float> summed;
 };
 
+/// Which pixels of an image are of its sample.
+class SamplePixels {
+ public:
+  SamplePixels() = default;
+  /// `image` is `own` with the images beside it.
+  SamplePixels(const PhotonImage& image, const PhotonImage& own, const PixelLabels& labels,
+               const PixelSettings& pixels);
+
+  bool is_skipped(size_t pixel) const { return reasons_[pixel] != 0; }
+  /// Takes any estimate from the others, and from those at the sample's edge whose sums turn out to be of the
+  /// background.
+  void clear_others(std::span<const BinnedPixel> binned, const MapsView& maps) const;
+
+ private:
+  std::vector<Status> reasons_;
+  std::vector<uint8_t> is_doubtful_;
+  double ceiling_ = 0;  ///< Of the background, in photons of a pixel.
+};
+
 /// The weights of one image's pixels.
 ///
 /// Each pixel first takes in the same pixel of the other images, as far as those are alike. The guide then sees that
@@ -42,8 +63,9 @@ class AdaptiveImage {
  public:
   using Visit = std::function<void(const BinnedBand&)>;
 
-  /// With `skips_empty`, a pixel with no photon nearby takes none from further away.
-  AdaptiveImage(BinningInputs inputs, bool skips_empty, const Binner& binner, ThreadPool& pool);
+  AdaptiveImage(BinningInputs inputs, const PixelSettings& settings, const Binner& binner, ThreadPool& pool);
+
+  const SamplePixels& sample() const { return sample_; }
 
   float blur(size_t pixel) const { return guidance_[pixel].blur; }
 
@@ -74,6 +96,7 @@ class AdaptiveImage {
   PhotonImage merged_;
   Buffer storage_;
   Guidance* guidance_;
+  SamplePixels sample_;
 };
 
 }  // namespace annflim

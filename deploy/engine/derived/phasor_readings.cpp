@@ -66,7 +66,7 @@ Maps pooled_phasor(const Plan& plan, const Result& fit) {
   const auto summed = [&](size_t /*histogram*/) { return static_cast<double>(fit.pooled_pixels); };
   Maps maps = fit_all(plan.estimator->per_pixel(), plan.instrument.window,
                       plan.preparation.apply(CountsView::of(sum, sum.size()), summed, prepared), caller_only);
-  plan.preparation.correct_sigmas(maps.view(), 1, summed);
+  plan.preparation.correct_maps(maps.view(), 1, summed);
   return maps;
 }
 

@@ -15,7 +15,7 @@ constexpr double kLeastBackgroundBeforePulse = 0.002;
 constexpr double kLeastBackgroundOfWholeWindow = 0.05;
 
 bool measures_background_before_pulse(const MethodInputs& inputs) {
-  return inputs.typical->decay.background > kLeastBackgroundBeforePulse &&
+  return inputs.typical->dark_counts == 0 && inputs.typical->decay.background > kLeastBackgroundBeforePulse &&
          bins_before_pulse(inputs.instrument).size() > 0;
 }
 
@@ -35,6 +35,10 @@ Ranges bounds_with_background(const MethodInputs& inputs, bool is_measured) {
         "the background, {:.2g}% of all photons, is cancelled in each pixel; fixing it lessens the noise "
         "(--background)",
         100 * inputs.typical->decay.background);
+  } else if (inputs.typical->dark_counts > 0) {
+    inputs.log.note(
+        "the background is taken as {:.2g} dark counts in each pixel, and {:.2g}% of its other photons (--background)",
+        inputs.typical->dark_counts, 100 * fraction);
   } else {
     inputs.log.note("the background is taken as {:.2g}% of each pixel's photons, as in the pooled decay (--background)",
                     100 * fraction);

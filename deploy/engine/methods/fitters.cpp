@@ -12,7 +12,10 @@ std::unique_ptr<ImageEstimator> make_fitter(const MethodInputs& inputs, Cost cos
       .cost = cost,
       .is_double_precision = is_pooled,
       .corrects_zero_background = !is_pooled && !inputs.request.ranges.given[Quantity::kBackground],
-      .blank = inputs.blank};
+      .blank = inputs.blank,
+      .variances = cost == Cost::kSquares && inputs.request.method.weights == Weighting::kImage
+                       ? inputs.typical->expected
+                       : std::vector<double>()};
   if (inputs.bounds.components == 1 || !inputs.support) {
     auto fitter = std::make_unique<DecayFitter>(inputs.instrument, options);
     const std::optional<GpuKernels> kernels = kernels_of(*fitter);

@@ -35,7 +35,14 @@ constexpr Method kPhasor{.name = "phasor",
                          .usual_components = 1,
                          .gives_phasor = true};
 
+constexpr Method kSolvedNetwork{.name = "network",
+                                .title = "a network solved for these data",
+                                .make = make_network,
+                                .network = kGivesEstimates,
+                                .drops = Drops::kWholeImage};
+
 constexpr std::array kMethods{
+    fit({"auto", "the best for these data", make_mle}),
     Method{.name = "network", .title = "network", .make = make_network, .network = kGivesEstimates},
     fit({.name = "network+mle",
          .title = "maximum likelihood from the network",
@@ -43,11 +50,11 @@ constexpr std::array kMethods{
          .network = kGivesStart},
         Drops::kNothing),
     fit({"mle", "maximum likelihood", make_mle}),
-    fit({"lsm", "least squares on the tail", make_least_squares, kUnused}),
-    fit({"lsir", "least squares with reconvolution", make_least_squares, kNeeded}),
+    fit({"lsm", "least squares on the tail", make_least_squares, kUnused, kTypicalDecay}),
+    fit({"lsir", "least squares with reconvolution", make_least_squares, kNeeded, kTypicalDecay}),
     fit({"global", "global maximum likelihood", make_global, kOptional, kAllPixels}, Drops::kWholeImage),
     Method{"laguerre", "Laguerre deconvolution", make_laguerre, kNeeded, kTypicalDecay, 2, kNone, Drops::kWholeImage},
-    Method{"iem", "integral extraction", make_iem, kOptional, kTypicalDecay, 1},
+    Method{"iem", "integral extraction", make_iem, kOnlyIfGiven, kTypicalDecay, 1},
     Method{"cmm", "centre of mass", make_cmm, kOptional, kTypicalDecay, 1},
     kPhasor,
     Method{"bcmm", "bi-exponential moments", make_bcmm, kOptional, kTypicalDecay},
@@ -58,15 +65,22 @@ constexpr std::array kMethods{
 
 std::span<const Method> all_methods() { return kMethods; }
 
-std::vector<std::string_view> classical_method_names() {
+std::vector<std::string_view> method_names() {
   std::vector<std::string_view> names;
   for (const Method& method : kMethods) {
-    if (method.network == kNone) names.push_back(method.name);
+    if (method.network != kGivesStart) names.push_back(method.name);
   }
   return names;
 }
 
 const Method& phasor_method() { return kPhasor; }
+
+const Method& solved_network_method() { return kSolvedNetwork; }
+
+bool is_tail_method(const Request& request) {
+  const Method::Irf irf = method_of(request).irf;
+  return irf == kUnused || (irf == kOnlyIfGiven && !request.instrument.irf && !request.instrument.calibration);
+}
 
 const Method& find_method(std::string_view name) {
   const auto* method = std::ranges::find(kMethods, name, &Method::name);
@@ -76,9 +90,10 @@ const Method& find_method(std::string_view name) {
 
 const Method& method_of(const Request& request) {
   const MethodSettings& settings = request.method;
-  if (const auto names = classical_method_names(); !settings.model && std::ranges::count(names, settings.name) == 0)
+  if (const auto names = method_names(); !settings.model && std::ranges::count(names, settings.name) == 0)
     bad_call("--method is {:?}, but must be one of {}", settings.name, fmt::join(names, ", "));
-  const Method& method = find_method(settings.name);
+  const Method& method =
+      settings.name == kSolvedNetwork.name && !settings.model ? kSolvedNetwork : find_method(settings.name);
   if (method.needs == Method::Needs::kMeasuredPatterns && settings.patterns.empty())
     bad_call("{} needs a recording of each pure species: give --patterns FILE,FILE", method.name);
   return method;

@@ -22,12 +22,14 @@ struct MethodInputs {
   Log& log;
   /// Where each pixel is to keep only the components that it supports.
   std::optional<PixelLrt> support;
+  bool has_bright_pixels = false;      ///< Brighter than a network serves best.
   const Patterns* patterns = nullptr;  ///< Null unless the method needs them.
 };
 
 /// All that a caller may know of a method before it is made.
 struct Method {
-  enum class Irf : uint8_t { kOptional, kNeeded, kUnused };
+  /// One that is optional is estimated unless it is given, or --tail is.
+  enum class Irf : uint8_t { kOptional, kNeeded, kUnused, kOnlyIfGiven };
   enum class Network : uint8_t { kNone, kGivesStart, kGivesEstimates };
   /// What a pixel's estimate depends on, beside its own counts and the calibration.
   enum class Needs : uint8_t { kNothing, kTypicalDecay, kAllPixels, kMeasuredPatterns };
@@ -46,18 +48,23 @@ struct Method {
   bool models_blank = false;  ///< It is an iterative fit. See CountPreparation for the others.
   bool gives_phasor = false;
 
+  bool is_solved_network() const { return network == Network::kGivesEstimates && drops == Drops::kWholeImage; }
   /// It maps several lifetimes, whose number and ranges the user may set.
   bool fits_components() const { return usual_components > 1 && needs != Needs::kMeasuredPatterns; }
 };
 
 std::span<const Method> all_methods();
 /// Those that --method takes.
-std::vector<std::string_view> classical_method_names();
+std::vector<std::string_view> method_names();
 /// Throws on an unknown name.
 const Method& find_method(std::string_view name);
 /// The one that gives g and s.
 const Method& phasor_method();
-/// Throws on a name that --method does not take.
+/// "network", where there is no model.
+const Method& solved_network_method();
+/// Throws on a name that --method does not take. "auto" stands in for the one that `best_method` will choose.
 const Method& method_of(const Request& request);
+/// Whether the request's method fits a tail, whatever else is said of the IRF.
+bool is_tail_method(const Request& request);
 
 }  // namespace annflim

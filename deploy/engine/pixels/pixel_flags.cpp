@@ -18,6 +18,14 @@ void flag_clipped(std::span<const size_t> pixels, size_t bin_radius, Maps& maps)
   }
 }
 
+void widen_sigmas_for_pile_up(double per_photon, Maps& maps) {
+  const std::span<const float> photons = maps.value(counted_in(maps));
+  for (float* sigmas : maps.view().sigma.items) {
+    for (size_t pixel = 0; sigmas != nullptr && pixel < photons.size(); ++pixel)
+      sigmas[pixel] *= static_cast<float>(std::sqrt(1 + per_photon * photons[pixel]));
+  }
+}
+
 double distance_outside_semicircle(double g, double s) {
   return std::max(std::sqrt((g - 0.5) * (g - 0.5) + s * s) - 0.5, -s);
 }

@@ -18,6 +18,9 @@ void flag_clipped(std::span<const size_t> pixels, size_t bin_radius, Maps& maps)
 /// only those that are three sigmas out are flagged. Does nothing to maps without a phasor.
 void flag_outside_semicircle(Maps& maps);
 
+/// Photons that a correction has restored lessen no noise. A pixel of n had 1 / (1 + n `per_photon`) of them counted.
+void widen_sigmas_for_pile_up(double per_photon, Maps& maps);
+
 /// Negative inside.
 double distance_outside_semicircle(double g, double s);
 

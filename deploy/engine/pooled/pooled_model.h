@@ -14,6 +14,11 @@ struct PooledModel {
   std::optional<JointLifetimes> joint;
   std::optional<Patterns> patterns;  ///< In place of a decay model.
 
+  /// Where about this fraction of scattered light was found.
+  void allow_scatter(double fraction) {
+    if (fraction > 0) bounds.scatter = {0, std::min(3 * fraction, (1 - bounds.background.low) / 2)};
+  }
+
   /// For the decays of its regions or frames, after the fit of a whole image.
   PooledModel for_parts_of(const PooledFit& whole, std::span<const ComponentTrial> evidence) const;
   /// `counts` covers all bins.

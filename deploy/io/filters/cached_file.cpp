@@ -56,6 +56,8 @@ class CachedFile : public DataFile {
     return photons_;
   }
 
+  std::optional<double> dead_time_ns(size_t channel) override { return file_->dead_time_ns(channel); }
+
  private:
   struct Kept {
     Slice slice;

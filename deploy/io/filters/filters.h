@@ -16,6 +16,9 @@ std::unique_ptr<Cube> rebinned(std::unique_ptr<Cube> cube, size_t factor);
 /// Throws unless the cube knows its bin width, its period and its pulses per pixel.
 std::unique_ptr<Cube> without_pile_up(std::unique_ptr<Cube> cube, double dead_time_ns);
 
+/// For counts that are all multiples of `factor`.
+std::unique_ptr<Cube> divided(std::unique_ptr<Cube> cube, uint32_t factor);
+
 /// For a cube whose every read goes through the whole file. It reads as many rows at once as `memory_bytes` hold,
 /// and hands them out from there.
 std::unique_ptr<Cube> held_in_bands(std::unique_ptr<Cube> costly, uint64_t memory_bytes);

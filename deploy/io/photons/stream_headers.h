@@ -16,6 +16,10 @@ T3Header read_spc_header(InputFile& file, const HeaderOverrides& given);
 T3Layout t3_layout_of(uint32_t record_type, std::string_view name);
 [[noreturn]] void refuse_t2(std::string_view name);
 
+/// From the shortest gaps between one detector's photons. Nothing unless they come at random, show a dead time, and are
+/// dense enough for pile-up to matter.
+std::optional<double> find_dead_time_ns(const T3Header& header, InputFile& file, size_t detector);
+
 /// Makes the scan and the bins from what the user says, else from what the header claims, else from the records.
 T3Header resolved(T3Header header, InputFile& file, const HeaderOverrides& given);
 

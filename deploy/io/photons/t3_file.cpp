@@ -89,6 +89,11 @@ class T3File : public DataFile {
     return {photons.begin(), photons.end()};
   }
 
+  std::optional<double> dead_time_ns(size_t channel) override {
+    return channels_[channel].pulses_per_pixel ? find_dead_time_ns(header_, file_, detectors_.lowest + channel)
+                                               : std::nullopt;
+  }
+
  private:
   struct Frame {
     uint64_t first_record;

@@ -49,7 +49,7 @@ void check_counts(const Instrument& instrument, const Request& request, std::spa
   if (const size_t clipped = summary.flagged_as(status::kClipped); clipped > 0)
     log.diagnose("clipped_counts", with_commas(static_cast<double>(clipped)), clipped == 1 ? "" : "s");
   // These two scale and smooth the counts themselves.
-  if (!decay.empty() && !request.data.dead_time_ns && !instrument.shift_map)
+  if (!decay.empty() && !(request.data.dead_time_ns > 0) && !instrument.shift_map)
     check_scale(in_window(decay, instrument), log);
 }
 

@@ -59,46 +59,6 @@ void check_phasor(const Summary& summary, Log& log) {
   }
 }
 
-/// A network of one lifetime gives a mixture about its tau_intensity.
-void check_one_lifetime(const Plan& plan, const Result& fit, Log& log) {
-  if (plan.bounds.components > 1 || plan.instrument.window.size() < 6) return;
-  const SupportedFit two =
-      fit_supported(plan.instrument, fit.decay, widest_bounds(plan.instrument, 2), {}, fit.pooled.blank);
-  const double mean_ns = two.fit.value(Quantity::kTauMean);
-  const Moments pixels = fit.totals().moments[Quantity::kTauMean];
-  // Pixels that differ from each other make a pooled mixture too.
-  const double spread = pixels.deviation() / pixels.mean();
-  if (two.supported > 1 &&
-      fit.pooled.value(Quantity::kTauMean) / mean_ns - 1 > threshold::kSuspectedError + spread * spread) {
-    log.diagnose("trained_for_one_lifetime", mean_ns);
-  }
-}
-
-void check_ranges(const Model& model, const Result& fit, Log& log) {
-  const DecayParameters& decay = fit.pooled.decay;
-  if (decay.components < model.ranges.components) {
-    const Interval range = model.ranges.of(Quantity::kTauMean);
-    const double mean_ns = decay.tau_mean_ns();
-    if (std::abs(mean_ns - range.clamp(mean_ns)) > threshold::kBeyondLifetimeRange * mean_ns)
-      log.diagnose("outside_trained_range", "tau_mean", mean_ns, to_string(range));
-  }
-  for (const Quantity quantity : model.ranges.parameters()) {
-    const auto k = std::ranges::find(kLifetimes, quantity) - kLifetimes.begin();
-    const bool is_lifetime = k < decay.components;
-    if (is_lifetime && decay.components < model.ranges.components) continue;
-    if (is_lifetime ? decay.fraction[k] * decay.tau_ns[k] < threshold::kPhotonsOfComponent * decay.tau_mean_ns()
-                    : quantity != Quantity::kBackground)
-      continue;
-    const Interval range = model.ranges.of(quantity);
-    const double value = decay.value(quantity);
-    if (std::abs(value - range.clamp(value)) <
-        3 * fit.pooled.sigma(quantity) +
-            (is_lifetime ? threshold::kBeyondLifetimeRange * value : threshold::kBeyondBackgroundRange))
-      continue;
-    log.diagnose("outside_trained_range", name_of(quantity), value, to_string(range));
-  }
-}
-
 /// Weighted by amplitude, the pixels' mean lifetimes average to the pooled decay's, however mixed the image is.
 void check_agreement(const Result& fit, Log& log) {
   if (!fit.maps.has(Quantity::kTauMean) || !fit.maps.has(Quantity::kAmplitude)) return;
@@ -148,9 +108,7 @@ void check_estimates(const Plan& plan, const Result& fit, const Summary& summary
   check_bounds(plan, fit, log);
   check_pixels(plan, fit, summary, log);
   check_phasor(summary, log);
-  if (plan.method->network == Method::Network::kNone) return;
-  check_ranges(*plan.model, fit, log);
-  check_one_lifetime(plan, fit, log);
+
   if (plan.method->network == Method::Network::kGivesEstimates) check_agreement(fit, log);
 }
 

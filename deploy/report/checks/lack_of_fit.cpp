@@ -12,13 +12,6 @@
 namespace annflim {
 namespace {
 
-/// The root of the excess deviance per photon, sqrt((D - M - 4 sqrt(2 M)) / N) for M bins and N photons. It is the RMS
-/// relative residual beyond noise.
-double rms_excess_residual(double deviance, size_t bins, double photons) {
-  const auto expected = static_cast<double>(bins);
-  return std::sqrt(std::max(deviance - expected - 4 * std::sqrt(2 * expected), 0.0) / photons);
-}
-
 /// Whether a component that was dropped as background is all of the lack of fit, and has left the other lifetimes
 /// alone.
 bool has_harmless_slope(const Plan& plan, const Result& fit) {
@@ -63,33 +56,12 @@ void check_instrument(const Plan& plan, const Result& fit, Log& log) {
   }
 }
 
-/// An earlier IRF or a shorter tau1 can hide scattered light, so it is sought with the shift free.
-void check_scatter(const Plan& plan, const Result& fit, Log& log) {
-  if (!plan.instrument.irf || plan.bounds.scatter.high > 0 || !shows_rise(plan.instrument, fit.decay)) return;
-  Instrument instrument = plan.instrument;
-  SpectrumOptions options{.shortest_ns = std::max(fit.pooled.decay.tau_ns[0] / 2, plan.instrument.irf->fwhm_ns())};
-  const auto best_spectrum = [&] {
-    instrument.shift_ns = fit_shift(instrument, fit.decay, options).shift_ns;
-    return fit_spectrum(instrument, fit.decay, options);
-  };
-  options.with_scatter = true;
-  const LifetimeSpectrum with = best_spectrum();
-  const double photon_fraction = with.scattered_photons / fit.pooled.photons();
-  // Only where it explains the lack of fit: a flaw in the IRF also passes for some.
-  const bool explains = photon_fraction > threshold::kScatterFraction &&
-                        rms_excess_residual(with.deviance, instrument.window.size(), fit.pooled.photons()) <
-                            threshold::kLackOfFitWithEstimatedIrf;
-  options.with_scatter = false;
-  if (explains && best_spectrum().deviance - with.deviance > threshold::kScatterLikelihoodRatio)
-    log.diagnose("scattered_light", 100 * photon_fraction);
-}
-
 }  // namespace
 
 void check_lack_of_fit(const Plan& plan, const Result& fit, Log& log) {
   if (!fit.pooled.succeeded()) return;
   check_instrument(plan, fit, log);
-  check_scatter(plan, fit, log);
+
   // Where the drift is fitted, this was done with it.
   if (const Instrument& instrument = plan.instrument;
       plan.model && instrument.irf && instrument.shift_sigma_ns == 0 && shows_rise(instrument, fit.decay)) {

@@ -10,10 +10,6 @@
 namespace annflim {
 namespace {
 
-double share_with(Status bit, const Summary& summary) {
-  return static_cast<double>(summary.flagged_as(bit)) / static_cast<double>(summary.pooled_pixels);
-}
-
 const char* more_photons(const PixelSettings& pixels) {
   return pixels.bins_adaptively ? "record more photons" : "sum neighbours with --bin auto";
 }
@@ -27,19 +23,11 @@ void check_pile_up(const CubeInfo& data, const Request& request, const Result& f
                                                   static_cast<double>(fit.stack ? fit.stack->planes : 1)
                                             : side(data.height) * side(data.width);
   const double per_pulse = quantile(fit.maps.value(counted_in(fit.maps)), 0.995) / (summed * *data.pulses_per_pixel);
-  if (per_pulse < threshold::kPhotonsPerPulse) return;
-  if (request.data.dead_time_ns) {
-    log.note(
-        "pile-up at up to {:.2g} photons a pulse is corrected; sigmas count the photons that were restored, and are "
-        "too small",
-        per_pulse);
-  } else {
-    log.diagnose("pile_up", per_pulse);
-  }
+  if (per_pulse >= threshold::kPhotonsPerPulse && !(request.data.dead_time_ns > 0)) log.diagnose("pile_up", per_pulse);
 }
 
 void check_threshold(const Maps& maps, const PixelSettings& pixels, Log& log) {
-  if (pixels.min_photons > PixelSettings::kUsualMinPhotons) return;
+  if (pixels.min_photons > PixelSettings::kUsualMinPhotons || pixels.bins_adaptively) return;
   const std::span<const float> photons = maps.value(Quantity::kPhotons);
   const std::span<const Status> flags = maps.status();
   double skipped_photons = 0;
@@ -66,7 +54,7 @@ void check_photons(const Plan& plan, const Summary& summary, Log& log) {
     log.diagnose("no_pixels", more_photons(pixels), pixels.min_photons);
     return;
   }
-  if (plan.method->network != Method::Network::kGivesEstimates) return;
+  if (plan.method->network != Method::Network::kGivesEstimates || !plan.model) return;
   std::vector<std::string> starved;
   for (const Summary::Row& row : summary.rows) {
     const double needed = plan.model->photons_needed(row.quantity).value_or(0);
@@ -84,9 +72,6 @@ void check_photons(const Plan& plan, const Summary& summary, Log& log) {
     log.diagnose_if(starves_mean, "too_dim_for_model", summary.median_photons, fmt::to_string(fmt::join(starved, ", ")),
                     more_photons(pixels));
   }
-  if (share_with(status::kBrighterThanTrained, summary) > threshold::kFractionOfPixels)
-    log.diagnose("too_bright_for_model", 100 * share_with(status::kBrighterThanTrained, summary),
-                 plan.model->photons.high);
 }
 
 }  // namespace annflim

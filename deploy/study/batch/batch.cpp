@@ -73,12 +73,13 @@ JobOutcome run_job(const FileJob& job, Resources& resources, Log& log, const Pro
   if (earlier.state == State::kStale) log.note("{}, so it is fitted again", earlier.reason);
   const FileSummary summary =
       fit_file(job, earlier.state == State::kStale || job.flags.is_on("force"), resources, log, progress);
-  return {to_json(summary), to_text(summary)};
+  return {to_json(summary), summary};
 }
 
-std::vector<BatchMember> members_of(const FileJob& job) {
+std::vector<BatchMember> members_of(const BatchItem& item) {
   std::vector<BatchMember> members;
-  for (const ChannelOptions& channel : job.channels()) members.push_back({channel.file.value_or(job.input), channel});
+  for (const ChannelOptions& channel : item.job.channels())
+    members.push_back({channel.file.value_or(item.job.input), channel, item.is_from_folder});
   return members;
 }
 
@@ -139,7 +140,10 @@ void Batch::calibrate(Resources& resources, Log& log, const Surveyor& surveyor) 
   if (to_fit.empty()) return;
   const BatchCalibrationOptions options{calibrations_in_folder(to_fit, log), false, surveyor};
   // One file is its own batch, and is then read only once.
-  if (to_fit.size() == 1 && options.earlier.empty() && sharing.empty()) return;
+  if (items_.size() == 1 && options.earlier.empty()) {
+    items_[0].job.sources = job(0).read_sources(true);
+    return;
+  }
   // Shared lifetimes come from the files that are done, too.
   for (size_t index = 0; index < items_.size(); ++index) {
     if (!job(index).batch_key.empty() && errors_[index].empty() && std::ranges::count(to_fit, index) == 0)
@@ -149,8 +153,8 @@ void Batch::calibrate(Resources& resources, Log& log, const Surveyor& surveyor) 
   std::vector<BatchMember> members;
   std::vector<size_t> owners;
   for (const size_t index : to_fit) {
-    items_[index].job.sources = job(index).read_sources();
-    std::ranges::move(members_of(job(index)), std::back_inserter(members));
+    items_[index].job.sources = job(index).read_sources(true);
+    std::ranges::move(members_of(items_[index]), std::back_inserter(members));
     owners.resize(members.size(), index);
   }
   calibrate_together(members, options, resources, log);
@@ -160,6 +164,17 @@ void Batch::calibrate(Resources& resources, Log& log, const Surveyor& surveyor) 
     if (member.calibration) own.calibrations[member.channel.name] = member.calibration;
     if (member.error) errors_[owners[index]] = member.error->what();
     std::ranges::copy(member.warnings, std::back_inserter(own.warnings));
+  }
+  std::set<size_t, std::greater<>> irfs;
+  for (size_t index = 0; index < members.size(); ++index) {
+    if (members[index].is_irf) irfs.insert(owners[index]);
+  }
+  if (irfs.size() == items_.size())
+    bad_data("{} holds an IRF, and so do all other files of its folder; name a file to fit it", to_utf8(job(0).input));
+  for (const size_t index : irfs) {
+    log.diagnose("irf_in_folder", to_utf8(job(index).input));
+    items_.erase(items_.begin() + static_cast<ptrdiff_t>(index));
+    errors_.erase(errors_.begin() + static_cast<ptrdiff_t>(index));
   }
   find_shared_lifetimes(sharing_jobs(), resources, log);
 }

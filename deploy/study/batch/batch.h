@@ -3,6 +3,7 @@
 #include <span>
 
 #include "deploy/options/sample_sheet.h"
+#include "deploy/report/summary.h"
 #include "deploy/study/batch/batch_calibration.h"
 #include "deploy/study/batch/batch_table.h"
 #include "deploy/study/batch/file_job.h"
@@ -12,6 +13,7 @@ namespace annflim {
 struct BatchItem {
   FileJob job;
   std::optional<CarriedCells> cells;  ///< Of its row, if it comes from a sample sheet.
+  bool is_from_folder = false;
 };
 
 /// Those directly in the folder, in natural order, but none that a setting names, such as the IRF.
@@ -23,8 +25,8 @@ std::vector<BatchItem> list_batch(std::span<const std::filesystem::path> inputs,
 
 /// What became of one file of a batch.
 struct JobOutcome {
-  std::string summary_json;  ///< Empty after an error.
-  std::string summary_text;  ///< Empty for a file that was done before.
+  std::string summary_json;            ///< Empty after an error.
+  std::optional<FileSummary> summary;  ///< Nothing for a file that was done before.
   std::string error;
 };
 
@@ -46,7 +48,7 @@ class Batch {
   Batch(std::vector<BatchItem> items, std::span<const std::filesystem::path> inputs,
         const std::filesystem::path& folder);
 
-  /// Gives the jobs that are still to be fitted their calibrations.
+  /// Gives the jobs that are still to be fitted their calibrations, and drops those of a folder that hold an IRF.
   void calibrate(Resources& resources, Log& log, const Surveyor& surveyor = survey_here);
 
   size_t size() const { return items_.size(); }
@@ -79,6 +81,6 @@ class Batch {
 };
 
 /// A member for each channel of each job.
-std::vector<BatchMember> members_of(const FileJob& job);
+std::vector<BatchMember> members_of(const BatchItem& item);
 
 }  // namespace annflim

@@ -7,6 +7,7 @@
 #include "deploy/calibrate/calibrate.h"
 #include "deploy/calibrate/drift.h"
 #include "deploy/calibrate/tac_range.h"
+#include "deploy/core/statistics.h"
 #include "deploy/core/text.h"
 
 namespace annflim {
@@ -29,6 +30,7 @@ struct Cohort {
   Recording recording;
   std::vector<double> decay;
   std::vector<BatchMember*> members;
+  std::vector<double> sample_photons;  ///< Of those that are images.
 };
 
 void add_decay(std::span<const double> decay, std::vector<double>& sum) {
@@ -101,10 +103,10 @@ class ChannelCalibrator {
   void form_groups(Resources& resources) {
     for (BatchMember* member : members_) {
       guarded({member}, [&] {
-        const Request request = read_fit_request(member->channel.options);
-        const bool is_tail_method = method_of(request).irf == Method::Irf::kUnused;
-        const Group group{request, stored_calibration(request, member->channel.name, resources), is_tail_method};
-        groups_.try_emplace(calibration_settings(request, is_tail_method), group)
+        const Request request = read_request(member->channel.options);
+        const Group group{request, stored_calibration(request, member->channel.name, resources),
+                          is_tail_method(request)};
+        groups_.try_emplace(calibration_settings(request, group.is_tail_method), group)
             .first->second.members.push_back(member);
       });
     }
@@ -150,10 +152,9 @@ class ChannelCalibrator {
   }
 
   void form_cohorts(const Group& group) {
-    // A model has its window and its IRF, and each file is checked against those as it is fitted.
-    if (group.stored && !group.request.instrument.irf && !options_.measures_drift)
-      return cohorts_.push_back({&group, {.channel = group.channel}, {}, group.members});
     ask(Kind::kDecay, group.members, group.channel, [&](BatchMember& member, const SurveyAnswer& answer) {
+      member.is_irf = member.may_be_irf && is_shaped_like_irf(answer.decay, to_utf8(member.file));
+      if (member.is_irf) return;
       auto cohort = std::ranges::find_if(cohorts_, [&](const Cohort& other) {
         return other.group == &group && is_same_instrument(other.recording, answer.recording);
       });
@@ -161,6 +162,7 @@ class ChannelCalibrator {
       if (!cohort->recording.period_ns) cohort->recording.period_ns = answer.recording.period_ns;
       cohort->members.push_back(&member);
       add_decay(answer.decay, cohort->decay);
+      if (answer.sample_photons) cohort->sample_photons.push_back(*answer.sample_photons);
     });
   }
 
@@ -209,6 +211,8 @@ class ChannelCalibrator {
     }
     calibration.name = members_[0]->channel.name;
     calibration.files = cohort.members.size();
+    // The dimmer conditions decide, but not one empty well.
+    if (!cohort.sample_photons.empty()) calibration.sample_photons = quantile(cohort.sample_photons, 0.25);
     if (const auto notes = channel_notes_.find(&group); notes != channel_notes_.end())
       calibration.diagnostics.insert(calibration.diagnostics.begin(), notes->second.begin(), notes->second.end());
     return calibration;
@@ -225,7 +229,7 @@ class ChannelCalibrator {
       size_t files = 0;
       for (const Cohort& other : cohorts_)
         files += is_same_instrument(other.recording, cohort.recording) ? other.members.size() : 0;
-      return is_surveyed(cohort) ? files : 0;
+      return has_own_instrument(cohort) ? files : 0;
     };
     if (cohorts_.empty()) return;
     const Cohort& largest = *std::ranges::max_element(cohorts_, {}, files_like);
@@ -239,7 +243,8 @@ class ChannelCalibrator {
       });
     };
     for (const Cohort& cohort : cohorts_) {
-      if (!is_surveyed(cohort) || is_known(cohort) || !timing_difference(cohort.recording, usual.axis, usual.period_ns))
+      if (!has_own_instrument(cohort) || is_known(cohort) ||
+          !timing_difference(cohort.recording, usual.axis, usual.period_ns))
         continue;
       for (BatchMember* member : cohort.members) {
         member->warnings.push_back(Diagnostic::of(
@@ -249,8 +254,8 @@ class ChannelCalibrator {
     }
   }
 
-  /// The files of a model are not, and their timing is unknown.
-  static bool is_surveyed(const Cohort& cohort) { return !cohort.decay.empty(); }
+  /// The files of a model are checked against that as they are fitted.
+  static bool has_own_instrument(const Cohort& cohort) { return !cohort.group->stored; }
 
   std::vector<BatchMember*> members_;
   const BatchCalibrationOptions& options_;
@@ -283,6 +288,7 @@ std::vector<Calibration> shared_calibrations(std::span<const BatchMember> member
   std::vector<const BatchMember*> firsts;
   for (const BatchMember& member : members) {
     if (member.error) throw Error(*member.error);
+    if (member.is_irf) continue;
     if (!member.calibration) bad_call("{} is given a calibration already", to_utf8(member.file));
     const auto first = std::ranges::find(firsts, member.calibration->name,
                                          [](const BatchMember* other) { return other->calibration->name; });

@@ -11,6 +11,8 @@ namespace annflim {
 struct BatchMember {
   std::filesystem::path file;
   ChannelOptions channel;
+  bool may_be_irf = false;  ///< Nobody has named it as a sample.
+  bool is_irf = false;      ///< It then has no calibration.
 
   std::shared_ptr<const Calibration> calibration;  ///< Null where the options name one, or after an error.
   Diagnostics warnings;

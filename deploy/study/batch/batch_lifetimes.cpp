@@ -20,7 +20,7 @@ struct Sharers {
 
 void add_file(FileJob& job, ChannelOptions channel, Resources& resources, Sharers& sharers) {
   for (const char* needless : {"donor", "derive", "pictures"}) channel.options.erase(needless);
-  Request request = read_fit_request(without_orphans(channel.options));
+  Request request = read_request(without_orphans(channel.options));
   request.pixels.labels.find_nothing();
   request.ranges.components = request.ranges.components_or();
   request.ranges.chooses_components = false;
@@ -64,7 +64,8 @@ bool shares_across_files(const FileJob& job) {
 std::string key_of_batch(std::span<FileJob* const> jobs) {
   std::vector<std::string> parts;
   for (const FileJob* job : jobs) {
-    for (const auto& [path, fingerprint] : job->read_sources()) parts.push_back(fingerprint.content);
+    for (const auto& [path, fingerprint] : job->read_sources(true))
+      parts.push_back(fingerprint.content + fingerprint.written);
   }
   std::ranges::sort(parts);
   return hash_of(fmt::to_string(fmt::join(parts, " ")));

@@ -12,7 +12,7 @@ namespace {
 void check_settings(const FileJob& job) {
   for (const ChannelOptions& channel : job.channels()) {
     try {
-      method_of(read_fit_request(channel.options));
+      method_of(read_request(channel.options));
     } catch (const Error& fault) {
       throw Error(fault.kind(),
                   channel.name.empty() ? fault.what() : fmt::format("channel {}: {}", channel.name, fault.what()));
@@ -54,7 +54,7 @@ std::vector<BatchItem> list_batch(std::span<const std::filesystem::path> inputs,
     } else {
       check_settings({.flags = flags});
       for (const auto& path : std::filesystem::is_directory(input) ? samples_in(input, flags) : std::vector{input})
-        items.push_back({{.input = path, .flags = flags}});
+        items.push_back({{.input = path, .flags = flags}, {}, path != input});
     }
     if (items.size() == before)
       bad_data("{} has no data files in it; of a folder, those that end in {} are taken", to_utf8(input),

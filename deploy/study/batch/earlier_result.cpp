@@ -28,7 +28,7 @@ EarlierResult find_earlier_result(const FileJob& job) {
   if (then.empty()) return {kStale, "", fmt::format("{} does not record what its files held", name)};
 
   // By what they hold and not by their paths, so that a project's folder can be moved.
-  for (const auto& [path, now] : job.read_sources()) {
+  for (const auto& [path, now] : job.read_sources_like(then)) {
     const auto known = then.find(path);
     const bool is_same = known != then.end()
                              ? known->second == now
@@ -43,8 +43,9 @@ EarlierResult find_earlier_result(const FileJob& job) {
 
 std::optional<std::string> first_changed(const Sources& sources) {
   for (const auto& [path, then] : sources) {
-    if (std::filesystem::exists(utf8_path(path)) && Fingerprint::of(utf8_path(path)).content != then.content)
-      return path;
+    if (!std::filesystem::exists(utf8_path(path))) continue;
+    const Fingerprint now = Fingerprint::of(utf8_path(path), !then.rests_on_time());
+    if (then.rests_on_time() ? now.content != then.content : now != then) return path;
   }
   return std::nullopt;
 }

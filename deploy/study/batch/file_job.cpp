@@ -27,7 +27,11 @@ std::vector<ChannelOptions> channels_to_fit(const Options& options) {
 
 std::vector<ChannelOptions> FileJob::channels() const { return channels_to_fit(options()); }
 
-Sources FileJob::read_sources() const {
+Sources FileJob::read_sources_like(const Sources& earlier) const {
+  return read_sources(std::ranges::none_of(earlier, [](const auto& source) { return source.second.rests_on_time(); }));
+}
+
+Sources FileJob::read_sources(bool hashes_all) const {
   std::vector<std::filesystem::path> named{input};
   for (Options given : {options(), flags}) {
     given.erase("config");
@@ -39,7 +43,7 @@ Sources FileJob::read_sources() const {
   for (const std::filesystem::path& name : named) {
     for (const std::filesystem::path& file : files_of_data(name)) {
       const std::string whole = to_utf8(std::filesystem::absolute(file).lexically_normal());
-      if (!found.contains(whole) && std::filesystem::exists(file)) found[whole] = Fingerprint::of(file);
+      if (!found.contains(whole) && std::filesystem::exists(file)) found[whole] = Fingerprint::of(file, hashes_all);
     }
   }
   return found;

@@ -31,7 +31,10 @@ struct FileJob {
 
   Options options() const { return overridden(flags, row); }
   std::vector<ChannelOptions> channels() const;
-  Sources read_sources() const;
+  /// With `hashes_all` for a result that a rerun may keep.
+  Sources read_sources(bool hashes_all = false) const;
+  /// In the way that these were read.
+  Sources read_sources_like(const Sources& earlier) const;
 };
 
 /// Those that the options name, or else that their calibration has.

@@ -3,6 +3,7 @@
 #include "deploy/core/error.h"
 #include "deploy/core/json.h"
 #include "deploy/core/text.h"
+#include "deploy/engine/pixels/brightness.h"
 #include "deploy/engine/source.h"
 
 namespace annflim {
@@ -17,7 +18,7 @@ Detectors detectors_from_json(const Json& json) { return {json.at(0), json.at(1)
 SurveyAnswer answer(const SurveyQuestion& question) {
   SurveyAnswer found;
   try {
-    Request request = read_fit_request(question.options);
+    Request request = read_request(question.options);
     request.pixels.labels.find_nothing();
     const Input input = Input::open(question.file, request.data);
     found.detectors = Detectors::of(*input.file);
@@ -27,7 +28,12 @@ SurveyAnswer answer(const SurveyQuestion& question) {
       ThreadPool threads(request.threads);
       Source source(input, request, question.channel, repeated);
       found.recording = source.recording();
-      found.decay = source.pooled_decay(threads);
+      const FieldDecays field = source.field_decays(threads, request.method.model.has_value());
+      const auto factor = static_cast<double>(common_factor(field));
+      std::ranges::transform(field.sum(), std::back_inserter(found.decay),
+                             [&](double count) { return count / factor; });
+      if (const auto photons = sample_photons(field, source.info(), request.pixels))
+        found.sample_photons = *photons / factor;
     }
   } catch (const Error& fault) {
     found = {fault.what(), fault.kind() == Error::Kind::kBadCall};
@@ -60,6 +66,7 @@ std::string answer_as_json(std::string_view question) {
                       {"detectors", detectors_json(found.detectors)},
                       {"photons", found.photons},
                       {"decay", found.decay},
+                      {"sample_photons", or_null(found.sample_photons)},
                       {"axis", {data.axis.bins, data.axis.bin_width_ns}},
                       {"stored_axis", {data.stored_axis.bins, data.stored_axis.bin_width_ns}},
                       {"period_ns", or_null(data.period_ns)},
@@ -75,7 +82,8 @@ SurveyAnswer survey_answer_from_json(std::string_view text) {
           detectors_from_json(json.at("detectors")),
           json.at("photons"),
           {"", axis("axis"), optional_in<double>(json, "period_ns"), json.at("start_ns"), {}, axis("stored_axis")},
-          json.at("decay")};
+          json.at("decay"),
+          optional_in<double>(json, "sample_photons")};
 }
 
 }  // namespace annflim

@@ -27,6 +27,7 @@ struct SurveyAnswer {
   std::vector<double> photons;  ///< Of each detector, within the mask and the regions.
   Recording recording;          ///< Without its name and its channel.
   std::vector<double> decay;
+  std::optional<double> sample_photons;
 };
 
 /// A fault of the file becomes the answer's error.

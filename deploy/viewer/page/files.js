@@ -43,7 +43,7 @@ export function openFile(name) {
 
 function showFiles() {
   const wanted = $("filter").value.toLowerCase();
-  const files = [...filesOfKind("data"), ...filesOfKind("result")];
+  const files = [...filesOfKind("data"), ...filesOfKind("irf"), ...filesOfKind("result")];
   const matching = files.filter(({ name }) => name.toLowerCase().includes(wanted));
   const buttonOf = ({ name }) =>
     element("button", { type: "button", value: name }, element("img", { alt: "" }), name, element("small"));

@@ -31,7 +31,7 @@ document.body.classList.add("empty");
 try {
   await listFiles();
   openTab(state.tab ?? (known.folder.folder ? "files" : "fit"));
-  const names = filesOfKind("data", "result").map(({ name }) => name);
+  const names = filesOfKind("data", "result", "irf").map(({ name }) => name);
   const data = filesOfKind("data").map(({ name }) => name);
   openFile(names.includes(state.file) ? state.file : (data.find(isSample) ?? names[0]));
   followJob();

@@ -5,6 +5,9 @@ import { change, changeOwn, changes, filesOfKind, known, on, ownSettings, showMa
 // These make the phasor the method, so they are offered beside any other.
 const ALWAYS_OFFERED = ["phasor-components", "fret-trajectory", "reference-tau", "cell-diameter"];
 
+// No file has this name.
+const TAIL = "/";
+
 const inputs = all("[data-setting]");
 const settingOf = (name) => changes()[name] ?? known.shown?.controls?.values[name] ?? "";
 
@@ -18,10 +21,15 @@ function fileOptions(setting, ...kinds) {
 function showFileChoices() {
   const model = settingOf("model") || (changes().model ?? known.folder.given?.model ?? "");
   fillSelect("model", [["", "none"], ...fileOptions("model", "model")], model);
-  const without = settingOf("reference") ? "from the reference dye" : model ? "the network's" : "none: a tail fit";
+  const without = settingOf("reference") ? "from the reference dye" : model ? "the network's" : "estimated from the data";
   // The likeliest come first.
   const recordings = fileOptions("irf", "decay", "data").sort((a, b) => /irf/i.test(b[0]) - /irf/i.test(a[0]));
-  fillSelect("irf", [["", without], ["auto", "estimated from the data"], ...recordings], settingOf("irf"));
+  const irfs = filesOfKind("irf").map(({ name }) => [name, `${name} (an IRF)`]);
+  const others = recordings.filter(([name]) => !irfs.some(([irf]) => irf === name));
+  const ways = [["", without], model ? ["auto", "estimated from the data"] : [TAIL, "none: a tail fit"]];
+  const irf = settingOf("irf") === "auto" && !model ? "" : settingOf("irf");
+  fillSelect("irf", [...ways, ...irfs, ...others], settingOf("tail") === "true" ? TAIL : irf);
+  $("irf-note").hidden = irfs.length === 0 || Boolean(model || irf || settingOf("reference"));
   fillSelect("reference", [["", "none"], ...fileOptions("reference", "decay", "data")], settingOf("reference"));
   const mask = settingOf("mask");
   const masks = [["", "none"], ["auto", "the sample, found"], ...fileOptions("mask", "labels")];
@@ -100,13 +108,16 @@ for (const input of inputs) {
 
 // A shift is that of one IRF.
 export function chooseModel(model) {
-  change({ model, method: undefined, shift: "", ...(model ? { irf: "", reference: "", window: undefined } : {}) });
+  change({ model, method: undefined, shift: "", ...(model ? { irf: "", tail: "", reference: "", window: undefined } : {}) });
 }
 
 $("model").onchange = () => chooseModel($("model").value);
 $("method").onchange = () => change({ method: $("method").value });
-$("irf").onchange = () => change({ irf: $("irf").value, reference: "", shift: "" });
-$("reference").onchange = () => change({ reference: $("reference").value, irf: "", shift: "" });
+$("irf").onchange = () => {
+  const isTail = $("irf").value === TAIL;
+  change({ irf: isTail ? "" : $("irf").value, tail: isTail ? "true" : "", reference: "", shift: "" });
+};
+$("reference").onchange = () => change({ reference: $("reference").value, irf: "", tail: "", shift: "" });
 $("mask").onchange = () => change({ mask: $("mask").value });
 $("fret-trajectory").onchange = () => {
   if ($("fret-trajectory").checked) showMap("fret_efficiency");

@@ -7,6 +7,7 @@
 #include "deploy/core/statistics.h"
 #include "deploy/core/text.h"
 #include "deploy/decay/decay_model.h"
+#include "deploy/fit/error_budget.h"
 #include "deploy/report/result_plots.h"
 
 namespace annflim {
@@ -90,7 +91,9 @@ std::vector<std::vector<std::string>> table_of(const Scene& scene, const Selecti
                                                std::span<const size_t> pixels, const PooledFit* fit) {
   const Maps& maps = *scene.maps;
   std::vector<std::vector<std::string>> rows{{"", selection.pixel ? "map ± σ" : "pixels ± SD"}};
-  if (fit != nullptr) rows[0].emplace_back("max. likelihood ± σ");
+  if (fit != nullptr) rows[0].emplace_back("max. likelihood ± total σ");
+  const PerQuantity<ErrorBudget> budget =
+      fit != nullptr && fit->succeeded() ? error_budget(scene.counts->instrument, *fit) : PerQuantity<ErrorBudget>();
   for (size_t index = 0; index < static_cast<size_t>(Quantity::kPhotons); ++index) {
     const auto quantity = static_cast<Quantity>(index);
     const bool is_fitted = fit != nullptr && fit->maps.has(quantity);
@@ -106,7 +109,7 @@ std::vector<std::vector<std::string>> table_of(const Scene& scene, const Selecti
     rows.push_back(
         {name_with_units(quantity), with_spread(moments.mean(), selection.pixel ? sigma : moments.deviation())});
     if (fit != nullptr)
-      rows.back().push_back(is_fitted ? with_spread(fit->value(quantity), fit->sigma(quantity)) : "-");
+      rows.back().push_back(is_fitted ? with_spread(fit->value(quantity), budget[quantity].total()) : "-");
   }
   return rows;
 }

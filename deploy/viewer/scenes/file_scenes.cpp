@@ -20,6 +20,7 @@ std::map<std::string, std::string> inferred_by(const Analysis& analysis) {
       {"span", fmt::format("{:.4g}", instrument.axis.span_ns())},
       {"bin-width", fmt::format("{:.5g}", instrument.axis.bin_width_ns)},
       {"period", instrument.period_ns ? fmt::format("{:.5g}", *instrument.period_ns) : "none"},
+      {"bin", plan.pixels.bins_adaptively ? "auto" : "0"},
       {"min-photons", fmt::format("{:g}", analysis.request().pixels.min_photons)}};
   for (const Quantity quantity : plan.bounds.parameters())
     inferred[std::string(name_of(quantity))] = range(plan.bounds.of(quantity));
@@ -91,8 +92,7 @@ std::shared_ptr<Scene> DataScenes::fit(Options flags, SceneControls controls) {
     Analysis analysis;
     std::optional<Source> for_decays;
   };
-  const auto held =
-      std::make_shared<Held>(Held{resources_, Analysis(read_fit_request(flags), *resources_, input_, log)});
+  const auto held = std::make_shared<Held>(Held{resources_, Analysis(read_request(flags), *resources_, input_, log)});
   Analysis& analysis = held->analysis;
   const auto fit = std::make_shared<Result>(analysis.fit({}, pace_.progress()));
   const Summary summary = analysis.review(*fit, log);

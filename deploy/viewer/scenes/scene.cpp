@@ -39,7 +39,7 @@ double mean_in(const Maps& maps, Quantity quantity, std::optional<Region> region
 struct SceneCounts::Binning {
   explicit Binning(const SceneCounts& counts)
       : image(BinningInputs::of(*counts.cube, counts.labels, counts.instrument.window, nullptr, pool),
-              !counts.request.pixels.is_threshold_given, binner, pool) {}
+              counts.request.pixels, binner, pool) {}
 
   ThreadPool pool{1};
   Binner binner;

@@ -59,7 +59,7 @@ class Gpu : public ::testing::Test {
 
   /// Under `auto`, as the first of so many images that a card pays.
   Maps fit_first_of_many(const std::string& flags) {
-    const Request request = read_fit_request(options_of(flags, "auto"));
+    const Request request = read_request(options_of(flags, "auto"));
     Log log;
     Resources resources(2);
     Analysis analysis(request, resources, Input::open(folder / "cells.h5", request.data), log, {.later_inputs = 1e7});

@@ -53,8 +53,8 @@ Fitted fit(const CubeInfo& info, const BufferFile::Counts& counts, const std::st
   Resources resources(2);
   Log log;
   // Selected counts are fitted in the form that they have.
-  Analysis analysis(read_fit_request(options), resources,
-                    {std::make_shared<BufferFile>(info, counts), "scan", true, true}, log);
+  Analysis analysis(read_request(options), resources, {std::make_shared<BufferFile>(info, counts), "scan", true, true},
+                    log);
   Fitted fitted{analysis.fit()};
   fitted.regions.add_plane(analysis.source(), 0, {0, 1}, fitted.result.maps);
   return fitted;

@@ -74,7 +74,7 @@ class FitWidget(widgets.Container):  # type: ignore[misc]
                 widgets.ComboBox(name="image", choices=self._images),
                 widgets.FileEdit(name="network", filter="*.safetensors", tooltip="From annflim train"),
                 widgets.ComboBox(name="method", choices=list(METHODS), tooltip="Without a network"),
-                widgets.FileEdit(name="irf", label="IRF", tooltip="Without one or a network, it is a tail fit"),
+                widgets.FileEdit(name="irf", label="IRF", tooltip="Without one or a network, it is estimated"),
                 widgets.ComboBox(
                     name="components", choices=[("up to 2", ""), *((own, own) for own in ("auto", *"123"))]
                 ),

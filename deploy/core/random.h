@@ -15,6 +15,7 @@ class Random {
   uint64_t next() { return mix(state_ += kStep); }
   /// From 0 up to, but without, 1.
   double uniform() { return static_cast<double>(next() >> 11U) * 0x1p-53; }
+  double normal();
   size_t below(size_t end) { return next() % end; }
 
   /// Fills `count` values, `stride` apart, with independent Poisson counts of one mean.

@@ -1,4 +1,4 @@
-#include "synth/random.h"
+#include "deploy/core/random.h"
 
 #include <algorithm>
 #include <array>
@@ -51,6 +51,11 @@ void Random::poisson(double mean, size_t count, float* values, size_t stride) {
   for (; done + 16 <= count; done += 16) draw_together<16>(*this, mean, values + done * stride, stride);
   for (; done + 4 <= count; done += 4) draw_together<4>(*this, mean, values + done * stride, stride);
   for (; done < count; ++done) draw_together<1>(*this, mean, values + done * stride, stride);
+}
+
+double Random::normal() {
+  const double radius = std::sqrt(-2 * std::log(1 - uniform()));
+  return radius * std::cos(2 * std::numbers::pi * uniform());
 }
 
 uint32_t Random::binomial(uint32_t count, double probability) {
