@@ -13,7 +13,7 @@ def test_an_include_from_a_higher_layer_and_a_stray_folder_of_tests_are_named(tm
     files = {
         "deploy/engine/methods/right.cpp": '#include "deploy/diagnostics/log.h"\n',
         "deploy/engine/wrong.cpp": '#include "deploy/study/batch/batch.h"\n',
-        "deploy/study/wrong.h": '#include "synth/random.h"\n',
+        "deploy/study/wrong.h": '#include "synth/simulator.h"\n',
         "tests/deploy/engine/right_test.cpp": "",
         "tests/deploy/pipeline/wrong_test.cpp": "",
     }
@@ -22,6 +22,6 @@ def test_an_include_from_a_higher_layer_and_a_stray_folder_of_tests_are_named(tm
         (tmp_path / name).write_text(text)
     assert list(faults(tmp_path)) == [
         "deploy/engine/wrong.cpp includes deploy/study/batch/batch.h, which deploy/engine may not use",
-        "deploy/study/wrong.h includes synth/random.h, which deploy/study may not use",
+        "deploy/study/wrong.h includes synth/simulator.h, which deploy/study may not use",
         "tests/deploy/pipeline has no source folder of that name",
     ]

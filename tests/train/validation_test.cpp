@@ -73,19 +73,19 @@ TEST(ShippedModels, UnusedGroupsAreSkippedAndChangeNothing) {
   EXPECT_TRUE(are_identical(fit_counts(part, model.instrument, counts), fit_counts(whole, model.instrument, counts)));
 }
 
-TEST(ShippedModels, WarnOfALifetimeFarOutsideTheirRangesAndOfLargeDrift) {
+TEST(ShippedModels, GiveWayToALifetimeFarOutsideTheirRangesAndToLargeDrift) {
   const Folder folder;
-  const auto warnings_for = [&](double tau2_ns, double delay_ns) {
+  const auto messages_for = [&](double tau2_ns, double delay_ns) {
     const Microscope microscope{.irf_sigma_ns = 0.085, .irf_tail_ns = 0, .delay_ns = delay_ns};
     folder.write_counts("a.npy", {.width = 100, .bins = 256},
                         microscope.draw_many(two_lifetimes(0.7, 0.45, tau2_ns, 0.04), 4000, 100));
-    return run(folder, fmt::format("fit a.npy --model '{}' --outputs tau_mean,amplitude --force -o r.h5",
+    return run(folder, fmt::format("fit a.npy --model '{}' --outputs tau_mean,amplitude --json --force -o r.h5",
                                    shipped("nadh-80mhz")))
         .err;
   };
-  EXPECT_THAT(warnings_for(2.5, 0.07), Not(HasSubstr("warning")));
-  EXPECT_THAT(warnings_for(8, 0), HasSubstr("outside the model's range of 1.5:4"));
-  EXPECT_THAT(warnings_for(2.5, 0.2), HasSubstr("Record the IRF again"));
+  EXPECT_THAT(messages_for(2.5, 0.07), ::testing::AllOf(Not(HasSubstr("warning")), Not(HasSubstr("not used"))));
+  EXPECT_THAT(messages_for(8, 0), HasSubstr("outside its range of 1.5:4"));
+  EXPECT_THAT(messages_for(2.5, 0.2), HasSubstr("the model is not used, since the pulse has moved"));
 }
 
 TEST(ShippedModels, DoNotTakeALifetimeBelowTheirRangeForDrift) {
@@ -95,7 +95,7 @@ TEST(ShippedModels, DoNotTakeALifetimeBelowTheirRangeForDrift) {
                       microscope.draw_many(two_lifetimes(0.8, 0.1, 2.5, 0.04), 2000, 500));
   const Outcome outcome = run(folder, fmt::format("fit a.npy --model '{}' --json -o r.h5", shipped("nadh-80mhz")));
   EXPECT_NEAR(number_in(outcome, "/pooled/tau_mean") / 0.58, 1, 0.1);
-  EXPECT_THAT(outcome.err, HasSubstr("outside the model's range of 0.2:0.8"));
+  EXPECT_THAT(outcome.err, HasSubstr("outside its range of 0.2:0.8"));
 }
 
 TEST(Validate, WritesAPageAndGatesOnItsLimits) {
@@ -137,13 +137,14 @@ TEST(Validate, TriesEachBinningOnPhotonsThatItHoldsBack) {
   EXPECT_THAT(read_bytes(folder / "report.html"), HasSubstr("Which binning suits this image"));
 }
 
-TEST(Validate, DoubtsAnImageOfWhichFitWarns) {
+TEST(Validate, DoubtsAnImageForWhichFitReplacesTheModel) {
   const Folder folder;
   const Microscope microscope{.bins = 64, .bin_width_ns = 0.333, .period_ns = 0, .irf_sigma_ns = 0};
   folder.write_counts("long.npy", {.height = 20, .width = 20, .bins = 64},
                       microscope.draw_many(two_lifetimes(0.6, 0.5, 6), 800, 400));
   const std::string model = shipped("classic-tail");
-  ASSERT_THAT(run(folder, fmt::format("fit long.npy --model '{}' -o r.h5", model)).err, HasSubstr("warning"));
+  ASSERT_THAT(run(folder, fmt::format("fit long.npy --model '{}' -o r.h5", model)).out,
+              HasSubstr("the model is not used"));
   run(folder, fmt::format("validate '{}' --data long.npy -o report.html", model));
   EXPECT_THAT(read_bytes(folder / "report.html"),
               ::testing::AllOf(HasSubstr("annflim fit gives"), Not(HasSubstr("can stand in"))));

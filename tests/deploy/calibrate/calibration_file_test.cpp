@@ -48,9 +48,9 @@ TEST_F(StoredCalibration, IsRefusedForAnotherInstrumentOrIrfAndWhenBroken) {
 TEST_F(StoredCalibration, WithoutAMethodAFitSaysWhatItChose) {
   write_sdt("a.sdt", {{2, 20'000}});
   const Outcome bare = fit("a.sdt --components 1 --json -o a.h5");
-  EXPECT_THAT(bare.err, ::testing::AllOf(HasSubstr("by maximum likelihood"), HasSubstr("this is a tail fit")));
+  EXPECT_THAT(bare.err, HasSubstr("the IRF is estimated"));
   EXPECT_NEAR(number_in(bare, "/pooled/tau_mean"), 2, 0.05);
-  EXPECT_THAT(fit("a.sdt --irf irf.txt -o b.h5").err, Not(HasSubstr("tail")));
+  EXPECT_THAT(fit("a.sdt --irf irf.txt --json -o b.h5").err, Not(HasSubstr("estimated")));
 }
 
 }  // namespace

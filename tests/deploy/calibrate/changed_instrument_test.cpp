@@ -43,9 +43,11 @@ TEST_F(ChangedInstrument, ABatchSharesTodaysIrf) {
     EXPECT_NEAR(std::stod(row.at("mean_tau_mean")), kNadhNs, 0.04);
 }
 
-TEST_F(ChangedInstrument, AShiftAcrossTheFieldIsNamedAndAnImageOfTheIrfMendsIt) {
+TEST_F(ChangedInstrument, AShiftAcrossTheFieldIsTakenFromTheSampleOrFromAnImageOfTheIrf) {
   write("a.h5", draw_across(nadh(), 2000, 0.04));
   EXPECT_THAT(fit("a.h5", kNetwork).err, HasSubstr("later in one part of the field"));
+  EXPECT_NEAR(edge_ratio(maps()), 1, 0.05);
+  EXPECT_THAT(fit("a.h5", kNetwork, "--no-shift-map").err, HasSubstr("warning: the pulse comes"));
   EXPECT_LT(edge_ratio(maps()), 0.85);
   write("irf.h5", draw_across(pulse(), 500, 0.04));
   ASSERT_EQ(run(folder, "calibrate a.h5 --irf irf.h5 -o scope.json").status, 0);

@@ -124,7 +124,7 @@ TEST_F(CInterface, BinsEachImageAdaptively) {
   }
 }
 
-TEST_F(CInterface, ReportsWarnings) {
+TEST_F(CInterface, ReportsDiagnostics) {
   counts = Microscope().draw_many(DecayParameters::single(9), 2000, 6);
   std::vector<float> maps(6);
   ASSERT_EQ(fit("tau_mean", maps), ANNFLIM_OK);
@@ -133,7 +133,7 @@ TEST_F(CInterface, ReportsWarnings) {
   std::string text(needed, 'x');
   EXPECT_EQ(annflim_fitter_report(fitter, text.data(), needed - 1, nullptr), ANNFLIM_BAD_CALL);
   ASSERT_EQ(annflim_fitter_report(fitter, text.data(), needed, nullptr), ANNFLIM_OK);
-  EXPECT_THAT(text, HasSubstr(R"("warnings":[")"));
+  EXPECT_THAT(text, HasSubstr(R"("id":"model_replaced")"));
   EXPECT_EQ(text.back(), '\0');
 }
 

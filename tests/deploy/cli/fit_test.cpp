@@ -96,7 +96,7 @@ TEST_F(Fit, RefusesWithOneLineAndNoFile) {
            {"cut.npy --irf irf.txt --bin-width 0.05", 1, "truncated"},
            {"cells.npy --irf irf.txt", 2, "--bin-width"},
            {"cells.h5 --irf none.txt", 1, "none.txt does not exist"},
-           {"cells.h5", 2, "--irf"},
+
            {"cells.h5 --tail --mask mask.tif", 1, "2 x 2"},
            {"cells.h5 --tail --tau1 2:1", 2, "--tau1 2:1"},
            {"cells.h5 --tail --tau1 3:4 --tau2 1:2", 2, "shortest"},
@@ -123,10 +123,10 @@ TEST_F(Fit, WarnsOfAWrongIrfOrPeriodAndOfNothingElse) {
 TEST_F(Fit, EstimatesOneIrfForABatchAndSaysSo) {
   const Outcome outcome = run(folder, "fit cells.h5 --method mle --irf auto --json -o out.h5");
   EXPECT_NEAR(number_in(outcome, "/pixels/tau_mean/mean") / 1.03, 1, 0.05);
-  EXPECT_THAT(outcome.err, HasSubstr("warning: the IRF is estimated"));
+  EXPECT_THAT(outcome.err, HasSubstr("note: the IRF is estimated"));
   EXPECT_EQ(ResultReader(folder / "out.h5").attributes().number("irf_estimated"), 1);
   folder.write("more.h5", read_bytes(folder / "cells.h5"));
-  EXPECT_THAT(run(folder, "fit cells.h5 more.h5 --method cmm --irf auto -o batch/").err,
+  EXPECT_THAT(run(folder, "fit cells.h5 more.h5 --method cmm --verbose -o batch/").err,
               HasSubstr("estimated from the pooled decay of cells.h5 and 1 more file"));
 }
 

@@ -140,11 +140,11 @@ def test_a_warning_in_a_calibration_of_the_first_format(drawn):
 def test_models_that_were_trained_for_less(program, drawn, dye, rng):
     quick = ("--steps", 200, "--points", 1024, "--force", "-o", "m.safetensors")
     save("dim.h5", photograph(rng, even(8, 64), [2]))
-    assert "too_dim_to_train" in drawn("train", "--like", dye, "dim.h5", *ONE, *quick)
+    assert "too_dim_to_train" in drawn("train", "--like", dye, "dim.h5", *ONE, "--bin", 0, *quick)
     save("cells.h5", photograph(rng, even(1000), *NADH))
-    assert "trained_for_one_lifetime" in drawn("fit", "cells.h5", "--model", "m.safetensors")
+    assert "model_replaced" in drawn("fit", "cells.h5", "--model", "m.safetensors")
     program("train", "--like", dye, *ONE, "--period", 0, *quick)
-    assert "trained_without_period" in drawn("fit", dye, "--model", "m.safetensors")
+    assert "model_replaced" in drawn("fit", dye, "--model", "m.safetensors")
 
 
 def test_stacks_that_cannot_be_deconvolved_well(drawn, rng):

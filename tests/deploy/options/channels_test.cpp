@@ -67,7 +67,7 @@ TEST_F(SampleSheet, AColumnSetsItsRowAndOthersAreCarriedAsTheyWereTyped) {
   folder.write("sheet.csv",
                "File;Condition;Channel;Min_Photons;Dose (µM);Well;photons;Note\n"
                "a.sdt;-80;1;0,5;0,25;007;many;=A1\nb.sdt;+80;;;1,000;1e3;few;-x\n");
-  const Outcome outcome = fit(fmt::format("sheet.csv {} --channel 0 -o out", kOneLifetime));
+  const Outcome outcome = fit(fmt::format("sheet.csv {} --channel 0 --verbose -o out", kOneLifetime));
   EXPECT_THAT(outcome.err, HasSubstr("carried into the tables: Dose (µM), Well, photons, Note"));
   EXPECT_THAT(column("pooled_tau_mean"), are_near({3, 1}));
   EXPECT_EQ(attributes_of("out/a.h5").number("min_photons"), 0.5);

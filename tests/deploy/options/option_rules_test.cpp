@@ -41,15 +41,18 @@ TEST(OptionRules, ARowDisplacesTheFlagsThatItExcludesAndThoseThatServedThem) {
   EXPECT_EQ(merged.all(), settings_from({{"irf", "irf.sdt"}, {"bin", "1"}}).all());
 }
 
-TEST(StoredSettings, OfFormatTwoAreGivenTodaysNames) {
+TEST(StoredSettings, OfFormatTwoAreGivenTodaysNamesAndTheirOwnDefaults) {
   Attributes attributes;
   attributes.set("format_version", 2.0);
   attributes.set("shift_ns", 0.25);
   attributes.set("channel", 0.0);
   attributes.set("plane", 3.0);
   attributes.set("settings", R"({"shift": "0.05", "channel": "3", "fretting": "0.7", "bins": "256", "eager": "true"})");
-  EXPECT_EQ(settings_of_result(attributes).all(),
-            settings_from({{"shift", "0.25"}, {"plane", "3"}, {"fraction1", "0.7"}}).all());
+  EXPECT_EQ(
+      settings_of_result(attributes).all(),
+      settings_from(
+          {{"shift", "0.25"}, {"plane", "3"}, {"fraction1", "0.7"}, {"method", "mle"}, {"tail", "true"}, {"bin", "0"}})
+          .all());
 }
 
 }  // namespace

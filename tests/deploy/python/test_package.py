@@ -67,10 +67,10 @@ def test_any_type_and_layout_gives_the_same_maps(image):
 def test_an_irf_and_a_mask_may_be_arrays(image):
     mask = np.zeros((40, 40))
     mask[:, 20:] = 0.5
-    result = annflim.fit(image, method="mle", irf=np.loadtxt("cells.irf.txt", skiprows=1)[:, 1], mask=mask)
-    whole = annflim.fit(image, method="mle", irf="cells.irf.txt")
+    result = annflim.fit(image, method="mle", irf=np.loadtxt("cells.irf.txt", skiprows=1)[:, 1], mask=mask, bin=0)
+    whole = annflim.fit(image, method="mle", irf="cells.irf.txt", bin=0)
     assert (result["status"][:, :20] == 1).all()
-    assert_same_maps(annflim.fit(image, method="mle", irf=annflim.read("cells.irf.txt")), whole)
+    assert_same_maps(annflim.fit(image, method="mle", irf=annflim.read("cells.irf.txt"), bin=0), whole)
     assert np.nanmedian(np.abs(result["tau_mean"] - whole["tau_mean"])) < 1e-3
 
 
@@ -157,6 +157,7 @@ def test_bad_input_raises_the_commands_message(program, image):
         {"model": MODEL, "bin": 2},
         {"model": MODEL, "bin": "auto"},
         {"method": "mle", "tail": True},
+        {"method": "mle", "tail": True, "bin": 0},
         {"method": "cmm", "tail": True},
     ],
 )

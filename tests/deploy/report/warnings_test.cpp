@@ -31,7 +31,7 @@ TEST_F(Warnings, ClippedPixelsAreFlaggedWithTheSumsThatHoldThem) {
 
 TEST_F(Warnings, ScaledCountsAreNamed) {
   const std::vector<float> counts = draw(nadh(), 3e4, kUsual, 1);
-  for (const auto& [factor, words] : {std::pair(1 / std::ranges::max(counts), "less noisy"), {20.0F, "noisier"}}) {
+  for (const auto& [factor, words] : {std::pair(1 / std::ranges::max(counts), "less noisy"), {20.3F, "noisier"}}) {
     std::vector<float> scaled = counts;
     for (float& count : scaled) count *= factor;
     write("a.h5", scaled);
@@ -76,7 +76,7 @@ TEST_F(Warnings, AnEmptyBackgroundGetsNoLifetimeButDimCellsDo) {
 
 TEST_F(Warnings, AFitThatRestsOnABoundNamesIt) {
   write("a.h5", draw(nadh(), 1000));
-  const std::string messages = fit("a.h5", kIdeal, "--tau2 1:2").err;
+  const std::string messages = fit("a.h5", kIdeal, "--method mle --tau2 1:2").err;
   EXPECT_THAT(messages, HasSubstr("warning: the pooled fit rests on the upper bound of --tau2, 2"));
   EXPECT_THAT(messages, HasSubstr("of the pixels rest on the upper bound of --tau2"));
 }

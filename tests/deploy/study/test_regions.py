@@ -110,7 +110,7 @@ def test_a_nucleus_drawn_within_a_cell_counts_in_both(program, field):
     fit(program, "--regions", "two.zip")
     rows = table("r.regions.csv")
     assert list(rows.pixels) == [6, 100]
-    assert rows.photons[1] == stored("photons")[:10, :10].sum()
+    assert rows.photons[1] == stored("raw_photons")[:10, :10].sum()
     assert stored("regions")[5, 5] == 1
 
 

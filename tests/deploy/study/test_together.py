@@ -24,7 +24,7 @@ def two_channels(rng, photons=(3000, 1000), side=16):
     ("config", "flags", "name", "truth"),
     [
         ("redox-ratio", (), "redox", 0.25),
-        ("flirr", (), "flirr", 0.3 / 0.8),
+        ("flirr", ("--method", "mle", "--bin", 0), "flirr", 0.3 / 0.8),
         ("anisotropy", ("--derive", "g_factor=1.5"), "anisotropy", 1500 / 6000),
     ],
 )
@@ -87,7 +87,7 @@ def test_python_derives_too(rng):
     counts = np.array([photograph(rng, even(photons), [2.0]) for photons in (300, 100)])
     timing = {"bin_width": PERIOD_NS / BINS, "period": PERIOD_NS, "irf": IRF[1]}
     result = annflim.fit(
-        counts, axes="CYXH", channel="a=0,b=1", derive={"r": "n/a.photons", "n": "b.photons"}, **timing
+        counts, axes="CYXH", channel="a=0,b=1", derive={"r": "n/a.photons", "n": "b.photons"}, bin=0, **timing
     )
     assert_allclose(result["r"], result["b/photons"] / result["a/photons"], rtol=1e-6)
 

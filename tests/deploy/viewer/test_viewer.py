@@ -73,7 +73,7 @@ def test_regions_patches_and_every_method(program, page, bars):
     expect(page.locator("#selection")).to_contain_text(re.compile(r"^g 0.5\d:.*, 25\d fitted pixels"))
     assert page.get_attribute("#map-image", "src") != unlit
 
-    for method in page.locator("#method option").evaluate_all("options => options.slice(2).map(own => own.value)"):
+    for method in page.locator("#method option").evaluate_all("options => options.slice(3).map(own => own.value)"):
         page.select_option("#method", method)
         expect(page.locator("#command")).to_contain_text(f"--method {method}")
 

@@ -11,7 +11,7 @@ CONFIGS = ["nadh-80mhz", "classic-irf", "classic-tail"]
 def test_onnx_runtime_gives_the_maps_of_fit(program, name):
     model, config = program.models / f"{name}.safetensors", program.models.parent / "configs" / f"{name}.json"
     program("synth", "--phantom", "ramp", "--config", config, "--size", 24, "-o", "image.npy")
-    program("fit", "image.npy", "--model", model, "--shift", 0, "--min-photons", 1, "-o", "result.h5")
+    program("fit", "image.npy", "--model", model, "--shift", 0, "--bin", 0, "--min-photons", 1, "-o", "result.h5")
     program("export", model, "-o", "model.onnx")
     onnx.checker.check_model("model.onnx", full_check=True)
 

@@ -100,7 +100,7 @@ TEST_F(AdaptiveBinning, ABrightPixelDoesNotDifferFromADimOneOfTheSameDecay) {
 
 TEST_F(AdaptiveBinning, ThePooledFitAndTheRawPhotonsAreThoseThatWereCounted) {
   photograph({organelles(30)});
-  const Outcome unbinned = by_network("--min-photons 0");
+  const Outcome unbinned = by_network("--bin 0 --min-photons 0");
   const Maps counted = maps();
   const Outcome binned = by_network("--bin AUTO");
   EXPECT_EQ(pooled_mean(binned), pooled_mean(unbinned));

@@ -64,10 +64,12 @@ TEST(Trust, AThresholdThatLeavesOnlySpecksIsWarnedOf) {
     EXPECT_EQ(outcome.status, 0);
     return outcome.err;
   };
-  EXPECT_THAT(warnings(30, ""), ::testing::AnyOf(HasSubstr("74% of the photons"), HasSubstr("75% of the photons")));
+  EXPECT_THAT(warnings(30, ""), Not(HasSubstr("specks")));
+  EXPECT_THAT(warnings(30, "--bin 0"),
+              ::testing::AnyOf(HasSubstr("74% of the photons"), HasSubstr("75% of the photons")));
   EXPECT_THAT(warnings(30, "--bin 2"), Not(HasSubstr("specks")));
-  EXPECT_THAT(warnings(30, "--min-photons 25"), Not(HasSubstr("specks")));
-  EXPECT_THAT(warnings(80, ""), Not(HasSubstr("specks")));
+  EXPECT_THAT(warnings(30, "--bin 0 --min-photons 25"), Not(HasSubstr("specks")));
+  EXPECT_THAT(warnings(80, "--bin 0"), Not(HasSubstr("specks")));
 }
 
 TEST(Trust, ScatteredLightIsWarnedOfUnlessItIsFitted) {

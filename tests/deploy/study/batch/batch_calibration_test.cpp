@@ -54,10 +54,10 @@ TEST_F(OneCalibration, EachFileHasItsOwnDriftAndNothingDependsOnTheirOrder) {
 TEST_F(OneCalibration, ATailFitHasOneWindowAndNamesAPulseThatHasMoved) {
   write_sdt("in/a.sdt", {{0.5, 20'000}});
   write_sdt("in/b.sdt", {{4, 20'000}});
-  EXPECT_THAT(fit("in --components 1 -o out").err, Not(HasSubstr("the pulse comes")));
+  EXPECT_THAT(fit("in --tail --components 1 -o out").out, Not(HasSubstr("the pulse comes")));
   EXPECT_EQ(attributes_of("out/a.h5").number("window_start_ns"), attributes_of("out/b.h5").number("window_start_ns"));
   write_sdt("late.sdt", {{0.5, 20'000, {.delay_ns = 0.3}}});
-  EXPECT_THAT(fit("late.sdt --components 1 -o out").err, HasSubstr("later than in the calibration"));
+  EXPECT_THAT(fit("late.sdt --tail --components 1 -o out").out, HasSubstr("later than in the calibration"));
 }
 
 TEST_F(OneCalibration, AFileThatIsAddedLaterTakesTheFolders) {
@@ -82,12 +82,14 @@ TEST_F(OneCalibration, AFileOfAnotherInstrumentIsNamed) {
   EXPECT_THAT(column("pooled_tau_mean"), are_near({2, 2, 2}));
 }
 
-TEST_F(OneCalibration, AFileThatWasRecordedOverLessThanTheWindowIsNamed) {
+TEST_F(OneCalibration, AFileThatWasRecordedOverLessThanTheWindowGetsANarrowerOne) {
   write_sdt("in/a.sdt", {{4, 20'000}});
   std::vector<float> counts = draw({4, 5000});
   for (size_t cell = 0; cell < counts.size(); ++cell) counts[cell] *= cell % 256 < 200 ? 1 : 0;
   write_sdt_of("in/b.sdt", {counts});
   fit(fmt::format("in {} -o out", kOneLifetime));
+  EXPECT_THAT(column("pooled_tau_mean"), are_near({4, 4}));
+  fit(fmt::format("in {} --window 0:12.5 --force -o out", kOneLifetime));
   EXPECT_THAT(table()[1]["warnings"], HasSubstr("was recorded only from"));
 }
 

@@ -23,7 +23,7 @@ TEST_F(Rerun, ASourceThatWasReplacedByAnOlderFileIsFittedAgain) {
   const auto other_written = fs::last_write_time(folder / "out/well10.h5");
   write_sdt("in/well2.sdt", {{3}});
   fs::last_write_time(folder / "in/well2.sdt", written - std::chrono::hours(24));
-  EXPECT_THAT(fit(batch).err, HasSubstr("well2.sdt has changed"));
+  EXPECT_THAT(fit(batch + " --verbose").err, HasSubstr("well2.sdt has changed"));
   EXPECT_THAT(column("pooled_tau_mean"), are_near({3, 2}));
   EXPECT_EQ(fs::last_write_time(folder / "out/well10.h5"), other_written);
 }
