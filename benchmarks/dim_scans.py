@@ -30,7 +30,15 @@ def wavelet_filtered(counts: NDArray[np.uint16]) -> None:
 
 
 def compare(bench: Bench, what: str, flags: tuple[object, ...], peer: Callable[[], object], peer_name: str) -> float:
-    fit = partial(annflim, "fit", *flags, *(("--min-photons", 1) if len(flags) > 1 else ()), "-o", bench.folder / "dim.h5", "--force")
+    fit = partial(
+        annflim,
+        "fit",
+        *flags,
+        *(("--min-photons", 1) if len(flags) > 1 else ()),
+        "-o",
+        bench.folder / "dim.h5",
+        "--force",
+    )
     with one_core():
         with held_to_avx2():
             seconds = best_seconds(fit, 7)

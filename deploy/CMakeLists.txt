@@ -4,7 +4,7 @@ annflim_library(core USES fmt::fmt nlohmann_json::nlohmann_json PRIVATE Eigen3::
 set_source_files_properties(core/version.cpp PROPERTIES COMPILE_DEFINITIONS ANNFLIM_VERSION="${PROJECT_VERSION}")
 
 annflim_library(diagnostics USES annflim_core)
-annflim_library(io RECURSE USES annflim_diagnostics PRIVATE HighFive::HighFive TIFF::TIFF libzip::zip deflate lz4
+annflim_library(io RECURSE USES annflim_diagnostics PRIVATE hdf5_scales HighFive::HighFive TIFF::TIFF libzip::zip deflate lz4
   pugixml::pugixml hwy::hwy utfcpp xxhash PNG::PNG ZLIB::ZLIB)
 annflim_library(decay USES annflim_core)
 annflim_library(fit USES annflim_decay PRIVATE boost_math hwy::hwy Eigen3::Eigen)
@@ -30,7 +30,7 @@ annflim_library(calibrate USES annflim_options annflim_fit annflim_network)
 annflim_library(engine RECURSE USES annflim_calibrate annflim_cuda)
 annflim_library(report RECURSE USES annflim_engine)
 annflim_library(study RECURSE USES annflim_report)
-annflim_library(compare USES annflim_report PRIVATE boost_math)
+annflim_library(compare USES annflim_report PRIVATE boost_math utf8proc)
 annflim_library(live USES annflim_study)
 annflim_library(viewer RECURSE USES annflim_live annflim_compare PRIVATE httplib)
 annflim_embed_folder(annflim_viewer page_files ${CMAKE_CURRENT_SOURCE_DIR}/viewer/page)
@@ -38,6 +38,10 @@ annflim_library(cli USES annflim_study PRIVATE annflim_compare annflim_viewer CL
 
 annflim_program(annflim capi/main.c annflim_capi)
 set_target_properties(annflim PROPERTIES EXPORT_NAME program)
+if(WIN32)
+  enable_language(RC)
+  target_sources(annflim PRIVATE ${PROJECT_SOURCE_DIR}/packaging/windows.rc)
+endif()
 
 file(GLOB sources CONFIGURE_DEPENDS capi/*.cpp)
 add_library(annflim_capi SHARED ${sources})

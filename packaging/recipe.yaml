@@ -48,6 +48,7 @@ requirements:
     - libprotobuf
     - libtiff 4.7.*
     - libtorch 2.14.* cpu*
+    - libutf8proc 2.*
     - libzip 1.*
     - lz4-c 1.10.*
     - mkl 2026.*

@@ -126,7 +126,7 @@ Experiment like_images(const std::vector<std::filesystem::path>& paths, Request 
   std::vector<float> photons;
   for (const std::filesystem::path& path : paths) {
     Source data(Input::open(path, request.data, true), request, calibration.channel, log);
-    if (const auto difference = timing_difference(data.recording(), instrument.axis, instrument.period_ns))
+    if (const auto difference = timing_difference(data.recording(), instrument.axis, instrument.sync_period_ns()))
       bad_data("{} has {}, but the calibration has {}", data.name(), difference->found, difference->wanted);
     data.align(instrument);
     KeptPixels kept = keep_pixels(data.cube(), instrument.window, request.pixels, data.labels(), pool);

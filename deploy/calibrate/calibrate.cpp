@@ -5,6 +5,7 @@
 #include <numeric>
 #include <utility>
 
+#include "deploy/calibrate/decay_shape.h"
 #include "deploy/calibrate/drift.h"
 #include "deploy/calibrate/irf_estimate.h"
 #include "deploy/calibrate/irf_source.h"
@@ -15,6 +16,9 @@
 #include "deploy/core/text.h"
 #include "deploy/decay/irf_floor.h"
 #include "deploy/diagnostics/thresholds.h"
+#include "deploy/fit/component_selection.h"
+#include "deploy/fit/deviance.h"
+#include "deploy/fit/optimisers.h"
 #include "deploy/fit/pooled_fit.h"
 #include "deploy/io/fingerprint.h"
 
@@ -22,10 +26,7 @@ namespace annflim {
 namespace {
 
 void check_period(const Recording& data, const DataSettings& settings, std::span<const double> decay, Log& log) {
-  if (!data.period_ns) {
-    if (!settings.period_ns) log.note("no believable laser period is known, so earlier pulses are ignored (--period)");
-    return;
-  }
+  if (!data.period_ns) return;
   const double bins = *data.period_ns / data.axis.bin_width_ns;
   if (bins < kFewestBins || bins > 1e9) {
     bad_call("a period of {:g} ns is impossible with bins of {:g} ns (--period, --bin-width)", *data.period_ns,
@@ -82,6 +83,7 @@ void add_shift(Instrument& instrument, std::span<const double> decay, const Requ
   const ShiftFit fit = fit_first_shift(instrument, decay, spectrum_options(request.ranges));
   instrument.shift_ns = fit.shift_ns;
   instrument.shift_sigma_ns = fit.sigma_ns;
+  if (follow_slow_rise(instrument, decay, fit.options, log)) return;
   // The decay is of pixels that are not aligned yet, and so is wider than any file's will be.
   if (!instrument.shift_map) {
     const Broadening broadening = fit_broadening(instrument, decay, fit.options);
@@ -126,6 +128,34 @@ void add_response(const CalibrationInputs& inputs, Instrument& instrument, Log& 
     bad_data("the IRF peaks at {:.3g} ns, after the window's end at {:.3g} ns (--shift, --window)",
              irf.peak_ns() + instrument.shift_ns, instrument.window_ns().high);
   }
+}
+
+/// Before the pulse, only the tail of the one before can fall. Nothing unless the decay clearly has that.
+std::optional<double> period_of_earlier_pulses(Instrument instrument, std::span<const double> fine_decay,
+                                               const Request& request) {
+  const double span_ns = instrument.axis.time_ns({0, find_tac_range(fine_decay).end}).high;
+  const double whole_ns = instrument.axis.span_ns();
+  const std::vector<double> decay = instrument.coarsen_to_pulse()(fine_decay);
+  const auto spectrum_with = [&](std::optional<double> period_ns) {
+    instrument.period_ns = period_ns;
+    return fit_spectrum(instrument, decay, spectrum_options(request.ranges));
+  };
+  const double without = spectrum_with(std::nullopt).deviance;
+  if (spectrum_with(span_ns).deviance > without - kCriticalValue &&
+      spectrum_with(1.25 * span_ns).deviance > without - kCriticalValue)
+    return std::nullopt;
+  const Minimum best = minimise([&](double period_ns) { return spectrum_with(period_ns).deviance; },
+                                {span_ns, 2 * span_ns}, 4, span_ns / 100);
+  const double dispersion =
+      dispersion_at_any_scale(instrument.response(), in_window(decay, instrument), spectrum_with(best.at).expected);
+  const double critical_value = critical_value_with_misfit(kCriticalValue, dispersion);
+  if (without - best.value < 2 * critical_value) return std::nullopt;
+  // Most instruments record one period.
+  for (const double period_ns : {whole_ns, span_ns}) {
+    if (period_ns < 1.1 * span_ns && spectrum_with(period_ns).deviance < best.value + critical_value / 2)
+      return period_ns;
+  }
+  return best.at;
 }
 
 /// Marks where the pulse is, so that a tail fit can start there and can tell that it has moved.
@@ -198,15 +228,22 @@ std::string calibration_settings(const Request& request, bool is_tail_method) {
   return to_text(json);
 }
 
-Calibration calibrate(const CalibrationInputs& inputs) {
-  const Recording& data = inputs.recording;
-  const Request& request = inputs.request;
+Calibration calibrate(const CalibrationInputs& given) {
+  Recording data = given.recording;
+  const Request& request = given.request;
+  const CalibrationInputs inputs{data, given.decay, request, given.is_tail_method, given.shared_tac_range};
   const InstrumentSettings& settings = request.instrument;
   if (data.axis.bin_width_ns == 0)
     bad_call("{} does not say how wide its bins are; give --bin-width, in ns", data.name);
   bool is_tail = settings.tail || inputs.is_tail_method;
   Log log;
-  check_period(data, request.data, inputs.decay, log);
+  if (const auto found_ns = request.data.period_ns ? std::nullopt : find_period_ns(inputs.decay, data)) {
+    data.period_ns = found_ns;
+    log.diagnose("period_found", *found_ns);
+  } else {
+    check_period(data, request.data, inputs.decay, log);
+  }
+  const bool has_period = data.period_ns.has_value();
   require_shift_within(settings.shift_ns, data.axis);
   Calibration calibration{.channel = data.channel,
                           .instrument = {.axis = data.axis, .period_ns = data.period_ns},
@@ -216,30 +253,43 @@ Calibration calibrate(const CalibrationInputs& inputs) {
                           .made_from = data.name,
                           .settings = calibration_settings(request, inputs.is_tail_method)};
   Instrument& instrument = calibration.instrument;
+  instrument.start_ns = data.start_ns;
+  if (given.recording.period_ns && data.period_ns)
+    instrument.pulses_per_sync = static_cast<int>(std::lround(*given.recording.period_ns / *data.period_ns));
   if (data.channel.among.count > 1) instrument.channel = data.channel.channel();
   if (data.channel.among.are_numbered) instrument.detector = data.channel.detector;
   if (!is_tail && !settings.irf && !inputs.decay.empty()) {
     Log repeated;
-    instrument.window = choose_window(inputs, false, repeated);
-    if (is_flat(in_window(inputs.decay, instrument)))
-      bad_data(
-          "{} shows no decay: its photons are spread evenly in time, as dark counts and room light are (--channel)",
-          data.name);
+    choose_window(inputs, false, instrument, repeated);
     if (is_shaped_like_irf(inputs.decay, data.name)) log.diagnose("looks_like_irf", data.name);
     is_tail = !shows_rise(instrument, inputs.decay);
     if (is_tail) log.diagnose("tail_fit");
   }
-  instrument.window = choose_window(inputs, is_tail, log);
-  exclude_times(settings, instrument);
-  if (!is_tail) add_response(inputs, instrument, log);
+  choose_window(inputs, is_tail, instrument, log);
+  if (!is_tail) {
+    Log own;
+    add_response(inputs, instrument, own);
+    if (!data.period_ns && !request.data.period_ns && !inputs.decay.empty())
+      data.period_ns = instrument.period_ns = period_of_earlier_pulses(instrument, inputs.decay, request);
+    if (data.period_ns && !has_period) {
+      log.diagnose("period_estimated", *data.period_ns);
+      add_response(inputs, instrument, log);
+    } else {
+      log.add(own.all());
+    }
+  }
+  if (!data.period_ns && !request.data.period_ns)
+    log.note("no believable laser period is known, so earlier pulses are ignored (--period)");
   add_pulse_marks(inputs.decay, calibration);
   if (is_tail && !settings.estimates_irf()) {
-    instrument.window.begin = calibration.peak_bin;
+    if (instrument.tail_start_bin == 0) instrument.window.begin = calibration.peak_bin;
     log.note("this method is a tail fit from the peak at {:.3f} ns, and uses no IRF; lsir does",
-             instrument.window_ns().low);
+             instrument.start_ns + instrument.tail_start_ns());
   }
   calibration.origins = {{"bin_width", request.data.bin_width_ns ? "--bin-width" : "the file"},
-                         {"period", request.data.period_ns ? "--period" : "the file"},
+                         {"period", request.data.period_ns                        ? "--period"
+                                    : data.period_ns == given.recording.period_ns ? "the file"
+                                                                                  : "the pulses"},
                          {"window", settings.window_ns ? "--window" : "the valid TAC range"},
                          {"irf", is_tail                    ? "none"
                                  : settings.estimates_irf() ? "estimated"
@@ -256,14 +306,15 @@ Calibration reuse_calibration(Calibration stored, const Recording& recording, co
   Instrument& instrument = stored.instrument;
   stored.channel = recording.channel;
   if (stored.settings.empty()) stored.settings = calibration_settings(request, false);
+  const Recording timed = timed_like(instrument, recording, request);
   if (const auto window_ns = request.instrument.window_ns) {
-    instrument.window = given_window(*window_ns, instrument.axis);
+    instrument.window = given_window(*window_ns, timed);
     stored.peak_bin = std::clamp(stored.peak_bin, instrument.window.begin, instrument.window.end - 1);
     stored.origins["window"] = "--window";
     stored.is_window_found = false;
     std::erase_if(stored.diagnostics, [](const Diagnostic& found) { return found.id == "window"; });
   }
-  exclude_times(request.instrument, instrument);
+  exclude_times(request.instrument, timed, instrument);
   if (std::exchange(stored.takes_new_irf, false) && request.instrument.irf) {
     take_new_irf(recording, request, decay, stored);
   } else {
@@ -278,16 +329,17 @@ Calibration reuse_calibration(Calibration stored, const Recording& recording, co
 Calibration as_tail_fit(Calibration calibration) {
   Instrument& instrument = calibration.instrument;
   if (!instrument.irf) return calibration;
+  const auto rise_bins = static_cast<size_t>(2.5 * instrument.irf->fwhm_ns() / instrument.axis.bin_width_ns) + 2;
   instrument.irf.reset();
   instrument.irf_is_estimated = false;
   instrument.irf_shape_doubt = 0;
   instrument.shift_map.reset();
   instrument.shift_ns = instrument.shift_sigma_ns = 0;
-  instrument.window.begin = std::max(instrument.window.begin, calibration.peak_bin);
+  instrument.start_tail_at(calibration.peak_bin, rise_bins);
   calibration.origins["irf"] = calibration.origins["shift"] = "none";
   calibration.diagnostics = {
       {.text = fmt::format("this is a tail fit from the peak at {:.3f} ns, and leaves the calibration's IRF aside",
-                           instrument.window_ns().low)}};
+                           instrument.start_ns + instrument.tail_start_ns())}};
   return calibration;
 }
 

@@ -38,12 +38,13 @@ SpectrumOptions spectrum_options(const RangeSettings& ranges);
 
 constexpr size_t kFewestBins = 4;
 
-IndexRange given_window(Interval window_ns, TimeAxis axis);
+IndexRange given_window(Interval window_ns, const Recording& data);
 
-/// The request's, or else the valid TAC range of one pulse; for a tail fit, from its peak on.
-IndexRange choose_window(const CalibrationInputs& inputs, bool is_tail, Log& log);
+/// The request's, or else the valid TAC range of one pulse; for a tail fit, from its peak on. It also leaves out the
+/// times of `--exclude`.
+void choose_window(const CalibrationInputs& inputs, bool is_tail, Instrument& instrument, Log& log);
 
 /// Leaves out the times of `--exclude`, where that is given.
-void exclude_times(const InstrumentSettings& settings, Instrument& instrument);
+void exclude_times(const InstrumentSettings& settings, const Recording& data, Instrument& instrument);
 
 }  // namespace annflim

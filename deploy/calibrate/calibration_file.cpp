@@ -25,6 +25,7 @@ Json channel_json(const Calibration& calibration) {
             {"first_detector", channel.among.first},
             {"detectors", channel.among.count},
             {"numbered", channel.among.are_numbered},
+            {"skipped_detectors", channel.among.skipped},
             {"given", channel.is_given},
             {"origin", channel.origin}}},
           {"components", or_null(calibration.components)},
@@ -57,7 +58,8 @@ Calibration channel_from_json(const Json& json, const std::string& name) {
   Calibration calibration{
       .name = json.at("name"),
       .channel = {channel.at("detector"),
-                  {channel.at("first_detector"), channel.at("detectors"), channel.at("numbered")},
+                  {channel.at("first_detector"), channel.at("detectors"), channel.at("numbered"),
+                   channel.value("skipped_detectors", std::vector<size_t>())},
                   channel.at("given"),
                   channel.at("origin")},
       .instrument = instrument_from_json(json.at("instrument"), name),

@@ -18,8 +18,13 @@ struct Detectors {
   size_t count = 1;
   bool are_numbered = false;  ///< By the instrument. Otherwise a detector's number is its place in the file.
 
+  std::vector<size_t> skipped;  ///< The numbers between them that have no channel, ascending.
+
   static Detectors of(const DataFile& file);
-  bool has(size_t detector) const { return detector >= first && detector - first < count; }
+  size_t end() const { return first + count + skipped.size(); }
+  bool has(size_t detector) const;
+  size_t detector_at(size_t channel) const;
+  size_t channel_of(size_t detector) const;
   void add(const Detectors& other);
 };
 
@@ -29,7 +34,7 @@ struct ChannelChoice {
   bool is_given = false;
   std::string origin;
 
-  size_t channel() const { return detector - among.first; }
+  size_t channel() const { return among.channel_of(detector); }
   /// False where there was only one channel, and nothing tells which detector that was.
   bool identifies_detector() const { return among.count > 1 || among.are_numbered; }
 };

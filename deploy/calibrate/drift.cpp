@@ -40,7 +40,8 @@ void follow_tac_range(const DriftInputs& inputs, IndexRange& window, Log& log) {
   };
   if (is_cut_off(counts.begin(), counts.end()) || is_cut_off(counts.rbegin(), counts.rend())) {
     const IndexRange valid = find_tac_range(inputs.decay);
-    const Interval valid_ns = inputs.calibration.instrument.axis.time_ns(valid);
+    const Interval valid_ns =
+        Recording{.axis = inputs.calibration.instrument.axis, .start_ns = inputs.recording.start_ns}.file_ns(valid);
     const IndexRange both{std::max(valid.begin, window.begin), std::min(valid.end, window.end)};
     if (inputs.request.instrument.window_ns || both.end < both.begin + window.size() / 2)
       return log.diagnose("narrower_recording", inputs.recording.name, valid_ns.low, valid_ns.high);
@@ -55,17 +56,21 @@ void follow_pulse_of_tail_fit(Instrument& instrument, std::span<const double> de
   if (!rise_ns || !instrument.rise_ns) return;
   const double move_ns = *rise_ns - *instrument.rise_ns;
   if (std::abs(move_ns) <= std::max(threshold::kTailPulseMoveNs, instrument.axis.bin_width_ns)) return;
-  const double begin =
-      static_cast<double>(instrument.window.begin) + std::round(move_ns / instrument.axis.bin_width_ns);
-  if (begin < 0 || begin + 8 > static_cast<double>(instrument.window.end)) return;
-  instrument.window.begin = static_cast<size_t>(begin);
+  size_t& start = instrument.tail_start_bin > 0 ? instrument.tail_start_bin : instrument.window.begin;
+  const double begin = static_cast<double>(start) + std::round(move_ns / instrument.axis.bin_width_ns);
+  const size_t before = instrument.tail_start_bin > 0 ? instrument.excluded[0].size() : 0;
+  if (begin < static_cast<double>(before) || begin + (before > 0 ? 1 : 8) > static_cast<double>(instrument.window.end))
+    return;
+  start = static_cast<size_t>(begin);
+  if (before > 0) instrument.excluded[0] = {start - before, start};
   log.diagnose("pulse_moved", std::abs(move_ns), move_ns > 0 ? "later" : "earlier");
 }
 
 }  // namespace
 
 void require_same_timing(const Recording& data, const Calibration& calibration) {
-  if (const auto difference = timing_difference(data, calibration.instrument.axis, calibration.instrument.period_ns)) {
+  if (const auto difference =
+          timing_difference(data, calibration.instrument.axis, calibration.instrument.sync_period_ns())) {
     bad_data(
         "{0} has {1}, but the calibration from {2} has {3}; give the same --rebin, calibrate it on its own, or train "
         "for it: annflim train --like {0} --irf IRF -o MODEL",
@@ -88,7 +93,8 @@ Instrument with_drift(Instrument instrument, std::span<const double> decay, cons
   const double width_ns = instrument.axis.bin_width_ns;
   instrument.shift_sigma_ns = fit.sigma_ns;
   Instrument moved = instrument.shifted_by(drift_ns);
-  if (follow_pulse_width(moved, decay, fit_broadening(moved, decay, fit.options), IrfAge::kOfOtherData, fit.options,
+  if (follow_slow_rise(moved, decay, fit.options, log) ||
+      follow_pulse_width(moved, decay, fit_broadening(moved, decay, fit.options), IrfAge::kOfOtherData, fit.options,
                          log))
     return moved;
   instrument.irf_shape_doubt = moved.irf_shape_doubt = shape_doubt_of(moved, decay, fit.options);
@@ -118,6 +124,8 @@ Instrument instrument_of_file(const DriftInputs& inputs, Log& log) {
              calibration.made_from);
   }
   if (data.period_ns || request.data.period_ns) instrument.period_ns = data.period_ns;
+  if (data.period_ns) instrument.period_ns = *data.period_ns / instrument.pulses_per_sync;
+  instrument.start_ns = data.start_ns;
   if (!decay.empty()) follow_tac_range(inputs, instrument.window, log);
 
   const std::optional<double> given_ns = request.instrument.shift_ns;

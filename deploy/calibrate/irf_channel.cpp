@@ -50,7 +50,7 @@ size_t channel_like_data(DataFile& file, const std::string& name, const ChannelC
   const bool are_both_numbered = own.are_numbered && data.among.are_numbered;
   std::optional<size_t> channel;
   if (are_both_numbered ? own.has(data.detector) : own.count == data.among.count)
-    channel = are_both_numbered ? data.detector - own.first : data.channel();
+    channel = are_both_numbered ? own.channel_of(data.detector) : data.channel();
   if (channel && (own.count == 1 || !own.are_numbered || file.photons_by_channel()[*channel] > 0)) {
     if (own.count > 1) log.note("{}: channel {}, as the data's (--irf-channel)", name, *channel);
     return *channel;

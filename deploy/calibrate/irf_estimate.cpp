@@ -32,6 +32,20 @@ Rise rise_of(const Instrument& instrument, std::span<const double> counts) {
 
 constexpr double kStepsInWidth = 16;
 
+/// The instrument's IRF where it lies in the data, on fine steps.
+Irf core_of(const Instrument& instrument) {
+  const Irf own = instrument.irf.value_or(Irf());
+  const IrfCurve curve(own);
+  const double photons = std::reduce(own.counts.begin(), own.counts.end());
+  Irf core{own.start_ns + instrument.shift_ns, scatter_lifetime_ns(instrument) / kStepsInWidth};
+  core.counts.resize(static_cast<size_t>(own.time_ns().span() / core.bin_width_ns) + 1);
+  for (size_t bin = 0; bin < core.counts.size(); ++bin) {
+    const double time_ns = own.start_ns + static_cast<double>(bin) * core.bin_width_ns;
+    core.counts[bin] = photons * curve.moments({time_ns, time_ns + core.bin_width_ns}, 0, 1)[0];
+  }
+  return core;
+}
+
 }  // namespace
 
 Irf estimate_irf(const Instrument& instrument, std::span<const double> counts) {
@@ -54,18 +68,33 @@ Irf estimate_irf(const Instrument& instrument, std::span<const double> counts) {
                    instrument.period_ns);
 }
 
+Irf irf_with_slow_rise(const Instrument& instrument, std::span<const double> counts) {
+  constexpr ShapePrior::LogNormal kNone{1e-4, 1};
+  constexpr ShapePrior::LogNormal kRisingFraction{0.6, 1.6};
+  // The pulse lies at the foot of the rise.
+  Instrument early = instrument;
+  const Rise rise = rise_of(instrument, counts);
+  const std::span<const double> window = in_window(counts, instrument);
+  auto foot = window.begin() + static_cast<ptrdiff_t>(find_peak(window));
+  const auto [floor, top] = std::ranges::minmax(window);
+  while (foot != window.begin() && *foot > floor + (top - floor) / 10) --foot;
+  const double foot_ns =
+      instrument.window_ns().low + static_cast<double>(foot - window.begin() + 1) * instrument.axis.bin_width_ns;
+  if (instrument.irf_is_estimated) early.irf = gaussian_irf(foot_ns, rise.width_ns / 4);
+  early.shift_ns = foot_ns - early.irf.value_or(Irf()).peak_ns();
+  const double step_ns = scatter_lifetime_ns(early) / kStepsInWidth;
+  return one_pulse(
+      instrument.irf_is_estimated
+          ? fit_irf_shape(early, counts, {foot_ns, step_ns, {1}},
+                          {{0.8, 2}, {0.15, 2}, kNone, kRisingFraction, false, true})
+          : fit_irf_shape(early, counts, core_of(early), {{0.05, 1}, {0.01, 1}, kNone, kRisingFraction, false, true}),
+      instrument.period_ns);
+}
+
 Irf widened_irf(const Instrument& instrument, std::span<const double> counts) {
-  const Irf own = instrument.irf.value_or(Irf());
-  const IrfCurve curve(own);
-  const double photons = std::reduce(own.counts.begin(), own.counts.end());
-  Irf core{own.start_ns + instrument.shift_ns, scatter_lifetime_ns(instrument) / kStepsInWidth};
-  core.counts.resize(static_cast<size_t>(own.time_ns().span() / core.bin_width_ns) + 1);
-  for (size_t bin = 0; bin < core.counts.size(); ++bin) {
-    const double time_ns = own.start_ns + static_cast<double>(bin) * core.bin_width_ns;
-    core.counts[bin] = photons * curve.moments({time_ns, time_ns + core.bin_width_ns}, 0, 1)[0];
-  }
-  return one_pulse(fit_irf_shape(instrument, counts, core, {{0.4, 2.5}, {0.15, 2.5}, {1e-4, 1}, {1e-4, 1}, false}),
-                   instrument.period_ns);
+  return one_pulse(
+      fit_irf_shape(instrument, counts, core_of(instrument), {{0.4, 2.5}, {0.15, 2.5}, {1e-4, 1}, {1e-4, 1}, false}),
+      instrument.period_ns);
 }
 
 Irf irf_from_reference(const Instrument& instrument, std::span<const double> counts, double tau_ns) {

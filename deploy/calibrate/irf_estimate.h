@@ -17,4 +17,8 @@ Irf widened_irf(const Instrument& instrument, std::span<const double> counts);
 /// Deconvolves the decay of a dye that has one known lifetime. The IRF may have any shape near the rising edge.
 Irf irf_from_reference(const Instrument& instrument, std::span<const double> counts, double tau_ns);
 
+/// The instrument's IRF, or a new estimate, followed by an exponential rise. A decay with a negative amplitude is the
+/// same as one without after this.
+Irf irf_with_slow_rise(const Instrument& instrument, std::span<const double> counts);
+
 }  // namespace annflim

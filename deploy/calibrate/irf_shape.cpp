@@ -70,6 +70,7 @@ class ShapeFitter {
       : trial_(std::move(instrument)),
         decay_(trial_.coarsen_to_pulse()(counts)),
         core_(core),
+        has_slow_rise_(prior.has_slow_rise),
         width_ns_(scatter_lifetime_ns(trial_)) {
     const auto of_log = [](ShapePrior::LogNormal own) {
       return NormalPrior{std::log(own.median), std::log(own.factor)};
@@ -79,7 +80,9 @@ class ShapeFitter {
                of_log(prior.fast_tail),
                of_log(prior.shoulder_fraction),
                of_log(prior.slow_fraction),
-               of_log({3, prior.slow_fraction.factor > 1 ? 1.5 : 1}),
+               of_log({3, has_slow_rise_                   ? 2.5
+                          : prior.slow_fraction.factor > 1 ? 1.5
+                                                           : 1}),
                {-INFINITY, 0},
                {0, 0},
                {0, 0}};
@@ -126,7 +129,7 @@ class ShapeFitter {
     const double step_ns = core_.bin_width_ns;
     const auto in_steps = [&](ShapeParameter which) { return width_ns_ * std::exp(parameters[which]) / step_ns; };
     const double sigma = in_steps(kGaussian) / 2.355;
-    const double slow_fraction = std::min(std::exp(parameters[kSlowFraction]), kMostInTail);
+    const double slow_fraction = std::min(std::exp(parameters[kSlowFraction]), has_slow_rise_ ? 1 : kMostInTail);
     const auto reach = static_cast<size_t>(5 * sigma) + 1;
     // Until a ten-thousandth of the light is left.
     const double tail = std::max(20 * in_steps(kFastTail), std::log(1e4 * slow_fraction) * in_steps(kSlowTail));
@@ -170,7 +173,8 @@ class ShapeFitter {
       fit.expected[bin] = (counts()[bin] - fit.expected[bin]) / std::sqrt(variances_[bin] * dispersion_);
     std::vector<double> residuals = trial_.response()(fit.expected);
     constexpr double kLeeway = 0.05;
-    const double least = parameters[kFastTail] + std::log(kLifetimeOverTail * width_ns_);
+    const double least = has_slow_rise_ ? parameters[kSlowTail] + std::log(1.3 * width_ns_)
+                                        : parameters[kFastTail] + std::log(kLifetimeOverTail * width_ns_);
     for (const double log_ns : log_lifetimes) residuals.push_back(std::max(least - log_ns, 0.0) / kLeeway);
     return residuals;
   }
@@ -278,6 +282,7 @@ class ShapeFitter {
   Instrument trial_;
   std::vector<double> decay_;
   const Irf& core_;
+  bool has_slow_rise_;
   double width_ns_;
   std::vector<NormalPrior> priors_;
   std::vector<double> variances_;

@@ -13,6 +13,8 @@ struct ShapePrior {
   };
   LogNormal gaussian_width, fast_tail, shoulder_fraction, slow_fraction;
   bool may_have_echo;
+  /// The slow tail may hold all of the light, which is how a decay looks that first rises.
+  bool has_slow_rise = false;
 };
 
 /// The most probable IRF, by Levenberg-Marquardt with variable projection. The sample gets the fewest lifetimes, of up

@@ -19,7 +19,7 @@ namespace {
 
 Irf described_gaussian(const std::string& source, const Recording& data) {
   const std::vector<std::string_view> fields = split(source, ':');
-  const double centre_ns = parse_number(fields[1]).value_or(-1);
+  const double centre_ns = parse_number(fields[1]).value_or(-INFINITY) - data.start_ns;
   const double fwhm_ns = parse_number(fields.back()).value_or(0);
   const double span_ns = data.axis.span_ns();
   if (fields.size() != 3 || centre_ns < 0 || centre_ns > span_ns || fwhm_ns < 1e-6 || fwhm_ns > span_ns) {
@@ -153,7 +153,7 @@ LoadedIrf load_irf(const InstrumentSettings& settings, const IrfTarget& target, 
   Irf irf = without_floor(recorded, floor);
   if (const auto window = settings.irf_window_ns) {
     const IndexRange kept = TimeAxis{irf.counts.size(), irf.bin_width_ns}.bins_in(
-        {window->low - irf.start_ns, window->high - irf.start_ns});
+        {window->low - data.start_ns - irf.start_ns, window->high - data.start_ns - irf.start_ns});
     for (size_t bin = 0; bin < irf.counts.size(); ++bin) {
       if (bin < kept.begin || bin >= kept.end) irf.counts[bin] = 0;
     }
@@ -167,8 +167,9 @@ LoadedIrf load_irf(const InstrumentSettings& settings, const IrfTarget& target, 
   if (shift_map) irf = broadened(irf, (std::pow(data.stored_axis.bin_width_ns, 2) - std::pow(irf.bin_width_ns, 2)) / 4);
   irf = one_pulse(irf, data.period_ns);
 
-  log.note("IRF: peak at {:.3f} ns, {:.3f} ns wide, kept from {:.2f} to {:.2f} ns (--irf-window)", irf.peak_ns(),
-           irf.fwhm_ns(), irf.time_ns().low, irf.time_ns().high);
+  log.note("IRF: peak at {:.3f} ns, {:.3f} ns wide, kept from {:.2f} to {:.2f} ns (--irf-window)",
+           data.start_ns + irf.peak_ns(), irf.fwhm_ns(), data.start_ns + irf.time_ns().low,
+           data.start_ns + irf.time_ns().high);
   if (!settings.irf_floor && floor.level > 1e-6 * peak) {
     log.note("IRF: a floor of {:.4g} a bin removed, {:.2g}% of its peak (--irf-floor)", floor.level,
              100 * floor.level / peak);

@@ -171,9 +171,37 @@ bool follow_pulse_width(Instrument& instrument, std::span<const double> decay, c
   return false;
 }
 
-double shape_doubt_of(Instrument instrument, std::span<const double> decay, const SpectrumOptions& options) {
+bool follow_slow_rise(Instrument& instrument, std::span<const double> decay, const SpectrumOptions& options, Log& log) {
+  const std::span<const double> counts = in_window(decay, instrument);
+  const double to_peak_ns =
+      (static_cast<double>(find_peak(counts)) + 0.5 - find_rise(counts)) * instrument.axis.bin_width_ns;
+  const double usual_ns = instrument.irf_is_estimated ? threshold::kSlowRiseNs : 2 * scatter_lifetime_ns(instrument);
+  if (to_peak_ns < usual_ns + instrument.axis.bin_width_ns) return false;
+  const auto rows = static_cast<double>(instrument.response().rows());
+  const double before = fit_spectrum(instrument, decay, options).deviance;
+  if (before < rows + 2 * kCriticalValue) return false;
+  Instrument rising = instrument;
+  rising.irf = irf_with_slow_rise(instrument, decay);
+  rising.shift_ns = rising.broadening_ns2 = 0;
+  const double after = fit_spectrum(rising, decay, options).deviance;
+  const double delay_ns = rising.irf->centre_ns() - rising.irf->peak_ns();
+  if (before - after < std::max(threshold::kExplainedLackOfFit * (before - rows), 2 * kCriticalValue) ||
+      delay_ns < to_peak_ns / 4)
+    return false;
+  rising.irf_shape_doubt = std::max(rising.irf_shape_doubt, 0.5);
+  instrument = std::move(rising);
+  log.diagnose("slow_rise");
+  return true;
+}
+
+double shape_doubt_of(Instrument instrument, std::span<const double> decay, SpectrumOptions options) {
   if (instrument.irf_shape_doubt == 1) return 1;
   const Shape coarse = instrument.coarsen_to_pulse()(decay);
+  // A lifetime that is shorter than the pulse is no flaw of the IRF.
+  if (options.shortest_ns == 0) {
+    const PooledFit fit = fit_supported(instrument, coarse, widest_bounds(instrument, 2)).fit;
+    if (fit.succeeded()) options.shortest_ns = std::min(fit.decay.tau_ns[0], scatter_lifetime_ns(instrument)) / 2;
+  }
   const std::span<const double> counts = in_window(coarse, instrument);
   const double photons = std::max(std::reduce(counts.begin(), counts.end()), 1.0);
   const double residual =

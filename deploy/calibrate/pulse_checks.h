@@ -26,8 +26,12 @@ enum class IrfAge : uint8_t { kOfTheseData, kOfOtherData };
 bool follow_pulse_width(Instrument& instrument, std::span<const double> decay, const Broadening& found, IrfAge age,
                         const SpectrumOptions& options, Log& log);
 
+/// Gives the IRF the slow rise of a decay that has one, as an acceptor's or a perpendicular channel's, and returns
+/// true.
+bool follow_slow_rise(Instrument& instrument, std::span<const double> decay, const SpectrumOptions& options, Log& log);
+
 /// What no mixture of lifetimes explains is the IRF's doing, and grows to the doubt of an estimated one.
-double shape_doubt_of(Instrument instrument, std::span<const double> decay, const SpectrumOptions& options);
+double shape_doubt_of(Instrument instrument, std::span<const double> decay, SpectrumOptions options);
 
 /// Null unless the shift changes evenly across the field, and `may_map`. Warns of other differences between its parts.
 std::shared_ptr<const ShiftMap> fit_field_shift(Instrument instrument, const FieldDecays& field, bool may_map,

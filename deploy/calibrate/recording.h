@@ -17,6 +17,11 @@ struct Recording {
   ChannelChoice channel;
   TimeAxis stored_axis = axis;  ///< Before --rebin. An IRF without timing shares it.
 
+  /// Users name times as the file does.
+  IndexRange bins_at(Interval file_ns) const { return axis.bins_in({file_ns.low - start_ns, file_ns.high - start_ns}); }
+  Interval file_ns(IndexRange bins) const {
+    return {axis.time_ns(bins).low + start_ns, axis.time_ns(bins).high + start_ns};
+  }
   /// Such as "256 bins of 0.04883 ns and a period of 12.5 ns".
   std::string timing_in_words() const;
 };

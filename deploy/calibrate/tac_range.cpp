@@ -5,7 +5,6 @@
 #include <numeric>
 
 #include "deploy/core/statistics.h"
-#include "deploy/core/text.h"
 #include "deploy/diagnostics/thresholds.h"
 
 namespace annflim {
@@ -52,6 +51,10 @@ IndexRange find_tac_range(std::span<const double> decay) {
   const auto foot = static_cast<ptrdiff_t>(std::max(rise - 2 * (static_cast<double>(peak) + 0.5 - rise), 0.0));
   const size_t most = std::max<size_t>(live.size() / 24, 2);
   live.begin += count_ragged({counts.begin(), counts.begin() + std::min(foot, peak)}, most);
+  // The rise of the pulse with which the recording starts.
+  if (counts.size() > 3 && counts[0] > counts[peak] / 2 && counts.back() > counts[0] / 10 &&
+      counts.back() < counts[0] && counts.back() > 1.5 * counts.end()[-3] && counts.end()[-2] > 1.1 * counts.end()[-3])
+    return live;
   live.end -= count_ragged({counts.rbegin(), counts.rend() - peak - 1}, most);
   return live;
 }
@@ -82,50 +85,13 @@ Instrument tail_of(const Instrument& instrument, std::span<const double> decay) 
 bool shows_rise(const Instrument& instrument, std::span<const double> decay) {
   const std::span<const double> counts = decay.subspan(instrument.window.begin, instrument.window.size());
   const size_t peak = find_peak(counts);
+  const auto is_low = [&](double count) { return count < 0.6 * counts[peak]; };
+  // Over a whole period, the rise may lie at the other end.
+  const bool rises_at_end =
+      instrument.window_ns().span() > 0.98 * instrument.period_ns.value_or(INFINITY) &&
+      counts.back() > 2 * std::ranges::min(counts) + threshold::kSigmas * std::sqrt(counts.back());
   return std::reduce(counts.begin(), counts.end()) >= threshold::kPhotonsForShift &&
-         std::ranges::any_of(counts.first(peak), [&](double count) { return count < 0.6 * counts[peak]; });
-}
-
-bool is_flat(std::span<const double> counts) {
-  constexpr size_t kBlocks = 16;
-  const size_t length = counts.size() / kBlocks;
-  const double mean = std::reduce(counts.data(), counts.data() + kBlocks * length) / kBlocks;
-  double chi_square = 0;
-  for (size_t block = 0; block < kBlocks; ++block)
-    chi_square +=
-        std::pow(std::reduce(counts.data() + block * length, counts.data() + (block + 1) * length) - mean, 2) / mean;
-  return kBlocks * mean >= threshold::kPhotonsForShift &&
-         chi_square < kBlocks + threshold::kSigmas * std::sqrt(2 * kBlocks);
-}
-
-bool is_shaped_like_irf(std::span<const double> decay, std::string_view file_name) {
-  const std::string name = lowercase(to_utf8(utf8_path(std::string(file_name)).filename()));
-  constexpr auto kWords =
-      std::to_array<std::string_view>({"irf", "prompt", "response", "scatter", "ludox", "urea", "shg"});
-  const bool is_named_so =
-      std::ranges::any_of(kWords, [&](std::string_view word) { return name.find(word) != std::string::npos; });
-  const IndexRange range = find_tac_range(decay);
-  if (range.size() < 3) return false;
-  const std::span<const double> counts = decay.subspan(range.begin, range.size());
-  const double floor = quantile({counts.begin(), counts.end()}, 0.25);
-  const size_t peak = find_peak(counts);
-  const double height = counts[peak] - floor;
-  if (height < 50 || height < 10 * floor || peak == 0) return false;
-  // In bins, from the peak down to a fifth of it.
-  const auto reach = [&](ptrdiff_t side) {
-    auto bin = static_cast<ptrdiff_t>(peak);
-    while (bin + side >= 0 && bin + side < std::ssize(counts) && counts[bin] - floor > height / 5) bin += side;
-    return static_cast<size_t>(std::abs(bin - static_cast<ptrdiff_t>(peak)));
-  };
-  const size_t rise = reach(-1);
-  const size_t fall = reach(1);
-  const auto light_in = [&](IndexRange bins) {
-    return std::reduce(counts.data() + bins.begin, counts.data() + bins.end) - floor * static_cast<double>(bins.size());
-  };
-  const IndexRange pulse{peak - std::min(peak, 3 * rise), std::min(peak + 2 * fall + 1, counts.size())};
-  // On coarse bins a short lifetime looks the same.
-  return 2 * fall <= (is_named_so ? 8 : 3) * rise + 2 && 8 * (rise + fall) < decay.size() && decay.size() >= 64 &&
-         light_in(pulse) > 0.8 * light_in({0, counts.size()});
+         (rises_at_end || std::ranges::any_of(counts.first(peak), is_low));
 }
 
 double find_rise(std::span<const double> decay) {

@@ -22,13 +22,6 @@ Instrument tail_of(const Instrument& instrument, std::span<const double> decay);
 /// A window that starts after the rise, or has few photons, says nothing of an IRF or its shift.
 bool shows_rise(const Instrument& instrument, std::span<const double> decay);
 
-/// Whether there are photons enough to show a decay, and they show none.
-bool is_flat(std::span<const double> counts);
-
-/// Whether the counts fall about as fast as they rise, and then stay down. A detector's tail looks like a short
-/// lifetime, so only a file that is named like an IRF may have a longer one.
-bool is_shaped_like_irf(std::span<const double> decay, std::string_view file_name);
-
 /// Where the decay passes half of its peak's height on the way up, in bins.
 double find_rise(std::span<const double> decay);
 /// The same in ns, of the pulse at or before the window's peak. Nothing if the decay does not show it.

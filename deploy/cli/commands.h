@@ -23,6 +23,8 @@ void print_address(const std::string& address, const Options& options);
 
 /// From now on Ctrl-C, or a request to terminate, only sets a flag. A second one ends the program.
 void catch_interrupt();
+/// Until then, Ctrl-C ends the program at once, and leaves no half-written file.
+void tidy_up_on_interrupt();
 bool is_interrupted();
 void wait_for_interrupt();
 

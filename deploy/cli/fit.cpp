@@ -77,7 +77,7 @@ int fit_batch(Batch& batch, Style style, Resources& resources, Console& overall)
                             [&](double done) { console->progress(label)(done); }, end_file});
   if (is_brief) fmt::print("{}", assumptions_in_words(assumed));
   for (const std::filesystem::path& table : batch.finish(errors, overall.log())) {
-    if (style != Style::kJson)
+    if (style != Style::kJson && std::ranges::count(errors, "") > 0)
       fmt::print("Wrote {}{}\n", to_utf8(table),
                  is_brief && table == batch.table().path() ? ", beside each file's result and picture" : "");
   }

@@ -5,13 +5,37 @@
 #include <algorithm>
 #include <iostream>
 
+#include "deploy/cli/commands.h"
 #include "deploy/core/error.h"
 #include "deploy/core/text.h"
 #include "deploy/engine/methods/registry.h"
 #include "deploy/options/channels.h"
 
+#ifdef _WIN32
+#include <windows.h>
+
+#endif
+
 namespace annflim {
 namespace {
+
+/// Windows' shells leave *.sdt to the program. A name that matches nothing stands for itself.
+std::vector<std::filesystem::path> files_matching(const std::filesystem::path& pattern) {
+  std::vector<std::filesystem::path> paths;
+#ifdef _WIN32
+  WIN32_FIND_DATAW found;
+  const bool has_wildcard = pattern.filename().native().find_first_of(L"*?") != std::wstring::npos;
+  if (const HANDLE search = has_wildcard ? FindFirstFileW(pattern.c_str(), &found) : INVALID_HANDLE_VALUE;
+      search != INVALID_HANDLE_VALUE) {
+    do {
+      if (found.cFileName[0] != L'.') paths.push_back(pattern.parent_path() / found.cFileName);
+    } while (FindNextFileW(search, &found));
+    FindClose(search);
+  }
+#endif
+  std::ranges::sort(paths, is_naturally_before, to_utf8);
+  return paths.empty() ? std::vector{pattern} : paths;
+}
 
 void declare(const OptionSpec& spec, CLI::App& app, Options& options, bool is_brief) {
   const std::string flags = fmt::format("{}--{}", spec.name == "output" ? "-o," : "", spec.name);
@@ -91,11 +115,14 @@ int run_command(const Command& command, std::vector<std::string> arguments) {
     } catch (const CLI::ParseError& fault) {
       bad_call("{}; see annflim {} --help", fault.what(), command.name);
     }
-    for (const std::string& input : inputs) call.inputs.push_back(utf8_path(input));
+    for (const std::string& input : inputs)
+      std::ranges::copy(command.takes_many_inputs ? files_matching(utf8_path(input)) : std::vector{utf8_path(input)},
+                        std::back_inserter(call.inputs));
     if (const auto config = call.options.path("config")) call.options.add_config(*config, command.bit);
     const OptionSpec* channel = find_option("channel", command.catalogue);
     if (!command.takes_named_channels && channel != nullptr && (channel->commands & command.bit) != 0)
       call.options = only_channel_of(call.options).options;
+    tidy_up_on_interrupt();
     return command.run(call);
   } catch (const std::exception& fault) {
     return report_fault(fault);

@@ -118,6 +118,13 @@ std::string statistics_in_words(const Observations& study, const std::vector<Com
   return text + "Intervals are 95% confidence intervals.";
 }
 
+std::string exclusions_in_words(const Observations& study) {
+  const size_t rows = study.design.excluded_rows;
+  return rows == 0 ? ""
+                   : fmt::format("Of {} {}s, {} {} excluded by the experimenter. ", rows + study.rows.size(),
+                                 study.are_regions ? "region" : "image", rows, rows == 1 ? "was" : "were");
+}
+
 }  // namespace
 
 std::string methods_text(const Observations& study, const std::vector<Comparison>& comparisons,
@@ -126,12 +133,12 @@ std::string methods_text(const Observations& study, const std::vector<Comparison
     try {
       if (records[file].channels.empty()) continue;
       return analysis_in_words(study, records[file], study.folder / utf8_path(study.results[file]).filename()) +
-             statistics_in_words(study, comparisons);
+             exclusions_in_words(study) + statistics_in_words(study, comparisons);
     } catch (const Error&) {
       continue;
     }
   }
-  return statistics_in_words(study, comparisons);
+  return exclusions_in_words(study) + statistics_in_words(study, comparisons);
 }
 
 }  // namespace annflim

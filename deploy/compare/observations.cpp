@@ -2,6 +2,7 @@
 
 #include <fmt/ranges.h>
 
+#include <utf8proc.h>
 #include <algorithm>
 #include <cmath>
 #include <set>
@@ -25,17 +26,24 @@ std::pair<std::optional<double>, std::string> number_and_unit(std::string_view t
   return {};
 }
 
-/// Conditions that are one number in two spellings are the same.
-std::string key_of(const std::string& condition) {
-  const auto number = parse_number(condition);
-  return number ? fmt::to_string(*number + 0.0) : condition;
+/// Labels are text, so dishes 1.1 and 1.10 are two. Unicode has several ways to write a µ or an é.
+std::string key_of(const std::string& label) {
+  const std::unique_ptr<utf8proc_uint8_t, decltype(&std::free)> normal(
+      utf8proc_NFKC(reinterpret_cast<const utf8proc_uint8_t*>(label.c_str())), &std::free);
+  return normal ? reinterpret_cast<const char*>(normal.get()) : label;
+}
+
+/// The same for two spellings of one number, and for either letter case.
+std::string loose_key_of(const std::string& label) {
+  const auto number = parse_number(label);
+  return number ? fmt::to_string(*number + 0.0) : lowercase(key_of(label));
 }
 
 void read_numbers(Observations& study) {
   std::set<std::string> units;
   std::set<double> numbers;
   for (Condition& condition : study.conditions) {
-    const auto [number, unit] = number_and_unit(condition.name);
+    const auto [number, unit] = number_and_unit(key_of(condition.name));
     condition.number = number;
     if (number) numbers.insert(*number);
     if (number != 0) units.insert(unit);
@@ -50,7 +58,8 @@ void read_numbers(Observations& study) {
 void warn_of_near_twins(const std::vector<std::string>& names, std::string_view kind, Log& log) {
   std::map<std::string, std::string> by_lowercase;
   for (const std::string& name : names) {
-    const auto [first, is_new] = by_lowercase.try_emplace(lowercase(name), name);
+    const auto [first, is_new] =
+        by_lowercase.try_emplace(kind == "conditions" ? loose_key_of(name) : lowercase(name), name);
     if (first->second != name) return log.diagnose("similar_names", first->second, name, kind);
   }
 }
@@ -61,8 +70,8 @@ size_t place_of_control(const StudyTable& table, const StudyDesign& design) {
   auto row = std::ranges::find(table.rows, key_of(design.against),
                                [](const StudyTable::Row& own) { return key_of(own.condition); });
   if (row == table.rows.end())
-    row = std::ranges::find(table.rows, lowercase(design.against),
-                            [](const StudyTable::Row& own) { return lowercase(own.condition); });
+    row = std::ranges::find(table.rows, loose_key_of(design.against),
+                            [](const StudyTable::Row& own) { return loose_key_of(own.condition); });
   if (row == table.rows.end()) bad_call("--against is {:?}, but no {} is", design.against, design.by);
   return row - table.rows.begin();
 }

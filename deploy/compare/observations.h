@@ -15,6 +15,7 @@ struct StudyDesign {
   std::string replicate;                ///< Empty for a file each.
   std::string against;                  ///< Empty for the first condition.
   std::vector<std::string> quantities;  ///< Empty for the usual ones.
+  size_t excluded_rows = 0;             ///< Is found in the tables.
 };
 
 struct Condition {

@@ -7,6 +7,7 @@
 
 #include "deploy/core/maps.h"
 #include "deploy/io/cube.h"
+#include "deploy/io/results/result_file.h"
 #include "deploy/io/text/csv_writer.h"
 #include "deploy/io/text/sheet.h"
 
@@ -71,6 +72,11 @@ class TableReader {
     StudyTable::Row own{result_ ? as_typed(row.cells[*result_]) : result_in(sheet, row)};
     const auto file = of_result_.find(own.result);
     if (file != of_result_.end() && error_ && !file->second->cells[*error_].empty()) return;
+    if ((exclude_ && !row.cells[*exclude_].empty()) ||
+        (exclude_in_summary_ && file != of_result_.end() && !file->second->cells[*exclude_in_summary_].empty())) {
+      excluded.push_back(own.result);
+      return;
+    }
     const auto text_of = [&](const Grouping& grouping) {
       std::string text = grouping.is_in_summary && file == of_result_.end()
                              ? ""
@@ -93,6 +99,8 @@ class TableReader {
   }
 
   StudyTable release() { return std::move(table_); }
+
+  std::vector<std::string> excluded;  ///< The result of each row that a user has marked.
 
  private:
   struct Grouping {
@@ -150,6 +158,8 @@ class TableReader {
   void find_columns(const Sheet& sheet) {
     result_ = find_column(sheet, "result");
     error_ = find_column(summary_, "error");
+    exclude_ = find_column(sheet, kExcludeColumn);
+    exclude_in_summary_ = find_column(summary_, kExcludeColumn);
     has_columns_ = true;
     by_ = find_grouping(sheet, table_.design.by, "by");
     if (!table_.design.replicate.empty()) replicate_ = find_grouping(sheet, table_.design.replicate, "replicate");
@@ -169,14 +179,32 @@ class TableReader {
   StudyTable table_;
   std::map<std::string, const Sheet::Row*> of_result_;
   bool has_columns_ = false;
-  std::optional<size_t> result_, error_;
+  std::optional<size_t> result_, error_, exclude_, exclude_in_summary_;
   Grouping by_;
   std::optional<Grouping> replicate_;
   std::vector<std::pair<size_t, std::vector<double>*>> numbers_;  ///< Columns, and where their values go.
 };
 
-void warn_of_files(const Sheet& summary, const StudyTable& table, Log& log) {
-  std::set<std::string> compared;
+/// A fit that was interrupted has replaced some results, but not the tables.
+void require_current(const Sheet& summary, const fs::path& folder) {
+  for (const Sheet::Row& row : summary.rows) {
+    const fs::path result = folder / utf8_path(result_in(summary, row)).filename();
+    std::optional<std::string> id;
+    try {
+      id = Hdf5File(result).attributes("/", {kFitId}).text(kFitId);
+    } catch (const Error&) {
+      continue;  // It is named among the unreadable ones.
+    }
+    if (id && cell_in(summary, row, "error").empty() && id != lowercase(cell_in(summary, row, kFitId)))
+      bad_data(
+          "{} is not the fit that {} lists, as after a fit that was interrupted; run that annflim fit again, which "
+          "keeps what is done",
+          to_utf8(result), summary.name);
+  }
+}
+
+void warn_of_files(const Sheet& summary, const StudyTable& table, std::span<const std::string> excluded, Log& log) {
+  std::set<std::string> compared(excluded.begin(), excluded.end());
   for (const StudyTable::Row& row : table.rows) compared.insert(row.result);
   std::map<std::string, std::vector<std::string>> by_trouble;
   for (const Sheet::Row& row : summary.rows) {
@@ -202,6 +230,7 @@ StudyTable read_study_table(const fs::path& folder, const StudyDesign& design, L
     bad_data("{} is no folder of results, since it has no summary.csv; make one with annflim fit sheet.csv -o FOLDER/",
              to_utf8(folder));
   const Sheet summary = read_sheet_of_files(folder / "summary.csv");
+  require_current(summary, folder);
   const bool are_regions = fs::exists(folder / "regions.csv");
   TableReader reader(summary, design);
   if (are_regions) {
@@ -212,8 +241,13 @@ StudyTable read_study_table(const fs::path& folder, const StudyDesign& design, L
   }
   StudyTable table = reader.release();
   table.are_regions = are_regions;
-  if (table.rows.empty()) bad_data("no file in {} has been fitted", to_utf8(folder));
-  warn_of_files(summary, table, log);
+  if (table.rows.empty())
+    bad_data("no file in {} has been fitted{}", to_utf8(folder),
+             reader.excluded.empty() ? "" : " that is not excluded");
+  table.design.excluded_rows = reader.excluded.size();
+  if (!reader.excluded.empty())
+    log.diagnose("excluded_rows", reader.excluded.size(), reader.excluded.size() + table.rows.size());
+  warn_of_files(summary, table, reader.excluded, log);
   return table;
 }
 

@@ -65,9 +65,9 @@ DecayModel::DecayModel(const Instrument& instrument)
     : scatter_(instrument.window.size()),
       bin_width_ns_(instrument.axis.bin_width_ns),
       period_bins_(instrument.period_ns.value_or(0) / bin_width_ns_),
-      is_tail_(!instrument.irf && instrument.tail_lead_ns == 0) {
+      is_tail_(!instrument.irf && instrument.tail_lead_ns == 0 && instrument.tail_start_bin == 0) {
   // A quarter of a bin is an instant, and keeps the moments well scaled.
-  const Irf instant{instrument.window_ns().low - instrument.tail_lead_ns - bin_width_ns_ / 8, bin_width_ns_ / 4, {1}};
+  const Irf instant{instrument.tail_start_ns() - instrument.tail_lead_ns - bin_width_ns_ / 8, bin_width_ns_ / 4, {1}};
   const BinMoments lit = is_tail_ ? BinMoments() : pulse_train(instrument, instrument.irf ? *instrument.irf : instant);
   if (!lit.empty()) add_stretches(lit, std::min(lit.begin()->first, 0), 0, stretches_);
   lead_in_stretches_ = static_cast<int>(stretches_.size());

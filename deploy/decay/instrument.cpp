@@ -23,6 +23,18 @@ size_t Instrument::peak_bin() const {
   return std::clamp(axis.bins_in({0, peak_ns}).end, window.begin, window.end - 1);
 }
 
+void Instrument::start_tail_at(size_t peak, size_t rise_bins) {
+  const bool is_late = period_ns && peak > window.begin + rise_bins && window_ns().span() > 0.75 * *period_ns &&
+                       axis.time_ns({peak, window.end}).span() < *period_ns / 2 &&
+                       window_ns().span() < 1.1 * *period_ns;
+  if (!is_late) {
+    window.begin = std::max(window.begin, peak);
+    return;
+  }
+  tail_start_bin = peak;
+  excluded.insert(excluded.begin(), {peak - rise_bins, peak});
+}
+
 Response Instrument::coarsen_to_pulse() {
   constexpr double kBinsInPulse = 3.5;
   constexpr size_t kFewestRows = 200;

@@ -41,8 +41,13 @@ struct Instrument {
   double broadening_ns2 = 0;
   /// How far the IRF's shape may be wrong: 0 for one that fits its data, and 1 for one that is estimated.
   double irf_shape_doubt = 0;
-  /// A tail fit's amplitudes refer to a moment this long before the window.
+  /// A tail fit's amplitudes refer to a moment this long before its start.
   double tail_lead_ns = 0;
+  /// Of a tail that starts within the window, runs over its end and goes on at its start. Its rise is the first of
+  /// `excluded`.
+  size_t tail_start_bin = 0;
+  double start_ns = 0;  ///< The first bin's time in the file. Users' times count as the file's do, and all here from 0.
+  int pulses_per_sync = 1;  ///< The period that files name is this many of the laser's.
 
   /// From the bins of the window to the values that are fitted.
   Response response() const;
@@ -52,6 +57,15 @@ struct Instrument {
   /// them, and returns the map for counts over all of the former ones.
   Response coarsen_to_pulse();
   Interval window_ns() const { return axis.time_ns(window); }
+  Interval window_in_file_ns() const { return {window_ns().low + start_ns, window_ns().high + start_ns}; }
+  std::optional<double> sync_period_ns() const {
+    return period_ns ? std::optional(*period_ns * pulses_per_sync) : std::nullopt;
+  }
+  double tail_start_ns() const {
+    return static_cast<double>(std::max(tail_start_bin, window.begin)) * axis.bin_width_ns;
+  }
+  /// Leaves out what comes before the peak. Late in the period, that is only the `rise_bins`.
+  void start_tail_at(size_t peak, size_t rise_bins);
   Instrument shifted_by(double delay_ns) const {
     Instrument moved = *this;
     moved.shift_ns += delay_ns;

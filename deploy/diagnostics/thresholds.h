@@ -22,6 +22,9 @@ constexpr double kPhotonsForLikelihood = 5000;
 constexpr double kCorrectedPhotonsPerPulse = 0.02;
 /// A correction of the IRF must remove this fraction of the lack of fit, or that has another cause.
 constexpr double kExplainedLackOfFit = 0.6;
+/// From half of the height to the peak. The pulses of microscopes take less.
+constexpr double kSlowRiseNs = 0.4;
+constexpr double kRippleOfFlat = 0.015;
 /// By how many sigmas a cause must stand out from the noise.
 constexpr double kSigmas = 4;
 

@@ -196,7 +196,7 @@ std::vector<double> photons_by_channel(const Input& input, Request request) {
     try {
       Log repeated;
       const std::vector<double> decay =
-          Source({input.file, input.name}, request, {detectors.first + channel, detectors}, repeated)
+          Source({input.file, input.name}, request, {detectors.detector_at(channel), detectors}, repeated)
               .pooled_decay(caller_only);
       photons[channel] = std::reduce(decay.begin(), decay.end());
     } catch (const Error&) {

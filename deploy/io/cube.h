@@ -47,6 +47,7 @@ struct CubeInfo {
   std::optional<double> pixel_size_um;
   std::optional<double> pulses_per_pixel;  ///< Over the frames that are summed.
   size_t planes = 1;
+  std::optional<double> duration_s;  ///< Of the whole recording.
 
   /// The sizes of the axes but C. Throws on more channels than the limit.
   static CubeInfo of(const ArrayAxes& axes, std::string_view file_name);

@@ -22,6 +22,11 @@ class DataFile {
   /// The instrument's own number for channel 0, where a file has only the detectors that counted.
   std::optional<size_t> first_detector() const { return first_detector_; }
 
+  /// The numbers after that which have no channel.
+  const std::vector<size_t>& skipped_detectors() const { return skipped_detectors_; }
+  /// A stream opens while it is being written. Nothing for one that does not say how long it is.
+  std::optional<bool> is_whole() const { return is_whole_; }
+
   /// What the reader assumed or doubts of the whole file.
   const Log& remarks() const { return remarks_; }
 
@@ -45,6 +50,8 @@ class DataFile {
   std::string format_;
   std::vector<CubeInfo> channels_;
   std::optional<size_t> first_detector_;
+  std::vector<size_t> skipped_detectors_;
+  std::optional<bool> is_whole_ = true;
   std::vector<double> frame_times_s_;
   Log remarks_;
 };

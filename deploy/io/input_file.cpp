@@ -1,8 +1,11 @@
 #include "deploy/io/input_file.h"
 
 #include <algorithm>
+#include <chrono>
+#include <thread>
 
 #include "deploy/core/text.h"
+#include "deploy/io/file_in_use.h"
 
 namespace annflim {
 
@@ -11,6 +14,7 @@ InputFile::InputFile(const std::filesystem::path& path) : path_(path), name_(to_
   const auto status = std::filesystem::status(path, error);
   if (status.type() == std::filesystem::file_type::not_found) bad_data("{} does not exist", name_);
   if (std::filesystem::is_directory(status)) bad_data("{} is a folder, but a file is wanted", name_);
+  if (stays_in_use(path, FileUse::kRead)) bad_data("cannot read {}: another program keeps it locked", name_);
   size_ = std::filesystem::file_size(path, error);
   if (!error) stream_.open(path, std::ios::binary);
   if (!stream_.is_open()) bad_data("cannot read {}: {}", name_, error ? error.message() : std::strerror(errno));
@@ -32,9 +36,16 @@ void InputFile::require(uint64_t offset, uint64_t bytes, std::string_view what) 
 
 void InputFile::read(uint64_t offset, void* target, size_t bytes, std::string_view what) {
   require(offset, bytes, what);
-  stream_.seekg(static_cast<std::streamoff>(offset));
-  if (!stream_.read(static_cast<char*>(target), static_cast<std::streamsize>(bytes))) {
-    bad_data("cannot read {} of {}", what, name_);
+  // A program that writes a file may lock a part of it for a moment.
+  constexpr int kMostTries = 60;
+  for (int tries = 1;; ++tries) {
+    errno = 0;
+    if (stream_.seekg(static_cast<std::streamoff>(offset))
+            .read(static_cast<char*>(target), static_cast<std::streamsize>(bytes)))
+      return;
+    if (errno != EACCES || tries == kMostTries) bad_data("cannot read {} of {}", what, name_);
+    stream_.clear();
+    std::this_thread::sleep_for(std::chrono::milliseconds(50));
   }
 }
 

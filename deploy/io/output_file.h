@@ -41,6 +41,11 @@ class OutputFile {
   bool replace_;
 };
 
+/// For a program that is being stopped. It waits for files that are being committed together, and no others ever are.
+void abandon_drafts();
+/// Those that a program left when it was killed, at least a day ago.
+void remove_old_drafts(const std::filesystem::path& folder);
+
 /// Starts writing a growing file to the disk, and frees the memory of its older part. Left alone, Linux gathers
 /// gigabytes and then stalls every program while it writes them. This is only advice: it cannot fail, but may wait.
 void write_behind(const std::filesystem::path& path);

@@ -3,7 +3,7 @@
 #include <map>
 
 #include "deploy/core/text.h"
-#include "deploy/io/photons/stream_headers.h"
+#include "deploy/io/file_in_use.h"
 #include "deploy/live/frame_source.h"
 #include "deploy/study/batch/batch.h"
 
@@ -16,14 +16,8 @@ using std::chrono::milliseconds;
 /// A file that has not changed for this long, and opens, is taken as whole.
 constexpr milliseconds kSettling(500);
 
-/// A PTU file opens at any length.
-bool is_open_ptu(const fs::path& path, const HeaderOverrides& given) {
-  InputFile file(path);
-  if (!file.head(6).starts_with("PQTTTR")) return false;
-  const T3Header header = read_ptu_header(file, given);
-  return header.claimed_records <= 0 ||
-         header.claimed_records * 4 > static_cast<double>(file.size() - header.records_at);
-}
+/// The same for a stream that does not say how long it is, and so opens at any length.
+constexpr milliseconds kSettlingOfStream(10'000);
 
 struct NaturalOrder {
   bool operator()(const fs::path& a, const fs::path& b) const { return is_naturally_before(to_utf8(a), to_utf8(b)); }
@@ -41,11 +35,18 @@ class FolderFollower : public FrameSource {
       if (!is_stopped_ && listed_ - entry.changed < kSettling) break;
       // An instrument writes one file at a time, so what is not whole when a later one has come never will be.
       const bool is_last_chance = is_stopped_ || newest_ > entry.written;
-      if (entry.was_tried && !is_last_chance) break;
+      const bool is_long_quiet = listed_ - entry.changed >= kSettlingOfStream;
+      if (!is_last_chance &&
+          ((entry.was_tried && !(entry.may_grow && is_long_quiet)) || stays_in_use(path, FileUse::kRead)))
+        break;
       entry.was_tried = true;
+      entry.may_grow = false;
       try {
-        if (!is_last_chance && is_open_ptu(path, settings_.request.data.overrides)) break;
-        Frame frame = read(path);
+        const Input input = Input::open(path, raw_request().data, true);
+        const std::optional<bool> is_whole = input.file->is_whole();
+        entry.may_grow = !is_whole.has_value();
+        if (!is_last_chance && !is_whole.value_or(is_long_quiet)) break;
+        Frame frame = read(input);
         entry.is_done = true;
         return frame;
       } catch (const Error& fault) {
@@ -71,6 +72,7 @@ class FolderFollower : public FrameSource {
     fs::file_time_type written;
     Clock::time_point changed;
     bool was_tried = false;
+    bool may_grow = false;
     bool is_done = false;
   };
 
@@ -89,7 +91,7 @@ class FolderFollower : public FrameSource {
     }
   }
 
-  Frame read(const fs::path& path) {
+  Request raw_request() const {
     const Request& request = settings_.request;
     // The sum of the frames is corrected and rebinned, not each one.
     Request raw{.data = request.data, .pixels = request.pixels};
@@ -98,8 +100,12 @@ class FolderFollower : public FrameSource {
     raw.data.dead_time_ns = 0;
     raw.data.pulses_per_pixel = raw.data.bin_width_ns = raw.data.period_ns = std::nullopt;
     if (first_) raw.data.planes = planes_;
+    return raw;
+  }
+
+  Frame read(const Input& input) {
+    const Request raw = raw_request();
     Log own;
-    const Input input = Input::open(path, raw.data, true);
     const ChannelChoice* known = first_ ? &channel_ : settings_.stored_channel;
     Source data = known != nullptr ? Source(input, raw, *known, own) : open_source(input, raw, settings_.trained, own);
     const CubeInfo& info = data.info();

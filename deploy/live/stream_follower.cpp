@@ -5,6 +5,7 @@
 
 #include "deploy/core/error.h"
 #include "deploy/core/text.h"
+#include "deploy/io/file_in_use.h"
 #include "deploy/io/photons/stream_headers.h"
 #include "deploy/io/photons/t3_frames.h"
 #include "deploy/live/frame_source.h"
@@ -70,6 +71,7 @@ class StreamFollower : public FrameSource {
     const Clock::time_point now = Clock::now();
     if (!frames_ || now - std::max(last_change_.value_or(now), header_read_) < std::chrono::seconds(1)) return false;
     header_read_ = now;
+    if (stays_in_use(path_, FileUse::kRead)) return false;
     // The open file outlives its name. What has that name now is another if only it has changed in size.
     const uint64_t named_bytes = std::filesystem::exists(path_) ? InputFile(path_).measure_again() : 0;
     const uint64_t bytes = file_->size();
@@ -90,7 +92,8 @@ class StreamFollower : public FrameSource {
  private:
   /// False until the header is whole, and the records have shown what it does not say.
   bool open(bool is_last_chance = false) {
-    if (!file_ && !std::filesystem::exists(path_)) return false;
+    if (!file_ && (!std::filesystem::exists(path_) || (!is_last_chance && stays_in_use(path_, FileUse::kRead))))
+      return false;
     if (!file_) file_ = std::make_unique<InputFile>(path_);
     measure();
     if (std::exchange(tried_bytes_, file_->size()) == file_->size() && !is_last_chance) return false;

@@ -21,6 +21,9 @@ Instrument read_instrument(const Json& json) {
   if (json.contains("detector")) instrument.detector = json.at("detector").get<size_t>();
   if (json.contains("rise_ns")) instrument.rise_ns = json.at("rise_ns").get<double>();
   instrument.tail_lead_ns = json.value("tail_lead_ns", 0.0);
+  instrument.tail_start_bin = json.value("tail_start_bin", size_t{0});
+  instrument.start_ns = json.value("start_ns", 0.0);
+  instrument.pulses_per_sync = json.value("pulses_per_sync", 1);
   instrument.shift_sigma_ns = json.value("shift_sigma_ns", 0.0);
   instrument.broadening_ns2 = json.value("broadening_ns2", 0.0);
   for (const Json& range : json.value("excluded_bins", Json::array()))
@@ -53,7 +56,11 @@ bool is_possible(const Instrument& instrument) {
   if (map && !(is_side(map->rows) && is_side(map->columns) && map->shift_ns.size() == map->rows * map->columns &&
                std::ranges::all_of(map->shift_ns, is_small)))
     return false;
-  if (instrument.excluded.size() > kMostExcludedRanges || !std::ranges::all_of(instrument.excluded, is_in_axis) ||
+  if (instrument.pulses_per_sync < 1 ||
+      (instrument.tail_start_bin > 0 &&
+       (instrument.tail_start_bin >= instrument.window.end || instrument.excluded.empty())))
+    return false;
+  if (instrument.excluded.size() > kMostExcludedRanges + 1 || !std::ranges::all_of(instrument.excluded, is_in_axis) ||
       !is_small(instrument.tail_lead_ns) ||
       std::min({instrument.shift_sigma_ns, instrument.tail_lead_ns, instrument.irf_noise.count_size,
                 instrument.irf_noise.floor}) < 0)
@@ -84,6 +91,9 @@ Json instrument_json(const Instrument& instrument) {
             {"shift_ns", instrument.shift_ns}};
   if (instrument.detector) json["detector"] = *instrument.detector;
   if (instrument.rise_ns) json["rise_ns"] = *instrument.rise_ns;
+  if (instrument.tail_start_bin > 0) json["tail_start_bin"] = instrument.tail_start_bin;
+  if (instrument.start_ns != 0) json["start_ns"] = instrument.start_ns;
+  if (instrument.pulses_per_sync > 1) json["pulses_per_sync"] = instrument.pulses_per_sync;
   if (instrument.tail_lead_ns > 0) json["tail_lead_ns"] = instrument.tail_lead_ns;
   if (instrument.irf)
     json.update({{"shift_sigma_ns", instrument.shift_sigma_ns}, {"broadening_ns2", instrument.broadening_ns2}});

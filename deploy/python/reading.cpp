@@ -143,7 +143,9 @@ void bind_reading(nb::module_& module) {
   module.def("read_photons", read_photons, arg("path"));
   module.def("is_result", is_result, arg("path"));
   module.def("is_listed", is_listed, arg("path"));
-  module.def("bins_in", [](const fs::path& path) { return open_data_file(path)->channels()[0].bins; }, arg("path"));
+  module.def(
+      "states_bin_width",
+      [](const fs::path& path) { return open_data_file(path)->channels()[0].bin_width_ns.has_value(); }, arg("path"));
   module.def("read_result", read_result, arg("path"));
   module.def("quantities", quantities);
   module.def("draw", draw, arg("name"), arg("values"), arg("photons"), arg("pixel_size_um").none(), arg("caption"));

@@ -16,7 +16,9 @@ DecayPlots decay_plots(const Instrument& instrument, std::span<const double> cou
   Series fit{"fit", {}, {kSeriesColours[0], 1.6}};
   Series irf{instrument.irf ? "IRF" : "", {}, {{130, 130, 130}, 1.2}};
   Series residuals{"", {}, {kSeriesColours[2], 1}};
-  const auto time_ns = [&](size_t bin) { return (static_cast<double>(bin) + 0.5) * instrument.axis.bin_width_ns; };
+  const auto time_ns = [&](size_t bin) {
+    return instrument.start_ns + (static_cast<double>(bin) + 0.5) * instrument.axis.bin_width_ns;
+  };
   for (size_t bin = 0; bin < counts.size(); ++bin) data.points.push_back({time_ns(bin), counts[bin]});
   for (size_t index = 0; index < expected.size(); ++index) {
     const size_t bin = instrument.window.begin + index;
@@ -26,14 +28,14 @@ DecayPlots decay_plots(const Instrument& instrument, std::span<const double> cou
     residuals.points.push_back(
         {time_ns(bin), (counts[bin] - expected[index]) / std::sqrt(std::max(expected[index], 1.0))});
   }
-  const Axis time{"time (ns)", false, Interval{0, instrument.axis.span_ns()}};
+  const Axis time{"time (ns)", false, Interval{instrument.start_ns, instrument.start_ns + instrument.axis.span_ns()}};
   const double lowest = expected.empty() ? 0.5 : std::max(std::ranges::min(expected) / 4, std::min(peak / 300, 0.5));
   return {{"Pooled decay",
            time,
            {"photons a bin", true, Interval{lowest, 1.5 * peak}},
            {fit, data, irf},
-           instrument.window_ns()},
-          {"Residuals", time, {"weighted residuals"}, {residuals}, instrument.window_ns()}};
+           instrument.window_in_file_ns()},
+          {"Residuals", time, {"weighted residuals"}, {residuals}, instrument.window_in_file_ns()}};
 }
 
 }  // namespace annflim

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "deploy/calibrate/calibration_file.h"
+#include "deploy/calibrate/channel_choice.h"
 #include "deploy/core/json.h"
 #include "deploy/core/statistics.h"
 #include "deploy/core/text.h"
@@ -28,12 +29,13 @@ std::string instrument_text(const Instrument& instrument) {
   std::string text = fmt::format("  instrument  {}{}\n",
                                  timing_text(instrument.axis.bins, instrument.axis.bin_width_ns, instrument.period_ns),
                                  instrument.channel ? fmt::format(", channel {}", *instrument.channel) : "");
-  text += fmt::format("  window      {:.3f}:{:.3f} ns\n", instrument.window_ns().low, instrument.window_ns().high);
+  text += fmt::format("  window      {:.3f}:{:.3f} ns\n", instrument.window_in_file_ns().low,
+                      instrument.window_in_file_ns().high);
   text += instrument.irf ? fmt::format("  IRF         {}peak at {:.3f} ns, {:.3f} ns wide, shifted by {:.4f} ns\n",
                                        instrument.irf_is_estimated ? "estimated, not measured: " : "",
                                        instrument.irf->peak_ns(), instrument.irf->fwhm_ns(), instrument.shift_ns)
                          : fmt::format("  IRF         none: a tail fit, whose fractions refer to {:.3f} ns\n",
-                                       instrument.window_ns().low - instrument.tail_lead_ns);
+                                       instrument.start_ns + instrument.tail_start_ns() - instrument.tail_lead_ns);
   return text;
 }
 
@@ -70,7 +72,7 @@ Description describe_data(const std::filesystem::path& path, const ReadOptions& 
   Json json{{"kind", "data"}, {"format", file->format()}};
   for (size_t channel = 0; channel < photons.size(); ++channel) {
     const CubeInfo& info = file->channels()[channel];
-    const size_t detector = file->first_detector().value_or(0) + channel;
+    const size_t detector = Detectors::of(*file).detector_at(channel);
     text += fmt::format("  channel {}{}: {}{}{} x {} pixels{}, {}, {} photons\n", channel,
                         detector != channel ? fmt::format(" (detector {})", detector) : "",
                         info.frames > 1 ? fmt::format("{} frames of ", info.frames) : "",

@@ -50,11 +50,13 @@ Attributes record_of(const Request& request, const Source& source, const Plan& p
   record.set("bins", whole(instrument.axis.bins));
   record.set("bin_width_ns", instrument.axis.bin_width_ns);
   record.set("period_ns", instrument.period_ns.value_or(0));
-  record.set("window_start_ns", instrument.window_ns().low);
-  record.set("window_end_ns", instrument.window_ns().high);
+  record.set("window_start_ns", instrument.window_in_file_ns().low);
+  record.set("window_end_ns", instrument.window_in_file_ns().high);
   record.set("irf", !instrument.irf
                         ? fmt::format("none: a tail fit, whose fractions refer to the {}",
-                                      plan.instrument.tail_lead_ns > 0 ? "pulse" : "window's start")
+                                      plan.instrument.tail_lead_ns > 0     ? "pulse"
+                                      : plan.instrument.tail_start_bin > 0 ? "peak"
+                                                                           : "window's start")
                         : request.instrument.irf.value_or(
                               request.instrument.calibration || request.method.model ? "the calibration's" : "auto"));
   record.set("irf_estimated", whole(instrument.irf_is_estimated));

@@ -1,6 +1,7 @@
 #include "deploy/study/analysis.h"
 
 #include "deploy/calibrate/calibrate.h"
+#include "deploy/calibrate/decay_shape.h"
 #include "deploy/calibrate/drift.h"
 #include "deploy/calibrate/irf_estimate.h"
 #include "deploy/calibrate/irf_source.h"
@@ -30,11 +31,17 @@ Analysis::Analysis(Request request, Resources& resources, const Input& input, Lo
   instrument.tail_lead_ns = 0;
   // Least squares is there to be compared with the others, so its tau_mean must mean the same as theirs.
   if (method_->irf == Method::Irf::kUnused && method_->fits_components() && !request_.instrument.window_ns) {
-    const double lead_ns = instrument.window_ns().low - find_rise_ns(instrument, decay()).value_or(INFINITY);
+    const double lead_ns = instrument.tail_start_ns() - find_rise_ns(instrument, decay()).value_or(INFINITY);
     if (lead_ns > instrument.axis.bin_width_ns / 8) instrument.tail_lead_ns = lead_ns;
   }
+  if (instrument.tail_start_bin > 0 && !method_->models_blank && method_->network == Method::Network::kNone)
+    bad_call(
+        "the pulse comes so late that the decay runs over the end of the period, which {} cannot follow in a tail fit; "
+        "give --irf auto in place of --tail",
+        method_->name);
   if (method_->needs == Method::Needs::kMeasuredPatterns) {
     // A pattern holds its own rise, so no IRF is needed to use it.
+    if (std::exchange(instrument.tail_start_bin, 0) > 0) instrument.excluded.erase(instrument.excluded.begin());
     if (!request_.instrument.window_ns) instrument.window.begin = 0;
     patterns_ = measure_patterns(request_, source_, instrument, resources, log);
   }
@@ -65,6 +72,16 @@ Instrument Analysis::resolve_calibration(const Context& context, Log& log) {
     log.diagnose("counts_divided", factor);
     source_.divide_counts(factor);
     decay_.clear();
+  }
+  // A live recording may start with its shutter closed.
+  if (context.later_inputs == 0) {
+    require_decay(decay(), recording.name, [&] {
+      const GreyImage photons = field_.parts.empty() ? GreyImage() : source_.sum_photons();
+      std::vector<double> rows(photons.height);
+      for (size_t pixel = 0; pixel < photons.values.size(); ++pixel)
+        rows[pixel / photons.width] += photons.values[pixel];
+      return rows;
+    });
   }
   const bool is_its_own = !context.calibration && !stored_;
   if (context.calibration) {
@@ -104,7 +121,7 @@ Instrument Analysis::resolve_calibration(const Context& context, Log& log) {
 std::optional<Calibration> Analysis::follow_field(Log& log) {
   decay();
   const bool is_same_timing =
-      !timing_difference(source_.recording(), calibration_.instrument.axis, calibration_.instrument.period_ns);
+      !timing_difference(source_.recording(), calibration_.instrument.axis, calibration_.instrument.sync_period_ns());
   if (!calibration_.instrument.irf || field_.parts.empty() || !is_same_timing) return std::nullopt;
   auto map = fit_field_shift(calibration_.instrument, field_, request_.instrument.maps_shift, log);
   if (!map) return std::nullopt;

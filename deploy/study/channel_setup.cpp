@@ -20,7 +20,7 @@ Source open_channel(const Input& input, const Request& request, const Context& c
   ChannelChoice choice = stored->channel;
   // A result of format 1 has only the channel's place.
   if (const Detectors own = Detectors::of(*input.file); own.are_numbered && !choice.among.are_numbered)
-    choice = {own.first + choice.channel(), own, false, choice.origin};
+    choice = {own.detector_at(choice.channel()), own, false, choice.origin};
   choice.is_given = false;
   log.note("{}: detector {}, the calibration's (--channel)", input.name, choice.detector);
   return {input, request, choice, log};

@@ -46,7 +46,7 @@ Resources::MeasuredDonor measure(const std::filesystem::path& path, const Reques
 
   Log own;
   if (const auto difference =
-          timing_difference(source.recording(), sample.instrument.axis, sample.instrument.period_ns)) {
+          timing_difference(source.recording(), sample.instrument.axis, sample.instrument.sync_period_ns())) {
     own.diagnose("donor_of_other_instrument", difference->found, difference->wanted);
   } else if (settings_of(request) == settings_of(of_sample)) {
     auto shared = std::make_shared<Calibration>(sample);

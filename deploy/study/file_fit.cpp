@@ -59,6 +59,7 @@ FileSummary fit_file(const FileJob& job, bool replace, Resources& resources, Log
   record.set("sources", to_json(sources));
   if (!job.batch_key.empty()) record.set("batch_key", job.batch_key);
   record.set("summary", to_json(summary));
+  record.set(kFitId, "r" + hash_of(to_json(summary) + options.to_json() + to_json(sources)));
   add_messages(log, record);
   summary.files = writer.commit(fitted);
   return summary;

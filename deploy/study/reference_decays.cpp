@@ -25,10 +25,21 @@ Source open_reference(const std::filesystem::path& path, std::string_view role, 
   Source source =
       channel.identifies_detector() ? Source(input, whole, channel, own) : open_source(input, whole, nullptr, own);
   log.add(warnings_among(own.all()));
-  if (const auto difference = timing_difference(source.recording(), instrument.axis, instrument.period_ns))
+  if (const auto difference = timing_difference(source.recording(), instrument.axis, instrument.sync_period_ns()))
     bad_data("the {} {} has {}, but the sample has {}", role, input.name, difference->found, difference->wanted);
   source.align(instrument);
   return source;
+}
+
+/// How long a pixel of the sample was lit, over one of the blank. It goes by what both files say.
+double exposure_over_blank(const Source& sample, const Source& blank) {
+  const CubeInfo& own = sample.info();
+  const CubeInfo& other = blank.info();
+  if (own.pulses_per_pixel && other.pulses_per_pixel) return *own.pulses_per_pixel / *other.pulses_per_pixel;
+  if (own.duration_s && other.duration_s)
+    return *own.duration_s / static_cast<double>(own.pixels()) /
+           (*other.duration_s / static_cast<double>(other.pixels()));
+  return static_cast<double>(sample.frames().size()) / static_cast<double>(blank.frames().size());
 }
 
 }  // namespace
@@ -57,12 +68,11 @@ Blank measure_blank(const Request& request, const Source& sample, const Instrume
 
   const FieldDecays field = source.field_decays(threads);
   const std::vector<double> sum = field.sum();
+  const double exposure = exposure_over_blank(sample, source);
   Blank blank{{in_window(sum, instrument).begin(), in_window(sum, instrument).end()},
-              static_cast<double>(sample.frames().size()) / static_cast<double>(field.pixels * source.frames().size())};
+              exposure / static_cast<double>(field.pixels)};
   for (double& count : blank.counts) count *= blank.count_size;
-  if (source.frames().size() != sample.frames().size())
-    log.note("the blank has {} frames, and is scaled to the sample's {}", source.frames().size(),
-             sample.frames().size());
+  if (std::abs(exposure - 1) > threshold::kSameTiming) log.diagnose("blank_scaled", exposure);
   return blank;
 }
 

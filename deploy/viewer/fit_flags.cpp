@@ -81,7 +81,7 @@ Options for_live_image(const Analysis& analysis, IndexRange frames) {
   flags.set("frames", fmt::format("{}:{}", frames.begin, frames.end));
   flags.set("detector", std::to_string(analysis.source().choice().detector));
   flags.set("shift", fmt::to_string(plan.instrument.shift_ns));
-  const Interval window_ns = plan.instrument.window_ns();
+  const Interval window_ns = plan.instrument.window_in_file_ns();
   if (may_be_given("window", flags)) flags.set("window", fmt::format("{:.7g}:{:.7g}", window_ns.low, window_ns.high));
   return flags;
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "deploy/calibrate/decay_shape.h"
 #include "deploy/calibrate/tac_range.h"
 #include "deploy/core/error.h"
 #include "deploy/core/statistics.h"

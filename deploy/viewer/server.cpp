@@ -3,6 +3,9 @@
 // A page asks for many things at once, and may be open in several tabs.
 #define CPPHTTPLIB_LISTEN_BACKLOG 128
 #define CPPHTTPLIB_THREAD_POOL_MAX_COUNT (CPPHTTPLIB_THREAD_POOL_COUNT + 64)
+// A browser sends the cookies of every program on this computer, whatever their ports.
+#define CPPHTTPLIB_HEADER_MAX_LENGTH (1 << 20)
+#define CPPHTTPLIB_MAX_LINE_LENGTH (1 << 20)
 #include <httplib.h>
 
 #include <mutex>

@@ -133,7 +133,7 @@ def write_spc(name, events, bins=4096, qc=False):
         delay *= 4096 // bins
         return sync | (delay << 16 | detector << 28 if qc else (4095 - delay) << 16 | detector << 12)
 
-    first = struct.pack("<I", 1 << 31 | qc << 24 | 250)
+    first = struct.pack("<I", 1 << 31 | (1 << 26 | 1 << 24 | 2_048_000 if qc else 250))
     return written(name, first + records(events, 4096, 0x80000000 if qc else 0xC0000001, encode))
 
 

@@ -28,7 +28,7 @@ def even(photons, side=16):
 def save(name, counts, **attributes):
     with h5py.File(name, "w") as file:
         stored = file.create_dataset("counts", data=counts)
-        stored.attrs.update(bin_width_ns=PERIOD_NS / BINS, period_ns=PERIOD_NS, **attributes)
+        stored.attrs.update({"bin_width_ns": PERIOD_NS / BINS, "period_ns": PERIOD_NS} | attributes)
     return name
 
 

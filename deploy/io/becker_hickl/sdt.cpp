@@ -31,7 +31,9 @@ constexpr Field<int16_t> kMode{36};
 constexpr Field<float> kTacRangeSeconds{64};
 constexpr Field<int16_t> kTacGain{68};
 constexpr Field<uint16_t> kBins{82};
+constexpr Field<float> kCollectionSeconds{92};
 constexpr Field<int16_t> kIncrement{113};
+constexpr Field<float> kStoppedAfterSeconds{215};
 constexpr Field<float> kLowestSyncHz{231};
 constexpr Field<float> kHighestSyncHz{247};
 /// Each is followed by the height, and by the two sizes of the routing.
@@ -202,6 +204,11 @@ class SdtFile : public DataFile {
       info.bin_width_ns = 1e9 * description::kTacRangeSeconds.in(about) / (gain * static_cast<double>(bins));
     }
     info.period_ns = believable_period_ns(about);
+    // The first is what was asked for, and a user may have stopped earlier.
+    for (const double seconds :
+         {description::kCollectionSeconds.in(about), description::kStoppedAfterSeconds.in(about)}) {
+      if (Interval{1e-4, 1e6}.contains(seconds)) info.duration_s = seconds;
+    }
     info.check(file_.name());
 
     place.increment = description::kIncrement.in(about);

@@ -16,7 +16,11 @@ namespace {
 constexpr size_t kBins = 4096;
 constexpr uint32_t kHeaderBit = 1U << 31U;
 constexpr uint32_t kQcBit = 1U << 24U;
+constexpr uint32_t kSixInputsBit = 1U << 23U;
+/// A QC module always sets it.
 constexpr uint32_t kRawBit = 1U << 26U;
+/// The highest bit of the number of routing bits, of which only a DPC-230 has eight.
+constexpr uint32_t kDpcBit = 1U << 30U;
 
 struct Event {
   bool is_photon;
@@ -93,6 +97,7 @@ class OldSpcFile : public DataFile {
  public:
   OldSpcFile(InputFile& file, const RecordLayout& layout, const HeaderOverrides& given) {
     format_ = "Becker & Hickl SPC-600 or 630";
+    is_whole_.reset();
     if (given.size) bad_call("--size is given, but {} is of an SPC-600 or 630, which records no scans", file.name());
     for_each_event(file, layout, UINT64_MAX, [&](const Event& event) {
       if (!event.is_photon) return;
@@ -141,14 +146,27 @@ T3Header read_spc_header(InputFile& file, const HeaderOverrides& given) {
              file.name());
   const auto first = Field<uint32_t>{0}.in(file.head(4));
   const bool is_qc = (first & kQcBit) != 0;
-  if ((first & kRawBit) != 0) bad_data("{} holds a module's raw diagnostic data, and no photons", file.name());
+  if (is_qc && (first & kDpcBit) != 0)
+    bad_data(
+        "{} is of a DPC-230, which records absolute times and no delays after a pulse; convert it to SDT with SPCM",
+        file.name());
+  if (!is_qc && (first & kRawBit) != 0)
+    bad_data("{} holds a module's raw diagnostic data, and no photons", file.name());
   const SpcSetup setup(file.path());
-  T3Header header = resolved(
-      {.format = "Becker & Hickl SPC",
-       .scan = {.layout = is_qc ? T3Layout::kSpcQc : T3Layout::kSpc, .line_start = kLineClock, .frame = kFrameClock},
-       .records_at = 4,
-       .claims = claims_of(setup, is_qc ? 0 : 1e-10 * (first & 0xFFFFFFU))},
-      file, given);
+  const SpcSetup::Scanner scanner = setup.scanner();
+  const T3Layout layout = !is_qc ? T3Layout::kSpc : (first & kSixInputsBit) != 0 ? T3Layout::kSpcQc6 : T3Layout::kSpcQc;
+  const size_t line_clocks = scanner.clocks_line_ends && !scanner.is_bidirectional ? 2 : 1;
+  T3Header header = resolved({.format = "Becker & Hickl SPC",
+                              .scan = {.layout = layout,
+                                       .line_start = kLineClock,
+                                       .frame = kFrameClock,
+                                       .is_bidirectional = scanner.is_bidirectional,
+                                       .skipped_lines = line_clocks * scanner.upper_border,
+                                       .skipped_pixels = scanner.left_border,
+                                       .line_repeats = line_clocks},
+                              .records_at = 4,
+                              .claims = claims_of(setup, is_qc ? 0 : 1e-10 * (first & 0xFFFFFFU))},
+                             file, given);
   // An image gets the bins that SPCM would give it.
   const auto bins = static_cast<size_t>(std::clamp<double>(setup.find("SP_ADC_RE").value_or(kBins), 1, kBins));
   if (header.scan.line_start != 0 && bins >= 16) header.scan.delay_shift = std::bit_width(kBins / bins) - 1;

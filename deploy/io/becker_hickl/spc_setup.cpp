@@ -27,6 +27,20 @@ std::optional<double> SpcSetup::find(const std::string& key) const {
   return parse_number(split(std::string_view(text_).substr(at, end - at), ',').back());
 }
 
+SpcSetup::Scanner SpcSetup::scanner() const {
+  constexpr size_t kMostBorder = 4096;
+  const size_t mark = text_.find("BIN_PARA_BEGIN:");
+  if (mark == std::string::npos) return {};
+  // Its header points to an extension, and that to the system's further parameters.
+  const std::string_view binary = std::string_view(text_).substr(std::min(mark + 20, text_.size()));
+  const size_t extension = Field<uint32_t>{80}.in(binary);
+  const size_t system = extension > 0 ? Field<uint32_t>{extension + 16}.in(binary) : 0;
+  if (system == 0) return {};
+  const Scanner found{Field<int16_t>{system + 40}.in(binary) == 1, Field<int16_t>{system + 42}.in(binary) == 1,
+                      Field<uint32_t>{system + 44}.in(binary), Field<uint32_t>{system + 48}.in(binary)};
+  return std::max(found.upper_border, found.left_border) <= kMostBorder ? found : Scanner();
+}
+
 std::optional<double> SpcSetup::bin_width_ns(size_t bins) const {
   const double range_s = find("SP_TAC_R").value_or(0);
   const double gain = find("SP_TAC_G").value_or(0);

@@ -16,6 +16,14 @@ class SpcSetup {
   /// If the converter's range is cut into so many.
   std::optional<double> bin_width_ns(size_t bins) const;
 
+  struct Scanner {
+    bool clocks_line_ends = false;  ///< The line clock ticks at both ends of a line.
+    bool is_bidirectional = false;
+    size_t upper_border = 0, left_border = 0;
+  };
+  /// From the binary part, where there is one.
+  Scanner scanner() const;
+
  private:
   std::string text_;
 };

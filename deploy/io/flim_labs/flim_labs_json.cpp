@@ -161,8 +161,13 @@ class FlimLabsFile : public DataFile {
                  info.height, info.width);
     }
     const std::vector<size_t>& detectors = reader.detectors;
-    if (detectors.size() == images_.size() && detectors.back() - detectors[0] + 1 == detectors.size())
+    if (detectors.size() == images_.size() &&
+        std::ranges::adjacent_find(detectors, std::greater_equal()) == detectors.end()) {
       first_detector_ = detectors[0];
+      for (size_t number = detectors[0]; number < detectors.back(); ++number) {
+        if (!std::ranges::binary_search(detectors, number)) skipped_detectors_.push_back(number);
+      }
+    }
     channels_.assign(images_.size(), info);
   }
 

@@ -3,6 +3,8 @@
 // Faults are reported as errors, and not printed as well.
 #define HIGHFIVE_LOG_LEVEL 100
 
+#include <hdf5_hl.h>
+
 #include <algorithm>
 #include <array>
 #include <cerrno>
@@ -285,6 +287,19 @@ void Hdf5File::write_growing(const std::string& path, size_t index, NumberType n
     start[0] = index;
     shape[0] = 1;
     dataset.select(start, shape).write_raw(static_cast<const char*>(source), data_type_of(numbers));
+  });
+}
+
+void Hdf5File::attach_scales(const std::string& path, const std::vector<std::string>& scales) {
+  guarded([&] {
+    const HighFive::DataSet dataset = handle_->file.getDataSet(path);
+    for (unsigned axis = 0; axis < scales.size(); ++axis) {
+      const HighFive::DataSet scale = handle_->file.getDataSet(scales[axis]);
+      const std::string name = scales[axis].substr(scales[axis].rfind('/') + 1);
+      if ((!scale.hasAttribute("CLASS") && H5DSset_scale(scale.getId(), name.c_str()) < 0) ||
+          H5DSattach_scale(dataset.getId(), scale.getId(), axis) < 0)
+        throw HighFive::DataSetException("its axes cannot be named");
+    }
   });
 }
 

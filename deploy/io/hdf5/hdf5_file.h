@@ -74,6 +74,8 @@ class Hdf5File {
   void create_growing(const Dataset& chunk);
   /// Writes all at one index of the first axis, which grows to hold it.
   void write_growing(const std::string& path, size_t index, NumberType numbers, const void* source);
+  /// Gives each axis of a dataset one of these as its dimension scale, by which netCDF and xarray name it.
+  void attach_scales(const std::string& path, const std::vector<std::string>& scales);
   void flush();
   void set_attributes(const std::string& path, const Attributes& attributes);
   void close();

@@ -39,8 +39,10 @@ void resolve_sweeps(T3Header& header, const MarkerSurvey& survey, const std::str
   const auto period =
       static_cast<double>(std::min<uint64_t>(survey.ticks_between(scan.line_start), uint64_t{1} << 48U));
   std::vector<Interval> fractions = header.claims.sweep_fractions;
-  if (const double ticks = header.claims.pixel_ticks * static_cast<double>(scan.width); ticks > 0 && ticks <= period)
-    fractions = {{0, ticks / period}};
+  const double border = header.claims.pixel_ticks * static_cast<double>(scan.skipped_pixels);
+  if (const double ticks = header.claims.pixel_ticks * static_cast<double>(scan.width);
+      ticks > 0 && border + ticks <= period)
+    fractions = {{border / period, (border + ticks) / period}};
   if (fractions.empty() && !scan.has_pixel_clock) {
     header.remarks.diagnose("no_line_ends", name);
   }
@@ -62,13 +64,15 @@ void resolve_size(T3Header& header, const MarkerSurvey& survey, const std::strin
   if (claims.kind == Kind::kLine && !claims.width)
     bad_data("{} is a line scan whose header does not say into how many pixels; give --size 1:X", name);
   scan.width = claims.width.value_or(clocks > 0 ? clocks : scan.height);
+  // A border that the lines have no room for was left in the settings from another scan.
+  if (clocks > 0) scan.skipped_pixels = std::min(scan.skipped_pixels, clocks - std::min(clocks, scan.width));
   header.is_resolved = claims.height ? survey.count(scan.line_start) >= kLeastLines : survey.count(scan.frame) >= 2;
 
   if (!claims.width && clocks == 0) {
     header.remarks.diagnose("no_line_width", name, scan.height, scan.width);
   } else if (!claims.height || !claims.width) {
     header.remarks.note("{}: {} x {} pixels, by its markers (--size Y:X)", name, scan.height, scan.width);
-  } else if (clocks > 0 && (clocks < scan.width || clocks >= 2 * scan.width)) {
+  } else if (clocks > 0 && (clocks < scan.width || clocks >= 2 * scan.width + scan.skipped_pixels)) {
     header.remarks.diagnose("other_line_width", name, clocks, scan.width, scan.height);
   }
 }
@@ -100,8 +104,8 @@ void resolve_scan(T3Header& header, InputFile& file, const HeaderOverrides& give
     return;
   }
   if (claims.kind == Kind::kLine) claims.height = 1;
-  scan.skipped_lines = given.skipped_lines.value_or(0);
-  scan.line_repeats = given.line_repeats.value_or(1);
+  scan.skipped_lines = given.skipped_lines.value_or(scan.skipped_lines);
+  scan.line_repeats = given.line_repeats.value_or(scan.line_repeats);
 
   const auto has_named_markers = [&] {
     return survey.count(scan.line_start) > 0 && (is_spc(scan.layout) || survey.count(scan.line_stop) > 0);

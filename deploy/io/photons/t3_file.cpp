@@ -22,6 +22,10 @@ class T3File : public DataFile {
     if (const uint64_t records = header_.records_in(file_); header_.claimed_records > static_cast<double>(records)) {
       remarks_.diagnose("truncated_stream", file_.name(), records, header_.claimed_records);
     }
+    // PicoQuant's programs name the number of records when they close the file.
+    is_whole_ =
+        header_.claimed_records > 0 && header_.claimed_records <= static_cast<double>(header_.records_in(file_));
+    if (is_spc(header_.scan.layout)) is_whole_.reset();
     find_frames();
     if (takes_other_frame_marker()) find_frames();
     if (detectors_.end == 0)

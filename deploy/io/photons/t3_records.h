@@ -13,9 +13,10 @@ enum class T3Layout : uint8_t {
   kGeneric,     ///< The same; an overflow record counts them.
   kSpc,         ///< Becker & Hickl: 12 bits of macro time, 4 of routing, 12 of reversed delay, and 4 flags.
   kSpcQc,       ///< Their QC modules: the delay runs forward, and is followed by 2 bits of input and 2 of kind.
+  kSpcQc6,      ///< Those with six inputs: a photon has 3 bits of input, and other records have 4 of kind.
 };
 
-inline bool is_spc(T3Layout layout) { return layout == T3Layout::kSpc || layout == T3Layout::kSpcQc; }
+inline bool is_spc(T3Layout layout) { return layout >= T3Layout::kSpc; }
 
 /// Becker & Hickl's markers, as masks.
 constexpr unsigned kPixelClock = 1;
@@ -52,7 +53,8 @@ struct T3Record {
 /// One record of Becker & Hickl's. A photon or a marker can bring an overflow, which comes before its time.
 template <T3Layout Layout>
 struct SpcRecord {
-  static constexpr bool kIsQc = Layout == T3Layout::kSpcQc;
+  static constexpr bool kIsQc = Layout != T3Layout::kSpc;
+  static constexpr bool kHasSixInputs = Layout == T3Layout::kSpcQc6;
   static constexpr bool kIsSpc = true;
   static constexpr uint64_t kTicksPerOverflow = 4096;
 
@@ -60,14 +62,22 @@ struct SpcRecord {
 
   uint32_t sync() const { return bits & 0xFFFU; }
   uint32_t delay() const { return (kIsQc ? bits : ~bits) >> 16U & 0xFFFU; }
-  uint32_t detector() const { return kIsQc ? (bits >> 28U & 3U) | (bits >> 10U & 0x3CU) : bits >> 12U & 15U; }
+  uint32_t detector() const {
+    if (kHasSixInputs) return (bits >> 28U & (is_flawed() ? 3U : 7U)) | (bits >> 9U & 0x38U);
+    return kIsQc ? (bits >> 28U & 3U) | (bits >> 10U & 0x3CU) : bits >> 12U & 15U;
+  }
 
-  bool is_photon() const { return kIsQc ? (bits >> 30U) % 3 == 0 : bits >> 31U == 0; }
-  uint32_t markers() const { return (kIsQc ? bits >> 30U == 1 : (bits >> 28U & 9U) == 9) ? bits >> 12U & 15U : 0; }
+  bool is_photon() const {
+    return kHasSixInputs ? bits >> 30U != 2 : kIsQc ? (bits >> 30U) % 3 == 0 : bits >> 31U == 0;
+  }
+  uint32_t markers() const {
+    const bool has_some = kHasSixInputs ? bits >> 28U == 10 : kIsQc ? bits >> 30U == 1 : (bits >> 28U & 9U) == 9;
+    return has_some ? bits >> 12U & 15U : 0;
+  }
   /// The pixel clock alone is part of a line, as photons are.
   bool is_marker() const { return markers() > kPixelClock; }
   uint32_t overflows() const {
-    if (kIsQc) return bits >> 30U == 2 ? 1 : 0;
+    if (kIsQc) return (kHasSixInputs ? bits >> 28U == 8 : bits >> 30U == 2) ? 1 : 0;
     return (bits >> 28U & 13U) == 12 ? bits & 0x0FFFFFFFU : bits >> 30U & 1U;
   }
   /// Records were lost before it.
@@ -81,6 +91,7 @@ decltype(auto) with_record_type(T3Layout layout, Visit visit) {
   if (layout == T3Layout::kHydraHarp1) return visit(T3Record<T3Layout::kHydraHarp1>());
   if (layout == T3Layout::kSpc) return visit(SpcRecord<T3Layout::kSpc>());
   if (layout == T3Layout::kSpcQc) return visit(SpcRecord<T3Layout::kSpcQc>());
+  if (layout == T3Layout::kSpcQc6) return visit(SpcRecord<T3Layout::kSpcQc6>());
   return visit(T3Record<T3Layout::kGeneric>());
 }
 

@@ -25,6 +25,7 @@ struct ScanSetup {
 
   bool has_backward_frames = false;  ///< Every second frame runs from right to left.
   size_t skipped_lines = 0;          ///< At the top of each frame.
+  size_t skipped_pixels = 0;         ///< At the start of each line.
   size_t line_repeats = 1;
   /// Without a stop marker: the ticks after a start marker in which a line is scanned, or two lines.
   std::vector<IndexRange> sweep_ticks;
@@ -124,13 +125,15 @@ struct ScanLine {
           if (clocks++ > 0) pixel_ticks = tick - clock_tick;
           clock_tick = tick;
           --clocks_to_come;
-        } else if (record.is_photon() && clocks - 1 < setup.width &&
+        } else if (record.is_photon() && clocks - 1 - setup.skipped_pixels < setup.width &&
                    (clocks_to_come > 0 || tick - clock_tick < pixel_ticks)) {
-          visit(place(static_cast<double>(clocks - 1)), record.delay() >> setup.delay_shift, record.detector());
+          visit(place(static_cast<double>(clocks - 1 - setup.skipped_pixels)), record.delay() >> setup.delay_shift,
+                record.detector());
         }
       }
     };
     if (setup.layout == T3Layout::kSpcQc) return walk_records(SpcRecord<T3Layout::kSpcQc>());
+    if (setup.layout == T3Layout::kSpcQc6) return walk_records(SpcRecord<T3Layout::kSpcQc6>());
     walk_records(SpcRecord<T3Layout::kSpc>());
   }
 };

@@ -10,6 +10,7 @@
 #include <deque>
 #include <memory>
 #include <numbers>
+#include <set>
 
 #include "deploy/core/text.h"
 #include "deploy/io/cube.h"
@@ -45,7 +46,7 @@ constexpr RoiField<uint32_t> kPathNumbers{36};
 constexpr RoiField<uint16_t> kSubtype{48}, kOptions{50}, kCornerDiameter{54};
 constexpr RoiField<uint32_t> kPosition{56}, kSecondHeaderAt{60};
 // Within the second header.
-constexpr RoiField<uint32_t> kZPosition{8}, kNameAt{16}, kNameLetters{20};
+constexpr RoiField<uint32_t> kZPosition{8}, kTPosition{12}, kNameAt{16}, kNameLetters{20};
 
 enum Type : uint8_t { kPolygon = 0, kRectangle = 1, kOval = 2, kFreehand = 7, kTraced = 8 };
 enum Subtype : uint8_t { kTextSubtype = 1, kImage = 4 };
@@ -76,15 +77,34 @@ void add_bezier(const Ring& controls, Ring& ring) {
   }
 }
 
-/// A closed Catmull-Rom spline.
+/// As ImageJ's: a periodic cubic spline, whose parameter grows by the square root of each chord.
 Ring smoothed(const Ring& knots) {
+  const size_t count = knots.size();
+  std::vector<double> steps(count);
+  for (size_t k = 0; k < count; ++k) {
+    const Point next = knots[(k + 1) % count];
+    steps[k] = std::max(std::sqrt(std::hypot(next.x - knots[k].x, next.y - knots[k].y)), 1e-3);
+  }
+  // The slopes that make the curvature continuous. Each Gauss-Seidel sweep at least halves their error.
+  constexpr int kSweeps = 24;
+  Ring slopes(count);
+  for (size_t at = 0; at < kSweeps * count; ++at) {
+    const size_t k = at % count;
+    const size_t before = (k + count - 1) % count;
+    const size_t after = (k + 1) % count;
+    for (const auto axis : {&Point::x, &Point::y}) {
+      const double from_before = 3 * (knots[k].*axis - knots[before].*axis) / steps[before] - slopes[before].*axis;
+      const double from_after = 3 * (knots[after].*axis - knots[k].*axis) / steps[k] - slopes[after].*axis;
+      slopes[k].*axis = (steps[k] * from_before + steps[before] * from_after) / (2 * (steps[before] + steps[k]));
+    }
+  }
   Ring ring;
-  for (size_t k = 0; k < knots.size(); ++k) {
-    const auto knot = [&](size_t later) { return knots[(k + later) % knots.size()]; };
-    const auto handle = [](Point at, Point from, Point to) {
-      return Point{at.x + (to.x - from.x) / 6, at.y + (to.y - from.y) / 6};
+  for (size_t k = 0; k < count; ++k) {
+    const size_t after = (k + 1) % count;
+    const auto handle = [&](size_t knot, double step) {
+      return Point{knots[knot].x + slopes[knot].x * step / 3, knots[knot].y + slopes[knot].y * step / 3};
     };
-    add_bezier({knot(1), handle(knot(1), knot(0), knot(2)), handle(knot(2), knot(3), knot(1)), knot(2)}, ring);
+    add_bezier({knots[k], handle(k, steps[k]), handle(after, -steps[k]), knots[after]}, ring);
   }
   return ring;
 }
@@ -143,6 +163,11 @@ class RoiParser {
     const size_t second = kSecondHeaderAt.in(roi_);
     const size_t z = second > 0 ? kZPosition.after(second).in(roi_) : 0;
     return z > 0 ? z : kPosition.in(roi_);
+  }
+
+  /// From 1, or 0 for all.
+  size_t frame() const {
+    return kSecondHeaderAt.in(roi_) > 0 ? kTPosition.after(kSecondHeaderAt.in(roi_)).in(roi_) : 0;
   }
 
  private:
@@ -277,10 +302,12 @@ bool is_imagej_roi(std::string_view head) { return head.starts_with(kRoiMagic) |
 std::vector<DrawnRegion> read_imagej_rois(InputFile& file, Log& log) {
   std::vector<DrawnRegion> regions;
   std::vector<std::string> without_area;
+  std::set<size_t> frames;
   size_t corners = 0;
   const auto add = [&](const std::string& member, std::string_view bytes, const std::string& place) {
     const RoiParser parser(bytes, place);
     DrawnRegion region{{parser.name(), parser.rings()}, parser.plane()};
+    if (parser.frame() > 0) frames.insert(parser.frame());
     std::string& name = region.outline.name;
     if (name.empty()) name = utf8::replace_invalid(member.substr(0, member.rfind('.')));
     std::ranges::replace_if(name, [](unsigned char letter) { return letter < ' '; }, ' ');
@@ -299,6 +326,7 @@ std::vector<DrawnRegion> read_imagej_rois(InputFile& file, Log& log) {
   }
   if (regions.empty())
     bad_data("{} has no region of ImageJ's that has an area; lines and points have none", file.name());
+  if (frames.size() > 1) log.diagnose("regions_of_frames", file.name(), frames.size());
   if (!without_area.empty())
     log.diagnose("regions_without_area", file.name(), without_area[0],
                  without_area.size() > 1 ? fmt::format(" and {} more", without_area.size() - 1) : "");

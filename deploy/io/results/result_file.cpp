@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <numeric>
 
 #include "deploy/core/error.h"
 #include "deploy/core/status.h"
@@ -86,6 +87,12 @@ void describe_map(Hdf5File& file, const StoredMap& map, const std::string& group
   file.set_attributes(group + map.name, attributes);
 }
 
+void write_indices(Hdf5File& file, const std::string& path, size_t count) {
+  std::vector<uint32_t> indices(count);
+  std::iota(indices.begin(), indices.end(), 0);
+  file.write({path, {count}, kUint32}, indices.data());
+}
+
 void describe_result(Hdf5File& file, Attributes attributes) {
   attributes.set("format", kFormat);
   attributes.set("format_version", int64_t{kResultFormatVersion});
@@ -108,6 +115,8 @@ void ResultWriter::write_map(const MapLayout& layout, const StoredMap& map, Imag
   if (created_.insert(path).second) {
     file_.create({path, whole_shape(axes, layout.height, layout.width), map.numbers});
     describe_map(file_, map, layout.path("", place));
+    unscaled_.push_back(
+        {path, layout.group, lowercase(axes.letters()), whole_shape(axes, layout.height, layout.width)});
   }
   file_.write(path, start_of(axes, place), with_leading(axes, 1, 1, {layout.height, layout.width}), map.numbers,
               map.values);
@@ -156,7 +165,24 @@ void ResultWriter::end_channel(Attributes attributes) {
   file_.set_attributes(channels_.back(), attributes);
 }
 
+void ResultWriter::add_scales() {
+  std::map<std::string, size_t> lengths;
+  for (const Unscaled& map : unscaled_) {
+    std::vector<std::string> scales;
+    for (size_t axis = 0; axis < map.shape.size(); ++axis) {
+      const std::string path = map.group + map.letters[axis];
+      // A derived map or a channel may have that name, and the labels of a pooled fit are larger than its maps.
+      if (created_.contains(path) || std::ranges::count(channels_, path) > 0) break;
+      const auto [length, is_new] = lengths.try_emplace(path, map.shape[axis]);
+      if (is_new) write_indices(file_, path, map.shape[axis]);
+      if (length->second == map.shape[axis]) scales.push_back(path);
+    }
+    if (scales.size() == map.shape.size()) file_.attach_scales(map.path, scales);
+  }
+}
+
 void ResultWriter::finish(Attributes attributes) {
+  add_scales();
   attributes.set("axes", layouts_.back().axes.letters());
   if (!channels_.empty()) attributes.set("channels", fmt::to_string(fmt::join(channels_, ",")));
   describe_result(file_, std::move(attributes));

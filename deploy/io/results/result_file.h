@@ -15,6 +15,8 @@ namespace annflim {
 
 /// Earlier ones are only read. docs/files.md tells how they differ.
 constexpr int kResultFormatVersion = 3;
+/// An attribute of a result, and a column of its batch's table. It differs for any other fit.
+constexpr const char* kFitId = "fit_id";
 
 constexpr std::string_view kStoredRegions = "regions";
 constexpr std::string_view kStoredMask = "mask";
@@ -33,6 +35,8 @@ struct StoredMap {
 std::vector<StoredMap> stored_maps(const Maps& maps);
 /// These write the attributes of a dataset, and of the root.
 void describe_map(Hdf5File& file, const StoredMap& map, const std::string& group = "");
+/// A dataset of the numbers from 0, for the dimension scale of an axis.
+void write_indices(Hdf5File& file, const std::string& path, size_t count);
 void describe_result(Hdf5File& file, Attributes attributes);
 
 bool is_result(const std::filesystem::path& path);
@@ -94,12 +98,20 @@ class ResultWriter {
  private:
   void write_values(const std::string& table, size_t index, size_t length, const SeriesValues& values);
 
+  /// A map whose axes have no dimension scales yet.
+  struct Unscaled {
+    std::string path, group, letters;
+    Hdf5File::Shape shape;
+  };
+
+  void add_scales();
   void write_map(const MapLayout& layout, const StoredMap& map, ImagePlace place);
 
   Hdf5File file_;
   std::vector<std::string> channels_;
   std::vector<MapLayout> layouts_;
   std::set<std::string> created_;
+  std::vector<Unscaled> unscaled_;
 };
 
 /// Reads one channel of a result. Throws on another file, or on a newer format.

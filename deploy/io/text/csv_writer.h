@@ -11,6 +11,11 @@
 
 namespace annflim {
 
+/// Starts each file of these, since Excel would otherwise garble a letter such as µ.
+constexpr const char* kByteOrderMark = "\xEF\xBB\xBF";
+/// A user marks the rows in it that no comparison should count.
+constexpr const char* kExcludeColumn = "exclude";
+
 /// A table for spreadsheets, in UTF-8. Text stays text: it is quoted, and cannot start a formula.
 class CsvWriter {
  public:

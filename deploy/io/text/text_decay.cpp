@@ -30,28 +30,42 @@ std::vector<std::string> words_of(std::string_view text) {
   return words;
 }
 
-std::optional<double> unit_named_in(std::string_view text) {
+std::optional<double> unit_of_word(const std::string& word, const std::string& file_name) {
+  // It was most likely a µ, but that is a guess.
+  if (word.starts_with(kReplacement) && nanoseconds_in(std::string_view(word).substr(kReplacement.size())))
+    bad_data("{}: its unit of time holds a byte that is not UTF-8; open the file, and save it as UTF-8", file_name);
+  return nanoseconds_in(word);
+}
+
+std::optional<double> unit_named_in(std::string_view text, const std::string& file_name) {
   for (const std::string& word : words_of(text)) {
-    if (const auto unit = nanoseconds_in(word)) return unit;
+    if (const auto unit = unit_of_word(word, file_name)) return unit;
   }
   return std::nullopt;
 }
 
-/// Horiba writes "Time calibration: 2.7E-02ns/ch"; PicoQuant writes "#ns/channel", and the value below it.
-std::optional<double> bin_width_in(const std::vector<std::string>& preamble) {
+/// Horiba writes "Time calibration: 2.7E-02ns/ch"; PicoQuant writes "#ns/channel", and each curve's value below it.
+std::vector<double> bin_widths_in(const std::vector<std::string>& preamble, const std::string& file_name) {
   for (size_t index = 0; index < preamble.size(); ++index) {
     std::string line = lowercase(preamble[index]);
     const size_t per = line.find("s/ch");
     if (per == std::string::npos || per == 0) continue;
-    const auto unit = nanoseconds_in(line.substr(per - 1, 2));
-    line = line.starts_with('#') && index + 1 < preamble.size() ? preamble[index + 1] : line.substr(0, per - 1);
+    const std::string word = words_of(line.substr(0, per + 1)).back();
+    const auto unit = unit_of_word(word, file_name);
+    const bool is_list = line.starts_with('#') && index + 1 < preamble.size();
+    line = is_list ? preamble[index + 1] : line.substr(0, per + 1 - word.size());
+    // Commas between numbers with points separate them.
+    const char comma = line.find('.') == std::string::npos ? '.' : ' ';
     for (char& letter : line)
-      letter = letter == ',' ? '.' : letter == ':' || letter == '=' || letter == ';' ? ' ' : letter;
+      letter = letter == ',' ? comma : letter == ':' || letter == '=' || letter == ';' ? ' ' : letter;
+    std::vector<double> widths_ns;
     for (const std::string& cell : split_cells(line, ' ')) {
-      if (const auto width = parse_number(cell); width && unit) return *width * *unit;
+      if (const auto width = parse_number(cell); width && unit && (is_list || widths_ns.empty()))
+        widths_ns.push_back(*width * *unit);
     }
+    if (!widths_ns.empty()) return widths_ns;
   }
-  return std::nullopt;
+  return {};
 }
 
 /// Fitting programs export their curves and residuals beside the counts.
@@ -75,11 +89,18 @@ class TextDecayFile : public DataFile {
     if (table.had_row_count) remarks_.note("{}: its first number counts the other lines, and is no bin", name_);
     if (table.columns.size() > limit::kChannels)
       bad_data("{} has more columns than the limit of {}", name_, limit::kChannels);
-    CubeInfo info{.bins = table.columns[0].size(), .bin_width_ns = bin_width_in(table.preamble)};
+    const std::vector<double> widths_ns = bin_widths_in(table.preamble, name_);
+    const CubeInfo of_header{.bins = table.columns[0].size(),
+                             .bin_width_ns = widths_ns.empty() ? std::nullopt : std::optional(widths_ns[0])};
+    CubeInfo info = of_header;
     for (size_t column = 0; column < table.columns.size(); ++column) {
       const std::vector<double>& values = table.columns[column];
       if (is_even_axis(values)) {
+        // A curve has the times before it. A column that only numbers the rows leaves those as they are.
         read_axis(table, column, info);
+        for (CubeInfo& earlier : channels_) {
+          if (!earlier.bin_width_ns) earlier = info;
+        }
       } else if (table.columns.size() > 1 && column == 0 && looks_like_times(values)) {
         bad_data(
             "{}: the times in its first column do not rise in equal steps; is a row missing, doubled or out of order?",
@@ -88,6 +109,7 @@ class TextDecayFile : public DataFile {
         if (heads_fit_or_residuals(table.headings[column]) || (!allow_negative_ && are_residuals(values)))
           derived_.push_back(counts_.size());
         counts_.push_back(values);
+        channels_.push_back(info);
       }
     }
     if (counts_.empty()) bad_data("{} has times but no column of counts", name_);
@@ -96,10 +118,14 @@ class TextDecayFile : public DataFile {
       remarks_.note("{}: taken for fitted curves or residuals, with no photons: channel {}", name_,
                     fmt::join(derived_, ", "));
     const auto is_whole = [](double value) { return value >= 0 && value < 4e9 && value == std::floor(value); };
-    for (const std::vector<double>& counts : counts_) {
-      info.type = std::ranges::all_of(counts, is_whole) ? SampleType::kUint32 : SampleType::kFloat;
-      info.check(name_);
-      channels_.push_back(info);
+    const bool have_own_widths = std::ranges::adjacent_find(widths_ns, std::not_equal_to()) != widths_ns.end();
+    if (have_own_widths && widths_ns.size() != counts_.size())
+      bad_data("{} names {} bin widths for its {} curves", name_, widths_ns.size(), counts_.size());
+    for (size_t channel = 0; channel < counts_.size(); ++channel) {
+      CubeInfo& own = channels_[channel];
+      if (have_own_widths) own.bin_width_ns = widths_ns[channel];
+      own.type = std::ranges::all_of(counts_[channel], is_whole) ? SampleType::kUint32 : SampleType::kFloat;
+      own.check(name_);
     }
   }
 
@@ -139,11 +165,11 @@ class TextDecayFile : public DataFile {
       step += (static_cast<double>(index) - (count - 1) / 2) * times[index];
     step *= 12 / (count * (count * count - 1));
 
-    std::optional<double> unit = unit_named_in(table.headings[column]);
+    std::optional<double> unit = unit_named_in(table.headings[column], name_);
     const bool is_index = std::abs(step - 1) < 1e-9 && times[0] == std::floor(times[0]);
     if (!unit && !table.preamble.empty() && !(is_index && info.bin_width_ns) &&
-        std::ranges::none_of(table.headings, [](const auto& text) { return unit_named_in(text).has_value(); }))
-      unit = unit_named_in(table.preamble.back());
+        std::ranges::none_of(table.headings, [&](const auto& text) { return unit_named_in(text, name_).has_value(); }))
+      unit = unit_named_in(table.preamble.back(), name_);
     if (!unit && is_index) return;
     const double unit_ns = unit ? *unit : given_width_ns_ ? *given_width_ns_ / step : assume_unit(step, count);
     info.bin_width_ns = step * unit_ns;

@@ -230,6 +230,33 @@ TextTable resolve_commas(TextTable table, const Text& text) {
   return read_table(text, {';', ','});
 }
 
+std::string read_bytes(InputFile& file, uint64_t most_bytes) {
+  std::string text = file.read_all(most_bytes, "text");
+  size_t lines = 0;
+  for (size_t at = 0; at < text.size(); ++lines) {
+    const size_t end = std::min(text.find_first_of("\r\n", at), text.size());
+    if (end - at > limit::kLineBytes)
+      bad_data("{}, line {}: it has {} bytes, past the limit of {} MiB for a line", file.name(), lines + 1, end - at,
+               limit::kLineBytes >> 20U);
+    if (lines == kMostLines) bad_data("{} has more lines than the limit of {}", file.name(), kMostLines);
+    at = end + (text.compare(end, 2, "\r\n") == 0 ? 2 : 1);
+  }
+  return text;
+}
+
+/// A row of numbers with a replaced byte in it could pass for a title or a remark.
+void require_whole_numbers(const Text& text) {
+  const std::string allowed = "0123456789.,;|+-eE \t\"" + std::string(kReplacement);
+  for (size_t index = 0; index < text.lines.size(); ++index) {
+    const std::string_view line = text.lines[index];
+    const size_t at = line.find(kReplacement);
+    if (at != std::string_view::npos && line.find_first_not_of(allowed) == std::string_view::npos &&
+        line.find_first_of("0123456789", at) == at + kReplacement.size())
+      bad_data("{}, line {}: a number holds a byte that is not UTF-8; open the file, and save it as UTF-8", text.name,
+               index + 1);
+  }
+}
+
 }  // namespace
 
 std::vector<std::string_view> split_lines(std::string_view text) {
@@ -273,25 +300,17 @@ bool is_even_axis(const std::vector<double>& values, double tolerance) {
 }
 
 std::string read_text(InputFile& file, uint64_t most_bytes) {
-  std::string text = file.read_all(most_bytes, "text");
+  std::string text = read_bytes(file, most_bytes);
   if (!utf8::is_valid(text)) bad_data("{} is not text in UTF-8; open it, and save it as UTF-8", file.name());
-  size_t lines = 0;
-  for (size_t at = 0; at < text.size(); ++lines) {
-    const size_t end = std::min(text.find_first_of("\r\n", at), text.size());
-    if (end - at > limit::kLineBytes)
-      bad_data("{}, line {}: it has {} bytes, past the limit of {} MiB for a line", file.name(), lines + 1, end - at,
-               limit::kLineBytes >> 20U);
-    if (lines == kMostLines) bad_data("{} has more lines than the limit of {}", file.name(), kMostLines);
-    at = end + (text.compare(end, 2, "\r\n") == 0 ? 2 : 1);
-  }
   return text;
 }
 
 TextTable read_text_table(InputFile& file, const TableRules& rules) {
-  const std::string bytes = read_text(file);
+  const std::string bytes = utf8::replace_invalid(read_bytes(file, limit::kTextBytes));
   const Text text{split_lines(bytes), file.name(), rules};
   const Dialect dialect = best_dialect(text);
   TextTable table = read_table(text, dialect);
+  require_whole_numbers(text);
   return dialect.separator == ',' ? resolve_commas(std::move(table), text) : table;
 }
 

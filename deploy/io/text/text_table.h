@@ -27,6 +27,9 @@ struct TableRules {
 /// Throws, naming the line, where a value is missing or no number, or could be read in two ways.
 TextTable read_text_table(InputFile& file, const TableRules& rules);
 
+/// Stands for the bytes of an instrument's text that are no UTF-8.
+constexpr std::string_view kReplacement = "\xEF\xBF\xBD";
+
 /// Throws unless the file is UTF-8, and within the limits.
 std::string read_text(InputFile& file, uint64_t most_bytes = limit::kTextBytes);
 /// The lines of a text with any line ends, after its byte order mark.

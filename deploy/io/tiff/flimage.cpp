@@ -59,7 +59,8 @@ std::vector<TiffArray> flimage_arrays(const TiffSource& source) {
   const size_t fast_planes =
       format == "ZLinear" && settings.is_on("State.Acq.fastZScan") ? settings.count("State.Acq.FastZ_nSlices") : 1;
   const bool is_by_pixel = format == "ChTime_YX" || (format.empty() && source.first.width == all_bins);
-  const bool is_by_channel = format.ends_with("Linear") || (format.empty() && source.first.height == 1);
+  const bool is_by_channel =
+      format.ends_with("Linear") || format == "Time_ChYX" || (format.empty() && source.first.height == 1);
   const size_t page_values = source.first.height * source.first.width;
   if ((!is_by_pixel && !is_by_channel) || page_values % fast_planes != 0 || page_values / fast_planes != plane_values) {
     bad_data(
@@ -69,6 +70,16 @@ std::vector<TiffArray> flimage_arrays(const TiffSource& source) {
         source.name, page_values, format, height, width, all_bins);
   }
 
+  // A time course is set up as a stack that does not move.
+  const bool is_stack = settings.is_on("State.Acq.ZStack") && fast_planes == 1 &&
+                        parse_number(settings.text("State.Acq.nSlices")) != 1 &&
+                        parse_number(settings.text("State.Acq.sliceStep")) != 0;
+  const auto pixel_um = [&](size_t axis, size_t pixels) {
+    return settings.number("State.Acq.field_of_view", axis) *
+           parse_number(settings.text("State.Acq.scanVoltageMultiplier", axis)).value_or(1) /
+           settings.number("State.Acq.zoom") / static_cast<double>(pixels);
+  };
+  const std::optional<double> pixel_size_um = square_pixel_um(pixel_um(0, width), pixel_um(1, height), source);
   std::vector<TiffArray> arrays;
   size_t bins_before = 0;
   for (size_t channel = 0; channel < bins.size(); bins_before += bins[channel++]) {
@@ -77,12 +88,13 @@ std::vector<TiffArray> flimage_arrays(const TiffSource& source) {
     const double sync_hz = std::max(settings.number("State.Spc.datainfo.syncRate"),
                                     settings.number("State.Spc.datainfo.syncRate", channel));
     arrays.push_back({.shape = {source.pages, fast_planes, height, width, bins[channel]},
-                      .letters = settings.is_on("State.Acq.ZStack") && fast_planes == 1 ? "Z-YXH" : "TZYXH",
+                      .letters = is_stack ? "Z-YXH" : "TZYXH",
                       .page_strides = {plane_values, width * pixel_stride, pixel_stride, 1},
                       .first_value = bins_before * (is_by_pixel ? 1 : height * width),
                       .timing = {.bins = bins[channel],
                                  .bin_width_ns = settings.number("State.Spc.spcData.resolution", channel) / 1e3,
-                                 .period_ns = sync_hz >= 1e5 ? std::optional(1e9 / sync_hz) : std::nullopt}});
+                                 .period_ns = sync_hz >= 1e5 ? std::optional(1e9 / sync_hz) : std::nullopt,
+                                 .pixel_size_um = pixel_size_um}});
   }
   if (arrays.empty()) bad_data("{} holds no decays: none of its channels was recorded with FLIM", source.name);
   return arrays;

@@ -5,6 +5,7 @@
 
 #include "deploy/core/error.h"
 #include "deploy/core/text.h"
+#include "deploy/io/input_file.h"
 #include "deploy/io/text/text_table.h"
 #include "deploy/io/tiff/ome_xml.h"
 #include "deploy/io/units.h"
@@ -124,8 +125,18 @@ TiffArray array_of(const Image& image, OmePlanes planes, TiffSource& source) {
   array.first_page = planes.pages[0];
   array.pages = std::move(planes.pages);
   array.name = image.pixels.parent().attribute("Name").value();
-  if (const auto unit_um = micrometres_in(lowercase(image.pixels.attribute("PhysicalSizeXUnit").as_string("um"))))
-    array.timing.pixel_size_um = image.pixels.attribute("PhysicalSizeX").as_double() * *unit_um;
+  const auto size_um = [&](const std::string& key) {
+    return image.pixels.attribute(key.c_str()).as_double() *
+           micrometres_in(lowercase(image.pixels.attribute((key + "Unit").c_str()).as_string("um"))).value_or(0);
+  };
+  array.timing.pixel_size_um = square_pixel_um(size_um("PhysicalSizeX"), size_um("PhysicalSizeY"), source);
+  // Converters name bins by their numbers.
+  const std::string_view first_channel = element(image.pixels, "Channel").attribute("Name").value();
+  array.has_named_channels =
+      !first_channel.empty() && std::ranges::any_of(elements(image.pixels, "Channel"), [](const Node& channel) {
+        return std::string_view(channel.attribute("Name").value()).find_first_of("0123456789") ==
+               std::string_view::npos;
+      });
   const Node modulo = image.modulo("lifetime");
   for (size_t axis = 0; axis < 3; ++axis) {
     const std::vector<size_t>& indices = planes.indices[axis];
@@ -152,11 +163,31 @@ TiffArray array_of(const Image& image, OmePlanes planes, TiffSource& source) {
   return array;
 }
 
+/// A file of a set may hold only the name of the one that describes them all.
+void follow_companion(pugi::xml_document& xml, const TiffSource& source) {
+  const Node reference = element(xml, "BinaryOnly");
+  if (reference.empty()) return;
+  const std::string uuid = reference.parent().attribute("UUID").value();
+  const std::filesystem::path path =
+      source.path.parent_path() / utf8_path(reference.attribute("MetadataFile").value()).filename();
+  if (std::error_code absent; !std::filesystem::is_regular_file(path, absent))
+    bad_data("{} is described by its companion file {}, which is missing", source.name, to_utf8(path));
+  InputFile file(path);
+  const std::string text = file.head(2) == "II" || file.head(2) == "MM"
+                               ? TiffFile::to_read(path).go_to(0).description
+                               : file.read_all(limit::kTextBytes, "a companion file");
+  if (xml.load_string(text.c_str()).status != pugi::status_ok || element(xml, "Pixels").empty())
+    bad_data("{}, the companion file of {}, is no OME-XML", file.name(), source.name);
+  xml.first_child().remove_attribute("UUID");
+  xml.first_child().append_attribute("UUID") = uuid.c_str();
+}
+
 }  // namespace
 
 std::vector<TiffArray> ome_arrays(TiffSource& source) {
   pugi::xml_document xml;
   if (xml.load_string(source.first.description.c_str()).status != pugi::status_ok) return {};
+  follow_companion(xml, source);
   const std::vector<Image> images = images_in(xml, source.name);
   const auto any_has = [&](std::string_view type) {
     return std::ranges::any_of(images, [&](const Image& image) { return !image.modulo(type).empty(); });

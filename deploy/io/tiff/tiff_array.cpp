@@ -1,6 +1,7 @@
 #include "deploy/io/tiff/tiff_array.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "deploy/core/json.h"
 #include "deploy/core/text.h"
@@ -88,7 +89,8 @@ void resolve_letters(TiffArray& array) {
   }
   const bool has_bins = letters.find('H') != std::string::npos;
   // Three or four samples are colours.
-  if (!has_bins && others.size() == 1 && (letters[others[0]] != 'S' || array.shape[others[0]] > 4))
+  if (!has_bins && others.size() == 1 && (letters[others[0]] != 'S' || array.shape[others[0]] > 4) &&
+      (letters[others[0]] != 'C' || !array.has_named_channels))
     letters[others[0]] = 'H';
   // Samples and wavelengths are channels.
   if (has_bins) std::ranges::replace_if(letters, [](char letter) { return letter == 'S' || letter == 'E'; }, 'C');
@@ -100,6 +102,13 @@ void resolve_letters(TiffArray& array) {
 }
 
 }  // namespace
+
+std::optional<double> square_pixel_um(double width_um, double height_um, const TiffSource& source) {
+  if (!(width_um > 0) || !std::isfinite(width_um)) return std::nullopt;
+  if (!(height_um > 0) || std::abs(height_um / width_um - 1) < 0.005) return width_um;
+  source.remarks.diagnose("oblong_pixels", source.name, width_um, height_um);
+  return std::nullopt;
+}
 
 std::vector<TiffArray> arrays_in(TiffSource& source) {
   const TiffPage& first = source.first;

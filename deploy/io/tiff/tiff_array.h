@@ -21,6 +21,7 @@ struct TiffArray {
   CubeInfo timing;            ///< Of its sizes, only the bins that the width belongs to are set.
   std::string name;
   double frame_interval_s = 0;
+  bool has_named_channels = false;  ///< Then they are maps or stains, and no bins.
 
   static TiffArray of_page(const TiffPage& page) { return {{page.height, page.width}, "YX", {page.width, 1}}; }
   void add_slower_axis(char letter, size_t size) {
@@ -44,6 +45,9 @@ struct TiffSource {
   std::string name;
   Log& remarks;
 };
+
+/// Nothing for a size that is not known, or that differs along the two axes.
+std::optional<double> square_pixel_um(double width_um, double height_um, const TiffSource& source);
 
 /// From what OME, ImageJ, tifffile or FLIMage wrote. Without any of those, the pages are the bins. If there is one
 /// page and an array needs more, their values follow its own.

@@ -24,6 +24,8 @@ struct Stack {
 
 Stack stack_of(TiffArray array, TiffSource& source, const ReadOptions& options) {
   if (array.letters.empty() && options.axes.empty()) {
+    if (array.has_named_channels && array.shape.size() == 3)
+      bad_data("{} holds named channels, such as maps, and no decays; if they are bins, give --axes HYX", source.name);
     bad_data(
         "{} has several axes, of the sizes ({}), and none is marked as the lifetime axis; name them with --axes, as in "
         "ZHYX",

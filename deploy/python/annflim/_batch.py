@@ -61,4 +61,4 @@ def fit_files(
     warn_of(Diagnostic(**found) for found in json.loads(batch.calibrate(survey)))
     jobs = [(None if error else client.submit(fit_one, job, pure=False), error) for job, error in batch.jobs()]
     text = batch.finish([error or outcome(future, DIED) for future, error in jobs])
-    return read_table(text, ("file", "condition", "result", "warnings", "error"))
+    return read_table(text, ("file", "condition", "listed_in", "fit_id", "result", "warnings", "error"))

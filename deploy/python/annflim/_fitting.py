@@ -30,6 +30,8 @@ def _task_of(settings: dict[str, Any], progress: Callable[[float], object] | Non
         model = Model.load(settings.pop("model"))
     if model is not None and not isinstance(model, Model):
         raise TypeError("model must be an annflim.Model, or the path of one")
+    if hasattr(irf, "dims"):
+        irf = Image.from_xarray(irf)
     if isinstance(irf, Image):
         settings.setdefault("irf_bin_width", irf.bin_width_ns)
         irf = irf.counts
@@ -42,6 +44,8 @@ def _start(counts: Any, settings: dict[str, Any]) -> Result | LazyResult:
         raise CallError(
             f"fit takes counts, not the name of a file; give it annflim.read({os.fspath(counts)!r}), or use fit_file"
         )
+    if hasattr(counts, "dims"):
+        counts = counts.data if "axes" in settings else Image.from_xarray(counts)
     image = counts if isinstance(counts, Image) else Image(counts)
     if (
         image is counts
@@ -59,7 +63,7 @@ def fit(counts: "dask.array.Array", **settings: Any) -> LazyResult: ...
 @overload
 def fit(counts: Image | ArrayLike, **settings: Any) -> Result: ...
 def fit(counts: Any, **settings: Any) -> Result | LazyResult:
-    """Fits an `Image`, or an array of (y, x, bin), as `annflim fit` would fit its file.
+    """Fits an `Image`, an xarray `DataArray`, or an array of (y, x, bin), as `annflim fit` would fit its file.
 
         annflim.fit(image, method="mle", irf="irf.sdt", tau1=(0.2, 0.8), bin=1)
 

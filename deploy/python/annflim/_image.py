@@ -6,11 +6,15 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from . import _core
-from ._errors import Diagnostic, warn_of
+from ._errors import CallError, Diagnostic, warn_of
 from ._settings import FilePath, as_json
 
 if TYPE_CHECKING:
     import xarray
+
+
+AXES = {"t": "t", "c": "c", "y": "y", "x": "x", "h": "h", "delay": "h"}
+NANOSECONDS = {"ps": 1e-3, "ns": 1.0, "us": 1e3, "s": 1e9}
 
 
 def pixel_coordinates(sizes: Mapping[Hashable, int], pixel_size_um: float | None) -> dict[str, Any]:
@@ -35,6 +39,28 @@ class Image:
     notes: tuple[str, ...] = ()
     #: The instrument's own number for the channel, where the file tells it.
     detector: int | None = None
+
+    @classmethod
+    def from_xarray(cls, array: "xarray.DataArray") -> "Image":
+        """Takes the axes and the timing as `to_xarray` and PhasorPy's readers name them. Other names keep their order."""
+        axes = {AXES.get(str(name).lower()): name for name in array.dims}
+        if None not in axes and len(axes) == array.ndim and "h" in axes:
+            array = array.transpose(*(axes[axis] for axis in "tcyxh" if axis in axes))
+        if "c" in axes:
+            if array.sizes[axes["c"]] > 1:
+                raise CallError(
+                    f"the array has {array.sizes[axes['c']]} channels; choose one with .isel({axes['c']}=0)"
+                )
+            array = array.squeeze(axes["c"])
+        delays = array.coords.get(axes.get("h"))
+        width_ns = None
+        # Whole numbers only count the bins.
+        if delays is not None and delays.size > 1 and delays.dtype.kind == "f":
+            step = float(delays[-1] - delays[0]) / (delays.size - 1)
+            unit_ns = NANOSECONDS.get(delays.attrs.get("units", "ns"))
+            width_ns = step * unit_ns if unit_ns and 1e-5 < step * unit_ns < 1e6 else None
+        frequency_mhz = array.attrs.get("frequency")
+        return cls(array.data, width_ns, array.attrs.get("period_ns", 1e3 / frequency_mhz if frequency_mhz else None))
 
     def recording(self) -> str:
         """All but the counts, as JSON."""

@@ -20,5 +20,11 @@ def read_table(csv: str, text_columns: Iterable[str]) -> "pandas.DataFrame":
         return pandas.DataFrame()
     # By default, pandas would take an empty error, and a condition called None or NA, for a missing number.
     texts = dict.fromkeys(text_columns, str)
-    missing = {heading: [""] for heading in pandas.read_csv(io.StringIO(csv), nrows=0) if heading not in texts}
+    as_text = pandas.read_csv(io.StringIO(csv), dtype=str, keep_default_na=False)
+    # Dishes 1.1 and 1.10 are two.
+    for heading, cells in as_text.items():
+        distinct = cells[cells != ""].drop_duplicates()
+        if pandas.to_numeric(distinct, errors="coerce").dropna().duplicated().any():
+            texts[str(heading)] = str
+    missing = {heading: [""] for heading in as_text if heading not in texts}
     return pandas.read_csv(io.StringIO(csv), dtype=texts, keep_default_na=False, na_values=missing).map(as_typed)

@@ -12,8 +12,7 @@ contributions:
     - command: annflim.read
       accepts_directories: false
       filename_patterns:
-        ["*.sdt", "*.spc", "*.ptu", "*.pt3", "*.ht3", "*.phu", "*.bin", "*.ics", "*.flim", "*.json", "*.tif", "*.tiff",
-         "*.btf", "*.tf8", "*.h5", "*.hdf5", "*.npy", "*.txt", "*.csv", "*.tsv", "*.asc", "*.dat"]
+        ["*.sdt", "*.spc", "*.ptu", "*.pt3", "*.ht3", "*.phu", "*.bin", "*.ics", "*.flim", "*.json", "*.h5", "*.hdf5"]
   widgets:
     - command: annflim.fit
       display_name: Fit lifetimes

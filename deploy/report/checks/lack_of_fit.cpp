@@ -33,10 +33,11 @@ bool has_harmless_slope(const Plan& plan, const Result& fit) {
 void check_instrument(const Plan& plan, const Result& fit, Log& log) {
   const Instrument& instrument = plan.instrument;
   const size_t bins = instrument.window.size();
-  const LifetimeSpectrum spectrum =
-      fit_spectrum(instrument, fit.decay, {.with_scatter = fit.pooled.bounds.scatter.high > 0});
-  const double of_any = rms_excess_residual(spectrum.deviance, bins, fit.pooled.photons());
+  LifetimeSpectrum spectrum = fit_spectrum(instrument, fit.decay, {.with_scatter = fit.pooled.bounds.scatter.high > 0});
   const double deviance = fit.pooled.deviance;
+  // The fit is a mixture too, and may have shorter lifetimes than the spectrum.
+  spectrum.deviance = std::min(spectrum.deviance, deviance);
+  const double of_any = rms_excess_residual(spectrum.deviance, bins, fit.pooled.photons());
   const double of_fit = rms_excess_residual(deviance, bins, fit.pooled.photons());
   if (instrument.irf_is_estimated && of_any > threshold::kLackOfFitWithEstimatedIrf) {
     log.diagnose("estimated_irf_lack_of_fit", 100 * of_any);

@@ -71,8 +71,8 @@ JobOutcome run_job(const FileJob& job, Resources& resources, Log& log, const Pro
   if (earlier.state == State::kDone) return {earlier.summary_json};
   if (earlier.state == State::kForeign) bad_call("{}", earlier.reason);
   if (earlier.state == State::kStale) log.note("{}, so it is fitted again", earlier.reason);
-  const FileSummary summary =
-      fit_file(job, earlier.state == State::kStale || job.flags.is_on("force"), resources, log, progress);
+  const FileSummary summary = fit_file(
+      job, earlier.state == State::kStale || job.owns_side_files || job.flags.is_on("force"), resources, log, progress);
   return {to_json(summary), summary};
 }
 
@@ -87,7 +87,16 @@ Batch::Batch(std::vector<BatchItem> items, std::span<const fs::path> inputs, con
     : folder_(folder),
       items_(with_results(std::move(items), inputs, folder)),
       table_(folder, items_[0].job.flags.is_on("force")),
-      errors_(items_.size()) {}
+      errors_(items_.size()) {
+  for (BatchItem& item : items_) item.job.owns_side_files = table_.had_result(to_utf8(item.job.result.filename()));
+  remove_old_drafts(folder_);
+}
+
+std::string Batch::name_of_listing(const BatchItem& item) const {
+  if (item.listing.empty()) return "";
+  const std::u8string name = fs::proximate(item.listing, folder_).lexically_normal().generic_u8string();
+  return {name.begin(), name.ends_with('/') ? name.end() - 1 : name.end()};
+}
 
 std::vector<Calibration> Batch::calibrations_in_folder(const std::vector<size_t>& to_fit, Log& log) const {
   std::set<fs::path> results;
@@ -200,19 +209,21 @@ std::vector<TableEntry> Batch::entries(std::span<const std::string> errors) cons
   std::vector<TableEntry> rows;
   rows.reserve(items_.size());
   for (size_t index = 0; index < items_.size(); ++index)
-    rows.push_back(
-        {to_utf8(job(index).input), to_utf8(job(index).result.filename()), items_[index].cells, errors[index]});
+    rows.push_back({to_utf8(job(index).input), to_utf8(job(index).result.filename()), items_[index].cells,
+                    errors[index], name_of_listing(items_[index])});
   return rows;
 }
 
 std::vector<fs::path> Batch::finish(std::span<const std::string> errors, Log& log) const {
   std::vector<TableEntry> rows = entries(errors);
+  std::set<std::string> listings;
   for (size_t index = 0; index < rows.size(); ++index) {
+    if (!rows[index].listed_in.empty()) listings.insert(rows[index].listed_in);
     if (errors[index].empty()) continue;
     if (const auto input = input_of_valid_result(job(index).result)) rows[index] = {*input, rows[index].result};
   }
   std::vector<fs::path> tables{table_.path()};
-  if (table_.update(rows)) tables.push_back(folder_ / kBatchRegions);
+  if (table_.update(rows, listings, log)) tables.push_back(folder_ / kBatchRegions);
   if (const auto ranges = share_colour_ranges(folder_); !ranges.empty())
     log.note("the folder's pictures share the colour range {} (--pictures)", fmt::join(ranges, ", "));
   return tables;

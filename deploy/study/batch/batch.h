@@ -14,6 +14,7 @@ struct BatchItem {
   FileJob job;
   std::optional<CarriedCells> cells;  ///< Of its row, if it comes from a sample sheet.
   bool is_from_folder = false;
+  std::filesystem::path listing;  ///< Its sheet or its folder, if it comes from one.
 };
 
 /// Those directly in the folder, in natural order, but none that a setting names, such as the IRF.
@@ -73,6 +74,8 @@ class Batch {
 
   /// Those that share their lifetimes, if there are several.
   std::vector<FileJob*> sharing_jobs();
+  /// As the table has it, so that a project's folder can be moved.
+  std::string name_of_listing(const BatchItem& item) const;
 
   std::filesystem::path folder_;
   std::vector<BatchItem> items_;

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "deploy/calibrate/calibrate.h"
+#include "deploy/calibrate/decay_shape.h"
 #include "deploy/calibrate/drift.h"
 #include "deploy/calibrate/tac_range.h"
 #include "deploy/core/statistics.h"
@@ -30,7 +31,8 @@ struct Cohort {
   Recording recording;
   std::vector<double> decay;
   std::vector<BatchMember*> members;
-  std::vector<double> sample_photons;  ///< Of those that are images.
+  std::vector<double> sample_photons;       ///< Of those that are images.
+  std::vector<std::vector<double>> decays;  ///< Of each member.
 };
 
 void add_decay(std::span<const double> decay, std::vector<double>& sum) {
@@ -38,8 +40,29 @@ void add_decay(std::span<const double> decay, std::vector<double>& sum) {
   std::ranges::transform(sum, decay, sum.begin(), std::plus());
 }
 
+/// The sum of the files whose pulse comes when most do. That of all would be wider than any, where they have drifted.
+std::vector<double> decay_without_drift(const Cohort& cohort) {
+  const Instrument plain{.axis = cohort.recording.axis, .window = find_tac_range(cohort.decay)};
+  std::vector<std::pair<double, const std::vector<double>*>> by_rise;
+  for (const std::vector<double>& decay : cohort.decays) {
+    if (plain.window.size() > 0 && shows_rise(plain, decay))
+      by_rise.emplace_back(find_rise(in_window(decay, plain)), &decay);
+  }
+  if (by_rise.size() < 2) return cohort.decay;
+  std::ranges::stable_sort(by_rise, {}, [](const auto& file) { return file.first; });
+  const auto [usual, typical] = by_rise[by_rise.size() / 2];
+  // Lifetimes alone move the rise by up to a third of the pulse's width.
+  const double reach = std::max((static_cast<double>(find_peak(in_window(*typical, plain))) + 0.5 - usual) / 3, 0.5);
+  const auto has_drifted = [&, middle = usual](const auto& file) { return std::abs(file.first - middle) > reach; };
+  if (std::erase_if(by_rise, has_drifted) == 0) return cohort.decay;
+  std::vector<double> sum;
+  for (const auto& file : by_rise) add_decay(*file.second, sum);
+  return sum;
+}
+
 bool is_same_instrument(const Recording& a, const Recording& b) {
-  return !timing_difference(a, b.axis, b.period_ns) && (a.axis.bin_width_ns > 0) == (b.axis.bin_width_ns > 0);
+  return std::abs(a.start_ns - b.start_ns) <= a.axis.bin_width_ns / 2 && !timing_difference(a, b.axis, b.period_ns) &&
+         (a.axis.bin_width_ns > 0) == (b.axis.bin_width_ns > 0);
 }
 
 std::string in_words(const std::vector<BatchMember*>& members) {
@@ -155,6 +178,8 @@ class ChannelCalibrator {
     ask(Kind::kDecay, group.members, group.channel, [&](BatchMember& member, const SurveyAnswer& answer) {
       member.is_irf = member.may_be_irf && is_shaped_like_irf(answer.decay, to_utf8(member.file));
       if (member.is_irf) return;
+      guarded({&member}, [&] { require_decay(answer.decay, to_utf8(member.file)); });
+      if (member.error) return;
       auto cohort = std::ranges::find_if(cohorts_, [&](const Cohort& other) {
         return other.group == &group && is_same_instrument(other.recording, answer.recording);
       });
@@ -162,6 +187,7 @@ class ChannelCalibrator {
       if (!cohort->recording.period_ns) cohort->recording.period_ns = answer.recording.period_ns;
       cohort->members.push_back(&member);
       add_decay(answer.decay, cohort->decay);
+      cohort->decays.push_back(answer.decay);
       if (answer.sample_photons) cohort->sample_photons.push_back(*answer.sample_photons);
     });
   }
@@ -172,7 +198,7 @@ class ChannelCalibrator {
     for (const Calibration* calibration : earlier_) {
       const Instrument& instrument = calibration->instrument;
       if (instrument.irf && calibration->is_window_found && calibration->channel.detector == detector &&
-          !timing_difference(cohort.recording, instrument.axis, instrument.period_ns))
+          !timing_difference(cohort.recording, instrument.axis, instrument.sync_period_ns()))
         return instrument.window;
     }
     std::vector<double> decay;
@@ -187,8 +213,8 @@ class ChannelCalibrator {
     const Group& group = *cohort.group;
     const std::string settings = calibration_settings(group.request, group.is_tail_method);
     for (const Calibration* earlier : earlier_) {
-      const bool is_same_timing =
-          group.stored || !timing_difference(cohort.recording, earlier->instrument.axis, earlier->instrument.period_ns);
+      const bool is_same_timing = group.stored || !timing_difference(cohort.recording, earlier->instrument.axis,
+                                                                     earlier->instrument.sync_period_ns());
       if (earlier->settings != settings || !is_same_timing || earlier->channel.detector != group.channel.detector)
         continue;
       if (!group.stored)
@@ -198,12 +224,13 @@ class ChannelCalibrator {
     Recording recording = cohort.recording;
     recording.name = in_words(cohort.members);
     recording.channel = group.channel;
+    const std::vector<double> decay = decay_without_drift(cohort);
     Calibration calibration =
-        group.stored ? reuse_calibration(*group.stored, recording, group.request, cohort.decay)
-                     : calibrate({recording, cohort.decay, group.request, group.is_tail_method, tac_range_of(cohort)});
+        group.stored ? reuse_calibration(*group.stored, recording, group.request, decay)
+                     : calibrate({recording, decay, group.request, group.is_tail_method, tac_range_of(cohort)});
     if (group.stored && !group.request.instrument.irf && options_.measures_drift) {
       Log own;
-      calibration.instrument = instrument_of_file({calibration, recording, cohort.decay, group.request}, own);
+      calibration.instrument = instrument_of_file({calibration, recording, decay, group.request}, own);
       calibration.made_from += " and " + recording.name;
       calibration.is_shift_given = group.request.instrument.shift_ns.has_value();
       calibration.origins["shift"] = calibration.is_shift_given ? "--shift" : "fitted";
@@ -239,7 +266,7 @@ class ChannelCalibrator {
       usual = {"the folder's other results", earlier_[0]->instrument.axis, earlier_[0]->instrument.period_ns};
     const auto is_known = [&](const Cohort& cohort) {
       return std::ranges::any_of(earlier_, [&](const Calibration* earlier) {
-        return !timing_difference(cohort.recording, earlier->instrument.axis, earlier->instrument.period_ns);
+        return !timing_difference(cohort.recording, earlier->instrument.axis, earlier->instrument.sync_period_ns());
       });
     };
     for (const Cohort& cohort : cohorts_) {

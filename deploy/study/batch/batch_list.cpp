@@ -23,7 +23,7 @@ void check_settings(const FileJob& job) {
 
 void add_sheet(const std::filesystem::path& path, const Options& flags, std::vector<BatchItem>& items, Log& log) {
   for (const SheetRow& row : read_sample_sheet(path, flags, log)) {
-    items.push_back({{.input = row.file, .flags = flags, .row = row.settings}, row.carried});
+    items.push_back({{.input = row.file, .flags = flags, .row = row.settings}, row.carried, false, path});
     try {
       check_settings(items.back().job);
     } catch (const Error& fault) {
@@ -54,7 +54,7 @@ std::vector<BatchItem> list_batch(std::span<const std::filesystem::path> inputs,
     } else {
       check_settings({.flags = flags});
       for (const auto& path : std::filesystem::is_directory(input) ? samples_in(input, flags) : std::vector{input})
-        items.push_back({{.input = path, .flags = flags}, {}, path != input});
+        items.push_back({{.input = path, .flags = flags}, {}, path != input, path != input ? input : ""});
     }
     if (items.size() == before)
       bad_data("{} has no data files in it; of a folder, those that end in {} are taken", to_utf8(input),

@@ -8,11 +8,9 @@
 
 #include "deploy/core/json.h"
 #include "deploy/core/text.h"
-#include "deploy/io/input_file.h"
 #include "deploy/io/name_lock.h"
 #include "deploy/io/results/result_file.h"
 #include "deploy/io/text/csv_writer.h"
-#include "deploy/io/text/sheet.h"
 #include "deploy/study/batch/batch_regions.h"
 #include "deploy/study/batch/file_job.h"
 
@@ -21,14 +19,10 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// The sheet's own columns stand between these two.
-constexpr const char* kLastOwnColumn = "result";
-constexpr const char* kFirstMessageColumn = "warnings";
-
 struct Row {
   const TableEntry& entry;
   std::map<std::string, double> numbers;
-  std::string warnings, error;
+  std::string warnings, error, fit_id;
 };
 
 /// The first parts of the channels' headings, and the whole headings of what is derived from them.
@@ -81,6 +75,7 @@ Row read_row(const TableEntry& entry, const fs::path& folder, FoundColumns& foun
   try {
     const Attributes attributes = ResultReader(folder / utf8_path(entry.result)).root_attributes();
     const Json summary = parse_json(attributes.text("summary").value_or(""));
+    row.fit_id = attributes.text(kFitId).value_or("");
     const Json channels = summary.value("channels", Json{{"", summary}});
     for (const auto& [name, own] : channels.items()) {
       const std::string start = name.empty() ? "" : name + ".";
@@ -114,122 +109,114 @@ std::vector<std::string> number_headings(const std::vector<Row>& rows, FoundColu
 }
 
 /// A sheet's column that has the heading of one of the table's own gets another.
-std::map<std::string, std::string> carried_cells(const TableEntry& entry, const std::set<std::string>& own,
+std::map<std::string, std::string> carried_cells(const TableEntry& entry,
+                                                 const std::function<bool(const std::string&)>& is_own,
                                                  std::vector<std::string>& headings) {
   std::map<std::string, std::string> cells;
   for (const auto& [given, cell] : entry.cells.value_or(CarriedCells())) {
-    const std::string heading = own.contains(lowercase(given)) ? "sheet_" + given : given;
+    const std::string heading = is_own(lowercase(given)) ? "sheet_" + given : given;
     if (heading != "condition" && std::ranges::count(headings, heading) == 0) headings.push_back(heading);
     cells[heading] = cell;
   }
   return cells;
 }
 
-std::vector<TableEntry> merged(std::vector<TableEntry> earlier, std::span<const TableEntry> entries) {
-  const bool was_sorted = std::ranges::is_sorted(earlier, is_naturally_before, &TableEntry::result) &&
-                          std::ranges::is_sorted(entries, is_naturally_before, &TableEntry::result);
-  std::map<std::string, size_t> places;
-  for (size_t place = 0; place < earlier.size(); ++place) places[lowercase(earlier[place].result)] = place;
-  std::vector<TableEntry> own(entries.begin(), entries.end());
-  for (TableEntry& entry : own) {
-    const auto place = places.find(lowercase(entry.result));
-    if (place == places.end()) {
-      earlier.push_back(entry);
-      continue;
-    }
-    if (!entry.cells) entry.cells = earlier[place->second].cells;
-    earlier[place->second] = entry;
-  }
-  if (own.size() == earlier.size()) return own;
-  if (was_sorted) std::ranges::sort(earlier, is_naturally_before, &TableEntry::result);
-  return earlier;
-}
-
-}  // namespace
-
-BatchTable::BatchTable(const fs::path& folder, bool replace) : path_(folder / "summary.csv"), replace_(replace) {
-  const OutputFile is_free(path_, replace || is_ours());
-}
-
-bool BatchTable::is_ours() const {
-  if (!is_sheet_of_files(path_)) return false;
-  // Also after a spreadsheet has saved it in its own way.
-  const std::string head = InputFile(path_).head(1 << 14);
-  const size_t shift = head.find("shift_ns");
-  return head.find("condition") < shift && shift < head.find("drift_ns") && head.find("drift_ns") != std::string::npos;
-}
-
-std::vector<TableEntry> BatchTable::read_entries() const {
-  if (!is_ours()) return {};
-  const Sheet sheet = read_sheet_of_files(path_);
-  const auto column = [&](const char* heading) {
-    return static_cast<size_t>(std::ranges::find(sheet.headings, heading) - sheet.headings.begin());
-  };
-  std::vector<TableEntry> entries;
-  for (const Sheet::Row& row : sheet.rows) {
-    const auto cell = [&](size_t index) { return index < row.cells.size() ? as_typed(row.cells[index]) : ""; };
-    TableEntry entry{cell(column("file")), cell(column(kLastOwnColumn)), {}, cell(column("error"))};
-    CarriedCells& carried = entry.cells.emplace(CarriedCells{{"condition", cell(column("condition"))}});
-    const fs::path result =
-        entry.result.empty() ? utf8_path(entry.file).replace_extension(".h5") : utf8_path(entry.result);
-    entry.result = to_utf8(result.filename());
-    for (size_t index = std::min(column(kLastOwnColumn), column("error")) + 1; index < sheet.headings.size(); ++index) {
-      if (sheet.headings[index] != kFirstMessageColumn && sheet.headings[index] != "error")
-        carried.emplace_back(as_typed(sheet.headings[index]), cell(index));
-    }
-    // A result that was deleted takes its row with it.
-    if (!entry.error.empty() || fs::exists(path_.parent_path() / result.filename()))
-      entries.push_back(std::move(entry));
-  }
-  return entries;
-}
-
-bool BatchTable::update(std::span<const TableEntry> entries) const {
-  constexpr double kMostWaitS = 120;
-  const NameLock lock(path_, kMostWaitS);
-  OutputFile output(path_, true);
-  const std::vector<TableEntry> all = merged(read_entries(), entries);
-  output.write(to_csv(all));
-  output.commit();
-
-  std::vector<std::string> carried{"condition"};
-  std::vector<RegionSource> sources;
-  for (const TableEntry& entry : all) {
-    if (entry.error.empty())
-      sources.push_back({entry.file, entry.result, carried_cells(entry, {"file", kLastOwnColumn}, carried)});
-  }
-  return write_batch_regions(path_.parent_path(), sources, carried, replace_);
-}
-
-std::string BatchTable::to_csv(std::span<const TableEntry> entries) const {
-  FoundColumns found;
-  std::vector<Row> rows;
-  rows.reserve(entries.size());
-  for (const TableEntry& entry : entries) rows.push_back(read_row(entry, path_.parent_path(), found));
+std::string csv_of(const std::vector<Row>& rows, const FoundColumns& found) {
   const std::vector<std::string> numbers = number_headings(rows, found);
-  std::set<std::string> own{"file", kLastOwnColumn, kFirstMessageColumn, "error"};
-  for (const std::string& heading : numbers) own.insert(lowercase(heading));
   std::vector<std::string> carried;
   std::vector<std::map<std::string, std::string>> cells;
-  cells.reserve(entries.size());
-  for (const TableEntry& entry : entries) cells.push_back(carried_cells(entry, own, carried));
+  cells.reserve(rows.size());
+  for (const Row& row : rows)
+    cells.push_back(
+        carried_cells(row.entry, [&](const std::string& heading) { return is_own_column(heading, numbers); }, carried));
+  std::vector<std::string> added;
+  for (size_t index = 0; index < rows.size(); ++index) {
+    for (const auto& [heading, cell] : rows[index].entry.remarks) {
+      if (std::ranges::count(carried, heading) + std::ranges::count(added, heading) == 0) added.push_back(heading);
+      cells[index][heading] = cell;
+    }
+  }
 
   CsvWriter table;
   table.text("file").text("condition");
   for (const std::string& heading : numbers) table.text(heading);
-  table.text(kLastOwnColumn);
+  table.text("listed_in").text(kFitId).text("result");
   for (const std::string& heading : carried) table.text(heading);
-  table.text(kFirstMessageColumn).text("error").end_row();
+  table.text("warnings").text("error");
+  for (const std::string& heading : added) table.text(heading);
+  table.end_row();
   for (size_t index = 0; index < rows.size(); ++index) {
     const Row& row = rows[index];
     table.text(row.entry.file).typed(cells[index]["condition"]);
     for (const std::string& heading : numbers)
       table.number(row.numbers.contains(heading) ? row.numbers.at(heading) : kNoValue);
-    table.text(row.entry.result);
+    table.text(row.entry.listed_in).text(row.fit_id).text(row.entry.result);
     for (const std::string& heading : carried) table.typed(cells[index][heading]);
-    table.text(row.warnings).text(row.error).end_row();
+    table.text(row.warnings).text(row.error);
+    for (const std::string& heading : added) table.typed(cells[index][heading]);
+    table.end_row();
   }
-  return table.csv();
+  return table.take();
+}
+
+std::vector<Row> read_rows(std::span<const TableEntry> entries, const fs::path& folder, FoundColumns& found) {
+  std::vector<Row> rows;
+  rows.reserve(entries.size());
+  for (const TableEntry& entry : entries) rows.push_back(read_row(entry, folder, found));
+  return rows;
+}
+
+}  // namespace
+
+BatchTable::BatchTable(const fs::path& folder, bool replace) : path_(folder / "summary.csv"), replace_(replace) {
+  const OutputFile is_free(path_, replace || is_batch_summary(path_));
+  for (const TableEntry& entry : read_table_entries(path_)) {
+    if (entry.error.empty()) earlier_results_.insert(entry.result);
+  }
+}
+
+bool BatchTable::update(std::span<const TableEntry> entries, const std::set<std::string>& listings, Log& log) const {
+  constexpr double kMostWaitS = 120;
+  const fs::path folder = path_.parent_path();
+  const NameLock lock(path_, kMostWaitS);
+  OutputFile output(path_, true);
+  const std::vector<TableEntry> earlier = read_table_entries(path_);
+  const MergedEntries merged = merge_entries(earlier, entries, listings, folder);
+  FoundColumns found;
+  const std::vector<Row> rows = read_rows(merged.rows, folder, found);
+  output.write(kByteOrderMark + csv_of(rows, found));
+
+  RegionTableInputs inputs{.carried = {"condition"}};
+  const auto is_reserved = [](const std::string& heading) { return heading == "file" || heading == "result"; };
+  for (const Row& row : rows) {
+    const TableEntry& entry = row.entry;
+    if (entry.error.empty())
+      inputs.sources.push_back({entry.file, entry.result, carried_cells(entry, is_reserved, inputs.carried),
+                                entry.had_row && entry.earlier_fit_id == row.fit_id});
+  }
+  for (const TableEntry& entry : earlier) carried_cells(entry, is_reserved, inputs.earlier_carried);
+  // Each table has marks of its own.
+  for (std::vector<std::string>* headings : {&inputs.carried, &inputs.earlier_carried})
+    std::erase_if(*headings, [](const std::string& heading) { return lowercase(heading) == kExcludeColumn; });
+  const std::unique_ptr<OutputFile> regions = draft_batch_regions(folder, inputs, replace_, log);
+  // The summary is last, since `compare` goes by it to tell that the tables are current.
+  if (regions) regions->commit();
+  output.commit();
+  if (!merged.departed.empty()) {
+    constexpr size_t kMostNamed = 20;
+    const auto named = std::span(merged.departed).first(std::min(merged.departed.size(), kMostNamed));
+    log.diagnose("results_left", fmt::format("{}{}", fmt::join(named, ", "),
+                                             named.size() < merged.departed.size()
+                                                 ? fmt::format(" and {} more", merged.departed.size() - named.size())
+                                                 : ""));
+  }
+  return regions != nullptr;
+}
+
+std::string BatchTable::to_csv(std::span<const TableEntry> entries) const {
+  FoundColumns found;
+  const std::vector<Row> rows = read_rows(entries, path_.parent_path(), found);
+  return csv_of(rows, found);
 }
 
 }  // namespace annflim

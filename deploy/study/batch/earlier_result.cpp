@@ -20,20 +20,27 @@ EarlierResult find_earlier_result(const FileJob& job) {
     return {kForeign, "", fmt::format("{}; add --force to replace it", fault.what())};
   }
   const Sources then = sources_from_json(attributes.text("sources").value_or("{}"));
-  const bool is_same_input = attributes.text("input") == to_utf8(job.input) ||
-                             then.contains(to_utf8(std::filesystem::absolute(job.input).lexically_normal()));
-  if (!is_same_input || settings_of_result(attributes).to_json() != job.options().to_json())
-    return {kForeign, "",
-            fmt::format("{} exists, from another input or other settings; add --force to replace it", name)};
+  const Sources sources = job.read_sources_like(then);
+  const auto is_known = [&](const Fingerprint& now) {
+    return std::ranges::any_of(then, [&](const auto& old) { return old.second == now; });
+  };
+  // Another day's file may have the same name. One that has moved still holds the same.
+  const std::string whole = to_utf8(std::filesystem::absolute(job.input).lexically_normal());
+  const bool is_same_input = then.empty() || !sources.contains(whole)
+                                 ? attributes.text("input") == to_utf8(job.input)
+                                 : then.contains(whole) || is_known(sources.at(whole));
+  if (!is_same_input)
+    return {
+        kForeign, "",
+        fmt::format("{} exists, from another input; fit into another folder (-o), or add --force to replace it", name)};
+  if (settings_of_result(attributes).to_json() != job.options().to_json())
+    return {kForeign, "", fmt::format("{} exists, from other settings; add --force to replace it", name)};
   if (then.empty()) return {kStale, "", fmt::format("{} does not record what its files held", name)};
 
   // By what they hold and not by their paths, so that a project's folder can be moved.
-  for (const auto& [path, now] : job.read_sources_like(then)) {
-    const auto known = then.find(path);
-    const bool is_same = known != then.end()
-                             ? known->second == now
-                             : std::ranges::any_of(then, [&now = now](const auto& old) { return old.second == now; });
-    if (!is_same) return {kStale, "", fmt::format("{} has changed since {} was made", path, name)};
+  for (const auto& [path, now] : sources) {
+    if (then.contains(path) ? then.at(path) != now : !is_known(now))
+      return {kStale, "", fmt::format("{} has changed since {} was made", path, name)};
   }
   if (attributes.text("batch_key").value_or("") != job.batch_key)
     return {kStale, "", fmt::format("{} shares its lifetimes with other files than these", name)};

@@ -59,6 +59,7 @@ std::string to_json(const FileJob& job) {
   return to_text(Json{{"input", to_utf8(job.input)},
                       {"lifetimes", lifetimes},
                       {"batch_key", job.batch_key},
+                      {"owns_side_files", job.owns_side_files},
                       {"result", to_utf8(job.result)},
                       {"flags", job.flags.all()},
                       {"row", job.row.all()},
@@ -75,7 +76,8 @@ FileJob file_job_from_json(std::string_view text) {
               .row = options_from_json(json.at("row")),
               .warnings = json.at("warnings"),
               .sources = sources_from_json(json.at("sources").get<std::string>()),
-              .batch_key = json.at("batch_key")};
+              .batch_key = json.at("batch_key"),
+              .owns_side_files = json.at("owns_side_files")};
   for (const auto& [name, joint] : json.at("lifetimes").items())
     job.lifetimes[name] = {joint.at("tau_ns"), joint.at("information")};
   for (const Calibration& calibration : calibrations_from_json(json.at("calibrations").get<std::string>(), "the batch"))

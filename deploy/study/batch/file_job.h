@@ -28,6 +28,7 @@ struct FileJob {
   /// With --across-files: each channel's lifetimes, and a fingerprint of all files that they come from.
   std::map<std::string, JointLifetimes> lifetimes;
   std::string batch_key;
+  bool owns_side_files = false;  ///< An earlier run wrote them, even if its result has been deleted.
 
   Options options() const { return overridden(flags, row); }
   std::vector<ChannelOptions> channels() const;

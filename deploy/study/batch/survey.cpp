@@ -9,9 +9,11 @@
 namespace annflim {
 namespace {
 
-Json detectors_json(const Detectors& detectors) { return {detectors.first, detectors.count, detectors.are_numbered}; }
+Json detectors_json(const Detectors& detectors) {
+  return {detectors.first, detectors.count, detectors.are_numbered, detectors.skipped};
+}
 
-Detectors detectors_from_json(const Json& json) { return {json.at(0), json.at(1), json.at(2)}; }
+Detectors detectors_from_json(const Json& json) { return {json.at(0), json.at(1), json.at(2), json.at(3)}; }
 
 }  // namespace
 

@@ -110,12 +110,12 @@ void SideFiles::write_labels(const Analysis& analysis, const Result& fit) {
 }
 
 void SideFiles::write_regions(std::string_view csv) {
-  if (by_ending_.contains(kRegionTable)) by_ending_.at(kRegionTable).write(csv);
+  if (by_ending_.contains(kRegionTable)) by_ending_.at(kRegionTable).write(kByteOrderMark + std::string(csv));
 }
 
 void SideFiles::write_traces(const Table& traces, const std::string& title) {
   if (!by_ending_.contains(kTraceTable)) return;
-  by_ending_.at(kTraceTable).write(to_csv(traces));
+  by_ending_.at(kTraceTable).write(kByteOrderMark + to_csv(traces));
   std::vector<TracedColumn> columns;
   for (const std::string& channel : channel_names_) {
     const auto heading_of = [&](Quantity quantity) {

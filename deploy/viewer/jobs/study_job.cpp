@@ -21,19 +21,6 @@ bool any_has(const std::vector<Row>& rows, std::string Row::* cell) {
   return std::ranges::any_of(rows, [&](const Row& row) { return !(row.*cell).empty(); });
 }
 
-/// A folder's table keeps the rows of earlier runs, so the comparison would count a file that is no longer chosen.
-void require_no_others(const StudyPlan& plan) {
-  std::vector<fs::path> inputs(plan.rows.size());
-  std::ranges::transform(plan.rows, inputs.begin(), [](const Row& row) { return utf8_path(row.file); });
-  std::set<fs::path> own;
-  for (const fs::path& result : result_paths(inputs, plan.results / "")) own.insert(result.filename());
-  if (!fs::exists(plan.results)) return;
-  for (const fs::directory_entry& entry : fs::directory_iterator(plan.results)) {
-    if (entry.path().extension() == ".h5" && !own.contains(entry.path().filename()))
-      bad_call("{} is of no file that is chosen now; give this study another name", to_utf8(entry.path()));
-  }
-}
-
 Batch batch_of(const StudyPlan& plan, bool may_replace, Log& log) {
   Options flags = plan.fit_flags;
   const auto listed = [&] {
@@ -114,11 +101,10 @@ std::vector<fs::path> StudyPlan::taken() const {
 }
 
 std::string run_study(const StudyPlan& plan, bool may_replace, BackgroundJob& job) {
-  require_no_others(plan);
   Inputs inputs({}, plan.fit_flags);
   for (const Row& row : plan.rows) inputs.add(std::array{plan.sheet.parent_path() / utf8_path(row.file)}, {});
   OutputFile sheet(inputs.guard(plan.sheet), may_replace);
-  sheet.write(plan.sheet_text());
+  sheet.write(kByteOrderMark + plan.sheet_text());
   sheet.commit();
 
   Log log([&](const Diagnostic& found) {

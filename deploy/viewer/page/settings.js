@@ -21,7 +21,11 @@ function fileOptions(setting, ...kinds) {
 function showFileChoices() {
   const model = settingOf("model") || (changes().model ?? known.folder.given?.model ?? "");
   fillSelect("model", [["", "none"], ...fileOptions("model", "model")], model);
-  const without = settingOf("reference") ? "from the reference dye" : model ? "the network's" : "estimated from the data";
+  const without = settingOf("reference")
+    ? "from the reference dye"
+    : model
+      ? "the network's"
+      : "estimated from the data";
   // The likeliest come first.
   const recordings = fileOptions("irf", "decay", "data").sort((a, b) => /irf/i.test(b[0]) - /irf/i.test(a[0]));
   const irfs = filesOfKind("irf").map(({ name }) => [name, `${name} (an IRF)`]);
@@ -108,7 +112,12 @@ for (const input of inputs) {
 
 // A shift is that of one IRF.
 export function chooseModel(model) {
-  change({ model, method: undefined, shift: "", ...(model ? { irf: "", tail: "", reference: "", window: undefined } : {}) });
+  change({
+    model,
+    method: undefined,
+    shift: "",
+    ...(model ? { irf: "", tail: "", reference: "", window: undefined } : {}),
+  });
 }
 
 $("model").onchange = () => chooseModel($("model").value);

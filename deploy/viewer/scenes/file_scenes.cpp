@@ -16,7 +16,7 @@ std::map<std::string, std::string> inferred_by(const Analysis& analysis) {
   const auto range = [](Interval own) { return fmt::format("{:.3g}:{:.3g}", own.low, own.high); };
   std::map<std::string, std::string> inferred{
       {"shift", fmt::format("{:.3f}", instrument.shift_ns)},
-      {"window", range(instrument.window_ns())},
+      {"window", range(instrument.window_in_file_ns())},
       {"span", fmt::format("{:.4g}", instrument.axis.span_ns())},
       {"bin-width", fmt::format("{:.5g}", instrument.axis.bin_width_ns)},
       {"period", instrument.period_ns ? fmt::format("{:.5g}", *instrument.period_ns) : "none"},

@@ -2,6 +2,8 @@
 
 import os
 import subprocess
+from contextlib import contextmanager
+from subprocess import PIPE
 
 import h5py
 import numpy as np
@@ -50,3 +52,44 @@ def test_watch_follows_a_file_that_is_being_written(program):
     program("fit", "scan.ptu", *network, "-o", "whole.h5")
     with h5py.File("live.h5") as live, h5py.File("whole.h5") as whole:
         np.testing.assert_array_equal(live["photons"][-1], whole["photons"])
+
+
+@pytest.fixture
+def plate(program):
+    for name in ("a", "b"):
+        program("synth", "--phantom", "bars", "--size", 16, "-o", f"{name}.h5")
+    return ("fit", "?.h5", "-o", "results/")
+
+
+@contextmanager
+def held_open(name):
+    """As Excel holds a file. The shell's redirection shares it with no writer."""
+    holder = subprocess.Popen(["wine", "cmd", "/c", f"(echo held 1>&2 & pause) >> {name}"], stdin=PIPE, stderr=PIPE)
+    holder.stderr.readline()
+    try:
+        yield
+    finally:
+        holder.communicate(b"\n")
+
+
+def test_the_bare_command_and_wildcards(program, plate):
+    on_windows(*plate)
+    program("fit", "a.h5", "b.h5", "-o", "linux/")
+    with h5py.File("linux/b.h5") as linux, h5py.File("results/b.h5") as windows:
+        np.testing.assert_allclose(windows["tau_mean"], linux["tau_mean"], rtol=0.02)
+
+
+@pytest.mark.parametrize("name", ["summary.csv", "a.h5"])
+def test_a_file_that_is_open_is_named_before_anything_is_replaced(program, plate, name):
+    on_windows(*plate)
+    before = (program.folder / "results/a.png").read_bytes()
+    with held_open(f"results\\{name}"), pytest.raises(AssertionError, match=f"{name} is open in another program"):
+        on_windows(*plate, "--method", "cmm", "--force")
+    assert (program.folder / "results/a.png").read_bytes() == before
+
+
+def test_a_path_of_more_than_260_letters(program, plate):
+    deep = program.folder.joinpath(*["a folder with a long name"] * 12)
+    deep.mkdir(parents=True)
+    on_windows("fit", "a.h5", "-o", deep.relative_to(program.folder) / "r.h5")
+    assert (deep / "r.png").exists()

@@ -9,6 +9,7 @@ import pandas
 import PIL.Image
 import pytest
 import tifffile
+import xarray
 
 import annflim
 from annflim._napari.reader import get_reader
@@ -100,7 +101,31 @@ def test_napari_gets_each_channels_photons_and_leaves_other_files_alone(program,
         assert photons == sorted(channel["photons"] for channel in program("info", path)["channels"])
     tifffile.imwrite("picture.tif", np.ones((32, 32), np.uint8))
     Path("notes.json").write_text("{}")
-    assert get_reader("picture.tif") is get_reader("notes.json") is None
+    tifffile.imwrite("stack.tif", np.ones((12, 32, 32), np.uint8), imagej=True, metadata={"axes": "ZYX"})
+    assert get_reader("picture.tif") is get_reader("stack.tif") is get_reader("notes.json") is None
+
+
+def test_a_data_array_brings_its_axes_and_its_timing(halves):
+    image = annflim.read(halves)
+    expected = annflim.fit(image, **SETTINGS)["tau_mean"]
+    ours = image.to_xarray()
+    coordinates = {"H": np.arange(BINS) * PERIOD_NS / BINS}
+    phasorpys = xarray.DataArray(image.counts, dims=tuple("YXH"), coords=coordinates, attrs={"frequency": 80})
+    for array in (ours, ours.transpose(), phasorpys.expand_dims("C").transpose("H", "C", "Y", "X")):
+        np.testing.assert_allclose(annflim.fit(array, **SETTINGS)["tau_mean"], expected, rtol=1e-4)
+
+
+def test_xarray_finds_the_axes_of_a_result(program, rng):
+    np.save("a.npy", photograph(rng, np.full((2, 3, 6, 6), 300), [2]))
+    timing = ("--bin-width", PERIOD_NS / BINS, "--axes", "TZYXH", "--frames-per-image", 1)
+    program("fit", "a.npy", *ONE, *timing, "-o", "r.h5")
+    with xarray.open_dataset("r.h5", engine="h5netcdf", phony_dims="sort") as result:
+        assert result.tau_mean.dims == ("t", "z", "y", "x")
+
+
+def test_a_table_keeps_labels_that_are_one_number_apart():
+    rows = read_table("dish,dose\n1.1,0.5\n1.10,2\n", ())
+    assert (list(rows.dish), list(rows.dose)) == (["1.1", "1.10"], [0.5, 2])
 
 
 def test_the_results_of_every_release_load():

@@ -2,6 +2,7 @@ import http.client
 import re
 import shlex
 import socket
+import urllib.request
 from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import urlsplit
 
@@ -76,6 +77,12 @@ def test_regions_patches_and_every_method(program, page, bars):
     for method in page.locator("#method option").evaluate_all("options => options.slice(3).map(own => own.value)"):
         page.select_option("#method", method)
         expect(page.locator("#command")).to_contain_text(f"--method {method}")
+
+
+def test_the_cookies_of_other_programs_do_no_harm(program, bars):
+    request = urllib.request.Request(serve(program, "view", "bars.h5", *bars), headers={"Cookie": "a=" + "b" * 60_000})
+    with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request) as response:
+        assert b"annflim" in response.read()
 
 
 def test_the_shown_line_makes_what_is_saved_and_names_stay_text(program, page, bars):

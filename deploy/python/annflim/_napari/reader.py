@@ -10,14 +10,13 @@ from .layers import LayerData, map_layer, photon_layer, placement
 
 #: The key in a layer's metadata, whose value is the settings that choose its counts.
 SOURCE = "annflim"
-FEWEST_BINS = 8
 
 
 def is_ours(path: str) -> bool:
-    """A picture or a table that holds no decays is left to other plug-ins."""
+    """An array is left to other plug-ins, unless its file says that it holds decays."""
     try:
         is_instruments = _core.is_listed(path) and Path(path).suffix.lower() != ".npy"
-        return is_instruments or _core.is_result(path) or _core.bins_in(path) >= FEWEST_BINS
+        return is_instruments or _core.is_result(path) or _core.states_bin_width(path)
     except Error:
         return False
 

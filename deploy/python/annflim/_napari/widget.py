@@ -30,6 +30,12 @@ class Cancelled(Exception):
     pass
 
 
+def source_of(layer: Any) -> dict[str, Any]:
+    """The settings that choose a layer's counts. A stack that napari has opened itself may hold decays too."""
+    is_stack = isinstance(layer, napari.layers.Image) and layer.ndim > 2 and layer.source.reader_plugin != "annflim"
+    return dict(layer.metadata.get(SOURCE, {"path": layer.source.path} if is_stack and layer.source.path else {}))
+
+
 class Job:
     """One fit. napari's thread only looks at it."""
 
@@ -37,7 +43,7 @@ class Job:
         self.layer = layer
         self.fraction = 0.0
         self.is_cancelled = threading.Event()
-        self.future: Future[Result] = executor.submit(self._run, layer.metadata[SOURCE] | settings)
+        self.future: Future[Result] = executor.submit(self._run, source_of(layer) | settings)
 
     def _run(self, settings: dict[str, Any]) -> Result:
         self._note(0)
@@ -106,7 +112,7 @@ class FitWidget(widgets.Container):  # type: ignore[misc]
             self.form.image.value = self.form.image.choices[-1]
 
     def _images(self, _: Any) -> list[tuple[str, Any]]:
-        return [(layer.name, layer) for layer in self._viewer.layers if SOURCE in layer.metadata]
+        return [(layer.name, layer) for layer in self._viewer.layers if source_of(layer)]
 
     def _region_sources(self, _: Any) -> list[tuple[str, Any]]:
         drawn = [own for own in self._viewer.layers if isinstance(own, napari.layers.Labels | napari.layers.Shapes)]
