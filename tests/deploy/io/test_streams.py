@@ -103,7 +103,7 @@ def test_a_clock_that_is_not_the_laser_cuts_no_photon(program, frames):
 
 
 def test_the_pixel_size_can_be_given(program, frames):
-    path = write_ptu("a.ptu", marked_scan(frames), 6, 5, ImgHdr_PixResol=7.0)
+    path = write_ptu("a.ptu", marked_scan(frames * (8 >> np.arange(16) // 2)), 6, 5, ImgHdr_PixResol=7.0)
     program("fit", path, "--method", "phasor", "--tail", "--pixel-size", 0.25, "-o", "result.h5")
     with h5py.File("result.h5") as result:
         assert result.attrs["pixel_size_um"] == 0.25

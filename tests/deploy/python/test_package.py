@@ -47,7 +47,7 @@ def test_a_fit_gives_the_commands_numbers(program, image, settings):
     summary = program("fit", "cells.h5", *flags, "-o", "result.h5")
     result = annflim.fit(image, **settings)
     with h5py.File("result.h5") as stored:
-        assert_same_maps(result, stored)
+        assert_same_maps(result, {name: stored[name] for name in stored if name not in ("y", "x")})
     assert (result.summary["pooled"], result.warnings) == (summary["pooled"], summary["warnings"])
 
 
@@ -97,6 +97,7 @@ def test_counts_are_not_copied():
 import numpy, annflim
 def peak_kib(): return int(next(line for line in open("/proc/self/status") if "VmHWM" in line).split()[1])
 model, counts = annflim.Model.load({str(MODEL)!r}), numpy.ones((1024, 512, 256), numpy.uint16)
+counts[..., 31:] += (30 * numpy.exp(-numpy.arange(225) / 40)).astype(numpy.uint16)
 before = peak_kib()
 model.fit(counts, shift=0, device="cpu")
 print((peak_kib() - before) * 1024 / counts.nbytes)

@@ -19,7 +19,7 @@ def test_onnx_runtime_gives_the_maps_of_fit(program, name):
     names = [output.name for output in session.get_outputs()]
     outputs = session.run(None, {"counts": np.load("image.npy").reshape(24 * 24, -1).astype(np.float32)})
     with h5py.File("result.h5") as result:
-        assert set(names) == set(result) - {"status"}
+        assert set(names) == set(result) - {"status", "y", "x"}
         for output, values in zip(names, outputs, strict=True):
             expected = result[output][()].ravel()
             np.testing.assert_allclose(values, expected, rtol=0, atol=1e-3 * np.abs(expected).max(), err_msg=output)
