@@ -42,15 +42,13 @@ class Image:
 
     @classmethod
     def from_xarray(cls, array: "xarray.DataArray") -> "Image":
-        """Takes the axes and the timing as `to_xarray` and PhasorPy's readers name them. Other names keep their order."""
+        """Takes the axes and the timing as `to_xarray` and PhasorPy name them. Other axes keep their order."""
         axes = {AXES.get(str(name).lower()): name for name in array.dims}
         if None not in axes and len(axes) == array.ndim and "h" in axes:
             array = array.transpose(*(axes[axis] for axis in "tcyxh" if axis in axes))
         if "c" in axes:
             if array.sizes[axes["c"]] > 1:
-                raise CallError(
-                    f"the array has {array.sizes[axes['c']]} channels; choose one with .isel({axes['c']}=0)"
-                )
+                raise CallError(f"the array has several channels; choose one, as with .isel({axes['c']}=0)")
             array = array.squeeze(axes["c"])
         delays = array.coords.get(axes.get("h"))
         width_ns = None

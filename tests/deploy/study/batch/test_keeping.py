@@ -34,11 +34,11 @@ def write_sheet(lines, name="sheet.csv"):
 @pytest.fixture
 def lines(program, rng):
     """Of a sheet that has been fitted. Unicode has two letters for micro."""
-    rows = [
-        f"{save(f'{start}{number}.h5', photograph(rng, even(500, 8), [tau + rng.normal(0, 0.1)]))},{names[number % 2]},{dish}"
-        for start, tau, names in (("c", 2, ("none", "none")), ("d", 2.5, ("\u00b5M", "\u03bcM")))
-        for number, dish in enumerate(DISHES)
-    ]
+    rows = []
+    for start, tau, names in (("c", 2, ("none", "none")), ("d", 2.5, ("\u00b5M", "\u03bcM"))):
+        for number, dish in enumerate(DISHES):
+            counts = photograph(rng, even(500, 8), [tau + rng.normal(0, 0.1)])
+            rows.append(f"{save(f'{start}{number}.h5', counts)},{names[number % 2]},{dish}")
     program("fit", write_sheet(rows), *FIT)
     return rows
 
