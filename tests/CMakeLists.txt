@@ -2,7 +2,7 @@ find_package(GTest REQUIRED)
 find_package(rapidcheck REQUIRED)
 include(GoogleTest)
 
-annflim_library(support USES annflim_live GTest::gmock rapidcheck hwy::hwy libzip::zip
+annflim_library(support USES annflim_live annflim_compare GTest::gmock rapidcheck hwy::hwy libzip::zip
   deflate)
 
 # The folders mirror the source tree. Those of the trainer's side run its programs.

@@ -73,8 +73,10 @@ int train(const Call& call) {
   Console console;
   recipe.on_gpu = trains_on_gpu(read_request(options).device, console.log());
   const std::unique_ptr<TrainingSet> set = set_for(options, recipe, pool, console.log());
-  const std::string bytes =
-      serialise(train_model(recipe, *set, pool, [&](std::string stage) { return console.progress(std::move(stage)); }));
+  Model model = train_model(recipe, *set, pool, [&](std::string stage) { return console.progress(std::move(stage)); });
+  if (const auto irf = read_request(options).instrument.irf; irf && !options.has("set"))
+    model.irf_name = to_utf8(utf8_path(*irf).filename());
+  const std::string bytes = serialise(model);
   set->report(console.log());
   // Read back, so that a file that the runtime would refuse is never written.
   const Description description = describe_model(parse_model(bytes, to_utf8(path)));

@@ -21,7 +21,7 @@ struct CalibrationInputs {
   std::optional<IndexRange> shared_tac_range;
 };
 
-Calibration calibrate(const CalibrationInputs& inputs);
+Calibration calibrate(const CalibrationInputs& given);
 
 /// A stored calibration or a model's, for this channel of these data, with the window and the components that the
 /// request gives. One that takes the request's IRF needs their decay. Any other throws if that IRF is not its own.

@@ -257,9 +257,10 @@ class ShapeFitter {
     shapes.resize(shapes.size() + bins);
     ShapeFit best{.chi_square = without};
     double best_widths = 0;
-    for (double widths = kDelaysInWidths.low;
-         widths < kDelaysInWidths.high && widths * width_bins < static_cast<double>(bins);
-         widths += std::max(0.75, widths / 15)) {
+    double next_widths = kDelaysInWidths.low;
+    while (next_widths < kDelaysInWidths.high && next_widths * width_bins < static_cast<double>(bins)) {
+      const double widths = next_widths;
+      next_widths += std::max(0.75, widths / 15);
       const auto delay = static_cast<size_t>(std::round(widths * width_bins));
       for (size_t bin = 0; bin < bins; ++bin)
         shapes[shapes.size() - bins + bin] = bin < delay ? 0 : expected[bin - delay] - floor;

@@ -10,7 +10,7 @@
 namespace annflim {
 namespace {
 
-const std::array kBuiltIn{&kInfoCommand,    &kConvertCommand, &kCalibrateCommand, &kFitCommand,
+const std::array kBuiltIn{&kInfoCommand,    &kConvertCommand, &kCalibrateCommand, &kFitCommand,  &kDrawCommand,
                           &kCompareCommand, &kViewCommand,    &kWatchCommand,     &kBenchCommand};
 
 /// Commands that are programs of their own, so that the runtime needs nothing of theirs.

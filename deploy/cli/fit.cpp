@@ -30,7 +30,57 @@ std::filesystem::path output_of(const Call& call) {
   return first.filename().replace_extension(".result.h5");
 }
 
-int fit_batch(Batch& batch, Style style, Resources& resources, Console& overall) {
+void print_outcome(const FileJob& job, const JobOutcome& outcome, Style style, Console& console) {
+  const std::string input = to_utf8(job.input);
+  console.end_bar();
+  if (!outcome.error.empty()) {
+    const bool is_named = style != Style::kBrief || outcome.error.find(input) != std::string::npos;
+    return fmt::print(stderr, "error: {}{}\n", is_named ? "" : input + ": ", outcome.error);
+  }
+  if (style == Style::kBrief) {
+    fmt::print("{}", outcome.summary ? answer_lines(*outcome.summary) : input + ": done before\n");
+  } else {
+    if (!outcome.summary) console.log().note("{} was done before", to_utf8(job.result));
+    console.release();
+    fmt::print("{}", style == Style::kJson ? outcome.summary_json + "\n"
+                     : outcome.summary     ? to_text(*outcome.summary)
+                                           : "");
+  }
+  std::fflush(stdout);
+  console.release();
+}
+
+int fit(const Call& call) {
+  const Style style = style_of(call.options);
+  Console console(style == Style::kBrief);
+  std::vector<BatchItem> items = list_batch(call.inputs, call.options, console.log());
+  const std::filesystem::path output = output_of(call);
+  const Request first = read_request(items[0].job.channels()[0].options);
+  Resources resources(first.threads);
+  resources.model_of(first);
+
+  if (!is_hdf5_name(output)) {
+    Batch batch(std::move(items), call.inputs, output);
+    return fit_batch(batch, call.options, resources, console);
+  }
+  if (items.size() > 1)
+    bad_call("{} inputs need a folder for their results, but -o is {}", items.size(), to_utf8(output));
+  items[0].job.result = call.guarded(output);
+  const FileSummary summary =
+      fit_file(items[0].job, call.options.is_on("force"), resources, console.log(), console.progress("fitting"));
+  style == Style::kBrief ? console.end_bar() : console.release();
+  fmt::print("{}", style == Style::kJson      ? to_json(summary) + "\n"
+                   : style == Style::kVerbose ? to_text(summary)
+                                              : short_answer(summary));
+  std::fflush(stdout);
+  console.release();
+  return 0;
+}
+
+}  // namespace
+
+int fit_batch(Batch& batch, const Options& options, Resources& resources, Console& overall) {
+  const Style style = style_of(options);
   const bool is_brief = style == Style::kBrief;
   batch.calibrate(resources, overall.log(), [&](std::span<const SurveyQuestion> questions, const auto& take) {
     for (size_t index = 0; index < questions.size(); ++index) {
@@ -50,24 +100,8 @@ int fit_batch(Batch& batch, Style style, Resources& resources, Console& overall)
     console = std::make_unique<Console>(is_brief);
   };
   const auto end_file = [&](size_t index, const JobOutcome& outcome) {
-    const std::string input = to_utf8(batch.job(index).input);
-    console->end_bar();
-    if (!outcome.error.empty()) {
-      fmt::print(stderr, "error: {}{}\n",
-                 is_brief && outcome.error.find(input) == std::string::npos ? input + ": " : "", outcome.error);
-    } else if (is_brief) {
-      fmt::print("{}", outcome.summary ? answer_lines(*outcome.summary) : input + ": done before\n");
-      if (outcome.summary)
-        std::ranges::copy_if(outcome.summary->diagnostics, std::back_inserter(assumed), is_assumption);
-    } else {
-      if (!outcome.summary) console->log().note("{} was done before", to_utf8(batch.job(index).result));
-      console->release();
-      fmt::print("{}", style == Style::kJson ? outcome.summary_json + "\n"
-                       : outcome.summary     ? to_text(*outcome.summary)
-                                             : "");
-    }
-    std::fflush(stdout);
-    if (outcome.error.empty()) console->release();
+    print_outcome(batch.job(index), outcome, style, *console);
+    if (outcome.summary) std::ranges::copy_if(outcome.summary->diagnostics, std::back_inserter(assumed), is_assumption);
     console.reset();
     if (!is_brief) progress(static_cast<double>(index + 1) / static_cast<double>(batch.size()));
     overall.release();
@@ -83,35 +117,6 @@ int fit_batch(Batch& batch, Style style, Resources& resources, Console& overall)
   }
   return std::ranges::all_of(errors, &std::string::empty) ? 0 : static_cast<int>(Error::Kind::kBadData);
 }
-
-int fit(const Call& call) {
-  const Style style = style_of(call.options);
-  Console console(style == Style::kBrief);
-  std::vector<BatchItem> items = list_batch(call.inputs, call.options, console.log());
-  const std::filesystem::path output = output_of(call);
-  const Request first = read_request(items[0].job.channels()[0].options);
-  Resources resources(first.threads);
-  resources.model_of(first);
-
-  if (!is_hdf5_name(output)) {
-    Batch batch(std::move(items), call.inputs, output);
-    return fit_batch(batch, style, resources, console);
-  }
-  if (items.size() > 1)
-    bad_call("{} inputs need a folder for their results, but -o is {}", items.size(), to_utf8(output));
-  items[0].job.result = call.guarded(output);
-  const FileSummary summary =
-      fit_file(items[0].job, call.options.is_on("force"), resources, console.log(), console.progress("fitting"));
-  style == Style::kBrief ? console.end_bar() : console.release();
-  fmt::print("{}", style == Style::kJson      ? to_json(summary) + "\n"
-                   : style == Style::kVerbose ? to_text(summary)
-                                              : short_answer(summary));
-  std::fflush(stdout);
-  console.release();
-  return 0;
-}
-
-}  // namespace
 
 const Command kFitCommand{
     "fit",  command::kFit, "Turn files, a folder or a sample sheet of histograms into lifetime maps",

@@ -4,6 +4,10 @@
 
 #include "deploy/cli/commands.h"
 #include "deploy/cli/console.h"
+#include "deploy/core/text.h"
+#include "deploy/io/writers.h"
+#include "deploy/live/growing_batch.h"
+#include "deploy/options/channels.h"
 #include "deploy/options/option_catalogue.h"
 #include "deploy/options/request.h"
 #include "deploy/viewer/scenes/live_scenes.h"
@@ -24,9 +28,28 @@ void print_line(const LiveImage& image) {
                          : "");
 }
 
-int watch(const Call& call) {
+int watch_batch(const Call& call, const std::filesystem::path& results) {
+  const bool is_brief = !call.options.is_on("json");
   Console console;
-  const Options& options = call.options;
+  Resources resources(call.options.count("threads", 1, 128).value_or(0));
+  catch_interrupt();
+  console.release();
+  int status = 0;
+  const auto fit = [&](Batch& batch) {
+    Console own(is_brief);
+    status = std::max(status, fit_batch(batch, call.options, resources, own));
+    std::fflush(stdout);
+  };
+  if (watch_samples(call.inputs[0], results, call.options, fit, is_interrupted, console.log()) == 0)
+    bad_data("no data file came into {}", to_utf8(call.inputs[0]));
+  return status;
+}
+
+int watch(const Call& call) {
+  if (const auto output = call.options.path("output"); output && !is_hdf5_name(*output))
+    return watch_batch(call, *output);
+  Console console;
+  const Options options = only_channel_of(call.options).options;
   const bool is_json = options.is_on("json");
   if (!options.is_on("view")) options.forbid({"port"}, "a watch without --view");
   Watch watch(call.inputs[0], options, console.log());
@@ -62,9 +85,13 @@ int watch(const Call& call) {
 
 }  // namespace
 
-const Command kWatchCommand{
-    "watch", command::kWatch, "Fit a PTU or SPC file, or a folder's files, while the instrument writes them",
-    "PATH",  false,           "annflim watch scan.ptu --model scope.safetensors --rolling 5 --view -o live.h5",
-    watch};
+const Command kWatchCommand{"watch",
+                            command::kWatch,
+                            "Fit a PTU or SPC file, or a folder's frames or samples, while the instrument writes them",
+                            "PATH",
+                            false,
+                            "annflim watch scan.ptu --model scope.safetensors --rolling 5 --view -o live.h5",
+                            watch,
+                            true};
 
 }  // namespace annflim

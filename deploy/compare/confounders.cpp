@@ -8,6 +8,7 @@
 #include <set>
 
 #include "deploy/compare/significance.h"
+#include "deploy/core/quantity.h"
 #include "deploy/core/text.h"
 #include "deploy/diagnostics/thresholds.h"
 #include "deploy/options/option_catalogue.h"
@@ -30,6 +31,25 @@ Distance by_steady(double difference) {
   };
 }
 
+/// How far down the analysis a column lies. What moves one kind also moves the later ones.
+enum class Reach : uint8_t {
+  kCount,   ///< Of pixels or photons, or a column of the user's.
+  kPhasor,  ///< Of the summed decay, which needs the instrument but no model.
+  kFit,     ///< Of the summed decay.
+  kPixels,  ///< A statistic of a map.
+};
+
+Reach reach_of(const Measure& measure) {
+  using enum Quantity;
+  const std::string name = lowercase(measure.name.substr(measure.name.rfind('.') + 1));
+  if (measure.map.empty())
+    return name.starts_with("mean_") || name.starts_with("sd_") || name == "fitted_pixels" ? Reach::kPixels
+           : name.starts_with("pooled_")                                                   ? Reach::kFit
+                                                                                           : Reach::kCount;
+  const auto quantity = find_quantity(measure.map);
+  return quantity >= kG && quantity <= kShare3 ? Reach::kPhasor : Reach::kFit;
+}
+
 class Checker {
  public:
   Checker(const Observations& study, const std::vector<FitRecord>& records, Log& log)
@@ -39,6 +59,7 @@ class Checker {
     for (const auto& [heading, values] : study_.circumstances) {
       const std::string start = heading.substr(0, heading.rfind('.') + 1);
       const std::string channel = start.substr(0, start.size() - 1);
+      if (!moves(channel, heading == start + "supported_components" ? Reach::kFit : Reach::kPixels)) continue;
       if (heading == start + "photons") {
         check(channel, "photons a pixel", divided(values, study_.are_regions ? "pixels" : start + "fitted_pixels"),
               by_factor(threshold::kBrightnessFactor));
@@ -59,8 +80,10 @@ class Checker {
     if (first == records_.end()) return;
     for (const auto& item : first->channels) {
       const std::string& name = item.first;
+      if (!moves(name, Reach::kPhasor)) continue;
       check(name, "the IRF's shift, in ns", of_files(name, [](const FitRecord::Channel& own) { return own.shift_ns; }),
             by_steady(threshold::kShiftDifferenceNs));
+      if (!moves(name, Reach::kPixels)) continue;
       for (const auto& flag : item.second.flagged) {
         check(name, "the fraction of pixels flagged as " + flag.first,
               of_files(name, [&](const FitRecord::Channel& own) { return own.flagged.at(flag.first); }),
@@ -72,22 +95,38 @@ class Checker {
   void check_settings() const {
     std::set<std::string> names;
     for (const FitRecord& record : records_) {
-      for (const auto& [name, value] : record.settings) names.insert(name);
+      for (const auto& [name, value] : record.settings.all()) names.insert(name);
     }
     std::vector<std::set<size_t>> files(study_.conditions.size());
     for (size_t row = 0; row < study_.rows.size(); ++row) files[study_.condition_of(row)].insert(study_.rows[row].file);
     for (const std::string& name : names) {
-      if (bears_on_fit(name.substr(name.rfind('.') + 1))) check_setting(name, files);
+      const size_t start = name.rfind('.') + 1;
+      const std::optional<Reach> reach = reach_of_setting(name.substr(start));
+      if (reach && moves(name.substr(0, std::max<size_t>(start, 1) - 1), *reach)) check_setting(name, files);
     }
   }
 
  private:
-  /// Others rightly differ from file to file.
-  static bool bears_on_fit(std::string_view name) {
+  /// Whether something of this channel, or of all, can move a quantity that is compared.
+  bool moves(const std::string& channel, Reach from) const {
+    return std::ranges::any_of(study_.measures, [&](const Measure& measure) {
+      const size_t dot = measure.name.rfind('.');
+      return reach_of(measure) >= from && (channel.empty() || dot == std::string::npos ||
+                                           lowercase(measure.name.substr(0, dot)) == lowercase(channel));
+    });
+  }
+
+  /// Nothing for one that rightly differs from file to file.
+  std::optional<Reach> reach_of_setting(std::string_view name) const {
     const OptionSpec* option = find_option(name);
-    return option != nullptr &&
-           (option->group == "Method" || option->group == "Instrument" || option->group == "Ranges" || name == "bin" ||
-            name == "min-photons" || name == "rebin");
+    if (option == nullptr) return std::nullopt;
+    // A region's sum has all its pixels, and a file's those that were fitted.
+    if (name == "min-photons") return study_.are_regions ? Reach::kPixels : Reach::kCount;
+    if (name == "bin" || name == "weights" || name == "refine") return Reach::kPixels;
+    if (option->group == "Instrument" || option->group == "Phasor" || name == "rebin" || name == "dead-time" ||
+        name == "background" || name == "background-decay" || name == "model")
+      return Reach::kPhasor;
+    return option->group == "Method" || option->group == "Ranges" ? std::optional(Reach::kFit) : std::nullopt;
   }
 
   void check_setting(const std::string& name, const std::vector<std::set<size_t>>& files) const {
@@ -96,7 +135,8 @@ class Checker {
       for (const size_t file : files[condition]) {
         const FitRecord& record = records_[file];
         if (!record.channels.empty())
-          values.insert(record.settings.contains(name) ? record.settings.at(name) : "the default");
+          values.insert(record.settings.has(name) ? fmt::to_string(fmt::join(record.settings.texts(name), ","))
+                                                  : "the default");
       }
       return values;
     };
@@ -164,12 +204,14 @@ void check_confounders(const Observations& study, const std::vector<FitRecord>& 
   checker.check_records();
   checker.check_settings();
   const auto is_by_phasor = [](const FitRecord& record) {
-    return std::ranges::any_of(record.settings, [](const auto& setting) {
-      const std::string value = lowercase(setting.second);
+    return std::ranges::any_of(record.settings.all(), [](const auto& setting) {
+      const std::string value = lowercase(setting.second.back());
       return value.starts_with("phasor:") || value.starts_with("clusters:");
     });
   };
-  if (std::ranges::any_of(records, is_by_phasor)) log.diagnose("chosen_by_phasor");
+  const auto is_of_decay = [](const Measure& measure) { return reach_of(measure) > Reach::kCount; };
+  if (std::ranges::any_of(records, is_by_phasor) && std::ranges::any_of(study.measures, is_of_decay))
+    log.diagnose("chosen_by_phasor");
 }
 
 }  // namespace annflim

@@ -9,13 +9,11 @@ namespace annflim {
 namespace {
 
 FitRecord read_record(const std::filesystem::path& result) {
-  const Attributes attributes = Hdf5File(result).attributes("/", {"settings", "summary"});
-  const Json settings = parse_json(attributes.text("settings").value_or(""));
+  const Attributes attributes = Hdf5File(result).attributes(
+      "/", {"settings", "summary", "format_version", "method", "shift_ns", "channel", "plane"});
   const Json summary = parse_json(attributes.text("summary").value_or(""));
   const Json channels = summary.value("channels", Json{{"", summary}});
-  FitRecord record;
-  for (const auto& [name, value] : settings.items())
-    record.settings[name] = value.is_string() ? value.get<std::string>() : to_text(value);
+  FitRecord record{settings_of_result(attributes)};
   for (const auto& [name, own] : channels.items()) {
     FitRecord::Channel& channel = record.channels[name];
     channel.shift_ns = own.at("shift_ns");

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "deploy/compare/observations.h"
+#include "deploy/options/options.h"
 
 namespace annflim {
 
@@ -11,15 +12,14 @@ struct FitRecord {
     std::map<std::string, double> flagged;  ///< Fractions of the fitted pixels, by the flags' meanings.
   };
 
-  std::map<std::string, std::string> settings;
+  Options settings;
   std::map<std::string, Channel> channels;  ///< By their names.
 };
 
 /// For each result of the study. One that is gone or broken has an empty one, and a warning.
 std::vector<FitRecord> read_fit_records(const Observations& study, Log& log);
 
-/// Warns where a condition differs from the control in something that moves lifetimes by itself. docs/studies.md has
-/// the thresholds.
+/// Warns where a condition differs from the control in something that can move a compared quantity by itself.
 void check_confounders(const Observations& study, const std::vector<FitRecord>& records, Log& log);
 
 }  // namespace annflim

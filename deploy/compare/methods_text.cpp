@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "deploy/calibrate/calibration_file.h"
+#include "deploy/compare/settings_text.h"
 #include "deploy/core/error.h"
 #include "deploy/core/text.h"
 #include "deploy/engine/methods/registry.h"
@@ -15,7 +16,7 @@ namespace {
 
 std::string setting_of(const FitRecord& record, const std::string& channel, const std::string& name) {
   for (const std::string& key : {fmt::format("{}.{}", channel, name), name}) {
-    if (record.settings.contains(key)) return record.settings.at(key);
+    if (const auto value = record.settings.text(key)) return *value;
   }
   return "";
 }
@@ -34,6 +35,29 @@ std::string response_in_words(const Attributes& attributes, const FitRecord& rec
                     : "a measured instrument response function (IRF)";
   return fmt::format("by reconvolution with {}, whose shift was {}", kind,
                      setting_of(record, channel, "shift").empty() ? "fitted" : "fixed");
+}
+
+/// What a fit does where the data or a calibration call for it, whether or not a setting asks.
+std::string corrections_in_words(const Attributes& attributes, const FitRecord& record, const std::string& channel) {
+  const Instrument instrument = calibration_of_result(attributes, channel, "a result").instrument;
+  std::string text;
+  if (const auto dead_time_ns = attributes.number("dead_time_ns"); dead_time_ns > 0)
+    text += fmt::format("Pile-up was corrected for a dead time of {:.3g} ns. ", dead_time_ns.value_or(0));
+  if (instrument.shift_map) text += "The IRF's shift was corrected pixel by pixel. ";
+  if (const std::string scatter = attributes.text("scatter_range").value_or("0");
+      parse_number(split(scatter, ':').back()) > 0 && setting_of(record, channel, "scatter").empty())
+    text += "Scattered light was part of the model. ";
+  for (const IndexRange bins :
+       setting_of(record, channel, "exclude").empty() ? instrument.excluded : std::vector<IndexRange>()) {
+    const Interval times_ns = instrument.axis.time_ns(bins);
+    text += fmt::format("The times {:.3g} to {:.3g} ns were left out of the fit. ", instrument.start_ns + times_ns.low,
+                        instrument.start_ns + times_ns.high);
+  }
+  if (setting_of(record, channel, "min-photons").empty() && attributes.number("min_photons") > 0)
+    text += fmt::format("Pixels with fewer than {} photons after binning{} were left out of the maps. ",
+                        attributes.number("min_photons").value_or(0),
+                        attributes.number("format_version") > 2 ? ", or with nothing but background," : "");
+  return text;
 }
 
 std::string fit_in_words(const Observations& study, const Attributes& attributes, const FitRecord& record,
@@ -55,6 +79,7 @@ std::string fit_in_words(const Observations& study, const Attributes& attributes
                         attributes.number("window_start_ns").value_or(0),
                         attributes.number("window_end_ns").value_or(0), response_in_words(attributes, record, channel));
     if (components > 1) text += "The mean lifetime is weighted by amplitude. ";
+    if (method.gives_phasor) text += "The phasor of the same sum was corrected for the IRF and the background. ";
   }
   if (attributes.number("donor_tau_ns"))
     text += setting_of(record, channel, "fret-trajectory") == "true"
@@ -64,30 +89,49 @@ std::string fit_in_words(const Observations& study, const Attributes& attributes
     text += fmt::format("Fractions of the photons are from the phasor's place between its components ({}). ", pure);
   const std::string bin = attributes.text("bin").value_or("0");
   const double side = 2 * parse_number(bin).value_or(0) + 1;
-  return text + fmt::format("Maps were made by {}{}. ",
-                            method.network == Method::Network::kGivesEstimates
-                                ? (attributes.text("model")
-                                       ? "a neural network trained for the instrument"
-                                       : "a neural network solved for the instrument and the data's range of lifetimes")
-                                : method.title,
-                            bin == "auto" ? " after adaptive binning"
-                            : side > 1    ? fmt::format(" after binning of {0} × {0} pixels", side)
-                                          : "");
+  return text +
+         fmt::format("Maps were made by {}{}. ",
+                     method.network == Method::Network::kGivesEstimates
+                         ? (attributes.text("model")
+                                ? "a neural network trained for the instrument"
+                                : "a neural network solved for the instrument and the data's range of lifetimes")
+                         : method.title,
+                     bin == "auto" ? " after adaptive binning"
+                     : side > 1    ? fmt::format(" after binning of {0} × {0} pixels", side)
+                                   : "") +
+         corrections_in_words(attributes, record, channel);
 }
 
-std::string analysis_in_words(const Observations& study, const FitRecord& record, const std::filesystem::path& path) {
+std::string analysis_in_words(const Observations& study, std::span<const FitRecord> records, size_t file) {
+  const FitRecord& record = records[file];
+  const std::filesystem::path path = study.folder / utf8_path(study.results[file]).filename();
   const Attributes root = ResultReader(path).root_attributes();
   std::string text =
       fmt::format("Fluorescence lifetime images were analysed with {}. ", root.text("program").value_or("annflim"));
-  if (lowercase(setting_of(record, "", "regions")) == "auto")
+  std::set<std::string> stated{"method",
+                               "bin",
+                               "window",
+                               "tail",
+                               "reference-tau",
+                               "components",
+                               "dead-time",
+                               "derive",
+                               "across-files",
+                               "fret-trajectory",
+                               "phasor-components",
+                               "device"};
+  if (lowercase(setting_of(record, "", "irf")) == "auto") stated.insert("irf");
+  if (lowercase(setting_of(record, "", "regions")) == "auto") {
+    stated.insert("regions");
     text +=
         "Cells were segmented by Otsu's threshold on the smoothed intensity and a watershed of the distance "
         "transform. ";
+  }
   for (const auto& [channel, facts] : record.channels)
     text += fit_in_words(study, ResultReader(path, channel).attributes(), record, channel);
   if (const auto derived = root.text("derived"))
     text += fmt::format("From these, {} was derived. ", fmt::join(split(*derived, '\n'), " and "));
-  return text;
+  return text + settings_in_words(records, stated);
 }
 
 std::string statistics_in_words(const Observations& study, const std::vector<Comparison>& comparisons) {
@@ -103,11 +147,21 @@ std::string statistics_in_words(const Observations& study, const std::vector<Com
                   study.results.size());
   if (study.are_regions || !study.design.replicate.empty())
     text += fmt::format(", and its value was the mean over its {}", study.are_regions ? "regions" : "images");
-  const bool are_several = study.conditions.size() > 2;
+  std::vector<std::string> tested;
+  for (size_t condition = 1; condition < study.conditions.size(); ++condition) {
+    const auto is_tested = [&](const Comparison& own) { return std::isfinite(own.groups[condition].p_adjusted); };
+    if (std::ranges::any_of(comparisons, is_tested)) tested.push_back(study.conditions[condition].name);
+  }
+  const bool are_all = tested.size() > 1 && tested.size() + 1 == study.conditions.size();
   text +=
-      fmt::format(". {} was compared with {} by Welch's two-sided t-test on the replicates{}. ",
-                  are_several ? "Each condition" : "Condition " + study.conditions[1].name, study.conditions[0].name,
-                  are_several ? ", and the p-values of each quantity were adjusted by Holm's method" : "");
+      tested.empty()
+          ? ". The replicates were too few for a statistical test. "
+          : fmt::format(". {} compared with {} by Welch's two-sided t-test on the replicates{}. ",
+                        are_all              ? "Each condition was"
+                        : tested.size() == 1 ? fmt::format("Condition {} was", tested[0])
+                                             : fmt::format("Conditions {} were", fmt::join(tested, ", ")),
+                        study.conditions[0].name,
+                        tested.size() > 1 ? ", and the p-values of each quantity were adjusted by Holm's method" : "");
   const auto any_has = [&](bool is_curve) {
     return std::ranges::any_of(comparisons,
                                [&](const Comparison& own) { return own.trend && (own.trend->curve || !is_curve); });
@@ -115,7 +169,8 @@ std::string statistics_in_words(const Observations& study, const std::vector<Com
   if (any_has(false))
     text += fmt::format("Replicates were fitted by least squares with a line{}. ",
                         any_has(true) ? ", or with a four-parameter logistic curve where an F-test favoured that" : "");
-  return text + "Intervals are 95% confidence intervals.";
+  return std::string(
+      trim(text + (most.replicates.size() > 1 || any_has(false) ? "Intervals are 95% confidence intervals." : "")));
 }
 
 std::string exclusions_in_words(const Observations& study) {
@@ -132,8 +187,8 @@ std::string methods_text(const Observations& study, const std::vector<Comparison
   for (size_t file = 0; file < records.size(); ++file) {
     try {
       if (records[file].channels.empty()) continue;
-      return analysis_in_words(study, records[file], study.folder / utf8_path(study.results[file]).filename()) +
-             exclusions_in_words(study) + statistics_in_words(study, comparisons);
+      return analysis_in_words(study, records, file) + exclusions_in_words(study) +
+             statistics_in_words(study, comparisons);
     } catch (const Error&) {
       continue;
     }

@@ -21,7 +21,7 @@ struct StudyReport {
   std::vector<NamedPicture> figures(const Comparison& comparison) const;
 };
 
-/// A paragraph for a paper, from what the first result records and from the study's design.
+/// A paragraph for a paper, from what the results record and from the study's design.
 std::string methods_text(const Observations& study, const std::vector<Comparison>& comparisons,
                          const std::vector<FitRecord>& records);
 

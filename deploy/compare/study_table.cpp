@@ -10,6 +10,7 @@
 #include "deploy/io/results/result_file.h"
 #include "deploy/io/text/csv_writer.h"
 #include "deploy/io/text/sheet.h"
+#include "deploy/options/sample_sheet.h"
 
 namespace annflim {
 namespace {
@@ -60,6 +61,11 @@ bool is_usual(const Measure& measure) {
          quantity != Quantity::kRawPhotons;
 }
 
+bool is_mark(const std::string& cell) {
+  constexpr auto kKeeps = std::to_array<std::string_view>({"", "no", "n", "0", "false", "-"});
+  return std::ranges::count(kKeeps, lowercase(trim(as_typed(cell)))) == 0;
+}
+
 /// Reads the rows of one table, after those of summary.csv.
 class TableReader {
  public:
@@ -72,8 +78,8 @@ class TableReader {
     StudyTable::Row own{result_ ? as_typed(row.cells[*result_]) : result_in(sheet, row)};
     const auto file = of_result_.find(own.result);
     if (file != of_result_.end() && error_ && !file->second->cells[*error_].empty()) return;
-    if ((exclude_ && !row.cells[*exclude_].empty()) ||
-        (exclude_in_summary_ && file != of_result_.end() && !file->second->cells[*exclude_in_summary_].empty())) {
+    if ((exclude_ && is_mark(row.cells[*exclude_])) ||
+        (exclude_in_summary_ && file != of_result_.end() && is_mark(file->second->cells[*exclude_in_summary_]))) {
       excluded.push_back(own.result);
       return;
     }
@@ -85,6 +91,8 @@ class TableReader {
       return text;
     };
     own.condition = text_of(by_);
+    if (file != of_result_.end() && by_in_summary_ && text_of({*by_in_summary_, true}) != own.condition)
+      regrouped.insert(own.result);
     own.replicate = replicate_ ? text_of(*replicate_) : own.result;
     table_.rows.push_back(std::move(own));
     for (const auto& [column, values] : numbers_) {
@@ -101,6 +109,7 @@ class TableReader {
   StudyTable release() { return std::move(table_); }
 
   std::vector<std::string> excluded;  ///< The result of each row that a user has marked.
+  std::set<std::string> regrouped;    ///< Those whose condition differs between the two tables.
 
  private:
   struct Grouping {
@@ -148,9 +157,8 @@ class TableReader {
     // What a user has asked for comes before what every fit gives.
     std::ranges::stable_sort(usual, {}, [&](size_t column) {
       const auto quantity = find_quantity(measure_of(sheet.headings[column]).map);
-      return !quantity || (quantity >= Quantity::kShare1 && quantity <= Quantity::kFretEfficiency) ? 0
-             : quantity == Quantity::kTauMean                                                      ? 1
-                                                                                                   : 2;
+      if (!quantity || (quantity >= Quantity::kShare1 && quantity <= Quantity::kFretEfficiency)) return 0;
+      return quantity == Quantity::kG || quantity == Quantity::kS ? 1 : quantity == Quantity::kTauMean ? 2 : 3;
     });
     return usual;
   }
@@ -162,6 +170,7 @@ class TableReader {
     exclude_in_summary_ = find_column(summary_, kExcludeColumn);
     has_columns_ = true;
     by_ = find_grouping(sheet, table_.design.by, "by");
+    by_in_summary_ = find_column(summary_, table_.design.by);
     if (!table_.design.replicate.empty()) replicate_ = find_grouping(sheet, table_.design.replicate, "replicate");
     const std::vector<size_t> compared = columns_to_compare(sheet);
     table_.measures.reserve(compared.size());
@@ -179,7 +188,7 @@ class TableReader {
   StudyTable table_;
   std::map<std::string, const Sheet::Row*> of_result_;
   bool has_columns_ = false;
-  std::optional<size_t> result_, error_, exclude_, exclude_in_summary_;
+  std::optional<size_t> result_, error_, exclude_, exclude_in_summary_, by_in_summary_;
   Grouping by_;
   std::optional<Grouping> replicate_;
   std::vector<std::pair<size_t, std::vector<double>*>> numbers_;  ///< Columns, and where their values go.
@@ -187,7 +196,14 @@ class TableReader {
 
 /// A fit that was interrupted has replaced some results, but not the tables.
 void require_current(const Sheet& summary, const fs::path& folder) {
+  std::map<std::string, std::optional<std::set<std::string>>> sheets;
   for (const Sheet::Row& row : summary.rows) {
+    const std::string sheet = cell_in(summary, row, "listed_in");
+    if (!sheets.contains(sheet)) sheets[sheet] = stems_in_sheet(folder / utf8_path(sheet));
+    const std::string file = cell_in(summary, row, "file");
+    if (const auto& stems = sheets[sheet]; stems && !stems->contains(lowercase(to_utf8(utf8_path(file).stem()))))
+      bad_data("{} no longer lists {}, but {} does; run annflim fit on the sheet again, which keeps what is done",
+               to_utf8((folder / utf8_path(sheet)).lexically_normal()), file, summary.name);
     const fs::path result = folder / utf8_path(result_in(summary, row)).filename();
     std::optional<std::string> id;
     try {
@@ -196,15 +212,32 @@ void require_current(const Sheet& summary, const fs::path& folder) {
       continue;  // It is named among the unreadable ones.
     }
     if (id && cell_in(summary, row, "error").empty() && id != lowercase(cell_in(summary, row, kFitId)))
-      bad_data(
-          "{} is not the fit that {} lists, as after a fit that was interrupted; run that annflim fit again, which "
-          "keeps what is done",
-          to_utf8(result), summary.name);
+      bad_data("{} is not the fit that {} lists, as after a fit that was interrupted; run that annflim fit again",
+               to_utf8(result), summary.name);
   }
 }
 
-void warn_of_files(const Sheet& summary, const StudyTable& table, std::span<const std::string> excluded, Log& log) {
-  std::set<std::string> compared(excluded.begin(), excluded.end());
+/// As those of a fit that was interrupted are.
+void warn_of_unlisted(const Sheet& summary, const fs::path& folder, Log& log) {
+  std::set<std::string> unlisted;
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
+    if (entry.path().extension() == ".h5") unlisted.insert(to_utf8(entry.path().filename()));
+  }
+  for (const Sheet::Row& row : summary.rows) unlisted.erase(result_in(summary, row));
+  std::erase_if(unlisted, [&](const std::string& name) {
+    try {
+      return !is_result(folder / utf8_path(name));
+    } catch (const Error&) {
+      return true;
+    }
+  });
+  if (!unlisted.empty())
+    log.diagnose("troubled_files", unlisted.size(), unlisted.size() + summary.rows.size(),
+                 "have a result but no row in summary.csv, and are left out", *unlisted.begin());
+}
+
+void warn_of_files(const Sheet& summary, const StudyTable& table, const TableReader& reader, Log& log) {
+  std::set<std::string> compared(reader.excluded.begin(), reader.excluded.end());
   for (const StudyTable::Row& row : table.rows) compared.insert(row.result);
   std::map<std::string, std::vector<std::string>> by_trouble;
   for (const Sheet::Row& row : summary.rows) {
@@ -214,6 +247,8 @@ void warn_of_files(const Sheet& summary, const StudyTable& table, std::span<cons
           fmt::format("{} ({})", cell("file"), cell("error")));
     } else if (!compared.contains(result_in(summary, row))) {
       by_trouble["have no row in regions.csv, and are left out"].push_back(cell("file"));
+    } else if (reader.regrouped.contains(result_in(summary, row))) {
+      by_trouble["have another condition in summary.csv than in regions.csv, which counts"].push_back(cell("file"));
     } else if (!cell("warnings").empty()) {
       by_trouble["were fitted with warnings, which summary.csv lists"].push_back(
           fmt::format("{} ({})", cell("file"), cell("warnings")));
@@ -247,7 +282,8 @@ StudyTable read_study_table(const fs::path& folder, const StudyDesign& design, L
   table.design.excluded_rows = reader.excluded.size();
   if (!reader.excluded.empty())
     log.diagnose("excluded_rows", reader.excluded.size(), reader.excluded.size() + table.rows.size());
-  warn_of_files(summary, table, reader.excluded, log);
+  warn_of_files(summary, table, reader, log);
+  warn_of_unlisted(summary, folder, log);
   return table;
 }
 

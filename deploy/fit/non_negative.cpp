@@ -32,7 +32,7 @@ class PassiveSet {
   Column as_column(double* values) const { return {values, static_cast<Eigen::Index>(rows_)}; }
 
   /// False if it depends on the others, or rounding gives it no positive amount.
-  bool add(size_t index, Column residual) {
+  bool add(size_t index, const Column& residual) {
     if (count_ == most_) return false;
     members_[count_] = index;
     if (!orthogonalise(count_) || !(basis(count_).dot(residual) > 0)) return false;

@@ -1,7 +1,10 @@
 #pragma once
 
+#include <cmath>
 #include <optional>
 #include <string_view>
+
+#include "deploy/diagnostics/log.h"
 
 namespace annflim {
 
@@ -26,6 +29,14 @@ inline std::optional<double> micrometres_in(std::string_view unit) {
   if (unit == "m" || unit.starts_with("met")) return 1e6;
   if (unit == "pm") return 1e-6;
   if (unit == "Å" || unit == "å") return 1e-4;
+  return std::nullopt;
+}
+
+/// Nothing for a size that is not known, or that differs along the two axes.
+inline std::optional<double> square_pixel_um(double width_um, double height_um, const std::string& file, Log& log) {
+  if (!(width_um > 0) || !std::isfinite(width_um)) return std::nullopt;
+  if (!(height_um > 0) || !std::isfinite(height_um) || std::abs(height_um / width_um - 1) < 0.005) return width_um;
+  log.diagnose("oblong_pixels", file, width_um, height_um);
   return std::nullopt;
 }
 

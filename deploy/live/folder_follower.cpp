@@ -1,9 +1,8 @@
 #include <algorithm>
 #include <cmath>
-#include <map>
+#include <utility>
 
 #include "deploy/core/text.h"
-#include "deploy/io/file_in_use.h"
 #include "deploy/live/frame_source.h"
 #include "deploy/study/batch/batch.h"
 
@@ -11,84 +10,34 @@ namespace annflim {
 namespace {
 
 namespace fs = std::filesystem;
-using std::chrono::milliseconds;
-
-/// A file that has not changed for this long, and opens, is taken as whole.
-constexpr milliseconds kSettling(500);
-
-/// The same for a stream that does not say how long it is, and so opens at any length.
-constexpr milliseconds kSettlingOfStream(10'000);
-
-struct NaturalOrder {
-  bool operator()(const fs::path& a, const fs::path& b) const { return is_naturally_before(to_utf8(a), to_utf8(b)); }
-};
 
 class FolderFollower : public FrameSource {
  public:
   FolderFollower(fs::path folder, const FollowSettings& settings, Log& log)
-      : folder_(std::move(folder)), settings_(settings), log_(log) {}
+      : folder_(std::move(folder)), settings_(settings), log_(log), arrivals_(listener()) {}
 
   std::optional<Frame> next() override {
-    if (!is_stopped_ && Clock::now() - listed_ > milliseconds(100)) list();
-    for (auto& [path, entry] : entries_) {
-      if (entry.is_done) continue;
-      if (!is_stopped_ && listed_ - entry.changed < kSettling) break;
-      // An instrument writes one file at a time, so what is not whole when a later one has come never will be.
-      const bool is_last_chance = is_stopped_ || newest_ > entry.written;
-      const bool is_long_quiet = listed_ - entry.changed >= kSettlingOfStream;
-      if (!is_last_chance &&
-          ((entry.was_tried && !(entry.may_grow && is_long_quiet)) || stays_in_use(path, FileUse::kRead)))
-        break;
-      entry.was_tried = true;
-      entry.may_grow = false;
-      try {
-        const Input input = Input::open(path, raw_request().data, true);
-        const std::optional<bool> is_whole = input.file->is_whole();
-        entry.may_grow = !is_whole.has_value();
-        if (!is_last_chance && !is_whole.value_or(is_long_quiet)) break;
-        Frame frame = read(input);
-        entry.is_done = true;
-        return frame;
-      } catch (const Error& fault) {
-        if (fault.kind() == Error::Kind::kBadCall && !first_) throw;
-        if (!is_last_chance) break;
-        log_.diagnose("file_failed", fault.what());
-        entry.is_done = true;
-      }
-    }
-    return std::nullopt;
+    arrivals_.take_next();
+    last_change_ = arrivals_.last_change();
+    return std::exchange(taken_, std::nullopt);
   }
 
   bool has_ended() override { return false; }
-
-  void stop() override {
-    list();
-    is_stopped_ = true;
-  }
+  void stop() override { arrivals_.stop(); }
 
  private:
-  struct Entry {
-    uintmax_t bytes = 0;
-    fs::file_time_type written;
-    Clock::time_point changed;
-    bool was_tried = false;
-    bool may_grow = false;
-    bool is_done = false;
-  };
-
-  void list() {
-    listed_ = Clock::now();
-    for (const fs::path& path : samples_in(folder_, settings_.request.given)) {
-      std::error_code gone;
-      Entry seen{fs::file_size(path, gone), fs::last_write_time(path, gone), listed_};
-      Entry& entry = entries_[path];
-      if (gone || (entry.bytes == seen.bytes && entry.written == seen.written)) continue;
-      if (entry.is_done) log_.diagnose("watched_file_changed", to_utf8(path));
-      seen.is_done = entry.is_done;
-      entry = seen;
-      newest_ = std::max(newest_, seen.written);
-      last_change_ = listed_;
-    }
+  Arrivals::Listener listener() {
+    return {[this] { return samples_in(folder_, settings_.request.given); },
+            [this](const fs::path& path) { return Input::open(path, raw_request().data, true); },
+            [this](const fs::path& /*path*/, const Input& input) { taken_ = read(input); },
+            [this](const fs::path& /*path*/, const Error& fault, bool is_final) {
+              if (fault.kind() == Error::Kind::kBadCall && !first_) throw Error(fault);
+              if (is_final) log_.diagnose("file_failed", fault.what());
+            },
+            [this](const fs::path& path) {
+              log_.diagnose("watched_file_changed", to_utf8(path));
+              return false;
+            }};
   }
 
   Request raw_request() const {
@@ -135,11 +84,9 @@ class FolderFollower : public FrameSource {
   FollowSettings settings_;
   std::vector<size_t> planes_;
   Log& log_;
-  std::map<fs::path, Entry, NaturalOrder> entries_;
+  Arrivals arrivals_;
+  std::optional<Frame> taken_;
   std::optional<CubeInfo> first_;
-  fs::file_time_type newest_ = fs::file_time_type::min();
-  Clock::time_point listed_;
-  bool is_stopped_ = false;
 };
 
 }  // namespace

@@ -7,6 +7,7 @@
 
 #include "deploy/engine/source.h"
 #include "deploy/io/cube.h"
+#include "deploy/live/arrivals.h"
 
 namespace annflim {
 
@@ -29,8 +30,6 @@ constexpr double kCalibrationPhotons = 20'000;
 
 /// Whether a calibration on this sum of pixels is good enough to keep. One on dark counts is not.
 bool can_calibrate_on(std::span<const double> decay);
-
-using Clock = std::chrono::steady_clock;
 
 /// They must outlive the source.
 struct FollowSettings {

@@ -64,6 +64,7 @@ Watch::Watch(const std::filesystem::path& path, const Options& options, Log& log
       summed_frames_(summed_frames_of(options, step_)),
       idle_s_(options.number("idle", {0.1, 1e6})),
       sum_(summed_frames_) {
+  options.forbid({"derive"}, "a watch of frames; it is for a folder of samples, with -o FOLDER/");
   require_inputs(request_);
   const Model* model = resources_.model_of(request_).get();
   source_ = (std::filesystem::is_directory(path) ? follow_folder : follow_stream)(
@@ -220,7 +221,7 @@ Summary Watch::finish(const Listener& listener) {
     Attributes record = record_of(summary);
     record.set("frames",
                fmt::format("{}:{}", latest_->frames.end - std::min(latest_->frames.end, frames_), latest_->frames.end));
-    result_->finish(record);
+    result_->finish(record, analysis_->curves(*latest_->fit));
     RegionSums sums;
     sums.add_plane(analysis_->source(), 0, analysis_->source().frames(), latest_->fit->maps);
     RegionTable regions;

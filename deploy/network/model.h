@@ -72,6 +72,7 @@ struct Model {
   std::string objective;
   std::string labels;
   uint64_t seed = 0;
+  std::string irf_name;  ///< Of its file. Empty where that is not known.
   std::string program;
   std::vector<HeldOutFigure> figures;  ///< For each output in ascending order of photons.
   SelfCheck check;

@@ -154,6 +154,7 @@ void read_contents(const Safetensors& file, Model& model) {
   model.objective = training.at("objective");
   model.labels = training.at("labels");
   model.seed = training.at("seed");
+  model.irf_name = training.value("irf", "");
   model.program = file.metadata.at("program");
   const Json validation = parse_json(file.metadata.at("validation"));
   for (const Json& entry : validation.at("held_out")) {
@@ -189,8 +190,9 @@ std::string serialise(const Model& model) {
   file.tensors["check.counts"] = {{histograms, bins}, model.check.counts};
   file.tensors["check.values"] = {{histograms, model.network.outputs.size()}, model.check.values};
   file.tensors["check.sigmas"] = {{histograms, model.network.outputs.size()}, model.check.sigmas};
-  const Json training{
+  Json training{
       {"recipe", model.recipe}, {"objective", model.objective}, {"labels", model.labels}, {"seed", model.seed}};
+  if (!model.irf_name.empty()) training["irf"] = model.irf_name;
   file.metadata = {{"format", kFormat},
                    {"format_version", std::to_string(kModelFormatVersion)},
                    {"program", model.program},

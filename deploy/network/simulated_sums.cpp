@@ -18,8 +18,9 @@ SimulatedSums::Point point_of(const NetworkPrior& prior, size_t index) {
   for (size_t dimension = 0; dimension < unit.size(); ++dimension)
     unit[dimension] = radical_inverse(index / 2 + 1, dimension);
   // The golden ratio's multiples, which no dimension above follows.
+  const size_t pair = index / 2;
   const double brightness =
-      (static_cast<double>(index % 2) + std::fmod(0.6180339887498949 * static_cast<double>(index / 2), 1)) / 2;
+      (static_cast<double>(index % 2) + std::fmod(0.6180339887498949 * static_cast<double>(pair), 1)) / 2;
   for (double& place : unit) place = std::fmod(place + 0.37 * static_cast<double>(index % 2), 1);
   const Ranges& ranges = prior.ranges;
   const bool is_outlier = prior.outliers_ns && index % 19 < 2;
@@ -123,8 +124,11 @@ SimulatedSums::SimulatedSums(const Instrument& instrument, const NetworkPrior& p
   Interval tau_ns = prior.ranges.of(Quantity::kTauMean);
   if (const auto& wide = prior.outliers_ns)
     tau_ns = {std::min(tau_ns.low, wide->low), std::max(tau_ns.high, wide->high)};
+  points.reserve(kPoints);
   for (size_t index = 0; index < kPoints; ++index) points.push_back(point_of(prior, index));
-  for (size_t index = 0; index < 96; ++index) some.push_back(points[index].decay);
+  constexpr size_t kSome = 96;
+  some.reserve(kSome);
+  for (size_t index = 0; index < kSome; ++index) some.push_back(points[index].decay);
   input.projection = informative_projection(instrument, some, kSums);
 
   const MomentTable table(DecayModel(instrument), input.projection, tau_ns);

@@ -18,7 +18,7 @@ constexpr unsigned kFitting = kLikeFit | kBench;
 constexpr unsigned kMaking = kSynth | kTrain;
 constexpr unsigned kModelling = kFitting | kMaking | kCalibrate;
 constexpr unsigned kReading = kModelling | kConvert | kValidate;
-constexpr unsigned kWriting = kConvert | kLikeFit | kMaking | kValidate | kExport | kCalibrate | kCompare;
+constexpr unsigned kWriting = kConvert | kLikeFit | kMaking | kValidate | kExport | kCalibrate | kCompare | kDraw;
 constexpr unsigned kAll = ~0U;
 
 constexpr Interval kBinWidthsNs{1e-5, 1e7};
@@ -209,19 +209,24 @@ constexpr auto kOptions = std::to_array<OptionSpec>({
 
   {"deviance", kSwitch, "", kFitting, "Outputs", "Add a map of the reduced deviance, which averages 1 for a right model",
    READ(method.deviance, given.is_on(name))},
-  {"derive", kValues, "NAME=EXPRESSION", kFit, "Outputs", "Add a map and a column that follow from others, as in redox=fad.photons/(nadh.photons+fad.photons). May be repeated",
+  {"derive", kValues, "NAME=EXPRESSION", kFit | kWatch, "Outputs", "Add a map and a column that follow from others, as in redox=fad.photons/(nadh.photons+fad.photons). May be repeated",
    READ(derived, read_derived(given.texts(name)))},
   {"tiff", kSwitch, "", kLikeFit, "Outputs", "Also write the maps as float OME-TIFF, for Fiji and napari",
    READ(pictures.writes_tiff, given.is_on(name))},
-  {"pictures", kValue, "NAME,NAME", kLikeFit, "Outputs", "More PNGs: any map, as in tau1 or tau_mean=0.5:2 with its range; histogram; phasor; decay", read_pictures},
+  {"pictures", kValue, "NAME,NAME", kLikeFit | kDraw, "Outputs", "More PNGs, or the panels of draw: any map, as in tau1 or tau_mean=0.5:2 with its range; histogram; phasor; decay", read_pictures},
   {"svg", kSwitch, "", kLikeFit | kCompare, "Outputs", "Also write each picture as SVG, whose text and lines can be edited",
    READ(pictures.writes_svg, given.is_on(name))},
-  {"outlines", kSwitch, "", kLikeFit, "Outputs", "Draw the outlines of the regions, or else of the mask, on every map",
+  {"outlines", kSwitch, "", kLikeFit | kDraw, "Outputs", "Draw the outlines of the regions, or else of the mask, on every map",
    READ(pictures.shows_outlines, given.is_on(name)), {.needs = "regions|mask", .excludes = "pool=true"}},
   {"shade", kPath, "TIFF", kFit, "Outputs", "Take the pictures' brightness from this image, such as the deconvolved photons",
    READ(pictures.shade, given.path(name)), {.excludes = "pool=true"}},
-  {"colours", kValue, "NAME", kLikeFit, "Outputs", "Of the maps: spectrum (shaded by the photons; default), meadow, ember or grey",
+  {"colours", kValue, "NAME", kLikeFit | kDraw, "Outputs", "Of the maps: spectrum (shaded by the photons; default), meadow, ember or grey",
    READ(pictures.colours, read_colours(given, name))},
+
+  {"titles", kValue, "TEXT,TEXT", kDraw, "Figure", "One for each result. Default: their names"},
+  {"width-mm", kValue, "MM", kDraw, "Figure", "Of the whole figure, as it is printed. Default: 170, or 85 for one panel"},
+  {"dpi", kValue, "N", kDraw, "Figure", "Dots per inch. Default: 300"},
+  {"font-size", kValue, "POINTS", kDraw, "Figure", "At the printed size. Default: 8"},
 
   {"by", kValue, "COLUMN", kCompare, "Comparison", "The sheet's column that names the conditions. Default: condition"},
   {"replicate", kValue, "COLUMN", kCompare, "Comparison", "The column that names the independent samples, such as dish or animal. Default: each file is one"},
@@ -249,6 +254,11 @@ bool is_common(const OptionSpec& option) {
        "donor-tau", "channel", "bin-width", "period",  "irf",     "bin",    "mask",
        "pictures",  "tiff",    "like",      "phantom", "rolling", "view",   "objective"});
   return std::ranges::count(kCommon, option.name) > 0;
+}
+
+bool is_of_pictures(std::string_view name) {
+  constexpr auto kNames = std::to_array<std::string_view>({"pictures", "svg", "outlines", "shade", "colours", "tiff"});
+  return std::ranges::count(kNames, name.substr(name.rfind('.') + 1)) > 0;
 }
 
 const OptionSpec* find_option(std::string_view name, Catalogue catalogue) {

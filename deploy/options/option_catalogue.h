@@ -21,6 +21,7 @@ constexpr unsigned kView = 256;
 constexpr unsigned kWatch = 512;
 constexpr unsigned kCalibrate = 1024;
 constexpr unsigned kCompare = 2048;
+constexpr unsigned kDraw = 4096;
 }  // namespace command
 
 class Options;
@@ -67,6 +68,8 @@ using Catalogue = std::span<const OptionSpec>;
 Catalogue option_catalogue();
 /// Whether --help shows it, for a command that has too many to show.
 bool is_common(const OptionSpec& option);
+/// Whether a setting, which may be a channel's, changes only the files beside a result.
+bool is_of_pictures(std::string_view name);
 const OptionSpec* find_option(std::string_view name, Catalogue catalogue = option_catalogue());
 
 /// "--Bin_Width" and "bin width" are "bin-width".

@@ -75,6 +75,12 @@ std::string Options::to_json() const {
   return to_text(given);
 }
 
+Options Options::without_pictures() const {
+  Options others = *this;
+  std::erase_if(others.values_, [](const auto& setting) { return is_of_pictures(setting.first); });
+  return others;
+}
+
 void Options::set(std::string_view name, std::vector<std::string> values) {
   if (spec_of(name) == nullptr) bad_call("there is no setting {:?}", name);
   if (values.empty()) bad_call("--{} has no value", name);

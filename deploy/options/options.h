@@ -64,6 +64,8 @@ class Options {
 
   /// As a result records them: JSON, without those that cannot change it.
   std::string to_json() const;
+  /// The same settings, but for those that change only pictures.
+  Options without_pictures() const;
   /// The entry of a setting, or of a channel's; null for an unknown name.
   const OptionSpec* spec_of(std::string_view name) const;
   const std::map<std::string, std::vector<std::string>, std::less<>>& all() const { return values_; }

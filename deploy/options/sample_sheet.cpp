@@ -43,11 +43,14 @@ std::vector<Column> columns_of(const Sheet& sheet, const Options& flags) {
     const std::string name = setting_name(heading);
     const OptionSpec* option = channels.contains(channel_prefix_of(name)) ? flags.spec_of(name) : nullptr;
     if (option != nullptr && ((option->commands & command::kFit) == 0 || option->group == "General")) option = nullptr;
-    // A column of sizes is the user's own unless it has the form Y:X.
+    // A column of sizes, or of marks that exclude a file, is the user's own unless it has the form A:B.
     const auto has_colon = [&](const Sheet::Row& row) {
-      return row.cells[columns.size()].find(':') != std::string::npos;
+      const std::vector<std::string_view> parts = split(row.cells[columns.size()], ':');
+      return parts.size() > 1 && (parse_number(parts[0]) || parse_number(parts[0], ','));
     };
-    if (option != nullptr && option->name == "size" && std::ranges::none_of(sheet.rows, has_colon)) option = nullptr;
+    if (option != nullptr && (option->name == "size" || option->name == kExcludeColumn) &&
+        std::ranges::none_of(sheet.rows, has_colon))
+      option = nullptr;
     const bool is_ours = option != nullptr || name == "file" || name == "condition";
     if (is_ours && !seen.insert(lowercase(name)).second) bad_data("{} has two columns named {}", sheet.name, name);
     std::string own = heading.empty() ? fmt::format("column_{}", columns.size() + 1) : heading;
@@ -125,6 +128,22 @@ std::vector<SheetRow> read_sample_sheet(const std::filesystem::path& path, const
   }
   if (!rows.empty()) note_columns(sheet, columns, rows[0], log);
   return rows;
+}
+
+std::optional<std::set<std::string>> stems_in_sheet(const std::filesystem::path& path) {
+  std::set<std::string> stems;
+  try {
+    const Sheet sheet = read_sheet_of_files(path);
+    for (const Sheet::Row& row : sheet.rows) {
+      for (size_t column = 0; column < row.cells.size(); ++column) {
+        if (lowercase(sheet.headings[column]).ends_with("file"))
+          stems.insert(lowercase(to_utf8(typed_path({}, row.cells[column]).stem())));
+      }
+    }
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+  return stems;
 }
 
 }  // namespace annflim

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <set>
 #include <string>
 #include <utility>
 #include <vector>
@@ -23,5 +24,9 @@ struct SheetRow {
 /// A column that is named as a setting of `fit`, or as CHANNEL.SETTING, sets that. The others are carried, and named
 /// in a note. Paths are relative to the sheet.
 std::vector<SheetRow> read_sample_sheet(const std::filesystem::path& path, const Options& flags, Log& log);
+
+/// The names of the files in a sheet, in lower case and without their endings. Nothing for a folder, or a sheet that
+/// cannot be read.
+std::optional<std::set<std::string>> stems_in_sheet(const std::filesystem::path& path);
 
 }  // namespace annflim

@@ -2,7 +2,7 @@ find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module OPTI
 execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE)
 find_package(nanobind CONFIG REQUIRED)
 
-nanobind_add_module(_core STABLE_ABI NB_SUPPRESS_WARNINGS core.cpp fitting.cpp reading.cpp)
+nanobind_add_module(_core STABLE_ABI NB_SUPPRESS_WARNINGS core.cpp fitting.cpp reading.cpp results.cpp)
 target_link_libraries(_core PRIVATE annflim_study)
 annflim_hide_dependencies(_core)
 annflim_unite(_core)

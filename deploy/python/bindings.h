@@ -4,12 +4,14 @@
 #include <nanobind/nanobind.h>
 #include <nanobind/ndarray.h>
 #include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/map.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/shared_ptr.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
+#include "deploy/core/json.h"
 #include "deploy/io/numbers.h"
 #include "deploy/network/model.h"
 #include "deploy/options/options.h"
@@ -23,6 +25,10 @@ using SharedModel = std::shared_ptr<const Model>;
 
 void bind_reading(nb::module_& module);
 void bind_fitting(nb::module_& module);
+void bind_results(nb::module_& module);
+
+Json json_of(const Attributes& attributes);
+Attributes attributes_of(const Json& json);
 
 inline Options options_of(const std::string& settings, const std::optional<fs::path>& config,
                           const SharedModel& model) {

@@ -69,7 +69,7 @@ void raise_as_python(const std::exception_ptr& thrown, void* /*payload*/) {
     const nb::object type =
         nb::module_::import_("annflim").attr(fault.kind() == Error::Kind::kBadCall ? "CallError" : "DataError");
     const nb::object text = nb::steal(PyUnicode_DecodeUTF8(message.data(), std::ssize(message), "replace"));
-    PyErr_SetObject(type.ptr(), text.ptr());
+    PyErr_SetObject(type.ptr(), nb::module_::import_("annflim._errors").attr("with_arguments")(text).ptr());
   }
 }
 
@@ -94,6 +94,7 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
 
   bind_reading(module);
   bind_fitting(module);
+  bind_results(module);
 
   nb::class_<RemoteBatch>(module, "Batch")
       .def(

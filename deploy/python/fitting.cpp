@@ -1,10 +1,16 @@
 // Fits of arrays and of files, into maps in memory.
+#include <numeric>
+
+#include "deploy/calibrate/calibration_file.h"
 #include "deploy/core/json.h"
 #include "deploy/core/text.h"
+#include "deploy/engine/pixels/pixel_decays.h"
 #include "deploy/io/arrays/borrowed_array.h"
 #include "deploy/io/results/result_file.h"
 #include "deploy/io/text/csv_writer.h"
 #include "deploy/python/bindings.h"
+#include "deploy/report/result_plots.h"
+#include "deploy/report/result_record.h"
 #include "deploy/study/channel_loop.h"
 
 namespace annflim {
@@ -12,6 +18,7 @@ namespace {
 
 using Counts = nb::ndarray<nb::ro, nb::device::cpu>;
 using Mask = nb::ndarray<const bool, nb::ndim<2>, nb::c_contig, nb::device::cpu>;
+using Chosen = nb::ndarray<const bool, nb::ndim<3>, nb::c_contig, nb::device::cpu>;
 using Regions = nb::ndarray<const uint32_t, nb::ndim<3>, nb::c_contig, nb::device::cpu>;
 
 /// `letters` are those of --axes, or none.
@@ -45,16 +52,21 @@ class MemorySink : public MapSink {
   }
 
   void take_plane(const Analysis& analysis, const Result& fit, ImagePlace place) override {
-    if (const auto regions = analysis.source().labels(place.plane).regions_image)
-      channels_.back().regions.push_back(regions);
+    const PixelLabels labels = analysis.source().labels(place.plane);
+    if (labels.regions_image) channels_.back().regions.push_back(labels.regions_image);
+    if (labels.mask_image) channels_.back().masks.push_back(PixelLabels{labels.mask_image}.outlined());
     if (!analysis.source().is_stack()) return;
+    record[channels_.back().name]["planes"].push_back(plane_values(analysis.source().planes()[place.plane], fit));
     const Maps& copy = *channels_.back().planes.emplace_back(
         std::make_shared<Maps>(fit.maps.outputs(), fit.maps.height(), fit.maps.width()));
     for (size_t pixel = 0; pixel < copy.pixels(); ++pixel) copy.view().copy_pixel(fit.maps.view(), pixel, pixel);
   }
 
-  void end_channel(const Analysis& /*analysis*/, Result& whole, const Summary& /*summary*/,
-                   const Log& /*log*/) override {
+  void end_channel(const Analysis& analysis, Result& whole, const Summary& summary, const Log& log) override {
+    Json& own = record[channels_.back().name];
+    own["attributes"] = json_of(analysis.record(summary, log));
+    own["curves"] = analysis.curves(whole);
+    calibrations.push_back(analysis.calibration());
     if (!whole.stack) channels_.back().planes.push_back(std::make_shared<Maps>(std::move(whole.maps)));
   }
 
@@ -87,13 +99,27 @@ class MemorySink : public MapSink {
     return arrays;
   }
 
+  /// Each plane of each channel's, which only a file has among its maps.
+  nb::list masks() const {
+    nb::list arrays;
+    for (const Channel& channel : channels_) {
+      for (const LabelImage& mask : channel.masks)
+        arrays.append(nb::make_tuple(channel.name.empty() ? "mask" : channel.name + "/mask",
+                                     as_owned_array(mask.labels, kUint32, {mask.height, mask.width})));
+    }
+    return arrays;
+  }
+
   std::optional<double> pixel_size_um;
+  Json record;  ///< For each channel, and with no name for the root, what a file has beside the maps.
+  std::vector<Calibration> calibrations;
 
  private:
   struct Channel {
     std::string name;
     std::vector<std::shared_ptr<const Maps>> planes;
     std::vector<std::shared_ptr<const LabelImage>> regions;
+    std::vector<LabelImage> masks;
   };
 
   std::vector<Channel> channels_;
@@ -190,8 +216,103 @@ nb::tuple fit(const std::optional<Counts>& counts, const std::string& recording,
     fitted.summary.diagnostics = log.all();
     json = parse_json(to_json(fitted.summary));
     json["notes"] = log.notes();
+    Json& root = sink.record[""]["attributes"];
+    Attributes attributes = attributes_of(root);
+    add_file_record({options, requests[0].request.derived, sink.calibrations, fitted.summary, ""}, log, attributes);
+    root = json_of(attributes);
   }
-  return nb::make_tuple(sink.release(), to_text(json), to_csv(fitted.regions.table()), sink.pixel_size_um);
+  return nb::make_tuple(sink.release(), sink.masks(), to_text(json), to_text(sink.record),
+                        to_csv(fitted.regions.table()), sink.pixel_size_um);
+}
+
+/// Those that say how its counts are read and how their sum is fitted. The instrument comes from its calibration.
+Options settings_of_sums(const Options& all) {
+  Options kept;
+  for (const auto& [name, values] : all.all()) {
+    const OptionSpec& option = *all.spec_of(name);
+    if ((option.group == "Data" && name != "frames-per-image" && name != "frame-interval") || option.group == "Scan" ||
+        option.group == "Ranges" || name == "components" || name == "background-decay" || name == "patterns")
+      kept.set(name, values);
+  }
+  kept.set("method", kept.has("patterns") ? "unmix" : "mle");
+  kept.set("bin", "0");
+  return kept;
+}
+
+std::vector<double> sum_of_chosen(Source& source, const Chosen& chosen, size_t& count) {
+  const CubeInfo& info = source.info();
+  if (chosen.shape(0) != source.planes().size() || chosen.shape(1) != info.height || chosen.shape(2) != info.width)
+    bad_data("{} has other pixels than the result", source.name());
+  std::vector<double> decay(info.bins);
+  for (size_t plane = 0; plane < chosen.shape(0); ++plane) {
+    std::vector<size_t> pixels;
+    for (size_t pixel = 0; pixel < info.pixels(); ++pixel) {
+      if (chosen.data()[plane * info.pixels() + pixel]) pixels.push_back(pixel);
+    }
+    count += pixels.size();
+    if (!pixels.empty())
+      std::ranges::transform(decay, sum_of_pixels(source.cube(plane), pixels), decay.begin(), std::plus());
+  }
+  return decay;
+}
+
+/// Empty unless one pixel's estimates describe all that its window holds.
+std::vector<double> curve_of_estimates(const std::map<std::string, float>& estimates, const Plan& plan,
+                                       std::span<const double> decay) {
+  std::vector<Output> outputs;
+  for (const auto& estimate : estimates) {
+    if (const auto quantity = find_quantity(estimate.first); quantity && !is_count(*quantity))
+      outputs.push_back({*quantity});
+  }
+  if (outputs.empty() || !plan.blank.is_empty() || !plan.instrument.excluded.empty()) return {};
+  const Maps maps(outputs, 1, 1);
+  for (const Output& output : outputs)
+    maps.view().set(output.quantity, 0, estimates.at(std::string(name_of(output.quantity))), 0);
+  const Ranges bounds{.components = maps.has(Quantity::kTau3)   ? 3
+                                    : maps.has(Quantity::kTau2) ? 2
+                                                                : 1,
+                      .background = {0, 1}};
+  const std::span<const double> counts = in_window(decay, plan.instrument);
+  std::vector<double> curve =
+      curve_of_pixels(maps, plan.instrument, bounds, std::array{size_t{0}}, std::reduce(counts.begin(), counts.end()));
+  return !curve.empty() && std::isfinite(curve[0]) ? curve : std::vector<double>();
+}
+
+/// The decay of the `chosen` pixels, with the curve of these `estimates`, or else with its own fit. The `fitted`
+/// pixels must still have these `photons`.
+Curves decay_of(const std::optional<Counts>& counts, const std::string& recording, const std::string& record_json,
+                const std::string& channel_name, const Chosen& chosen, const std::map<std::string, float>& estimates,
+                const Chosen& fitted, double photons) {
+  const nb::gil_scoped_release unlocked;
+  const Json record = parse_json(record_json);
+  const Attributes root = attributes_of(record.at("").at("attributes"));
+  ChannelOptions channel;
+  for (const ChannelOptions& other : channels_of(settings_of_result(root))) {
+    if (other.name.empty() || other.name == channel_name)
+      channel = {other.name, settings_of_sums(other.options), other.file};
+  }
+  Calibration calibration = calibration_of_result(root, channel_name, "the result");
+  calibration.instrument.shift_ns = record.at(channel_name).at("attributes").at("shift_ns");
+  calibration.is_shift_given = true;
+  const Request request = read_request(channel.options);
+  Context context{.channel_name = channel_name, .calibration = std::make_shared<Calibration>(calibration)};
+  const Input input = input_of({.counts = counts, .about = parse_json(recording)}, channel, request, context);
+  Resources resources(0);
+  Log repeated;
+  Analysis analysis(request, resources, input, repeated, context);
+  const Plan& plan = analysis.plan();
+
+  size_t pooled_pixels = 0;
+  const std::vector<double> whole = sum_of_chosen(analysis.source(), fitted, pooled_pixels);
+  if (std::abs(std::reduce(whole.begin(), whole.end()) - photons) > 1e-3 * photons)
+    bad_data("{} no longer has the photons that were fitted", input.name);
+  size_t pixels = 0;
+  const std::vector<double> decay = sum_of_chosen(analysis.source(), chosen, pixels);
+  if (const std::vector<double> curve = curve_of_estimates(estimates, plan, decay); !curve.empty())
+    return decay_curves(plan.instrument, decay, curve);
+  const Result all = Result::of(plan, Maps({}, 1, 1), whole, pooled_pixels);
+  const PooledModel model = plan.pooled.for_parts_of(all.pooled, all.evidence);
+  return decay_curves(plan.instrument, decay, Result::of(plan, Maps({}, 1, 1), decay, pixels, &model).pooled.expected);
 }
 
 /// What a Dask array must know of the settings, once they are found right.
@@ -227,6 +348,8 @@ nb::dict methods() {
 void bind_fitting(nb::module_& module) {
   using nb::arg;
   module.def("methods", methods);
+  module.def("decay_of", decay_of, arg("counts").noconvert().none(), arg("recording"), arg("record"), arg("channel"),
+             arg("chosen"), arg("estimates"), arg("fitted"), arg("photons"));
   module.def("resolve", resolve, arg("settings"), arg("config").none(), arg("model").none());
   module.def("fit", fit, arg("counts").noconvert().none(), arg("recording"), arg("settings"), arg("config").none(),
              arg("model").none(), arg("mask").none(), arg("regions").none(), arg("irf").noconvert().none(),

@@ -1,4 +1,4 @@
-// Data files and results, as arrays.
+// Data files, as arrays.
 #include "deploy/core/json.h"
 #include "deploy/core/text.h"
 #include "deploy/engine/image_fit.h"
@@ -6,12 +6,9 @@
 #include "deploy/io/results/result_file.h"
 #include "deploy/options/channels.h"
 #include "deploy/python/bindings.h"
-#include "deploy/render/map_picture.h"
 
 namespace annflim {
 namespace {
-
-using Map = nb::ndarray<const float, nb::ndim<2>, nb::c_contig, nb::device::cpu>;
 
 nb::tuple read(const fs::path& path, const std::string& settings) {
   Json about;
@@ -74,65 +71,11 @@ nb::list read_photons(const fs::path& path) {
   return images;
 }
 
-/// All maps and labels, by their paths in the file.
-nb::tuple read_result(const fs::path& path) {
-  struct Stored {
-    Hdf5File::Dataset dataset;
-    std::vector<std::byte> bytes;
-  };
-  std::vector<Stored> maps;
-  Json about;
-  {
-    const nb::gil_scoped_release unlocked;
-    const ResultReader result(path);
-    const Hdf5File file(path);
-    double all_bytes = 0;
-    for (Hdf5File::Dataset& dataset : file.datasets()) {
-      if (dataset.shape.size() < 2 || ("/" + dataset.path).find("/summed/") != std::string::npos) continue;
-      auto bytes = static_cast<double>(dataset.numbers.bytes);
-      for (const size_t size : dataset.shape) bytes *= static_cast<double>(size);
-      require_memory(all_bytes += bytes, to_utf8(path));
-      Stored& map = maps.emplace_back(Stored{std::move(dataset), std::vector<std::byte>(static_cast<size_t>(bytes))});
-      const auto& [name, shape, numbers] = map.dataset;
-      file.read(name, Hdf5File::Shape(shape.size()), shape, numbers, map.bytes.data());
-    }
-    const Attributes& root = result.root_attributes();
-    about = {{"summary", root.text("summary").value_or("{}")},
-             {"notes", root.text("notes").value_or("")},
-             {"warnings", root.text("warnings").value_or("")},
-             {"pixel_size_um", or_null(result.attributes().number("pixel_size_um"))},
-             {"is_series", result.is_series()},
-             {"region_table", result.region_table()}};
-  }
-  nb::dict arrays;
-  for (auto& [dataset, bytes] : maps)
-    arrays[dataset.path.c_str()] = as_owned_array(std::move(bytes), dataset.numbers, dataset.shape);
-  return nb::make_tuple(arrays, to_text(about));
-}
-
 nb::dict quantities() {
   nb::dict found;
   for (const QuantityInfo& about : kQuantities)
     found[std::string(about.name).c_str()] = nb::make_tuple(std::string(about.units), std::string(about.label));
   return found;
-}
-
-/// As a PNG, like the one beside a result.
-nb::bytes draw(const std::string& name, const Map& values, const Map& photons, std::optional<double> pixel_size_um,
-               const std::string& caption) {
-  const auto quantity = find_quantity(name);
-  if (values.size() == 0 || values.shape(0) != photons.shape(0) || values.shape(1) != photons.shape(1))
-    bad_call("a map and its photons must have the same pixels");
-  const bool is_estimate = quantity && !is_count(*quantity);
-  const MapStyle style{.quantity = is_estimate ? *quantity : Quantity::kTauMean,
-                       .caption = caption,
-                       .pixel_size_um = pixel_size_um,
-                       .label = is_estimate ? "" : name};
-  const Maps maps({{style.quantity}}, values.shape(0), values.shape(1));
-  std::copy_n(values.data(), values.size(), maps.view().value[style.quantity]);
-  std::copy_n(photons.data(), photons.size(), maps.view().value[Quantity::kPhotons]);
-  const std::string png = draw_map(maps, style).to_png();
-  return nb::bytes(png.data(), png.size());
 }
 
 }  // namespace
@@ -146,9 +89,8 @@ void bind_reading(nb::module_& module) {
   module.def(
       "states_bin_width",
       [](const fs::path& path) { return open_data_file(path)->channels()[0].bin_width_ns.has_value(); }, arg("path"));
-  module.def("read_result", read_result, arg("path"));
+
   module.def("quantities", quantities);
-  module.def("draw", draw, arg("name"), arg("values"), arg("photons"), arg("pixel_size_um").none(), arg("caption"));
 }
 
 }  // namespace annflim

@@ -8,7 +8,12 @@ namespace annflim {
 
 /// How many pixels have each value of a map.
 Plot histogram_plot(const Maps& maps, Quantity quantity, Interval range);
-Picture draw_histogram(const Maps& maps, Quantity quantity, Interval range, const std::string& title);
+/// By default, the range holds nearly all pixels.
+Picture draw_histogram(const Maps& maps, Quantity quantity, std::optional<Interval> range, const std::string& title);
+/// Dim pixels count here as much as bright ones.
+Interval histogram_range(std::span<const float> values);
+/// As steps, with the pixels outside the range left out.
+std::vector<Point> histogram_steps(std::span<const float> values, Interval range, size_t cells);
 
 /// The sizes in a phasor plot, in dots.
 struct PhasorLayout {
@@ -30,6 +35,23 @@ struct PhasorMarks {
   std::vector<Series> lines;
   std::vector<Label> labels;
 };
+
+/// The photons in those cells of a phasor plot that have any.
+struct PhasorCloud {
+  std::vector<double> g, s, photons;
+};
+
+PhasorCloud phasor_cloud(const Maps& maps);
+
+struct InkedPhasor {
+  Rgb colour;
+  Point pooled;
+  PhasorCloud cloud;  ///< May be empty.
+};
+
+/// Several samples in one plot, each in its colour.
+Drawing phasors_in(Box box, std::span<const InkedPhasor> samples, double omega_per_ns, const std::string& title,
+                   double text_size);
 
 /// The density of the pixels' g and s, under the semicircle of single lifetimes.
 Picture draw_phasor(const Maps& maps, double omega_per_ns, const std::string& title, const PhasorMarks& marks = {},

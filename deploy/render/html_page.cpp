@@ -40,7 +40,7 @@ struct HtmlPage::Content {
 };
 
 HtmlPage::HtmlPage(std::string_view title) : content_(std::make_unique<Content>()) {
-  content_->data = {{"title", title}, {"blocks", json::array()}};
+  content_->data = {{"title", title}, {"blocks", json::array()}, {"is_folded", false}};
 }
 HtmlPage::~HtmlPage() = default;
 
@@ -92,6 +92,11 @@ void HtmlPage::figures(std::span<const NamedPicture> figures) {
                      {"width", std::round(0.62 * picture.width)}});
   }
   content_->add("figures", {{"figures", std::move(items)}});
+}
+
+void HtmlPage::fold(std::string_view title) {
+  content_->add("fold", {{"text", title}, {"ends_one", content_->data["is_folded"]}});
+  content_->data["is_folded"] = true;
 }
 
 std::string HtmlPage::html() const {

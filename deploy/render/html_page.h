@@ -38,6 +38,9 @@ class HtmlPage {
   /// Each with links that save it under its name.
   void figures(std::span<const NamedPicture> figures);
 
+  /// What follows is folded away under this title, up to the next one.
+  void fold(std::string_view title);
+
   std::string html() const;
 
  private:

@@ -86,17 +86,12 @@ struct Sample {
   }
 };
 
-float full_brightness(const Maps& maps, Quantity quantity) {
-  const double photons = quantile(Sample(maps, quantity).photons, 0.985);
-  const double reached = std::isfinite(photons) ? photons : quantile(maps.value(counted_in(maps)), 0.999);
-  const double step = round_step(std::max(reached, maps.has(Quantity::kRawPhotons) ? 1.0 : 10.0) / 10);
-  return static_cast<float>(std::max(std::round(reached / step), 1.0) * step);
-}
-
 Palette palette_of(const Maps& maps, const MapStyle& style) {
   const bool shaded = !style.classes.empty() || (style.shaded && !is_count(style.quantity));
   return {ColourMap(style.colours), style.range ? *style.range : display_range(maps, style.quantity),
-          shaded ? full_brightness(maps, style.quantity) : 0};
+          !shaded              ? 0
+          : style.full_photons ? *style.full_photons
+                               : full_brightness(maps, style.quantity)};
 }
 
 /// Every `step`th row and column.
@@ -140,7 +135,7 @@ void draw_colour_bar(const Palette& palette, const std::string& label, Box bar, 
     widest = std::max(widest, text_width(tick.label, unit));
   }
   surface.text({bar.right() + widest + 1.6 * unit, bar.top + bar.height / 2}, label,
-               {1.1 * unit, Align::kMiddle, kInk, true});
+               {std::min(1.1 * unit, (bar.height + 2 * unit) / text_width(label, 1)), Align::kMiddle, kInk, true});
   if (palette.full_photons == 0) return;
   const TextStyle small{0.75 * unit, Align::kMiddle};
   surface.text({bar.left, bar.bottom() + 0.9 * unit}, "0", small);
@@ -196,7 +191,7 @@ void draw_outline(const Outline& outline, const MapStyle& style, Box image, doub
 }
 
 /// The pixels in a box, with the outlines and the scale bar.
-std::function<void(Surface&)> field_of(const Maps& maps, MapStyle style, const Palette& palette, Box box, double unit) {
+Drawing field_of(const Maps& maps, MapStyle style, const Palette& palette, Box box, double unit) {
   const size_t step = divide_up(maps.width(), static_cast<size_t>(box.width));
   Raster raster = colour_pixels(maps, style, palette, step);
   const double dots_per_pixel = box.width / static_cast<double>(raster.width * step);
@@ -208,6 +203,19 @@ std::function<void(Surface&)> field_of(const Maps& maps, MapStyle style, const P
 }
 
 }  // namespace
+
+void MapStyle::set_colours(const std::string& name) {
+  colours = !name.empty() ? name : is_count(quantity) ? "grey" : "spectrum";
+  // A scale that rises in lightness cannot show the photons by brightness too.
+  shaded = colours == "spectrum";
+}
+
+float full_brightness(const Maps& maps, Quantity quantity) {
+  const double photons = quantile(Sample(maps, quantity).photons, 0.985);
+  const double reached = std::isfinite(photons) ? photons : quantile(maps.value(counted_in(maps)), 0.999);
+  const double step = round_step(std::max(reached, maps.has(Quantity::kRawPhotons) ? 1.0 : 10.0) / 10);
+  return static_cast<float>(std::max(std::round(reached / step), 1.0) * step);
+}
 
 Rgb class_colour(size_t label) {
   constexpr std::array<Rgb, 7> kColours{
@@ -249,6 +257,16 @@ Picture draw_scale(const Maps& maps, const MapStyle& style) {
             if (!names.empty()) return draw_class_key(names, {kUnit / 2, kUnit}, kUnit, surface);
             draw_colour_bar(palette, label, {kUnit / 2, kUnit, 2 * kUnit, 32 * kUnit}, kUnit, surface);
           }};
+}
+
+Drawing map_in(Box box, const Maps& maps, const MapStyle& style, double text_size) {
+  return field_of(maps, style, palette_of(maps, style), box, text_size);
+}
+
+Drawing colour_bar_in(Box box, const Maps& maps, const MapStyle& style, double text_size) {
+  return [=, palette = palette_of(maps, style), label = label_of(style)](Surface& surface) {
+    draw_colour_bar(palette, label, box, text_size, surface);
+  };
 }
 
 Picture draw_shared_scale(const MapStyle& style) {

@@ -14,11 +14,12 @@ namespace {
 
 class Svg : public Surface {
  public:
-  Svg(double width, double height) : root_(document_.append_child("svg")) {
+  Svg(double width, double height, double dpi) : root_(document_.append_child("svg")) {
+    const auto length = [&](double dots) { return dpi > 0 ? number(dots / dpi * kMmPerInch) + "mm" : number(dots); };
     set(root_, {{"xmlns", "http://www.w3.org/2000/svg"},
                 {"xmlns:xlink", "http://www.w3.org/1999/xlink"},
-                {"width", number(width)},
-                {"height", number(height)},
+                {"width", length(width)},
+                {"height", length(height)},
                 {"viewBox", fmt::format("0 0 {} {}", number(width), number(height))},
                 {"font-family", "'Open Sans', Arial, sans-serif"},
                 {"role", "img"}});
@@ -92,11 +93,11 @@ std::string Picture::to_png() const {
   Raster raster(static_cast<size_t>(width), static_cast<size_t>(height));
   Canvas canvas(raster);
   draw(canvas);
-  return raster.to_png(png_text);
+  return raster.to_png(png_text, dpi);
 }
 
 std::string Picture::to_svg() const {
-  Svg svg(width, height);
+  Svg svg(width, height, dpi);
   draw(svg);
   return svg.markup();
 }

@@ -7,11 +7,15 @@
 
 namespace annflim {
 
-/// A drawing that holds all that it shows, and can become either kind of file.
+/// It holds all that it shows.
+using Drawing = std::function<void(Surface&)>;
+
+/// A drawing that can become either kind of file.
 struct Picture {
   double width, height;
-  std::function<void(Surface&)> draw;
+  Drawing draw;
   std::string png_text;  ///< ASCII.
+  double dpi = 0;        ///< 0 for one that has no printed size.
 
   std::string to_png() const;
   /// Its text stays text and its lines stay lines. It serves as a file, and as an element of a page.

@@ -3,6 +3,7 @@
 #include <libdeflate.h>
 #include <png.h>
 
+#include <cmath>
 #include <cstring>
 #include <memory>
 #include <stdexcept>
@@ -53,7 +54,7 @@ std::vector<uint8_t> packed_rows(const Raster& raster) {
 
 }  // namespace
 
-std::string Raster::to_png(std::string text) const {
+std::string Raster::to_png(std::string text, double dpi) const {
   struct Writer {
     png_structp png = png_create_write_struct(
         PNG_LIBPNG_VER_STRING, nullptr, [](png_structp, const char* message) { throw std::runtime_error(message); },
@@ -72,6 +73,8 @@ std::string Raster::to_png(std::string text) const {
   std::string keyword = kPngKeyword;
   const png_text chunk{PNG_TEXT_COMPRESSION_NONE, keyword.data(), text.data(), text.size()};
   if (!text.empty()) png_set_text(writer.png, writer.info, &chunk, 1);
+  const auto per_metre = static_cast<png_uint_32>(std::lround(dpi * 1000 / kMmPerInch));
+  if (per_metre > 0) png_set_pHYs(writer.png, writer.info, per_metre, per_metre, PNG_RESOLUTION_METER);
   png_write_info(writer.png, writer.info);
   const std::vector<uint8_t> packed = packed_rows(*this);
   png_write_chunk(writer.png, reinterpret_cast<png_const_bytep>("IDAT"), packed.data(), packed.size());

@@ -63,6 +63,12 @@ std::optional<MapFigure> MapFigure::from_text(std::string_view text) {
   }
 }
 
+std::string first_map_of(const ResultReader& result) {
+  const auto* first =
+      std::ranges::find_if(kQuantities, [&](const QuantityInfo& map) { return result.has_map(map.name); });
+  return std::string(first != kQuantities.end() ? first->name : kQuantities[0].name);
+}
+
 ShownImage read_shown_image(const ResultReader& result, const std::string& map, bool with_outlines) {
   const auto quantity = find_quantity(map);
   ShownImage image{read_plane(result, map, 0),
@@ -90,9 +96,7 @@ Picture draw_figure(MapFigure figure, const Maps& maps, MapStyle style) {
     if (count_finite(maps.value(quantity)) > 0) figure.own_range = figure.range;
   }
   style.range = figure.range;
-  style.colours = !figure.colours.empty() ? figure.colours : is_count(quantity) ? "grey" : "spectrum";
-  // A scale that rises in lightness cannot show the photons by brightness too.
-  style.shaded = style.colours == "spectrum";
+  style.set_colours(figure.colours);
   style.caption = figure.caption;
   if (!figure.shows_outlines) style.outlines.clear();
 

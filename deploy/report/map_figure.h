@@ -31,6 +31,9 @@ struct ShownImage {
   MapStyle style;  ///< With its quantity, label, pixel size and outlines.
 };
 
+/// The name of the one that its picture shows.
+std::string first_map_of(const ResultReader& result);
+
 /// The reader is of the figure's channel.
 ShownImage read_shown_image(const ResultReader& result, const std::string& map, bool with_outlines);
 

@@ -2,9 +2,11 @@
 
 #include <algorithm>
 
+#include "deploy/calibrate/typical_decay.h"
 #include "deploy/core/error.h"
 #include "deploy/core/statistics.h"
 #include "deploy/core/text.h"
+#include "deploy/engine/derived/phasor_readings.h"
 #include "deploy/engine/pixels/montage.h"
 #include "deploy/io/tiff/tiff_file.h"
 #include "deploy/render/distribution_pictures.h"
@@ -42,17 +44,20 @@ MapStyle style_of(Quantity quantity, const Source& source, const Result& fit, bo
   return style;
 }
 
-Picture draw_decay(const std::string& file, const Instrument& instrument, const Result& fit) {
-  DecayPlots plots = decay_plots(instrument, fit.decay, fit.pooled.expected);
-  const double tau_ns = fit.pooled.value(Quantity::kTauMean);
-  plots.decay.title =
-      std::isfinite(tau_ns) ? fmt::format("{}: tau_mean {:.4g} ns by maximum likelihood", file, tau_ns) : file;
-  plots.decay.has_legend = true;
-  plots.decay.x.label = plots.residuals.title = "";
-  return {1200, 900, [plots = std::move(plots)](Surface& surface) {
-            draw_plot(plots.decay, {10, 10, 1180, 620}, 20, surface);
-            draw_plot(plots.residuals, {10, 600, 1180, 290}, 20, surface);
-          }};
+/// Nothing where the instrument gives no phasors.
+Curves pooled_phasor_of(const Request& request, const Plan& plan, const Result& fit) try {
+  const auto measured_by = [&](const Plan& own) -> Curves {
+    const Maps maps = pooled_phasor(own, fit);
+    return {{"phasor_omega_per_ns", {own.estimator->phasor_omega_per_ns.value_or(0)}},
+            {"phasor_g", {maps.value(Quantity::kG)[0]}},
+            {"phasor_s", {maps.value(Quantity::kS)[0]}}};
+  };
+  if (plan.estimator->phasor_omega_per_ns) return measured_by(plan);
+  if (!fit.pooled.succeeded() || plan.pooled.patterns) return {};
+  return measured_by(plan_phasor({.method = {.harmonic = request.method.harmonic}}, plan,
+                                 {fit.pooled.decay, fit.pooled.expected, fit.pooled.decay.background}));
+} catch (const Error&) {
+  return {};
 }
 
 }  // namespace
@@ -79,7 +84,8 @@ std::string picture_ending(const std::string& channel_name, std::string_view nam
 Picture draw_result(const std::string& name, const PictureSubject& subject, const Result& fit) {
   const Plan& plan = subject.plan;
   if (name == "decay" || (name.empty() && (fit.maps.pixels() == 1 || plan.pixels.pool) && fit.pooled.succeeded()))
-    return draw_decay(title_of(subject), plan.instrument, fit);
+    return draw_decay(decay_curves(plan.instrument, fit.decay, fit.pooled.expected), title_of(subject),
+                      fit.pooled.value(Quantity::kTauMean));
   if (const ImagePhasors& phasors = subject.phasors; name == "phasor")
     return draw_phasor(phasors.maps ? *phasors.maps : fit.maps,
                        plan.estimator->phasor_omega_per_ns.value_or(phasors.omega_per_ns), title_of(subject),
@@ -87,12 +93,7 @@ Picture draw_result(const std::string& name, const PictureSubject& subject, cons
 
   const PictureSettings& pictures = subject.settings;
   const Quantity quantity = find_quantity(name).value_or(fit.maps.outputs().front().quantity);
-  if (name == "histogram") {
-    // Dim pixels count here as much as bright ones.
-    const Interval of_all =
-        round_outward({quantile(fit.maps.value(quantity), 0.005), quantile(fit.maps.value(quantity), 0.995)});
-    return draw_histogram(fit.maps, quantity, pictures.ranges[quantity].value_or(of_all), title_of(subject));
-  }
+  if (name == "histogram") return draw_histogram(fit.maps, quantity, pictures.ranges[quantity], title_of(subject));
   const MapFigure figure{.ending = picture_ending(subject.channel_name, name),
                          .channel = subject.channel_name,
                          .map = std::string(name_of(quantity)),
@@ -102,6 +103,18 @@ Picture draw_result(const std::string& name, const PictureSubject& subject, cons
                          .shows_outlines = pictures.shows_outlines,
                          .shade = pictures.shade};
   return draw_figure(figure, fit.maps, style_of(quantity, subject.source, fit, pictures.shows_outlines));
+}
+
+Curves curves_of(const Request& request, const PictureSubject& subject, const Result& fit) {
+  Curves curves = decay_curves(subject.plan.instrument, fit.decay, fit.pooled.expected);
+  curves.merge(pooled_phasor_of(request, subject.plan, fit));
+  const Maps& maps = subject.phasors.maps ? *subject.phasors.maps : fit.maps;
+  if (!maps.has(Quantity::kG) || !maps.has(Quantity::kS)) return curves;
+  PhasorCloud cloud = phasor_cloud(maps);
+  curves["cloud_g"] = std::move(cloud.g);
+  curves["cloud_s"] = std::move(cloud.s);
+  curves["cloud_photons"] = std::move(cloud.photons);
+  return curves;
 }
 
 Picture draw_regions(const PictureSubject& subject, const Result& fit) {

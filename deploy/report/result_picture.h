@@ -3,6 +3,7 @@
 #include <string>
 
 #include "deploy/engine/pixels/image_phasors.h"
+#include "deploy/io/results/result_file.h"
 #include "deploy/render/picture.h"
 
 namespace annflim {
@@ -24,6 +25,10 @@ std::string picture_ending(const std::string& channel_name, std::string_view nam
 
 /// `name` is a map's or a plot's. An empty one gives the first map, or of a single decay its counts, fit and residuals.
 Picture draw_result(const std::string& name, const PictureSubject& subject, const Result& fit);
+
+/// What a result keeps for its plots: the pooled decay and its phasor, and the pixels' phasors where they were
+/// measured.
+Curves curves_of(const Request& request, const PictureSubject& subject, const Result& fit);
 
 /// The photons under the outlines and numbers of the regions, or else of the mask. Pixels that were chosen by
 /// their phasor are coloured instead.

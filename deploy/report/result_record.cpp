@@ -2,7 +2,9 @@
 
 #include <fmt/ranges.h>
 
+#include "deploy/calibrate/calibration_file.h"
 #include "deploy/core/text.h"
+#include "deploy/io/fingerprint.h"
 
 namespace annflim {
 namespace {
@@ -26,6 +28,21 @@ SeriesValues plane_values(size_t plane, const Result& fit) { return with_pooled_
 void add_messages(const Log& log, Attributes& record) {
   record.set("notes", fmt::to_string(fmt::join(log.notes(), "\n")));
   record.set("warnings", fmt::to_string(fmt::join(log.warnings(), "\n")));
+}
+
+void add_file_record(const FileRecord& file, const Log& log, Attributes& root) {
+  const std::string summary = to_json(file.summary);
+  root.set("input", file.summary.input);
+  root.set("settings", file.options.to_json());
+  if (!file.sources_json.empty()) root.set("sources", file.sources_json);
+  root.set("summary", summary);
+  root.set(kFitId, "r" + hash_of(summary + file.options.to_json() + file.sources_json));
+  add_messages(log, root);
+  std::string expressions;
+  for (const DerivedSetting& setting : file.derived)
+    expressions += fmt::format("{}{}={}", expressions.empty() ? "" : "\n", setting.name, setting.typed);
+  if (!expressions.empty()) root.set("derived", expressions);
+  root.set("calibration", to_json(file.calibrations));
 }
 
 Attributes record_of(const Request& request, const Source& source, const Plan& plan, const Summary& summary,

@@ -9,6 +9,7 @@
 #include "deploy/core/json.h"
 #include "deploy/core/statistics.h"
 #include "deploy/core/text.h"
+#include "deploy/engine/pooled/pooled_values.h"
 
 namespace annflim {
 namespace {
@@ -142,13 +143,13 @@ Summary summarise(const Plan& plan, const Result& fit) {
     if (is_pooled) summary.rows.back().pooled_total_sigma = fit.budget[quantity].total();
   }
 
-  for (const DerivedMap* map : plan.derived) {
-    if (map->of_pooled_fit == nullptr) continue;
-    Summary::Row& row = *std::ranges::find(summary.rows, map->quantity, &Summary::Row::quantity);
-    const ValueAndSigma pooled = map->of_pooled_fit(plan, fit);
-    row.pooled = pooled.value;
-    row.pooled_sigma = pooled.sigma;
-    row.pooled_total_sigma = pooled.total_sigma;
+  // Those that follow from the pooled decay, but are no part of its fit.
+  const PooledValues pooled = pooled_values(plan, fit, {});
+  for (Summary::Row& row : summary.rows) {
+    const ValueAndSigma& own = pooled.values[row.quantity];
+    if (std::isfinite(own.value))
+      std::tie(row.pooled, row.pooled_sigma, row.pooled_total_sigma) =
+          std::tuple(own.value, own.sigma, own.total_sigma);
   }
 
   std::vector<float> photons;

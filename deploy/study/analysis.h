@@ -28,6 +28,7 @@ class Analysis {
 
   Attributes record(const Summary& summary, const Log& log) const;
   PictureSubject picture_subject() const { return {source_, calibration_.name, plan_, request_.pictures, phasors_}; }
+  Curves curves(const Result& result) const { return curves_of(request_, picture_subject(), result); }
   /// The sum of its pixels within the mask and the regions.
   MeasuredDecay pooled_decay();
   /// Are measured when they are first asked for.

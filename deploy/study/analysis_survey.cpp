@@ -39,11 +39,13 @@ void Analysis::fit_whole_decay(const Instrument& instrument) {
 
 void Analysis::allow_for_scatter(Instrument& instrument, Log& log) {
   // An estimated IRF has taken up any.
-  if (!whole_fit_ || !whole_fit_->fit.succeeded() || whole_fit_->fit.bounds.scatter.high > 0 ||
-      request_.ranges.given[Quantity::kScatter] || !instrument.irf || instrument.irf_is_estimated ||
-      !blank_.is_empty() || !shows_rise(instrument, decay()))
+  if (!whole_fit_) return;
+  const PooledFit& fit = whole_fit_->fit;
+  const double tau1_ns = fit.decay.tau_ns[0];
+  if (!fit.succeeded() || fit.bounds.scatter.high > 0 || request_.ranges.given[Quantity::kScatter] || !instrument.irf ||
+      instrument.irf_is_estimated || !blank_.is_empty() || !shows_rise(instrument, decay()))
     return;
-  double shortest_ns = std::max(whole_fit_->fit.decay.tau_ns[0] / 2, instrument.irf->fwhm_ns());
+  double shortest_ns = std::max(tau1_ns / 2, instrument.irf->fwhm_ns());
   // A range that was given, or trained for, says that such short lifetimes are real.
   if (const auto range = model_ ? model_->ranges.tau_ns[0] : request_.ranges.given[Quantity::kTau1])
     shortest_ns = std::min(shortest_ns, range->low);
@@ -61,13 +63,13 @@ void Analysis::allow_for_scatter(Instrument& instrument, Log& log) {
 
 void Analysis::replace_model_beyond_training(const Instrument& instrument, Log& log) {
   if (!whole_fit_) return;
+  const double tau_mean_ns = whole_fit_->fit.value(Quantity::kTauMean);
   std::string reason = why_beyond(*model_, instrument, *whole_fit_, brightness());
   // A network of one lifetime gives a mixture about its tau_intensity.
   if (reason.empty() && model_->ranges.components == 1 && instrument.window.size() >= 6) {
     const SupportedFit two =
         fit_supported(instrument, decay(), widest_bounds(instrument, 2), {}, blank_of_all_pixels());
-    if (two.supported > 1 && whole_fit_->fit.value(Quantity::kTauMean) >
-                                 (1 + threshold::kSuspectedError) * two.fit.value(Quantity::kTauMean))
+    if (two.supported > 1 && tau_mean_ns > (1 + threshold::kSuspectedError) * two.fit.value(Quantity::kTauMean))
       reason = "it has one lifetime, and the pooled decay has two";
   }
   if (reason.empty()) return;

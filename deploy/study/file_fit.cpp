@@ -54,13 +54,9 @@ FileSummary fit_file(const FileJob& job, bool replace, Resources& resources, Log
 
   summary.diagnostics = log.all();
   Attributes& record = writer.record();
-  record.set("input", summary.input);
-  record.set("settings", options.to_json());
-  record.set("sources", to_json(sources));
+  add_file_record({options, requests[0].request.derived, writer.calibrations(), summary, to_json(sources)}, log,
+                  record);
   if (!job.batch_key.empty()) record.set("batch_key", job.batch_key);
-  record.set("summary", to_json(summary));
-  record.set(kFitId, "r" + hash_of(to_json(summary) + options.to_json() + to_json(sources)));
-  add_messages(log, record);
   summary.files = writer.commit(fitted);
   return summary;
 }

@@ -109,6 +109,10 @@ TEST(Validate, WritesAPageAndGatesOnItsLimits) {
   EXPECT_GT(number_in(met, "/gates/max-rmse-ratio/value"), 1);
   EXPECT_NEAR(number_in(met, "/data/thinned/2/photons"), 200, 5);
   EXPECT_LT(number_in(met, "/levels/4/network/tau2/rmse"), number_in(met, "/levels/4/lsm/tau2/rmse"));
+  EXPECT_NEAR(number_in(met, "/data/methods/lsm/mean"), 0.6 * 0.5 + 0.4 * 2.5, 0.1);
+  EXPECT_EQ(
+      number_in(met, "/least_photons"),
+      number_in(run(folder, fmt::format("info '{}' --json", shipped("classic-tail"))), "/photons_needed/tau_mean"));
   const std::string page = read_bytes(folder / "report.html");
   EXPECT_THAT(page, ::testing::AllOf(HasSubstr("<svg"), HasSubstr("data:image/png"), Not(HasSubstr("<b>")),
                                      Not(HasSubstr("http"))));
@@ -135,6 +139,19 @@ TEST(Validate, TriesEachBinningOnPhotonsThatItHoldsBack) {
   EXPECT_GT(explained("1"), 2 * explained("6"));
   EXPECT_GT(explained("auto"), explained("1"));
   EXPECT_THAT(read_bytes(folder / "report.html"), HasSubstr("Which binning suits this image"));
+}
+
+TEST(Validate, JudgesTheSampleAndNotItsBackground) {
+  const Folder folder;
+  const Microscope microscope{.irf_sigma_ns = 0.085, .irf_tail_ns = 0};
+  std::vector<float> counts = microscope.draw_many(two_lifetimes(0.7, 0.45, 2.5, 0.04), 2000, 100);
+  std::ranges::copy(microscope.draw_many(two_lifetimes(0.7, 0.45, 2.5, 0.9), 8, 800), std::back_inserter(counts));
+  folder.write_counts("a.npy", {.height = 30, .width = 30, .bins = 256}, counts);
+  const Outcome outcome =
+      run(folder, fmt::format("validate '{}' --data a.npy --bin 0 --min-photons 1 --json", shipped("nadh-80mhz")));
+  EXPECT_THAT(outcome.out, Not(HasSubstr("mostly noise")));
+  for (const std::string method : {"network", "mle", "lsir", "lsm"})
+    EXPECT_NEAR(number_in(outcome, "/data/methods/" + method + "/mean"), 0.7 * 0.45 + 0.3 * 2.5, 0.08) << method;
 }
 
 TEST(Validate, DoubtsAnImageForWhichFitReplacesTheModel) {

@@ -4,6 +4,8 @@
 
 #include <numbers>
 
+#include "deploy/core/error.h"
+#include "deploy/core/json.h"
 #include "deploy/core/version.h"
 #include "deploy/network/network_estimator.h"
 #include "deploy/network/network_plan.h"
@@ -155,6 +157,33 @@ class Exporter {
   PerQuantity<Value> values_, sigmas_;
 };
 
+/// The network gives plausible numbers for any counts, so its user must be able to tell which it is for.
+std::map<std::string, std::string> facts_of(const Model& model) {
+  const Instrument& instrument = model.instrument;
+  Json units{{"photons", "counts"}};
+  for (const auto& [quantity, has_sigma] : outputs_of(model)) {
+    units[name_of(quantity)] = describe(quantity).units;
+    if (has_sigma) units[fmt::format("{}_sigma", name_of(quantity))] = describe(quantity).units;
+  }
+  Json ranges{{"photons", model.photons}};
+  for (const Quantity quantity : model.ranges.parameters()) ranges[name_of(quantity)] = model.ranges.of(quantity);
+  std::map<std::string, std::string> facts{{"model_hash", model.hash},
+                                           {"bins", fmt::to_string(instrument.axis.bins)},
+                                           {"bin_width_ns", fmt::to_string(instrument.axis.bin_width_ns)},
+                                           {"period_ns", fmt::to_string(instrument.period_ns.value_or(0))},
+                                           {"window_ns", to_text(Json(instrument.window_in_file_ns()))},
+                                           {"irf", !instrument.irf               ? "none"
+                                                   : instrument.irf_is_estimated ? "estimated"
+                                                                                 : "given"},
+                                           {"units", to_text(units)},
+                                           {"ranges", to_text(ranges)}};
+  if (const auto& irf = instrument.irf) {
+    facts["irf_peak_ns"] = fmt::format("{:.4f}", instrument.start_ns + irf->peak_ns() + instrument.shift_ns);
+    facts["irf_fwhm_ns"] = fmt::format("{:.4f}", irf->fwhm_ns());
+  }
+  return facts;
+}
+
 }  // namespace
 
 std::string to_onnx(const Model& model) {
@@ -162,9 +191,11 @@ std::string to_onnx(const Model& model) {
   file.set_ir_version(8);
   file.add_opset_import()->set_version(17);
   file.set_producer_name(std::string(program_version()));
-  onnx::StringStringEntryProto& hash = *file.add_metadata_props();
-  hash.set_key("model_hash");
-  hash.set_value(model.hash);
+  for (const auto& [key, value] : facts_of(model)) {
+    onnx::StringStringEntryProto& entry = *file.add_metadata_props();
+    entry.set_key(key);
+    entry.set_value(value);
+  }
   file.mutable_graph()->set_name("annflim");
   Exporter(model, *file.mutable_graph()).build();
   onnx::checker::check_model(file, true);

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "deploy/calibrate/typical_decay.h"
 #include "deploy/core/error.h"
 #include "deploy/core/random.h"
 #include "deploy/core/statistics.h"
@@ -41,13 +42,57 @@ class ThinnedCube : public Cube {
   Buffer stored_;
 };
 
-RealImage::Thinned means_of(double fraction, const Result& network_fit, const Result& mle_fit) {
+/// A threshold that the user has lowered lets in a background, whose noise says nothing of the network.
+std::vector<size_t> pixels_of_sample(const Maps& network, const Maps& mle) {
+  const std::span<const float> photons = network.value(Quantity::kPhotons);
+  std::vector<size_t> pixels;
+  std::vector<float> of_fitted;
+  for (size_t pixel = 0; pixel < network.pixels(); ++pixel) {
+    if (((network.status()[pixel] | mle.status()[pixel]) & status::kNoEstimate) != 0) continue;
+    pixels.push_back(pixel);
+    of_fitted.push_back(photons[pixel]);
+  }
+  const double least = photon_weighted_median(of_fitted) / 4;
+  std::erase_if(pixels, [&](size_t pixel) { return photons[pixel] < least; });
+  return pixels;
+}
+
+std::vector<float> values_at(std::span<const float> map, std::span<const size_t> pixels) {
+  std::vector<float> values(map.empty() ? 0 : pixels.size());
+  for (size_t index = 0; index < values.size(); ++index) values[index] = map[pixels[index]];
+  return values;
+}
+
+RealImage::Mapped mapped_by(std::string method, const Result& fit, std::span<const size_t> sample) {
+  const Moments moments(values_at(fit.maps.value(Quantity::kTauMean), sample));
+  return {std::move(method), moments.mean(), moments.deviation()};
+}
+
+/// As `annflim fit --method` would, on the network's pixels and within its ranges.
+Result fit_by(const std::string& method, const Analysis& network, const Model& model, const Input& input,
+              Resources& resources) {
+  Request request = network.request();
+  request.method = {.name = method};
+  request.pixels.is_bin_given = true;
+  request.ranges.components = model.ranges.components;
+  for (const Quantity quantity : model.ranges.parameters()) {
+    if (quantity < Quantity::kBackground) request.ranges.given[quantity] = model.ranges.of(quantity);
+  }
+  Log repeated;
+  return Analysis(request, resources, input, repeated,
+                  {.channel = network.source().choice(),
+                   .calibration = std::make_shared<Calibration>(network.calibration())})
+      .fit();
+}
+
+RealImage::Thinned means_of(double fraction, const Result& network_fit, const Result& mle_fit,
+                            std::span<const size_t> sample) {
   const Maps& network = network_fit.maps;
   const Maps& mle = mle_fit.maps;
   Moments photons;
   Moments by_network;
   Moments by_mle;
-  for (size_t pixel = 0; pixel < network.pixels(); ++pixel) {
+  for (const size_t pixel : sample) {
     if (((network.status()[pixel] | mle.status()[pixel]) & status::kNoEstimate) != 0) continue;
     photons.add(network.value(Quantity::kPhotons)[pixel]);
     by_network.add(network.value(Quantity::kTauMean)[pixel]);
@@ -78,7 +123,8 @@ RealImage compare_on(const std::filesystem::path& data, const Model& model, cons
   const Request request = read_request(with_model);
   Resources resources(request.threads);
   ThreadPool& pool = resources.threads();
-  Analysis analysis(request, resources, Input::open(data, request.data, true), log, {.keeps_model = true});
+  const Input input = Input::open(data, request.data, true);
+  Analysis analysis(request, resources, input, log, {.keeps_model = true});
   const Plan& network = analysis.plan();
   const Plan mle = plan_beside(network, request.pixels.min_photons,
                                std::make_unique<DecayFitter>(network.instrument, FitOptions{model.ranges}));
@@ -89,20 +135,30 @@ RealImage compare_on(const std::filesystem::path& data, const Model& model, cons
     bad_data("{} has too few pixels to compare (--bin, --min-photons)", real.name);
   real.warnings = texts_of(analysis.review(real.network, log).diagnostics, Diagnostic::Level::kWarning);
 
-  const std::span<const float> ours = real.network.maps.value(Quantity::kTauMean);
-  const std::span<const float> theirs = real.mle.maps.value(Quantity::kTauMean);
+  real.binning_used = network.pixels.bins_adaptively ? "auto" : std::to_string(network.pixels.bin_radius);
+  const std::span<const size_t> sample = real.sample = pixels_of_sample(real.network.maps, real.mle.maps);
+  real.methods = {mapped_by("network", real.network, sample), mapped_by("mle", real.mle, sample)};
+  for (const std::string method : {"lsir", "lsm"}) {
+    if (method == "lsm" || network.instrument.irf)
+      real.methods.push_back(mapped_by(method, fit_by(method, analysis, model, input, resources), sample));
+  }
+
+  const std::vector<float> ours = values_at(real.network.maps.value(Quantity::kTauMean), sample);
+  const std::vector<float> theirs = values_at(real.mle.maps.value(Quantity::kTauMean), sample);
+  const std::vector<float> sigmas = values_at(real.mle.maps.sigma(Quantity::kTauMean), sample);
   const double slope = regression_slope(ours, theirs);
   real.correlation = std::copysign(std::sqrt(slope * regression_slope(theirs, ours)), slope);
+  real.relative_sigma =
+      quantile(values_at(real.network.maps.sigma(Quantity::kTauMean), sample), 0.5) / real.methods[0].mean_ns;
   Moments close;
-  std::vector<uint32_t> fitted(ours.size());
-  for (size_t pixel = 0; pixel < ours.size(); ++pixel) {
-    if (!std::isfinite(ours[pixel] + theirs[pixel])) continue;
-    fitted[pixel] = 1;
-    close.add(std::abs(ours[pixel] - theirs[pixel]) < real.mle.maps.sigma(Quantity::kTauMean)[pixel] ? 1 : 0);
+  std::vector<uint32_t> fitted(real.mle.maps.pixels());
+  for (size_t index = 0; index < sample.size(); ++index) {
+    fitted[sample[index]] = 1;
+    close.add(std::abs(ours[index] - theirs[index]) < sigmas[index] ? 1 : 0);
   }
   real.fraction_within_sigma = close.mean();
 
-  real.thinned.push_back(means_of(1, real.network, real.mle));
+  real.thinned.push_back(means_of(1, real.network, real.mle, sample));
   // The same pixels, however few photons they are left with.
   const PixelLabels same{
       std::make_shared<LabelImage>(LabelImage{real.mle.maps.height(), real.mle.maps.width(), fitted})};
@@ -112,8 +168,8 @@ RealImage compare_on(const std::filesystem::path& data, const Model& model, cons
       plan_beside(network, 0, std::make_unique<DecayFitter>(network.instrument, FitOptions{model.ranges}));
   for (const double fraction : {0.5, 0.25}) {
     ThinnedCube thinned(cube, fraction, seed);
-    real.thinned.push_back(
-        means_of(fraction, fit_image(thinned, dim_network, same, pool), fit_image(thinned, dim_mle, same, pool)));
+    real.thinned.push_back(means_of(fraction, fit_image(thinned, dim_network, same, pool),
+                                    fit_image(thinned, dim_mle, same, pool), sample));
   }
   ThinnedCube half(cube, 0.5, seed);
   real.binning =

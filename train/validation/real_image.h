@@ -11,7 +11,13 @@ namespace annflim {
 
 /// The network beside maximum likelihood on a measured image.
 struct RealImage {
-  /// Means of tau_mean over the same pixels, with only a fraction of their photons.
+  /// A method's tau_mean over the sample's pixels.
+  struct Mapped {
+    std::string method;
+    double mean_ns, deviation_ns;
+  };
+
+  /// Means of tau_mean over the sample's pixels, with only a fraction of their photons.
   struct Thinned {
     double fraction;
     double photons;
@@ -25,6 +31,10 @@ struct RealImage {
   Result network;
   Result mle;
   std::vector<Thinned> thinned;  ///< The first has all photons.
+  std::vector<Mapped> methods;   ///< The network, mle, and then least squares.
+  std::vector<size_t> sample;    ///< The pixels that are judged: those with an estimate that are no dim background.
+  double relative_sigma = 0;     ///< Of a typical one of them.
+  std::string binning_used;      ///< As --bin would give it.
   double correlation = 0;
   double fraction_within_sigma = 0;  ///< Of pixels whose two estimates differ by less than mle's sigma.
   std::vector<std::string> warnings;

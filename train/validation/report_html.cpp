@@ -1,3 +1,5 @@
+#include <fmt/chrono.h>
+
 #include <algorithm>
 #include <cmath>
 
@@ -56,17 +58,18 @@ Plot bias_plot(const Study& study, const Sweep& sweep, Quantity quantity, double
 void add_levels(const Study& study, HtmlPage& page) {
   std::vector<Plot> errors;
   std::vector<Plot> recovered;
-  for (const Quantity quantity : study.quantities) {
+  for (const Quantity quantity : std::span(study.quantities).subspan(1)) {
     errors.push_back(plot_of(
         study, study.levels, std::string(name_of(quantity)), {"RMSE of " + with_units(quantity), true},
         [&](const Trial& trial, size_t method) { return trial.outcomes[method].scores[quantity].rmse; }, "Bayes floor",
         [&](const Trial& trial) { return limit_of(trial, quantity); }));
     recovered.push_back(plot_of(
-        study, study.levels, std::string(name_of(quantity)), {"share recovered", false, Interval{0, 1.2}},
+        study, study.levels, std::string(name_of(quantity)), {"fraction recovered", false, Interval{0, 1.2}},
         [&](const Trial& trial, size_t method) { return trial.outcomes[method].scores[quantity].recovered; }, "ideal",
         [](const Trial&) { return 1; }));
   }
-  page.heading("Error over the whole ranges");
+  if (errors.empty()) return;
+  page.fold("The single lifetimes and fractions");
   page.paragraph(
       fmt::format("{} decays spread over the ranges at each brightness. No method can have a smaller RMSE than the "
                   "Bayes floor, but reaching it means drawing dim "
@@ -75,15 +78,15 @@ void add_levels(const Study& study, HtmlPage& page) {
                   "another: refined and mle nearly always agree.",
                   Study::kHistogramsPerLevel));
   page.plots(errors);
-  page.heading("How much of a true difference shows");
   page.paragraph(
-      "The slope of the estimates against the truth. At 0.6, two conditions that differ by 0.10 ns seem to differ by "
+      "How much of a true difference shows is the slope of the estimates against the truth. At 0.6, two conditions "
+      "that differ by 0.10 ns seem to differ by "
       "0.06 ns.");
   page.plots(recovered);
 }
 
 void add_sigmas(const Study& study, HtmlPage& page) {
-  page.heading("Sigmas, failures and speed");
+  page.fold("Sigmas, failures and speed");
   page.paragraph(
       "How often the true tau_mean lies within one and within two sigmas; 68% and 95% are right. A failed fit has no "
       "estimate or did not converge, and enters no "
@@ -111,59 +114,38 @@ void add_sweeps(const Model& model, const Study& study, HtmlPage& page) {
   std::string centre;
   for (const Quantity quantity : model.ranges.parameters())
     centre += fmt::format("{} {:.3g}, ", name_of(quantity), study.centre.decay.value(quantity));
-  page.heading("Bias and precision, one parameter at a time");
+  page.fold("Bias and precision, one parameter at a time");
   page.paragraph(
       fmt::format("{} histograms at each point, around {}with {} photons. The F-value is sqrt(photons) times the "
                   "standard deviation over the true value; 1 is "
                   "the ideal for one lifetime. No unbiased method is below the Cramér-Rao bound: a line that is below "
                   "it owes that to the ranges, and pays with bias.",
                   Study::kRepeats, centre, study.centre.photons));
-  for (const Sweep& sweep : study.sweeps) {
-    std::vector<Plot> plots;
-    for (const Quantity quantity : study.quantities) {
-      if (quantity != kMean && quantity != sweep.varied && sweep.varied != Quantity::kPhotons) continue;
-      const auto deviation = [&](const Trial& trial, size_t method) {
-        return trial.outcomes[method].scores[quantity].deviation;
-      };
-      const auto to_f = [&](const Trial& trial) {
-        return std::sqrt(trial.specimen.photons) / trial.specimen.decay.value(quantity);
-      };
-      plots.push_back(bias_plot(study, sweep, quantity, 50));
-      plots.push_back(plot_of(study, sweep, fmt::format("Precision of {}", name_of(quantity)),
-                              {"SD of " + with_units(quantity), true}, deviation, "Cramér-Rao bound",
-                              [&](const Trial& trial) { return limit_of(trial, quantity); }));
-      plots.push_back(plot_of(
-          study, sweep, fmt::format("F-value of {}", name_of(quantity)), {"F", true},
-          [&](const Trial& trial, size_t method) { return deviation(trial, method) * to_f(trial); }, "Cramér-Rao bound",
-          [&](const Trial& trial) { return limit_of(trial, quantity) * to_f(trial); }));
-    }
-    page.plots(plots);
-  }
+  const auto to_f = [](const Trial& trial) {
+    return std::sqrt(trial.specimen.photons) / trial.specimen.decay.value(kMean);
+  };
+  std::vector<Plot> plots{plot_of(
+      study, study.sweeps[0], "F-value of tau_mean", {"F", true},
+      [&](const Trial& trial, size_t method) { return trial.outcomes[method].scores[kMean].deviation * to_f(trial); },
+      "Cramér-Rao bound", [&](const Trial& trial) { return limit_of(trial, kMean) * to_f(trial); })};
+  for (const Sweep& sweep : study.sweeps) plots.push_back(bias_plot(study, sweep, kMean, 50));
+  page.plots(plots);
 }
 
 void add_outside(const Model& model, const Study& study, HtmlPage& page) {
-  page.heading("Outside the trained ranges");
+  page.fold(study.drift.empty() ? "Outside the trained ranges" : "Outside the trained ranges, and when the IRF drifts");
   page.paragraph(
-      "The trained range is shaded; the fitters are bounded by it too. A pixel outside it should have a status bit, "
-      "though noise alone flags some inside it.");
+      "The trained range is shaded; the fitters are bounded by it too. Where an image lies outside it, annflim fit "
+      "replaces the model.");
   std::vector<Plot> biases;
-  std::vector<Plot> flags;
   for (const Sweep& sweep : study.outside) {
-    biases.push_back(bias_plot(study, sweep, kMean, 60));
-    flags.push_back(plot_of(
-        study, sweep, "Pixels with a status bit", {"%", false, Interval{0, 100}},
-        [](const Trial& trial, size_t method) { return 100 * trial.outcomes[method].flagged; }, "",
-        [](const Trial&) { return kNoValue; }));
-    for (Plot* plot : {&biases.back(), &flags.back()}) {
-      plot->x.is_log = true;
-      plot->shaded_x = sweep.varied == Quantity::kPhotons ? model.photons : model.ranges.of(sweep.varied);
-    }
+    Plot& plot = biases.emplace_back(bias_plot(study, sweep, kMean, 60));
+    plot.x.is_log = true;
+    plot.shaded_x = sweep.varied == Quantity::kPhotons ? model.photons : model.ranges.of(sweep.varied);
   }
   page.plots(biases);
-  page.plots(flags);
   if (study.drift.empty()) return;
 
-  page.heading("When the IRF drifts");
   page.paragraph(
       "The pulse comes earlier or later than in training. annflim fit measures that on each image and corrects it, "
       "unless --shift is given.");
@@ -179,7 +161,7 @@ void add_outside(const Model& model, const Study& study, HtmlPage& page) {
 }
 
 void add_binning(const BinningTrial& trial, HtmlPage& page) {
-  page.heading("Which binning suits this image");
+  page.fold("Which binning suits this image");
   page.paragraph(
       "Half of the photons were mapped. The table tells how much of the variance of the other half's delays each map "
       "predicts. Most of that variance is those photons' own noise, which nothing can predict, so compare the rows.");
@@ -198,27 +180,18 @@ void add_binning(const BinningTrial& trial, HtmlPage& page) {
 }
 
 void add_real(const RealImage& real, HtmlPage& page) {
-  page.heading("A real image: " + real.name);
+  page.fold("The real image");
   const Maps& network = real.network.maps;
   const Interval range = display_range(real.mle.maps, kMean);
   page.pictures(std::array{NamedPicture{"The network", draw_map(network, {.range = range})},
                            NamedPicture{"Maximum likelihood", draw_map(real.mle.maps, {.range = range})}});
-  page.paragraph(
-      fmt::format("Over {} pixels, the two maps of tau_mean have a correlation of {:.2f}, and differ by less than "
-                  "mle's sigma in {} of them. The pooled decay shows "
-                  "whether the instrument is described well: a pattern around the rise points to the IRF or its shift.",
-                  with_commas(static_cast<double>(real.network.pooled_pixels)), real.correlation,
-                  percent(real.fraction_within_sigma)));
-  Plot agreement{"tau_mean (ns) of a sample of pixels",
-                 {"mle", false, range},
-                 {"network", false, range},
-                 {{"", {{range.low, range.low}, {range.high, range.high}}, {kInk, 1.2, true}},
-                  {"", {}, {kSeriesColours[2]}, false, 0.9}}};
-  for (size_t pixel = 0; pixel < network.pixels(); pixel += (real.network.pooled_pixels / 1500) | 1U) {
-    agreement.series[1].points.push_back({real.mle.maps.value(kMean)[pixel], network.value(kMean)[pixel]});
-  }
+  page.paragraph(fmt::format(
+      "Over the sample's {} pixels, the two maps of tau_mean have a correlation of {:.2f}, and differ by less than "
+      "mle's sigma in {} of them. The pooled decay shows "
+      "whether the instrument is described well: a pattern around the rise points to the IRF or its shift.",
+      with_commas(static_cast<double>(real.sample.size())), real.correlation, percent(real.fraction_within_sigma)));
   const auto [decay, residuals] = decay_plots(real.instrument, real.network.decay, real.network.pooled.expected);
-  page.plots(std::array{agreement, decay, residuals});
+  page.plots(std::array{decay, residuals});
   page.paragraph(
       "The same pixels with photons removed at random. The lifetime has not changed, so neither should the means, "
       "beyond the chance that the pooled fit shows.");
@@ -232,13 +205,96 @@ void add_real(const RealImage& real, HtmlPage& page) {
   add_binning(real.binning, page);
 }
 
+/// For a reader who does not know the methods' short names.
+std::string method_in_words(const std::string& method) {
+  const std::map<std::string, std::string> words{{"network", "This network"},
+                                                 {"solved", "The network that needs no training"},
+                                                 {"mle", "Maximum likelihood (mle)"},
+                                                 {"lsir", "Least squares with the IRF (lsir)"},
+                                                 {"lsm", "Least squares on the tail (lsm)"}};
+  return words.contains(method) ? words.at(method) : "";
+}
+
+std::string subject_in_words(const Model& model, const std::optional<RealImage>& real) {
+  const Instrument& instrument = model.instrument;
+  const std::string irf = !instrument.irf ? "none, as in a tail fit"
+                                          : fmt::format("{}, {:.2f} ns wide",
+                                                        instrument.irf_is_estimated ? "estimated from the data"
+                                                        : model.irf_name.empty()    ? "as stored in the model"
+                                                                                    : model.irf_name,
+                                                        instrument.irf->fwhm_ns());
+  return fmt::format(
+      "IRF: {}. Data: simulated{}. Validated on {:%Y-%m-%d} (UTC) by {}.", irf,
+      real ? fmt::format(", and {} with --bin {}", to_utf8(utf8_path(real->name).filename()), real->binning_used)
+           : " only",
+      std::chrono::system_clock::now(), program_version());
+}
+
+Cells table_of_methods(const Study& study, const std::optional<RealImage>& real) {
+  Cells rows{{"One pixel's error in the mean lifetime (ns), at"}};
+  for (const Trial& trial : study.levels.trials) rows[0].push_back(with_commas(trial.at) + " photons");
+  if (real) rows[0].emplace_back("Real image: mean ± SD");
+  for (size_t method = 0; method < study.methods.size(); ++method) {
+    if (method_in_words(study.methods[method]).empty()) continue;
+    std::vector<std::string>& row = rows.emplace_back(1, method_in_words(study.methods[method]));
+    for (const Trial& trial : study.levels.trials)
+      row.push_back(fmt::format("{:.3f}", trial.outcomes[method].scores[kMean].rmse));
+    if (!real) continue;
+    const auto own = std::ranges::find(real->methods, study.methods[method], &RealImage::Mapped::method);
+    row.push_back(own != real->methods.end() ? fmt::format("{:.3f} ± {:.3f}", own->mean_ns, own->deviation_ns) : "-");
+  }
+  return rows;
+}
+
+Plot agreement_plot(const RealImage& real) {
+  const Interval range = display_range(real.mle.maps, kMean);
+  Plot plot{"Do they agree on the real image?",
+            {"maximum likelihood (ns)", false, range},
+            {"this network (ns)", false, range},
+            {{"", {{range.low, range.low}, {range.high, range.high}}, {kInk, 1.2, true}},
+             {"", {}, {{90, 90, 90, 150}}, false, 1.1}}};
+  for (size_t index = 0; index < real.sample.size(); index += (real.sample.size() / 1500) | 1U)
+    plot.series[1].points.push_back(
+        {real.mle.maps.value(kMean)[real.sample[index]], real.network.maps.value(kMean)[real.sample[index]]});
+  return plot;
+}
+
+std::array<Plot, 3> leading_plots(const Study& study, const std::optional<RealImage>& real) {
+  std::array plots{
+      plot_of(
+          study, study.levels, "How large is one pixel's error?", {"error (RMSE, ns)", true},
+          [](const Trial& trial, size_t method) { return trial.outcomes[method].scores[kMean].rmse; },
+          "the best possible", [](const Trial& trial) { return limit_of(trial, kMean); }),
+      plot_of(
+          study, study.levels, "How much of a true difference shows?", {"%", false, Interval{0, 120}},
+          [](const Trial& trial, size_t method) { return 100 * trial.outcomes[method].scores[kMean].recovered; },
+          "the best possible", [](const Trial&) { return 100; }),
+      bias_plot(study, study.sweeps[0], kMean, 30)};
+  plots[2].title = "Does brightness move the mean?";
+  for (Plot& plot : plots) {
+    plot.x.label = "photons in a pixel";
+    std::erase_if(plot.series,
+                  [](const Series& series) { return series.name == "refined" || series.name == "laguerre"; });
+    for (Series& series : plot.series) {
+      if (series.name == "solved") series.name = "without training";
+    }
+  }
+  if (real) plots[2] = agreement_plot(*real);
+  return plots;
+}
+
 }  // namespace
 
 std::string report_html(const Model& model, const Validation& validation) {
   const Study& study = validation.study;
   const Verdict& verdict = validation.verdict;
   HtmlPage page("Validation of " + to_utf8(utf8_path(model.name).filename()));
+  page.paragraph(subject_in_words(model, validation.real));
   page.banner(verdict.headline, verdict.is_good);
+  page.table(table_of_methods(study, validation.real));
+  page.plots(leading_plots(study, validation.real));
+
+  page.fold("All findings, and your limits");
   page.bullets(verdict.findings);
   Cells gates{{"The network's tau_mean", "Found", "Flag", "Your limit"}};
   for (const Gate& gate : verdict.gates) {
@@ -252,16 +308,14 @@ std::string report_html(const Model& model, const Validation& validation) {
       "bounded by the model's ranges. mle is Poisson "
       "maximum likelihood, and refined is the same started from the network. lsir is least squares with the IRF, and "
       "lsm on the tail alone; both weight by the "
-      "counts, as is usual, which shortens the lifetimes of dim pixels. laguerre deconvolves first. lsm's fractions "
-      "refer to the peak, so with an IRF its "
-      "tau_mean is longer by definition. A tail model has no IRF for lsir and laguerre.");
+      "expected decay. laguerre deconvolves first. A tail model has no IRF for lsir and laguerre.");
   if (validation.real) add_real(*validation.real, page);
   add_levels(study, page);
   add_sigmas(study, page);
   add_sweeps(model, study, page);
   add_outside(model, study, page);
-  page.heading("The model");
-  page.preformatted(fmt::format("{}{}\nValidated by {}", describe_model(model).text, model.hash, program_version()));
+  page.fold("The model");
+  page.preformatted(describe_model(model).text + model.hash);
   return page.html();
 }
 

@@ -41,6 +41,7 @@ std::string report_json(const Model& model, const Validation& validation) {
             {"model_hash", model.hash},
             {"passes", verdict.passes()},
             {"verdict", verdict.headline},
+            {"least_photons", verdict.least_photons},
             {"findings", verdict.findings}};
   for (const Gate& gate : verdict.gates)
     json["gates"][gate.flag] = {{"value", gate.value}, {"limit", or_null(gate.limit)}, {"holds", gate.holds()}};
@@ -58,6 +59,8 @@ std::string report_json(const Model& model, const Validation& validation) {
                     {"pooled_tau_mean", real->network.pooled.value(Quantity::kTauMean)},
                     {"correlation", real->correlation},
                     {"share_within_sigma", real->fraction_within_sigma}};
+    for (const RealImage::Mapped& own : real->methods)
+      json["data"]["methods"][own.method] = {{"mean", own.mean_ns}, {"sd", own.deviation_ns}};
     for (const BinningTrial::Row& row : real->binning.squares)
       json["data"]["variance_explained"][row.bin] = row.explained;
     json["data"]["variance_explained"]["auto"] = real->binning.adaptive.explained;

@@ -46,7 +46,10 @@ std::vector<Contender> make_contenders(const Model& model, const Specimen& typic
   std::vector<double> decay(instrument.axis.bins);
   std::ranges::transform(shape, decay.begin() + static_cast<ptrdiff_t>(window.begin),
                          [](double fraction) { return 1e6 * fraction; });
-  const Instrument tail = instrument.irf ? tail_of(instrument, decay) : instrument;
+  Instrument tail = instrument.irf ? tail_of(instrument, decay) : instrument;
+  // As in a fit, its fractions refer to the pulse.
+  if (instrument.irf)
+    tail.tail_lead_ns = std::max(tail.tail_start_ns() - find_rise_ns(tail, decay).value_or(INFINITY), 0.0);
   all.push_back({"lsm", tail.window,
                  std::make_unique<DecayFitter>(
                      tail, FitOptions{.bounds = plain,

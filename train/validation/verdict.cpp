@@ -62,13 +62,12 @@ std::string where_worse(const Study& study) {
   return fmt::format("The network has a larger RMSE than a fitter for {}.", fmt::join(places, "; "));
 }
 
-std::string what_shows(const Study& study) {
+std::string what_shows(const Model& model, const Study& study) {
   std::vector<std::string> parts;
   for (const Quantity quantity : study.quantities) {
-    const auto& trials = study.levels.trials;
-    const auto enough = std::ranges::find_if(
-        trials, [&](const Trial& trial) { return score(trial, kNetwork, quantity).recovered >= 0.8; });
-    parts.push_back(enough != trials.end() ? fmt::format("in {} from {} photons", name_of(quantity), enough->at)
+    const std::optional<double> needed = model.photons_needed(quantity);
+    if (!needed) continue;
+    parts.push_back(std::isfinite(*needed) ? fmt::format("in {} from {:.0f} photons", name_of(quantity), *needed)
                                            : fmt::format("in {} at no brightness tested", name_of(quantity)));
   }
   return fmt::format(
@@ -77,29 +76,26 @@ std::string what_shows(const Study& study) {
       fmt::join(parts, ", "));
 }
 
-/// The least brightness of the sweep from which on tau_mean is fit for use, at the middle of the ranges.
-std::optional<double> least_useful_photons(const Study& study) {
-  const Sweep& sweep = *std::ranges::find(study.sweeps, Quantity::kPhotons, &Sweep::varied);
-  std::optional<double> least;
-  for (const Trial& trial : sweep.trials) {
-    const bool is_useful = score(trial, kNetwork).rmse < kUselessError * trial.specimen.decay.tau_mean_ns() &&
-                           std::abs(relative_bias(trial, kNetwork, Quantity::kTauMean)) < threshold::kSuspectedError;
-    least = is_useful ? std::optional(least.value_or(trial.at)) : std::nullopt;
-  }
-  return least;
+/// The first trial of the sweep over brightness with enough photons, or the last.
+const Trial& trial_at(const Study& study, double photons) {
+  const std::vector<Trial>& trials = std::ranges::find(study.sweeps, Quantity::kPhotons, &Sweep::varied)->trials;
+  return *std::ranges::find_if(trials.begin(), trials.end() - 1,
+                               [&](const Trial& trial) { return trial.at >= photons - 1; });
 }
+
+double relative_error(const Trial& trial) { return score(trial, kNetwork).rmse / trial.specimen.decay.tau_mean_ns(); }
 
 struct WorstBias {
   double size = 0;
   std::string where;
 };
 
-WorstBias worst_bias(const Study& study) {
+WorstBias worst_bias(const Study& study, double least_photons = 0) {
   WorstBias worst;
   for (const Sweep& sweep : study.sweeps) {
     for (const Trial& trial : sweep.trials) {
       const double bias = relative_bias(trial, kNetwork, Quantity::kTauMean);
-      if (std::abs(bias) <= worst.size) continue;
+      if (std::abs(bias) <= worst.size || trial.specimen.photons < least_photons - 1) continue;
       worst = {std::abs(bias),
                fmt::format("{:+.0f}%, at {} = {:.3g}, where mle's is {:+.0f}%", 100 * bias, name_of(sweep.varied),
                            trial.at, 100 * relative_bias(trial, Study::kMle, Quantity::kTauMean))};
@@ -129,7 +125,8 @@ void add_real_findings(const RealImage& real, Verdict& verdict, std::vector<std:
   const double pooled_ratio = dim.pooled_ns / whole.pooled_ns;
   const double moved = dim.network_ns / whole.network_ns / pooled_ratio - 1;
   verdict.findings.push_back(
-      fmt::format("On {}, the pixels' mean tau_mean is {:.3f} ns by the network and {:.3f} ns by mle; the pooled fit "
+      fmt::format("On {}, the mean tau_mean of the sample's pixels is {:.3f} ns by the network and {:.3f} ns by mle; "
+                  "the pooled fit "
                   "gives {:.3f} ns. With a quarter of the photons, "
                   "the network's moves by {:+.1f}% and mle's by {:+.1f}% against the pooled fit.",
                   real.name, whole.network_ns, whole.mle_ns, real.network.pooled.value(Quantity::kTauMean), 100 * moved,
@@ -149,11 +146,9 @@ void add_real_findings(const RealImage& real, Verdict& verdict, std::vector<std:
   const double of_pooled = whole.network_ns / real.network.pooled.value(Quantity::kTauMean) - 1;
   if (of_pooled < -threshold::kSuspectedError || whole.network_ns > real.network.pooled.decay.tau_intensity_ns())
     doubts.push_back(fmt::format("its mean on the real image is {:+.0f}% from the pooled fit", 100 * of_pooled));
-  const double relative_sigma = quantile(real.network.maps.sigma(Quantity::kTauMean), 0.5) / whole.network_ns;
-  if (relative_sigma > kUselessError) {
-    doubts.push_back(
-        fmt::format("a typical pixel of the real image is uncertain by {:.0f}%, so its map is mostly noise (--bin)",
-                    100 * relative_sigma));
+  if (real.relative_sigma > kUselessError) {
+    doubts.push_back(fmt::format("a typical pixel of the sample is uncertain by {:.0f}%, so its map is mostly noise{}",
+                                 100 * real.relative_sigma, real.binning_used == "auto" ? "" : " (--bin auto)"));
   }
   if (std::abs(real.disagreement()) > 0.07)
     doubts.emplace_back("it disagrees with maximum likelihood on the real image");
@@ -194,12 +189,18 @@ Verdict judge(const Model& model, const Study& study, const std::optional<RealIm
                                      real ? std::abs(real->disagreement()) : kNoValue};
   for (size_t index = 0; index < gates.size(); ++index) gates[index].value = values.at(index);
 
-  Verdict verdict{.gates = std::move(gates)};
+  Verdict verdict{.least_photons = model.photons_needed(Quantity::kTauMean).value_or(model.photons.low),
+                  .gates = std::move(gates)};
+  const Trial& dimmest = trial_at(study, verdict.least_photons);
+  const Trial& brightest = trial_at(study, INFINITY);
   verdict.findings = {
       fmt::format("The RMSE of the network's tau_mean is {}, and {}.", ratios_to(study, Study::kMle),
                   ratios_to(study, Study::kMle + 1)),
       where_worse(study),
-      what_shows(study),
+      what_shows(model, study),
+      fmt::format("In the middle of the ranges, one pixel's tau_mean is uncertain by {:.0f}% at {:.0f} photons, and by "
+                  "{:.1f}% at {:.0f}.",
+                  100 * relative_error(dimmest), dimmest.at, 100 * relative_error(brightest), brightest.at),
       fmt::format("The largest bias of tau_mean in the sweeps is {}.", bias.where),
       std::isfinite(coverage.low)
           ? fmt::format("The true tau_mean lies within two of its sigmas {:.0f}% to {:.0f}% of the time; 95% is right.",
@@ -215,23 +216,18 @@ Verdict judge(const Model& model, const Study& study, const std::optional<RealIm
   add_drift_finding(study, verdict);
 
   std::vector<std::string> doubts;
-  if (!(recovered.low >= 0.8))
-    doubts.push_back(fmt::format(
-        "on dim pixels it shows only {:.0f}% of a true difference in tau_mean, so brightness can pass for lifetime",
-        100 * recovered.low));
+  if (!std::isfinite(verdict.least_photons))
+    doubts.push_back(
+        fmt::format("it shows at most {:.0f}% of a true difference in tau_mean, so brightness can pass for lifetime",
+                    100 * recovered.high));
   if (!(over_mle.high <= 1.3))
     doubts.push_back(fmt::format("its tau_mean has up to {:.1f} times the error of maximum likelihood", over_mle.high));
-  if (bias.size > threshold::kGrossError)
-    doubts.push_back(fmt::format("its tau_mean is biased by up to {:.0f}% inside its ranges", 100 * bias.size));
-  const std::optional<double> least_photons = least_useful_photons(study);
-  if (!least_photons) doubts.emplace_back("even its brightest pixels are too noisy or too biased for a map");
+  if (const double worst = worst_bias(study, verdict.least_photons).size; worst > threshold::kGrossError)
+    doubts.push_back(fmt::format("its tau_mean is biased by up to {:.0f}% inside its ranges", 100 * worst));
+  if (!(relative_error(brightest) < kUselessError &&
+        std::abs(relative_bias(brightest, kNetwork, Quantity::kTauMean)) < threshold::kSuspectedError))
+    doubts.emplace_back("even its brightest pixels are too noisy or too biased for a map");
   if (coverage.low < 0.9) doubts.emplace_back("its sigmas are too small");
-  if (least_photons > model.photons.low) {
-    verdict.findings.push_back(
-        fmt::format("Below {:g} photons, a pixel's tau_mean is over {:.0f}% uncertain or over {:.0f}% biased: sum "
-                    "neighbours with --bin auto.",
-                    least_photons.value_or(0), 100 * kUselessError, 100 * threshold::kSuspectedError));
-  }
   if (model.instrument.irf_is_estimated)
     doubts.emplace_back("its IRF was estimated, not measured, and no simulation can check that");
   if (real) add_real_findings(*real, verdict, doubts);
@@ -240,16 +236,21 @@ Verdict judge(const Model& model, const Study& study, const std::optional<RealIm
       doubts.push_back(fmt::format("it fails --{} {} with {:.3g}", gate.flag, gate.limit.value_or(0), gate.value));
   }
   verdict.is_good = doubts.empty();
-  verdict.headline = verdict.is_good ? fmt::format(
-                                           "This network can stand in for maximum likelihood for tau_mean, on decays "
-                                           "inside its ranges with {:g} to {:g} photons. {}",
-                                           least_photons.value_or(0), model.photons.high,
-                                           real ? "It also holds on the real image."
-                                                : "That rests on simulation alone: add --data to test a real image.")
-                                     : fmt::format("{}: {}.",
-                                                   verdict.passes() ? "Use this network with care"
-                                                                    : "This network does not meet your limits",
-                                                   fmt::join(doubts, "; "));
+  const std::string photons =
+      fmt::format("{} to {} photons", with_commas(verdict.least_photons), with_commas(model.photons.high));
+  if (verdict.is_good) {
+    verdict.headline = fmt::format(
+        "This network can stand in for maximum likelihood for the mean lifetime (tau_mean), in pixels of {}, counted "
+        "after "
+        "binning, and for decays inside its ranges. {}",
+        photons,
+        real ? "It also holds on the real image." : "That rests on simulation alone: add --data to test a real image.");
+  } else {
+    verdict.headline = fmt::format(
+        "{}: {}.", verdict.passes() ? "Use this network with care" : "This network does not meet your limits",
+        fmt::join(doubts, "; "));
+    if (std::isfinite(verdict.least_photons)) verdict.headline += fmt::format(" It is for pixels of {}.", photons);
+  }
   return verdict;
 }
 

@@ -27,6 +27,7 @@ std::vector<Gate> read_gates(const Options& options);
 struct Verdict {
   std::string headline;
   bool is_good = true;
+  double least_photons = 0;  ///< For tau_mean, as `train` has stated them. Infinite where none are enough.
   std::vector<std::string> findings;
   std::vector<Gate> gates;
 

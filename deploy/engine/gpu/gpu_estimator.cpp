@@ -136,11 +136,11 @@ bool GpuEstimator::fit_shared(const SharedLifetimes& shared, CountsView counts, 
 }
 
 void GpuEstimator::require_agreement(const Inputs& inputs) {
-  constexpr size_t kDecays = 24;
+  constexpr size_t kTried = 24;
   const Instrument& instrument = inputs.instrument;
   const DecayModel model(instrument);
-  std::vector<uint16_t> counts(kDecays * instrument.axis.bins);
-  for (size_t index = 0; index < kDecays; ++index) {
+  std::vector<uint16_t> counts(kTried * instrument.axis.bins);
+  for (size_t index = 0; index < kTried; ++index) {
     DecayParameters decay = inputs.bounds.spread(index + 1);
     decay.background = inputs.bounds.background.clamp(0.02);
     decay.scatter = inputs.bounds.scatter.low;
@@ -150,21 +150,21 @@ void GpuEstimator::require_agreement(const Inputs& inputs) {
   const CountsView view = CountsView::of(counts, instrument.axis.bins);
   ThreadPool caller_only(1);
   const Maps expected = fit_all(inputs.estimator, instrument.window, view, caller_only);
-  const Maps found(outputs_, 1, kDecays);
+  const Maps found(outputs_, 1, kTried);
   run(engine_, {view, found.view()}, nullptr);
 
   const Output output = outputs_.front();
   size_t misses = 0;
-  for (size_t index = 0; index < kDecays; ++index) {
+  for (size_t index = 0; index < kTried; ++index) {
     const float wanted = expected.value(output.quantity)[index];
     const float value = found.value(output.quantity)[index];
     const float room = 0.01F * std::abs(wanted) + (output.has_sigma ? expected.sigma(output.quantity)[index] / 2 : 0);
     misses += std::abs(value - wanted) <= room || (std::isnan(value) && std::isnan(wanted)) ? 0 : 1;
   }
   // Rounding can tip a fit with two equal optima into the other.
-  if (misses > kDecays / 8)
+  if (misses > kTried / 8)
     throw cuda::Fault(fmt::format("the {} fails its self-check: it disagrees with the CPU on {} of {} test decays",
-                                  name_, misses, kDecays));
+                                  name_, misses, kTried));
 }
 
 std::optional<GpuKernels> kernels_of(const DecayFitter& fitter) {

@@ -19,6 +19,20 @@ void add_phasor(const Plan& plan, const Result& fit, PooledValues& pooled) {
       pooled.values[quantity] = {maps.value(quantity)[0],
                                  maps.sigma(quantity).empty() ? kNoValue : maps.sigma(quantity)[0]};
   }
+  // A wrong shift turns the phasor, and a wrong background stretches it.
+  const double omega_per_ns = plan.estimator->phasor_omega_per_ns.value_or(0);
+  const double turn = omega_per_ns * plan.instrument.shift_sigma_ns;
+  const double stretch = plan.background_sigma;
+  const auto add = [&](Quantity quantity, double by_turn, double by_stretch) {
+    ValueAndSigma& own = pooled.values[quantity];
+    own.total_sigma = std::hypot(own.sigma, turn * by_turn, stretch * by_stretch);
+  };
+  add(kG, pooled.values[kS].value, pooled.values[kG].value);
+  add(kS, pooled.values[kG].value, pooled.values[kS].value);
+  const double phase = omega_per_ns * pooled.values[kTauPhase].value;
+  const double modulation = omega_per_ns * pooled.values[kTauModulation].value;
+  add(kTauPhase, (1 + phase * phase) / omega_per_ns, 0);
+  add(kTauModulation, 0, (1 + modulation * modulation) / (omega_per_ns * modulation));
 }
 
 /// `a` is the lower.

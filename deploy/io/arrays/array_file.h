@@ -16,6 +16,7 @@ class ArrayFile : public DataFile {
   }
 
   InputFile& file() { return file_; }
+  Log& log() { return remarks_; }
   /// For arrays that were inflated, and do not lie in the file itself.
   void hold(std::shared_ptr<Inflated> inflated) { source_.inflated = std::move(inflated); }
   /// Throws on a shape past the limits, or on a truncated array.

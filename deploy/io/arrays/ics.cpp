@@ -159,7 +159,7 @@ std::unique_ptr<DataFile> open_ics(InputFile file, const ReadOptions& options) {
   const ArrayAxes axes(options.axes.empty() ? letters_of(names, shape, file.name()) : options.axes, shape, file.name());
   CubeInfo info = CubeInfo::of(axes, file.name());
   info.bin_width_ns = step_of('H', header, axes, nanoseconds_in, 1e9);
-  info.pixel_size_um = step_of('X', header, axes, micrometres_in, std::nullopt);
+
   info.check(file.name());
 
   uint64_t offset = header.bytes();
@@ -171,6 +171,10 @@ std::unique_ptr<DataFile> open_ics(InputFile file, const ReadOptions& options) {
       header.word("representation compression") == "gzip" || lowercase(to_utf8(counts_path.extension())) == ".gz";
   auto image = std::make_unique<ArrayFile>(std::move(file), "ICS", options);
   InputFile& counts = image->file();
+  const auto step_um = [&](char letter) {
+    return step_of(letter, header, axes, micrometres_in, std::nullopt).value_or(0);
+  };
+  info.pixel_size_um = square_pixel_um(step_um('X'), step_um('Y'), counts.name(), image->log());
   // Some files claim a compression that they do not have.
   if (may_be_packed && counts.read(offset, 2, "the counts") == "\x1F\x8B") {
     require_memory(static_cast<double>(counts.size()), counts.name());

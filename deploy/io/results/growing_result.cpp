@@ -51,8 +51,9 @@ void GrowingResult::write(size_t image, const Maps& maps, const SeriesValues& va
   file.flush();
 }
 
-void GrowingResult::finish(const Attributes& attributes) {
+void GrowingResult::finish(const Attributes& attributes, const Curves& curves) {
   if (!file_) return;
+  write_curves(*file_, "", curves);
   describe_result(*file_, marked(attributes, true));
   file_->close();
 }

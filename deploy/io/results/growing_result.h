@@ -17,7 +17,7 @@ class GrowingResult {
   void begin(const Maps& maps, const SeriesValues& values, const Attributes& attributes);
   /// `image` is the next one, or replaces an earlier one.
   void write(size_t image, const Maps& maps, const SeriesValues& values);
-  void finish(const Attributes& attributes);
+  void finish(const Attributes& attributes, const Curves& curves = {});
 
  private:
   OutputFile output_;

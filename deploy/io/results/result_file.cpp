@@ -17,6 +17,8 @@ namespace {
 
 constexpr const char* kFormat = "annflim result";
 constexpr const char* kRegionTable = "regions_csv";
+/// No channel or derived map can have this name.
+constexpr const char* kCurves = "plot-data/";
 
 std::string sigma_name(Quantity quantity) { return std::string(name_of(quantity)) + "_sigma"; }
 
@@ -93,6 +95,13 @@ void write_indices(Hdf5File& file, const std::string& path, size_t count) {
   file.write({path, {count}, kUint32}, indices.data());
 }
 
+void write_curves(Hdf5File& file, const std::string& group, const Curves& curves) {
+  for (const auto& [name, values] : curves) {
+    if (!values.empty())
+      file.write({fmt::format("{}{}{}", group, kCurves, name), {values.size()}, kFloat64}, values.data());
+  }
+}
+
 void describe_result(Hdf5File& file, Attributes attributes) {
   attributes.set("format", kFormat);
   attributes.set("format_version", int64_t{kResultFormatVersion});
@@ -126,6 +135,13 @@ void ResultWriter::write(const Maps& maps, ImagePlace place) {
   MapLayout& layout = layouts_.empty() ? layouts_.emplace_back() : layouts_.back();
   layout = {layout.group, layout.axes, maps.height(), maps.width(), maps.outputs()};
   for (const StoredMap& map : stored_maps(maps)) write_map(layout, map, place);
+}
+
+void ResultWriter::write(const StoredMap& map, size_t height, size_t width, ImagePlace place) {
+  MapLayout& layout = layouts_.back();
+  layout.height = height;
+  layout.width = width;
+  write_map(layout, map, place);
 }
 
 void ResultWriter::write_labels(std::string_view name, const LabelImage& image, size_t plane) {
@@ -277,6 +293,19 @@ std::vector<float> ResultReader::read_derived(const std::string& name, ImagePlac
   std::vector<float> values(layout_.height * layout_.width);
   in_root.read(file_, name, place, kFloat32, values.data());
   return values;
+}
+
+Curves ResultReader::curves() const {
+  constexpr size_t kLongest = size_t{1} << 20U;
+  const std::string group = layout_.group + kCurves;
+  Curves curves;
+  for (const auto& [path, shape] : shapes_) {
+    if (!path.starts_with(group)) continue;
+    if (shape.size() != 1 || shape[0] > kLongest) bad_data("{} is broken: {} is no curve", name_, path);
+    std::vector<double>& values = curves[path.substr(group.size())] = std::vector<double>(shape[0]);
+    file_.read(path, {0}, shape, kFloat64, values.data());
+  }
+  return curves;
 }
 
 std::string ResultReader::region_table() const {

@@ -24,6 +24,12 @@ constexpr std::string_view kStoredMask = "mask";
 /// What the group `series` holds of one image, or the group `planes` of one plane, by name.
 using SeriesValues = std::map<std::string, double>;
 
+/// What the plots of a channel show beside its maps, by name. docs/files.md lists them.
+using Curves = std::map<std::string, std::vector<double>>;
+
+/// `group` is empty, or has its final slash.
+void write_curves(Hdf5File& file, const std::string& group, const Curves& curves);
+
 struct StoredMap {
   std::string name;
   std::string_view units;
@@ -77,6 +83,9 @@ class ResultWriter {
   /// What follows goes into the group `channel`, or without a name into the root.
   void begin_channel(const std::string& channel, LeadingAxes axes);
   void write(const Maps& maps, ImagePlace place = {});
+  /// One of the maps that `write` would write.
+  void write(const StoredMap& map, size_t height, size_t width, ImagePlace place);
+  void write(const Curves& curves) { write_curves(file_, layouts_.back().group, curves); }
   /// `name` is kStoredRegions or kStoredMask.
   void write_labels(std::string_view name, const LabelImage& image, size_t plane);
   void write_series_values(size_t time, const SeriesValues& values);
@@ -147,6 +156,8 @@ class ResultReader {
   std::vector<std::string> derived_names() const;
   /// It has the size of this channel's maps.
   std::vector<float> read_derived(const std::string& name, ImagePlace place) const;
+  /// None in a result of format 1 or 2.
+  Curves curves() const;
   /// As NAME.regions.csv was written; empty without regions.
   std::string region_table() const;
 

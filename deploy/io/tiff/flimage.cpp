@@ -79,7 +79,8 @@ std::vector<TiffArray> flimage_arrays(const TiffSource& source) {
            parse_number(settings.text("State.Acq.scanVoltageMultiplier", axis)).value_or(1) /
            settings.number("State.Acq.zoom") / static_cast<double>(pixels);
   };
-  const std::optional<double> pixel_size_um = square_pixel_um(pixel_um(0, width), pixel_um(1, height), source);
+  const std::optional<double> pixel_size_um =
+      square_pixel_um(pixel_um(0, width), pixel_um(1, height), source.name, source.remarks);
   std::vector<TiffArray> arrays;
   size_t bins_before = 0;
   for (size_t channel = 0; channel < bins.size(); bins_before += bins[channel++]) {

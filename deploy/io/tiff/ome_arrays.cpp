@@ -129,7 +129,8 @@ TiffArray array_of(const Image& image, OmePlanes planes, TiffSource& source) {
     return image.pixels.attribute(key.c_str()).as_double() *
            micrometres_in(lowercase(image.pixels.attribute((key + "Unit").c_str()).as_string("um"))).value_or(0);
   };
-  array.timing.pixel_size_um = square_pixel_um(size_um("PhysicalSizeX"), size_um("PhysicalSizeY"), source);
+  array.timing.pixel_size_um =
+      square_pixel_um(size_um("PhysicalSizeX"), size_um("PhysicalSizeY"), source.name, source.remarks);
   // Converters name bins by their numbers.
   const std::string_view first_channel = element(image.pixels, "Channel").attribute("Name").value();
   array.has_named_channels =

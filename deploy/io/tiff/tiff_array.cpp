@@ -10,14 +10,15 @@
 namespace annflim {
 namespace {
 
-std::optional<double> pixel_size_um(const TiffPage& page, std::optional<double> unit_um) {
+std::optional<double> pixel_size_um(const TiffPage& page, std::optional<double> unit_um, const TiffSource& source) {
   if (!unit_um && page.is_unit_cm) unit_um = 1e4;
   // Writers that know no size put 1 there.
   if (!unit_um || !(page.pixels_per_unit > 0) || (page.pixels_per_unit == 1 && unit_um > 1)) return std::nullopt;
-  return *unit_um / page.pixels_per_unit;
+  return square_pixel_um(*unit_um / page.pixels_per_unit, *unit_um / page.rows_per_unit, source.name, source.remarks);
 }
 
-TiffArray imagej_array(const TiffPage& first) {
+TiffArray imagej_array(const TiffSource& source) {
+  const TiffPage& first = source.first;
   const std::string description = lowercase(first.description);
   const auto value_of = [&](std::string_view key) {
     for (const std::string_view line : split(description, '\n')) {
@@ -32,14 +33,14 @@ TiffArray imagej_array(const TiffPage& first) {
     if (size > 1 && size < 1e9 && (letter != 'H' || array.shape.size() == 2))
       array.add_slower_axis(letter, static_cast<size_t>(size));
   }
-  array.timing.pixel_size_um = pixel_size_um(first, micrometres_in(value_of("unit=")));
+  array.timing.pixel_size_um = pixel_size_um(first, micrometres_in(value_of("unit=")), source);
   if (value_of("tunit=").empty() || nanoseconds_in(value_of("tunit=")) == 1e9)
     array.frame_interval_s = parse_number(value_of("finterval=")).value_or(0);
   return array;
 }
 
 /// The shape ends with that of a page, apart from axes of 1.
-std::optional<TiffArray> tifffile_array(const TiffPage& page) {
+std::optional<TiffArray> tifffile_array(const TiffPage& page, const TiffSource& source) {
   const Json json = parse_json(page.description, nullptr, false);
   if (!json.is_object() || !json.contains("shape")) return std::nullopt;
   const Json& shape = json.at("shape");
@@ -58,7 +59,7 @@ std::optional<TiffArray> tifffile_array(const TiffPage& page) {
     array.page_strides.insert(array.page_strides.begin(), of_page.back().second);
     if (*size != 1) of_page.pop_back();
   }
-  array.timing.pixel_size_um = pixel_size_um(page, std::nullopt);
+  array.timing.pixel_size_um = pixel_size_um(page, std::nullopt, source);
   return array;
 }
 
@@ -66,7 +67,7 @@ std::optional<TiffArray> tifffile_array(const TiffPage& page) {
 std::vector<TiffArray> tifffile_arrays(TiffSource& source) {
   std::vector<TiffArray> arrays;
   for (size_t page = 0; page < source.pages;) {
-    std::optional<TiffArray> array = tifffile_array(source.file.go_to(page));
+    std::optional<TiffArray> array = tifffile_array(source.file.go_to(page), source);
     if (!array || array->count_pages() < 1) return {};
     if (source.pages > 1 && array->count_pages() > static_cast<double>(source.pages - page)) return {};
     array->first_page = page;
@@ -103,26 +104,20 @@ void resolve_letters(TiffArray& array) {
 
 }  // namespace
 
-std::optional<double> square_pixel_um(double width_um, double height_um, const TiffSource& source) {
-  if (!(width_um > 0) || !std::isfinite(width_um)) return std::nullopt;
-  if (!(height_um > 0) || std::abs(height_um / width_um - 1) < 0.005) return width_um;
-  source.remarks.diagnose("oblong_pixels", source.name, width_um, height_um);
-  return std::nullopt;
-}
-
 std::vector<TiffArray> arrays_in(TiffSource& source) {
   const TiffPage& first = source.first;
   std::vector<TiffArray> arrays = flimage_arrays(source);
   if (!arrays.empty()) return arrays;
   TiffArray plain = TiffArray::of_page(first);
-  plain.timing.pixel_size_um = pixel_size_um(first, std::nullopt);
+
   if (first.description.starts_with("ImageJ=")) {
-    const TiffArray array = imagej_array(first);
+    const TiffArray array = imagej_array(source);
     plain.timing = array.timing;
     if (array.shape.size() > 2 && (source.pages == 1 || array.count_pages() == static_cast<double>(source.pages)))
       arrays = {array};
   } else {
     arrays = first.description.starts_with('{') ? tifffile_arrays(source) : ome_arrays(source);
+    if (arrays.empty()) plain.timing.pixel_size_um = pixel_size_um(first, std::nullopt, source);
   }
   if (arrays.empty() && source.pages > 1 && first.samples == 1) {
     plain.add_slower_axis('H', source.pages);

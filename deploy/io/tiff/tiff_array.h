@@ -46,9 +46,6 @@ struct TiffSource {
   Log& remarks;
 };
 
-/// Nothing for a size that is not known, or that differs along the two axes.
-std::optional<double> square_pixel_um(double width_um, double height_um, const TiffSource& source);
-
 /// From what OME, ImageJ, tifffile or FLIMage wrote. Without any of those, the pages are the bins. If there is one
 /// page and an array needs more, their values follow its own.
 std::vector<TiffArray> arrays_in(TiffSource& source);

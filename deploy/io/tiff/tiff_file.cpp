@@ -119,6 +119,7 @@ TiffPage TiffFile::go_to(size_t page) {
   if (const char* text = field<char*>(TIFFTAG_IMAGEDESCRIPTION)) about.description = text;
   about.is_planar = field<uint16_t>(TIFFTAG_PLANARCONFIG) == PLANARCONFIG_SEPARATE;
   about.pixels_per_unit = field<float>(TIFFTAG_XRESOLUTION);
+  about.rows_per_unit = field<float>(TIFFTAG_YRESOLUTION);
   about.is_unit_cm = field<uint16_t>(TIFFTAG_RESOLUTIONUNIT) == RESUNIT_CENTIMETER;
   return about;
 }

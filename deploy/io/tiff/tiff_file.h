@@ -25,7 +25,7 @@ struct TiffPage {
   NumberType numbers;
   std::string description;
   bool is_planar = false;  ///< Each sample is stored as a picture of its own.
-  double pixels_per_unit = 0;
+  double pixels_per_unit = 0, rows_per_unit = 0;
   bool is_unit_cm = false;
 };
 

@@ -1,11 +1,33 @@
 import dataclasses
+import re
 import warnings
 from collections.abc import Iterable
 from typing import Any
 
+from . import _core
+
+#: A flag, and its value where that is plainly one.
+FLAG = re.compile(r"(?<![\w/-])--([a-z][a-z0-9-]*)(?: (auto|phasor|mle|unmix|global|\d[\d.:]*\b|[A-Z]{2,}\b))?")
+
+
+def with_arguments(message: str) -> str:
+    """The command's message, with keyword arguments in place of its flags."""
+
+    def as_argument(flag: re.Match[str]) -> str:
+        if flag[1] not in _core.setting_names():
+            return flag[0]
+        name, value = flag[1].replace("-", "_"), flag[2]
+        if value is None:
+            return f"`{name}`"
+        if ":" in value:
+            value = f"({value.replace(':', ', ')})"
+        return f"`{name}={value!r}`" if value.islower() else f"`{name}={value}`"
+
+    return FLAG.sub(as_argument, re.sub(r"; (see annflim \w* ?--help|--help lists them)", "", message))
+
 
 class Error(ValueError):
-    """A fault that the user can mend. Its message is the command's."""
+    """A fault that the user can mend. Its message is the command's, with arguments in place of flags."""
 
 
 class DataError(Error):
@@ -39,6 +61,6 @@ def warn_of(diagnostics: Iterable[Diagnostic]) -> None:
     """For a public function, whose caller the warnings then name."""
     for diagnostic in diagnostics:
         if diagnostic.level == "warning":
-            warning = FitWarning(diagnostic.text)
+            warning = FitWarning(with_arguments(diagnostic.text))
             warning.diagnostic = diagnostic
             warnings.warn(warning, stacklevel=3)

@@ -4,9 +4,10 @@ from collections.abc import Hashable, Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from . import _core
-from ._errors import CallError, Diagnostic, warn_of
+from ._errors import CallError, DataError, Diagnostic, warn_of
 from ._settings import FilePath, as_json
 
 if TYPE_CHECKING:
@@ -15,6 +16,19 @@ if TYPE_CHECKING:
 
 AXES = {"t": "t", "c": "c", "y": "y", "x": "x", "h": "h", "delay": "h"}
 NANOSECONDS = {"ps": 1e-3, "ns": 1.0, "us": 1e3, "s": 1e9}
+
+
+def check_counts(counts: Any, name: str) -> None:
+    if counts.dtype.kind not in "uif" or counts.dtype.itemsize > 8:
+        raise DataError(f"{name} holds {counts.dtype}, but must hold integers or floats")
+
+
+def readable(counts: NDArray[Any]) -> NDArray[Any]:
+    """Only an array that is reversed, broadcast, unaligned or of the other byte order is copied."""
+    runs_forward = all(step > 0 or size == 1 for step, size in zip(counts.strides, counts.shape, strict=True))
+    if not (runs_forward and counts.dtype.isnative and counts.flags.aligned):
+        counts = np.array(counts, counts.dtype.newbyteorder("="), order="C")
+    return counts
 
 
 def pixel_coordinates(sizes: Mapping[Hashable, int], pixel_size_um: float | None) -> dict[str, Any]:
@@ -39,6 +53,8 @@ class Image:
     notes: tuple[str, ...] = ()
     #: The instrument's own number for the channel, where the file tells it.
     detector: int | None = None
+    #: What `read` was given beside the name. None for counts that it did not read.
+    read_settings: dict[str, Any] | None = dataclasses.field(default=None, repr=False)
 
     @classmethod
     def from_xarray(cls, array: "xarray.DataArray") -> "Image":
@@ -62,7 +78,8 @@ class Image:
 
     def recording(self) -> str:
         """All but the counts, as JSON."""
-        return json.dumps({name: value for name, value in vars(self).items() if name != "counts"}, default=float)
+        about = {name: value for name, value in vars(self).items() if name not in ("counts", "read_settings")}
+        return json.dumps(about, default=float)
 
     def to_xarray(self) -> "xarray.DataArray":
         """With the axes y, x and delay, which has the bins' centres in ns where their width is known."""
@@ -87,4 +104,4 @@ def read(path: FilePath, **settings: Any) -> Image:
     counts, text = _core.read(path, as_json(settings))
     about = json.loads(text)
     warn_of(Diagnostic(**found) for found in about.pop("diagnostics"))
-    return Image(counts, **about | {"notes": tuple(about["notes"])})
+    return Image(counts, **about | {"notes": tuple(about["notes"])}, read_settings=settings)

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ._errors import DataError, warn_of
-from ._image import Image
+from ._image import Image, check_counts
 from ._result import Result
-from ._task import Task, check_counts
+from ._task import Task
 
 
 def is_lazy(counts: Any) -> bool:

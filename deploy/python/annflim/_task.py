@@ -10,22 +10,10 @@ from numpy.typing import NDArray
 
 from . import _core
 from ._errors import DataError
-from ._image import Image
+from ._image import Image, check_counts, readable
+from ._origin import Origin
 from ._result import Result
 from ._settings import FilePath, as_json
-
-
-def check_counts(counts: Any, name: str) -> None:
-    if counts.dtype.kind not in "uif" or counts.dtype.itemsize > 8:
-        raise DataError(f"{name} holds {counts.dtype}, but must hold integers or floats")
-
-
-def readable(counts: NDArray[Any]) -> NDArray[Any]:
-    """Only an array that is reversed, broadcast, unaligned or of the other byte order is copied."""
-    runs_forward = all(step > 0 or size == 1 for step, size in zip(counts.strides, counts.shape, strict=True))
-    if not (runs_forward and counts.dtype.isnative and counts.flags.aligned):
-        counts = np.array(counts, counts.dtype.newbyteorder("="), order="C")
-    return counts
 
 
 def as_labels(regions: Any) -> NDArray[np.uint32]:
@@ -36,6 +24,13 @@ def as_labels(regions: Any) -> NDArray[np.uint32]:
     if not labels.any():
         raise DataError("the regions are zero everywhere, so they leave no pixel to fit")
     return np.ascontiguousarray(labels.reshape(-1, *labels.shape[-2:]), np.uint32)
+
+
+def by_name(planes: list[tuple[str, NDArray[Any]]]) -> dict[str, list[NDArray[Any]]]:
+    found: dict[str, list[NDArray[Any]]] = {}
+    for name, plane in planes:
+        found.setdefault(name, []).append(plane)
+    return found
 
 
 @dataclasses.dataclass(frozen=True)
@@ -70,7 +65,7 @@ class Task:
                 raise DataError(f"the mask has {mask.ndim} axes, but must be (y, x)")
         model, irf = self.model and self.model.native, None if self.irf is None else readable(self.irf)
         regions = None if self.regions is None else as_labels(self.regions)
-        images, summary, table, pixel_size_um = _core.fit(
+        images, masks, summary, record, table, pixel_size_um = _core.fit(
             counts,
             image.recording(),
             self.settings_json(),
@@ -89,8 +84,8 @@ class Task:
             axes = 2 if len(planes[0]) > 1 or counts is None else min(counts.ndim - 1, 2)
             return planes[0].reshape(planes[0].shape[2 - axes :])
 
-        by_name: dict[str, list[NDArray[Any]]] = {}
-        for name, plane in images:
-            by_name.setdefault(name, []).append(plane)
-        maps = {name: shaped(planes) for name, planes in by_name.items()}
-        return Result(maps, json.loads(summary), region_table=table, pixel_size_um=pixel_size_um or image.pixel_size_um)
+        maps = {name: shaped(planes) for name, planes in by_name(images).items()}
+        origin = Origin(record, masks={name: np.stack(planes) for name, planes in by_name(masks).items()})
+        origin.remember(image)
+        size_um = pixel_size_um or image.pixel_size_um
+        return Result(maps, json.loads(summary), region_table=table, pixel_size_um=size_um, origin=origin)

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from ._errors import CallError, DataError, Diagnostic, warn_of
+from ._errors import CallError, DataError, Diagnostic, warn_of, with_arguments
 from ._fitting import Model, _parse
 from ._image import Image
 from ._settings import FilePath, as_json
@@ -78,6 +78,6 @@ def train(
                 raise
         if process.returncode != 0:
             kind_of_error = CallError if process.returncode == 2 else DataError
-            raise kind_of_error("".join(said["error"]) or "the trainer ended without a model")
+            raise kind_of_error(with_arguments("".join(said["error"])) or "the trainer ended without a model")
         warn_of(Diagnostic(**found) for found in json.loads(printed)["diagnostics"])
         return _parse(path.read_bytes(), path.name) if output is None else Model.load(path)

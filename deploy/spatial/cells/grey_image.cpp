@@ -69,21 +69,21 @@ GreyImage gaussian_blur(GreyImage image, double sigma_px) {
 }
 
 float otsu_threshold(std::span<const float> values) {
-  constexpr size_t kLevels = 256;
+  constexpr size_t kGreyLevels = 256;
   const auto [low, high] = std::ranges::minmax(values);
-  const float step = (high - low) / kLevels;
+  const float step = (high - low) / kGreyLevels;
   if (!(step > 0)) return high;
-  std::array<double, kLevels> pixels{};
-  for (const float value : values) ++pixels[std::min(static_cast<size_t>((value - low) / step), kLevels - 1)];
+  std::array<double, kGreyLevels> pixels{};
+  for (const float value : values) ++pixels[std::min(static_cast<size_t>((value - low) / step), kGreyLevels - 1)];
   double sum = 0;
-  for (size_t level = 0; level < kLevels; ++level) sum += static_cast<double>(level) * pixels[level];
+  for (size_t level = 0; level < kGreyLevels; ++level) sum += static_cast<double>(level) * pixels[level];
 
   const auto all = static_cast<double>(values.size());
   double below = 0;
   double sum_below = 0;
   double most_variance = 0;
   size_t best = 0;
-  for (size_t level = 0; level + 1 < kLevels; ++level) {
+  for (size_t level = 0; level + 1 < kGreyLevels; ++level) {
     below += pixels[level];
     sum_below += static_cast<double>(level) * pixels[level];
     const double variance = std::pow(sum_below - sum * below / all, 2) / (below * (all - below));

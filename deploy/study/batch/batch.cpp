@@ -12,6 +12,7 @@
 #include "deploy/options/options.h"
 #include "deploy/study/batch/batch_regions.h"
 #include "deploy/study/batch/file_job.h"
+#include "deploy/study/batch/redraw.h"
 #include "deploy/study/file_fit.h"
 #include "deploy/study/output/side_files.h"
 
@@ -25,6 +26,19 @@ std::vector<BatchItem> with_results(std::vector<BatchItem> items, std::span<cons
                                     const fs::path& folder) {
   std::vector<fs::path> files(items.size());
   std::ranges::transform(items, files.begin(), [](const BatchItem& item) { return item.job.input; });
+  // A result that has another name than its file, as those of a watch's subfolders do, keeps it.
+  for (const TableEntry& entry : read_table_entries(folder / "summary.csv")) {
+    const fs::path file = utf8_path(entry.file);
+    if (file.stem() == utf8_path(entry.result).stem()) continue;
+    for (size_t index = 0; index < items.size(); ++index) {
+      if (std::error_code unknown;
+          files[index].filename() == file.filename() && fs::equivalent(files[index], file, unknown))
+        items[index].job.result = utf8_path(entry.result);
+    }
+  }
+  for (size_t index = 0; index < items.size(); ++index) {
+    if (!items[index].job.result.empty()) files[index] = items[index].job.result;
+  }
   const std::vector<fs::path> results = result_paths(files, folder);
   Inputs inputs(given, items[0].job.flags);
   for (const BatchItem& item : items) inputs.add({&item.job.input, 1}, item.job.row);
@@ -68,7 +82,10 @@ std::optional<std::string> input_of_valid_result(const fs::path& result) {
 
 JobOutcome run_job(const FileJob& job, Resources& resources, Log& log, const Progress& progress) {
   const EarlierResult earlier = find_earlier_result(job);
-  if (earlier.state == State::kDone) return {earlier.summary_json};
+  if (earlier.state == State::kDone) {
+    redraw_pictures(job);
+    return {earlier.summary_json};
+  }
   if (earlier.state == State::kForeign) bad_call("{}", earlier.reason);
   if (earlier.state == State::kStale) log.note("{}, so it is fitted again", earlier.reason);
   const FileSummary summary = fit_file(
@@ -114,7 +131,8 @@ std::vector<Calibration> Batch::calibrations_in_folder(const std::vector<size_t>
   for (const fs::path& name : results) {
     try {
       const Attributes attributes = ResultReader(folder_ / name).root_attributes();
-      const bool is_same = settings_of_result(attributes).to_json() == job(to_fit[0]).options().to_json();
+      const bool is_same = settings_of_result(attributes).without_pictures().to_json() ==
+                           job(to_fit[0]).options().without_pictures().to_json();
       has_same_settings |= is_same;
       if (!is_same && !of_this_run.contains(name) && job(to_fit[0]).row.all().empty()) of_other_settings = name;
       const auto text = attributes.text("calibration");
@@ -147,9 +165,13 @@ void Batch::calibrate(Resources& resources, Log& log, const Surveyor& surveyor) 
     if (earlier.state == State::kNone || earlier.state == State::kStale) to_fit.push_back(index);
   }
   if (to_fit.empty()) return;
+  // Only while a result is the same can a region's deleted row be told from a new region.
+  const auto is_replaced = [&](size_t index) { return fs::exists(job(index).result); };
+  if (is_table_of_regions(folder_ / kBatchRegions) && std::ranges::any_of(to_fit, is_replaced))
+    table_.mark_deleted_rows(log);
   const BatchCalibrationOptions options{calibrations_in_folder(to_fit, log), false, surveyor};
   // One file is its own batch, and is then read only once.
-  if (items_.size() == 1 && options.earlier.empty()) {
+  if (items_.size() == 1 && options.earlier.empty() && !items_[0].is_from_folder) {
     items_[0].job.sources = job(0).read_sources(true);
     return;
   }

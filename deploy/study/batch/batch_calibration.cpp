@@ -209,18 +209,35 @@ class ChannelCalibrator {
     return find_tac_range(decay);
   }
 
-  Calibration make_calibration(const Cohort& cohort) const {
+  /// Null if no other result of the folder has one for these files.
+  const Calibration* earlier_calibration(const Cohort& cohort) const {
     const Group& group = *cohort.group;
+    const Calibration* found = nullptr;
     const std::string settings = calibration_settings(group.request, group.is_tail_method);
     for (const Calibration* earlier : earlier_) {
       const bool is_same_timing = group.stored || !timing_difference(cohort.recording, earlier->instrument.axis,
                                                                      earlier->instrument.sync_period_ns());
       if (earlier->settings != settings || !is_same_timing || earlier->channel.detector != group.channel.detector)
         continue;
-      if (!group.stored)
-        log_.note("the calibration is that of the folder's other results, made from {}", earlier->made_from);
-      return *earlier;
+      if (found == nullptr || (earlier->instrument.period_ns && !found->instrument.period_ns)) found = earlier;
     }
+    return found;
+  }
+
+  Calibration calibration_for(const Cohort& cohort) const {
+    const Calibration* earlier = earlier_calibration(cohort);
+    if (earlier == nullptr) return make_calibration(cohort);
+    if (cohort.group->stored) return *earlier;
+    // The earlier files may have decayed too fast to show the period, which these need.
+    if (!earlier->instrument.period_ns && !cohort.group->request.data.period_ns) {
+      if (Calibration own = make_calibration(cohort); own.instrument.period_ns) return own;
+    }
+    log_.note("the calibration is that of the folder's other results, made from {}", earlier->made_from);
+    return *earlier;
+  }
+
+  Calibration make_calibration(const Cohort& cohort) const {
+    const Group& group = *cohort.group;
     Recording recording = cohort.recording;
     recording.name = in_words(cohort.members);
     recording.channel = group.channel;
@@ -246,7 +263,7 @@ class ChannelCalibrator {
   }
 
   void calibrate_cohort(const Cohort& cohort) const {
-    const auto calibration = std::make_shared<Calibration>(make_calibration(cohort));
+    const auto calibration = std::make_shared<Calibration>(calibration_for(cohort));
     for (BatchMember* member : cohort.members) member->calibration = calibration;
   }
 

@@ -7,6 +7,7 @@
 #include "deploy/io/text/sheet.h"
 #include "deploy/io/text/text_table.h"
 #include "deploy/study/batch/region_remarks.h"
+#include "deploy/study/batch/table_rows.h"
 
 namespace annflim {
 namespace {
@@ -92,10 +93,7 @@ std::unique_ptr<OutputFile> draft_batch_regions(const fs::path& folder, const Re
   if (is_ours) remarks = {path, [&](const std::string& heading) { return known.contains(lowercase(heading)); }};
   // A table with a user's work in it is moved aside, so that no comparison reads it.
   const auto keep_earlier = [&](const std::string& whose) {
-    fs::path copy = folder / "regions.earlier.csv";
-    for (int number = 2; fs::exists(copy); ++number) copy = folder / fmt::format("regions.earlier{}.csv", number);
-    fs::copy_file(path, copy);
-    log.diagnose("remarks_without_region", whose, to_utf8(copy));
+    log.diagnose("remarks_without_region", whose, to_utf8(keep_earlier_table(path)));
   };
   if (headings.empty() && is_ours) {
     if (!remarks.headings().empty()) keep_earlier("the");
@@ -117,13 +115,12 @@ std::unique_ptr<OutputFile> draft_batch_regions(const fs::path& folder, const Re
   table.text("result");
   for (const std::string& heading : remarks.headings()) table.text(heading);
   table.end_row();
-  size_t left = 0;
   for (const RegionSource& source : sources) {
+    if (!source.earlier_result.empty()) remarks.rename(source.earlier_result, source.result);
     add_rows(table_in(folder / utf8_path(source.result)), source, carried, headings, remarks, table);
     output->write(table.take());
-    left += remarks.count_left(source.result);
   }
-  if (left > 0) keep_earlier(std::to_string(left));
+  if (const size_t left = remarks.count_left(); left > 0) keep_earlier(std::to_string(left));
   return output;
 }
 

@@ -20,6 +20,7 @@ struct RegionSource {
   std::string result;                        ///< Its name in the folder.
   std::map<std::string, std::string> cells;  ///< The sheet's, by their headings.
   bool is_unchanged = false;                 ///< Since the earlier table was written.
+  std::string earlier_result;                ///< Of a file that was renamed.
 };
 
 struct RegionTableInputs {

@@ -19,6 +19,9 @@ namespace {
 
 namespace fs = std::filesystem;
 
+/// The table as it was last written. It tells a row that a user has deleted from one that never was there.
+constexpr const char* kWritten = ".summary.csv";
+
 struct Row {
   const TableEntry& entry;
   std::map<std::string, double> numbers;
@@ -170,7 +173,10 @@ std::vector<Row> read_rows(std::span<const TableEntry> entries, const fs::path& 
 
 BatchTable::BatchTable(const fs::path& folder, bool replace) : path_(folder / "summary.csv"), replace_(replace) {
   const OutputFile is_free(path_, replace || is_batch_summary(path_));
-  for (const TableEntry& entry : read_table_entries(path_)) {
+  std::vector<TableEntry> entries = read_table_entries(path_);
+  deleted_ = deleted_entries(folder / kWritten, entries);
+  entries.insert(entries.end(), deleted_.begin(), deleted_.end());
+  for (const TableEntry& entry : entries) {
     if (entry.error.empty()) earlier_results_.insert(entry.result);
   }
 }
@@ -180,11 +186,19 @@ bool BatchTable::update(std::span<const TableEntry> entries, const std::set<std:
   const fs::path folder = path_.parent_path();
   const NameLock lock(path_, kMostWaitS);
   OutputFile output(path_, true);
-  const std::vector<TableEntry> earlier = read_table_entries(path_);
+  std::vector<TableEntry> earlier = read_table_entries(path_);
+  for (const TableEntry& entry : deleted_) {
+    if (std::ranges::count(earlier, entry.result, &TableEntry::result) == 0) earlier.push_back(entry);
+  }
   const MergedEntries merged = merge_entries(earlier, entries, listings, folder);
   FoundColumns found;
   const std::vector<Row> rows = read_rows(merged.rows, folder, found);
-  output.write(kByteOrderMark + csv_of(rows, found));
+  OutputFile written(folder / kWritten, true);
+  const std::string csv = kByteOrderMark + csv_of(rows, found);
+  output.write(csv);
+  written.write(csv);
+  if (merged.lost_remarks > 0)
+    log.diagnose("remarks_without_file", merged.lost_remarks, to_utf8(keep_earlier_table(path_)));
 
   RegionTableInputs inputs{.carried = {"condition"}};
   const auto is_reserved = [](const std::string& heading) { return heading == "file" || heading == "result"; };
@@ -192,7 +206,7 @@ bool BatchTable::update(std::span<const TableEntry> entries, const std::set<std:
     const TableEntry& entry = row.entry;
     if (entry.error.empty())
       inputs.sources.push_back({entry.file, entry.result, carried_cells(entry, is_reserved, inputs.carried),
-                                entry.had_row && entry.earlier_fit_id == row.fit_id});
+                                entry.had_row && entry.earlier_fit_id == row.fit_id, entry.earlier_result});
   }
   for (const TableEntry& entry : earlier) carried_cells(entry, is_reserved, inputs.earlier_carried);
   // Each table has marks of its own.
@@ -202,6 +216,7 @@ bool BatchTable::update(std::span<const TableEntry> entries, const std::set<std:
   // The summary is last, since `compare` goes by it to tell that the tables are current.
   if (regions) regions->commit();
   output.commit();
+  written.commit();
   if (!merged.departed.empty()) {
     constexpr size_t kMostNamed = 20;
     const auto named = std::span(merged.departed).first(std::min(merged.departed.size(), kMostNamed));
@@ -211,6 +226,12 @@ bool BatchTable::update(std::span<const TableEntry> entries, const std::set<std:
                                                  : ""));
   }
   return regions != nullptr;
+}
+
+void BatchTable::mark_deleted_rows(Log& log) const {
+  std::vector<TableEntry> rows = read_table_entries(path_);
+  rows.insert(rows.end(), deleted_.begin(), deleted_.end());
+  if (!rows.empty()) update(rows, {}, log);
 }
 
 std::string BatchTable::to_csv(std::span<const TableEntry> entries) const {

@@ -6,6 +6,7 @@
 #include "deploy/core/text.h"
 #include "deploy/io/results/result_file.h"
 #include "deploy/options/options.h"
+#include "deploy/study/batch/redraw.h"
 
 namespace annflim {
 
@@ -33,7 +34,7 @@ EarlierResult find_earlier_result(const FileJob& job) {
     return {
         kForeign, "",
         fmt::format("{} exists, from another input; fit into another folder (-o), or add --force to replace it", name)};
-  if (settings_of_result(attributes).to_json() != job.options().to_json())
+  if (settings_of_result(attributes).without_pictures().to_json() != job.options().without_pictures().to_json())
     return {kForeign, "", fmt::format("{} exists, from other settings; add --force to replace it", name)};
   if (then.empty()) return {kStale, "", fmt::format("{} does not record what its files held", name)};
 
@@ -45,6 +46,9 @@ EarlierResult find_earlier_result(const FileJob& job) {
   if (attributes.text("batch_key").value_or("") != job.batch_key)
     return {kStale, "", fmt::format("{} shares its lifetimes with other files than these", name)};
   if (!std::filesystem::exists(job.input)) return {kStale, "", fmt::format("{} is gone", to_utf8(job.input))};
+  const bool has_other_pictures = settings_of_result(attributes).to_json() != job.options().to_json();
+  if (const std::string picture = has_other_pictures ? picture_that_needs_counts(job) : ""; !picture.empty())
+    return {kStale, "", fmt::format("{} does not hold what the picture {} shows", name, picture)};
   return {kDone, attributes.text("summary").value_or("{}")};
 }
 

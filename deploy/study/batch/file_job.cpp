@@ -35,6 +35,7 @@ Sources FileJob::read_sources(bool hashes_all) const {
   std::vector<std::filesystem::path> named{input};
   for (Options given : {options(), flags}) {
     given.erase("config");
+    given = given.without_pictures();
     // The flags' own IRF is the donor's, whatever the row has.
     if (named.size() == 1 || given.has("donor") || row.has("donor"))
       std::ranges::copy(given.input_files(), std::back_inserter(named));

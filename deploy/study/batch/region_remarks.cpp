@@ -78,8 +78,14 @@ std::vector<std::string> RegionRemarks::take_cells(const std::string& result, co
   return cells;
 }
 
-size_t RegionRemarks::count_left(const std::string& result) const {
-  return remarks_.contains(result) ? remarks_.at(result).size() : 0;
+void RegionRemarks::rename(const std::string& earlier_result, const std::string& result) {
+  remarks_[result] = std::exchange(remarks_[earlier_result], {});
+}
+
+size_t RegionRemarks::count_left() const {
+  size_t left = 0;
+  for (const auto& [result, own] : remarks_) left += own.size();
+  return left;
 }
 
 }  // namespace annflim

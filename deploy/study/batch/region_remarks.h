@@ -32,8 +32,9 @@ class RegionRemarks {
   /// A cell for each heading. Regions that were found anew are matched by where they lie. A row that `is_unchanged`
   /// but was deleted comes back as excluded.
   std::vector<std::string> take_cells(const std::string& result, const RegionPlace& place, bool is_unchanged);
-  /// The rows of these results whose remarks have not been taken.
-  size_t count_left(const std::string& result) const;
+  void rename(const std::string& earlier_result, const std::string& result);
+  /// The rows whose remarks have not been taken.
+  size_t count_left() const;
 
  private:
   struct Remark {

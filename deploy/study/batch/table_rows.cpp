@@ -37,21 +37,15 @@ bool has_lost_its_file(const TableEntry& entry, const fs::path& folder) {
   return source && !fs::exists(path, unknown) && fs::exists(path.parent_path(), unknown);
 }
 
-/// The names of the files in a sheet, without their endings. Nothing for a folder, or a sheet that cannot be read.
-std::optional<std::set<std::string>> stems_in_sheet(const fs::path& path) {
-  std::set<std::string> stems;
-  try {
-    const Sheet sheet = read_sheet_of_files(path);
-    for (const Sheet::Row& row : sheet.rows) {
-      for (size_t column = 0; column < row.cells.size(); ++column) {
-        if (lowercase(sheet.headings[column]).ends_with("file"))
-          stems.insert(lowercase(to_utf8(typed_path({}, row.cells[column]).stem())));
-      }
-    }
-  } catch (const Error&) {
-    return std::nullopt;
-  }
-  return stems;
+bool has_remarks(const TableEntry& entry) {
+  return std::ranges::any_of(entry.remarks, [](const auto& cell) { return !cell.second.empty(); });
+}
+
+/// As another day's file of the same name is.
+bool is_another_file(const TableEntry& earlier, const TableEntry& entry) {
+  std::error_code unknown;
+  return !fs::equivalent(utf8_path(earlier.file), utf8_path(entry.file), unknown) && !unknown &&
+         fs::exists(utf8_path(earlier.file), unknown) && entry.error.empty();
 }
 
 /// A sheet rules its own columns, and all others are the user's.
@@ -72,17 +66,20 @@ void inherit(const TableEntry& earlier, TableEntry& entry) {
 }
 
 /// A file that was only renamed keeps what the user wrote of it.
-void follow_renames(std::span<const TableEntry> departed, std::vector<TableEntry>& rows, const fs::path& folder) {
-  std::map<std::string, const TableEntry*> by_content;
-  for (const TableEntry& entry : departed) {
+void follow_renames(std::span<TableEntry> departed, std::vector<TableEntry>& rows, const fs::path& folder) {
+  std::map<std::string, TableEntry*> by_content;
+  for (TableEntry& entry : departed) {
     if (const auto source = source_of(entry, folder))
       by_content[source->second.content + source->second.written] = &entry;
   }
   for (TableEntry& entry : rows) {
     const auto source = entry.had_row || by_content.empty() ? std::nullopt : source_of(entry, folder);
     if (const auto same = by_content.find(source ? source->second.content + source->second.written : "");
-        same != by_content.end())
+        same != by_content.end()) {
       inherit(*same->second, entry);
+      entry.earlier_result = same->second->result;
+      same->second->remarks.clear();
+    }
   }
 }
 
@@ -95,17 +92,34 @@ bool is_batch_summary(const fs::path& path) {
   return head.find("condition") < shift && shift < head.find("drift_ns") && head.find("drift_ns") != std::string::npos;
 }
 
+fs::path keep_earlier_table(const fs::path& table) {
+  fs::path copy = fs::path(table).replace_extension(".earlier.csv");
+  for (int number = 2; fs::exists(copy); ++number)
+    copy = fs::path(table).replace_extension(fmt::format(".earlier{}.csv", number));
+  fs::copy_file(table, copy);
+  return copy;
+}
+
 bool is_own_column(const std::string& heading, std::span<const std::string> headings) {
-  constexpr auto kNames = std::to_array<std::string_view>(
-      {"file", "result", "listed_in", "fit_id", "warnings", "error", "channel", "detector", "shift_ns", "drift_ns",
-       "fitted_pixels", "photons", "reduced_deviance", "supported_components"});
+  using Names = std::initializer_list<std::string_view>;
   const std::string lowered = lowercase(heading);
-  const size_t start = lowered.rfind('.') + 1;
-  const std::string name = lowered.substr(start);
-  if (std::ranges::count(kNames, name) > 0 || name.starts_with("pooled_")) return true;
-  if (!name.starts_with("mean_") && !name.starts_with("sd_")) return false;
-  const std::string map = name.substr(name.find('_') + 1);
-  return find_quantity(map) || std::ranges::count(headings, lowered.substr(0, start) + "pooled_" + map, lowercase) > 0;
+  const std::string start = lowered.substr(0, lowered.rfind('.') + 1);
+  const std::string name = lowered.substr(start.size());
+  const auto is_among = [&](Names names) { return std::ranges::count(names, name) > 0; };
+  // A user's column may have a name that is ours in the other table, or beside other columns.
+  const auto has = [&](const std::string& other) { return std::ranges::count(headings, start + other, lowercase) > 0; };
+  if (is_among({"file", "result"})) return start.empty();
+  if (is_among({"listed_in", "fit_id", "warnings", "error"}))
+    return start.empty() &&
+           std::ranges::any_of(headings, [](const auto& own) { return lowercase(own).ends_with("drift_ns"); });
+  if (is_among({"channel", "detector", "shift_ns", "drift_ns", "reduced_deviance"})) return has("drift_ns");
+  if (is_among({"fitted_pixels", "photons", "supported_components", "pooled_status"}))
+    return has("drift_ns") || has("pooled_status");
+  if (!name.starts_with("pooled_") && !name.starts_with("mean_") && !name.starts_with("sd_")) return false;
+  std::string map = name.substr(name.find('_') + 1);
+  for (const std::string_view ending : {"_sigma", "_total"})
+    map.resize(map.size() - (map.ends_with(ending) ? ending.size() : 0));
+  return find_quantity(map) || has("pooled_" + map + "_sigma");
 }
 
 std::vector<TableEntry> read_table_entries(const fs::path& path) {
@@ -140,6 +154,24 @@ std::vector<TableEntry> read_table_entries(const fs::path& path) {
   return entries;
 }
 
+std::vector<TableEntry> deleted_entries(const fs::path& written, std::span<const TableEntry> present) {
+  std::set<std::string> results;
+  for (const TableEntry& entry : present) results.insert(lowercase(entry.result));
+  std::vector<TableEntry> deleted = present.empty() ? std::vector<TableEntry>() : read_table_entries(written);
+  std::erase_if(deleted, [&](const TableEntry& entry) {
+    return results.contains(lowercase(entry.result)) || !entry.error.empty() ||
+           !fs::exists(written.parent_path() / utf8_path(entry.result));
+  });
+  const auto is_mark = [](const auto& cell) { return lowercase(cell.first) == kExcludeColumn; };
+  const CarriedCells& usual = present.empty() ? CarriedCells() : present[0].remarks;
+  const auto heading = std::ranges::find_if(usual, is_mark);
+  for (TableEntry& entry : deleted) {
+    std::erase_if(entry.remarks, is_mark);
+    entry.remarks.emplace_back(heading != usual.end() ? heading->first : kExcludeColumn, "deleted");
+  }
+  return deleted;
+}
+
 MergedEntries merge_entries(std::vector<TableEntry> earlier, std::span<const TableEntry> entries,
                             std::set<std::string> listings, const fs::path& folder) {
   const bool was_sorted = std::ranges::is_sorted(earlier, is_naturally_before, &TableEntry::result) &&
@@ -148,6 +180,7 @@ MergedEntries merge_entries(std::vector<TableEntry> earlier, std::span<const Tab
   for (size_t place = 0; place < earlier.size(); ++place) places[lowercase(earlier[place].result)] = place;
   std::vector<TableEntry> own(entries.begin(), entries.end());
   std::set<std::string> of_this_run;
+  MergedEntries merged;
   for (TableEntry& entry : own) {
     const auto place = places.find(*of_this_run.insert(lowercase(entry.result)).first);
     if (place == places.end()) {
@@ -157,6 +190,10 @@ MergedEntries merge_entries(std::vector<TableEntry> earlier, std::span<const Tab
     TableEntry& old = earlier[place->second];
     // A sheet that takes over files of another is its successor.
     if (!entry.listed_in.empty() && entry.error.empty() && !old.listed_in.empty()) listings.insert(old.listed_in);
+    if (has_remarks(old) && is_another_file(old, entry)) {
+      old.remarks.clear();
+      ++merged.lost_remarks;
+    }
     inherit(old, entry);
     entry.earlier_fit_id = old.earlier_fit_id;
     entry.had_row = old.error.empty();
@@ -169,18 +206,19 @@ MergedEntries merge_entries(std::vector<TableEntry> earlier, std::span<const Tab
     if (!sheets.contains(entry.listed_in))
       sheets[entry.listed_in] = stems_in_sheet(folder / utf8_path(entry.listed_in));
     const auto& stems = sheets[entry.listed_in];
-    return stems && !stems->contains(lowercase(to_utf8(utf8_path(entry.result).stem())));
+    return stems && !stems->contains(lowercase(to_utf8(utf8_path(entry.file).stem())));
   };
-  MergedEntries merged;
   std::vector<TableEntry> departed;
   for (TableEntry& entry : earlier) {
     const bool is_other = !of_this_run.contains(lowercase(entry.result));
     const bool has_result = fs::exists(folder / utf8_path(entry.result));
-    if (is_other && has_gone(entry)) {
-      if (has_result) merged.departed.push_back(departed.emplace_back(std::move(entry)).result);
-    } else if (!is_other || has_result || !entry.error.empty()) {
+    const bool is_listed = !is_other || !has_gone(entry);
+    if (is_listed && (!is_other || has_result || !entry.error.empty())) {
       merged.rows.push_back(std::move(entry));
+      continue;
     }
+    if (has_result || (is_listed && !entry.listed_in.empty())) merged.departed.push_back(entry.result);
+    departed.push_back(std::move(entry));
   }
   if (merged.rows.size() == own.size()) {
     merged.rows = std::move(own);
@@ -188,6 +226,7 @@ MergedEntries merge_entries(std::vector<TableEntry> earlier, std::span<const Tab
     std::ranges::sort(merged.rows, is_naturally_before, &TableEntry::result);
   }
   follow_renames(departed, merged.rows, folder);
+  merged.lost_remarks += std::ranges::count_if(departed, has_remarks);
   return merged;
 }
 

@@ -2,7 +2,6 @@
 
 #include <deque>
 
-#include "deploy/calibrate/calibration_file.h"
 #include "deploy/core/text.h"
 #include "deploy/io/text/csv_writer.h"
 #include "deploy/report/result_record.h"
@@ -37,6 +36,7 @@ void FileWriter::end_time(size_t time, IndexRange frames, const Result& fit) {
 
 void FileWriter::end_channel(const Analysis& analysis, Result& whole, const Summary& summary, const Log& log) {
   side_files_.write_channel(analysis, whole);
+  result_->write(analysis.curves(whole));
   const Attributes own = analysis.record(summary, log);
   calibrations_.emplace_back(analysis.calibration()).name.empty() ? void(record_ = own) : result_->end_channel(own);
 }
@@ -65,11 +65,6 @@ void FileWriter::take_derived(const Derivation& derivation, const DerivedImage& 
 }
 
 std::vector<std::string> FileWriter::commit(const FittedChannels& fitted) {
-  std::string expressions;
-  for (const DerivedSetting& setting : first_.derived)
-    expressions += fmt::format("{}{}={}", expressions.empty() ? "" : "\n", setting.name, setting.typed);
-  if (!expressions.empty()) record_.set("derived", expressions);
-  record_.set("calibration", to_json(calibrations_));
   const std::string regions = to_csv(fitted.regions.table());
   result_->write_region_table(regions);
   result_->finish(record_);

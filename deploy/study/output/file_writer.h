@@ -21,6 +21,7 @@ class FileWriter : public MapSink {
 
   /// The root's attributes, to which the caller adds its own.
   Attributes& record() { return record_; }
+  std::span<const Calibration> calibrations() const { return calibrations_; }
   /// Returns the names of all files, the result's first.
   std::vector<std::string> commit(const FittedChannels& fitted);
   std::vector<std::string> left_over() const { return side_files_.left_over(); }

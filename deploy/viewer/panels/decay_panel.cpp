@@ -6,7 +6,7 @@
 
 #include "deploy/core/statistics.h"
 #include "deploy/core/text.h"
-#include "deploy/decay/decay_model.h"
+#include "deploy/engine/pixels/pixel_decays.h"
 #include "deploy/fit/error_budget.h"
 #include "deploy/report/result_plots.h"
 
@@ -34,22 +34,6 @@ std::vector<size_t> neighbourhood(size_t pixel, size_t radius, const CubeInfo& i
   return pixels;
 }
 
-/// `pixels` ascend.
-std::vector<double> sum_of(Cube& cube, std::span<const size_t> pixels) {
-  const CubeInfo& info = cube.info();
-  std::vector<double> decay(info.bins);
-  Buffer buffer;
-  for (size_t next = 0; next < pixels.size();) {
-    const size_t y = pixels[next] / info.width;
-    cube.rows({y, y + 1}, buffer).visit([&](const auto* row) {
-      for (; next < pixels.size() && pixels[next] / info.width == y; ++next)
-        std::transform(decay.begin(), decay.end(), row + pixels[next] % info.width * info.bins, decay.begin(),
-                       std::plus<double>());
-    });
-  }
-  return decay;
-}
-
 /// What the selection's fit is of, and how many pixels that sums.
 std::pair<std::vector<double>, double> decay_of(const SceneCounts& counts, const Selection& selection,
                                                 std::vector<size_t> pixels) {
@@ -59,32 +43,7 @@ std::pair<std::vector<double>, double> decay_of(const SceneCounts& counts, const
   if (selection.is_chosen.empty()) return {counts.decay, pixels.size()};
   if (selection.pixel && settings.bins_adaptively) return counts.binned(*selection.pixel);
   if (selection.pixel) pixels = neighbourhood(*selection.pixel, settings.bin_radius, counts.cube->info());
-  return {sum_of(*counts.cube, pixels), pixels.size()};
-}
-
-/// The sum of the decays that the pixels' own estimates describe, with this many photons. Empty for a method that
-/// leaves a parameter open.
-std::vector<double> curve_of(const Maps& maps, const SceneCounts& counts, std::span<const size_t> pixels,
-                             double photons) {
-  const std::vector<Quantity> parameters = counts.bounds.parameters();
-  const auto is_known = [&](Quantity quantity) { return maps.has(quantity) || counts.bounds.of(quantity).fixed(); };
-  if (pixels.empty() || !std::ranges::all_of(parameters, is_known)) return {};
-  const DecayModel model(counts.instrument);
-  std::vector<double> curve(model.bins());
-  std::vector<double> fractions(model.bins());
-  double weights = 0;
-  for (size_t index = 0; index < pixels.size(); index += (pixels.size() / 1000) | 1U) {
-    DecayParameters decay = parameters_at(maps.view(), pixels[index], counts.bounds.components);
-    for (const Quantity quantity : parameters) {
-      if (!maps.has(quantity)) decay.set(quantity, counts.bounds.of(quantity).low);
-    }
-    model.shape(decay, fractions);
-    const double weight = pixels.size() > 1 ? maps.value(counted_in(maps))[pixels[index]] : 1;
-    for (size_t bin = 0; bin < curve.size(); ++bin) curve[bin] += weight * fractions[bin];
-    weights += weight;
-  }
-  for (double& count : curve) count *= photons / weights;
-  return curve;
+  return {sum_of_pixels(*counts.cube, pixels), pixels.size()};
 }
 
 std::vector<std::vector<std::string>> table_of(const Scene& scene, const Selection& selection,
@@ -92,8 +51,9 @@ std::vector<std::vector<std::string>> table_of(const Scene& scene, const Selecti
   const Maps& maps = *scene.maps;
   std::vector<std::vector<std::string>> rows{{"", selection.pixel ? "map ± σ" : "pixels ± SD"}};
   if (fit != nullptr) rows[0].emplace_back("max. likelihood ± total σ");
-  const PerQuantity<ErrorBudget> budget =
-      fit != nullptr && fit->succeeded() ? error_budget(scene.counts->instrument, *fit) : PerQuantity<ErrorBudget>();
+  const PerQuantity<ErrorBudget> budget = fit != nullptr && fit->succeeded() && scene.counts
+                                              ? error_budget(scene.counts->instrument, *fit)
+                                              : PerQuantity<ErrorBudget>();
   for (size_t index = 0; index < static_cast<size_t>(Quantity::kPhotons); ++index) {
     const auto quantity = static_cast<Quantity>(index);
     const bool is_fitted = fit != nullptr && fit->maps.has(quantity);
@@ -159,7 +119,8 @@ DecayPanel decay_panel(const Scene& scene, const Selection& selection) {
   panel.table = table_of(scene, selection, pixels, &fit);
   DecayPlots plots = decay_plots(instrument, decay, fit.expected);
   plots.decay.series[0].name = "max. likelihood";
-  if (const std::vector<double> curve = curve_of(maps, counts, pixels, photons); !curve.empty()) {
+  if (const std::vector<double> curve = curve_of_pixels(maps, instrument, counts.bounds, pixels, photons);
+      !curve.empty()) {
     const auto add = [&](Plot& plot, Series series) {
       series.stroke = {kSeriesColours[5], series.stroke.width, &plot == &plots.decay};
       plot.series.insert(plot.series.begin() + (&plot == &plots.decay ? 0 : 1), std::move(series));

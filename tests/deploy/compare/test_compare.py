@@ -145,3 +145,23 @@ def test_the_manuals_study(program, page):
     assert [url for url in requests if not url.startswith("data:")] == [page.url]
     assert page.evaluate("[...document.images].filter(image => image.naturalWidth > 0).length") >= 18
     assert "Welch" in page.locator("p").last.inner_text()
+
+
+def test_the_methods_claim_only_what_was_done(program, rng):
+    lines = [f"{save(f'{name}.h5', photograph(rng, even(300), [0.7, 2.6], [1, 1]))},{name[0]}" for name in ("a1", "b1", "a2", "b2")]
+    for count in (2, 4):
+        Path("sheet.csv").write_text("\n".join(["file,condition", *lines[:count]]))
+        program("fit", "sheet.csv", *ONE[:2], "--tau1", 0.7, "--exclude", "4.25:5", "--mask", "auto", "-o", "out/")
+        methods = program("compare", "out")["methods"]
+        assert all(words in methods for words in ("fixed at 0.7 ns", "4.25 to 5 ns", "mask", "0.2 ns wide"))
+        assert ("Welch" in methods) == (count == 4)
+
+
+def test_phasors_are_compared(program, rng):
+    lines = [f"{save(f'{tau}{dish}.h5', photograph(rng, even(500), [tau]))},{tau}ns" for tau in (1, 3) for dish in range(3)]
+    Path("sheet.csv").write_text("\n".join(["file,condition", *lines]))
+    program("fit", "sheet.csv", *ONE[:2], "--method", "phasor", "-o", "out/")
+    short, long = (1 / (1 - 2j * np.pi / 12.5 * tau) for tau in (1, 3))
+    g, s = program("compare", "out")["differences"][:2]
+    for row, name, truth in ((g, "g", (long - short).real), (s, "s", (long - short).imag)):
+        assert (row["quantity"], (row["low"] + row["high"]) / 2) == (name, pytest.approx(truth, abs=0.004))

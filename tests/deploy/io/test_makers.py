@@ -120,6 +120,8 @@ def test_oblong_pixels_have_no_size(program):
     found = program("info", write_ome("a.ome.tif", np.ones((8, 4, 4)), image, BINS_ALONG_T))
     assert found["channels"][0]["pixel_size_um"] is None
     assert "not square" in found["notes"][0]
+    tifffile.imwrite("b.tif", np.ones((8, 4, 4), np.uint16), imagej=True, resolution=(2, 1), metadata={"unit": "um"})
+    assert program("info", "b.tif", "--axes", "HYX")["channels"][0]["pixel_size_um"] is None
 
 
 def test_a_companion_file_describes_its_set(program, rng):

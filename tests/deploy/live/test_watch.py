@@ -9,6 +9,10 @@ import numpy as np
 import ptufile
 import pytest
 
+from instrument_files import write_sdt
+from specimens import ONE, even, photograph, table
+
+
 SCAN = ("synth", "--phantom", "bars", "--size", 16, "--photon-rate", 400_000, "-o", "scan.ptu")
 
 
@@ -80,3 +84,21 @@ def test_a_killed_watch_leaves_whole_images(program, network):
                 np.testing.assert_array_equal(killed[name][:images], whole[name][:images])
         assert program("info", "killed.h5")["kind"] == "result"
     assert max(kept) > 50
+
+
+def test_a_days_samples_become_a_batch_that_fit_carries_on(program, rng):
+    Path("today").mkdir()
+    watch = program.start("watch", "today", *ONE, "-o", "today/results/")
+    files = {"today/a.sdt": 1.5, "today/dish1/a.sdt": 2, "today/dish2/a.sdt": 2.5}
+    for name, tau in files.items():
+        Path(name).parent.mkdir(exist_ok=True)
+        write_sdt(name, photograph(rng, even(500), [tau]))
+        assert any(line.startswith(name) for line in iter(watch.stdout.readline, ""))
+    watch.send_signal(signal.SIGINT)
+    assert watch.wait() == 0
+    rows = table("today/results/summary.csv")
+    assert dict(zip(rows.file, rows.pooled_tau_mean, strict=True)) == pytest.approx(files, rel=0.02)
+    Path("sheet.csv").write_text("\n".join(["file,condition", *(f"{name},{tau}" for name, tau in files.items())]))
+    assert program.start("fit", "sheet.csv", *ONE, "-o", "today/results/").communicate()[0].count("done before") == 3
+    assert list(table("today/results/summary.csv").result) == ["a.h5", "dish1_a.h5", "dish2_a.h5"]
+    assert len(program("compare", "today/results", "--quantities", "tau_mean")["differences"]) == 2

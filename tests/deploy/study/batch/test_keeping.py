@@ -170,3 +170,40 @@ def test_no_draft_is_left_for_good(program, lines, rng):
     fit.send_signal(signal.SIGINT)
     assert fit.wait() == -signal.SIGINT
     assert not list(Path().glob(".*.part"))
+
+
+def test_a_row_that_was_deleted_stays_out_and_a_no_stays_in(program, lines):
+    write(read().assign(exclude="no").drop(0))
+    assert "c0.h5" in " ".join(program("compare", "results/")["warnings"])
+    program("fit", "sheet.csv", *FIT)
+    assert list(read().exclude) == ["deleted", *["no"] * 7]
+    assert_compared(program, read().drop(0))
+
+
+def test_a_sheet_can_exclude_a_file_and_compare_follows_it(program, lines):
+    Path("sheet.csv").write_text("\n".join(["file,condition,dish,exclude", lines[0] + ",blurred: twice", *lines[1:]]))
+    program("fit", "sheet.csv", *FIT)
+    assert_compared(program, read().drop(0))
+    write_sheet(lines[1:])
+    assert "no longer lists c0.h5" in program.error("compare", "results/")
+
+
+def test_remarks_on_rows_that_leave_are_kept_in_a_copy(program, lines):
+    write(read().assign(note="keep", pooled_with="b"))
+    assert "summary.earlier.csv" in program.start("fit", write_sheet(lines[:1], "trial.csv"), *FIT).communicate()[1]
+    assert list(read("summary.earlier").note) == ["keep"] * 8
+    assert list(read().pooled_with) == ["b"]
+
+
+def test_marks_on_regions_survive_a_refit_and_a_new_name(program, lines):
+    np.save("cells.npy", np.repeat([1, 2], 32).reshape(8, 8))
+    regions = ("fit", "sheet.csv", *FIT, "--regions", "cells.npy")
+    program(*regions, "--force")
+    write(read("regions").assign(error="focus", Channel="red").drop(0), "regions")
+    program(*regions, "--min-photons", 30, "--force")
+    Path("c0.h5").rename("x.h5")
+    write_sheet([lines[0].replace("c0", "x"), *lines[1:]])
+    program(*regions, "--min-photons", 30)
+    rows = read("regions")
+    assert list(rows.exclude) == ["deleted", *[""] * 15]
+    assert list(rows.error + rows.Channel) == ["", *["focusred"] * 15]
