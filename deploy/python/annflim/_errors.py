@@ -23,7 +23,11 @@ def with_arguments(message: str) -> str:
             value = f"({value.replace(':', ', ')})"
         return f"`{name}={value!r}`" if value.islower() else f"`{name}={value}`"
 
-    return FLAG.sub(as_argument, re.sub(r"; (see annflim \w* ?--help|--help lists them)", "", message))
+    # A command that is quoted keeps its flags.
+    words, *commands = re.split(
+        r"(?=annflim [a-z]+ --)", re.sub(r"; (see annflim \w* ?--help|--help lists them)", "", message)
+    )
+    return FLAG.sub(as_argument, words) + "".join(commands)
 
 
 class Error(ValueError):

@@ -177,7 +177,7 @@ class Result(Mapping[str, NDArray[Any]]):
         group = f"{channel}/" if channel else ""
         if self._is_series or origin.part(channel)["attributes"].get("pool"):
             raise CallError("a series or a pooled fit gives only its pooled decay; fit the `frames` of one image")
-        chosen = np.zeros(self[group + "photons"].shape, bool)
+        chosen: NDArray[Any] = np.zeros(self[group + "photons"].shape, bool)
         estimates = {}
         if region is not None and pixel is not None:
             raise CallError("give `region` or `pixel`, but not both")
@@ -185,12 +185,14 @@ class Result(Mapping[str, NDArray[Any]]):
             chosen = self._pixels_of(region, group)
             chosen &= self._maps.get(group + "mask", origin.masks.get(group + "mask", np.ones(1))).squeeze() != 0
         elif pixel is not None:
-            if np.shape(pixel) != (chosen.ndim,) or not all(0 <= at < n for at, n in zip(pixel, chosen.shape, strict=True)):
+            if np.shape(pixel) != (chosen.ndim,) or not all(
+                0 <= at < n for at, n in zip(pixel, chosen.shape, strict=True)
+            ):
                 raise CallError(f"`pixel` is {pixel}, but the maps have the shape {chosen.shape}")
             # The estimates of a pixel are of its square, where it was binned in one.
             radius = origin.part(channel)["attributes"]["bin"]
             radius = 0 if radius == "auto" else int(radius)
-            chosen[(*pixel[:-2], *(slice(max(at - radius, 0), at + radius + 1) for at in pixel[-2:]))] = True
+            chosen[tuple(pixel[:-2])][tuple(slice(max(at - radius, 0), at + radius + 1) for at in pixel[-2:])] = True
             estimates = {name: float(self[group + name][tuple(pixel)]) for name in QUANTITIES if group + name in self}
         first = next(name for name in self.estimates() if name.startswith(group) and base_name(name) in QUANTITIES)
         image = origin.image(counts)
@@ -231,7 +233,9 @@ class Result(Mapping[str, NDArray[Any]]):
 
     def _known_origin(self) -> Origin:
         if self._origin is None:
-            raise CallError("a Dask array that is fitted in bands gives maps alone; fit it without `bin`, or in one chunk")
+            raise CallError(
+                "a Dask array that is fitted in bands gives maps alone; fit it without `bin`, or in one chunk"
+            )
         return self._origin
 
     def _pixels_of(self, region: int | str, group: str) -> NDArray[np.bool_]:
@@ -245,7 +249,9 @@ class Result(Mapping[str, NDArray[Any]]):
             raise CallError(f"there is no region {region!r}; region_table() lists them")
         return chosen
 
-    def image_of(self, name: str, index: int | tuple[int, ...] | None = None) -> tuple[NDArray[Any], NDArray[Any], bool]:
+    def image_of(
+        self, name: str, index: int | tuple[int, ...] | None = None
+    ) -> tuple[NDArray[Any], NDArray[Any], bool]:
         """A map's values and photons, and whether those are raw ones of adaptive binning.
 
         By default they are of a stack's middle plane, and of a series' last image.
