@@ -110,8 +110,10 @@ def test_another_difference_between_conditions_is_named(program, rng, photons, p
         lines.append(f"{save(f'b{dish}.h5', photograph(rng, even(photons), [2.0], pulse_ns=pulse_ns))},drug,{binning}")
     Path("sheet.csv").write_text("\n".join(lines))
     program("fit", "sheet.csv", *ONE, "-o", "out/")
-    warnings = [warning for warning in program("compare", "out")["warnings"] if "whole effect" in warning]
-    assert any(words in warning for warning in warnings) if words else warnings == []
+    for quantity, can_move in (("mean_tau_mean", words), ("tau_mean", words == "shift")):
+        warnings = program("compare", "out", "--quantities", quantity)["warnings"]
+        warnings = [warning for warning in warnings if "whole effect" in warning]
+        assert any(words in warning for warning in warnings) if can_move else warnings == []
 
 
 def test_users_text_stays_text_in_the_page(program, page):
@@ -148,7 +150,10 @@ def test_the_manuals_study(program, page):
 
 
 def test_the_methods_claim_only_what_was_done(program, rng):
-    lines = [f"{save(f'{name}.h5', photograph(rng, even(300), [0.7, 2.6], [1, 1]))},{name[0]}" for name in ("a1", "b1", "a2", "b2")]
+    lines = [
+        f"{save(f'{name}.h5', photograph(rng, even(300), [0.7, 2.6], [1, 1]))},{name[0]}"
+        for name in ("a1", "b1", "a2", "b2")
+    ]
     for count in (2, 4):
         Path("sheet.csv").write_text("\n".join(["file,condition", *lines[:count]]))
         program("fit", "sheet.csv", *ONE[:2], "--tau1", 0.7, "--exclude", "4.25:5", "--mask", "auto", "-o", "out/")
@@ -158,7 +163,9 @@ def test_the_methods_claim_only_what_was_done(program, rng):
 
 
 def test_phasors_are_compared(program, rng):
-    lines = [f"{save(f'{tau}{dish}.h5', photograph(rng, even(500), [tau]))},{tau}ns" for tau in (1, 3) for dish in range(3)]
+    lines = [
+        f"{save(f'{tau}{dish}.h5', photograph(rng, even(500), [tau]))},{tau}ns" for tau in (1, 3) for dish in range(3)
+    ]
     Path("sheet.csv").write_text("\n".join(["file,condition", *lines]))
     program("fit", "sheet.csv", *ONE[:2], "--method", "phasor", "-o", "out/")
     short, long = (1 / (1 - 2j * np.pi / 12.5 * tau) for tau in (1, 3))

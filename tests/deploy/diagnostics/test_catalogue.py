@@ -52,7 +52,7 @@ def dye(program, rng):
 
 def test_the_source_and_the_catalogue_have_the_same_ids():
     catalogue = ROOT / "deploy/diagnostics/catalogue.cpp"
-    sources = [path for part in ("deploy", "synth", "train", "imaging") for path in (ROOT / part).rglob("*.cpp")]
+    sources = [path for part in ("deploy", "synth", "train", "imaging") for path in (ROOT / part).rglob("*.[ch]*")]
     call = re.compile(r'(?:diagnose\(|Diagnostic::of\(|diagnose_if\([^"]*)\s*"(\w+)"')
     used = {name for path in sources for name in call.findall(path.read_text())}
     assert used == set(re.findall(r'^ *\{"(\w+)", ', catalogue.read_text(), re.MULTILINE))

@@ -143,7 +143,7 @@ def test_train_gives_a_model_or_says_why_not(program, halves, monkeypatch):
     with pytest.raises(annflim.CallError, match="conda package"):
         annflim.train(halves)
     monkeypatch.setenv("PATH", os.fspath(program.path.parent))
-    with pytest.raises(annflim.CallError, match="--tau1"):
+    with pytest.raises(annflim.CallError, match="`tau1="):
         annflim.train(halves, tau1=(3, 1), **SETTINGS)
     image = annflim.read(halves)
     model = annflim.train(image, tau1=(0.5, 4), steps=600, points=1024, **SETTINGS)

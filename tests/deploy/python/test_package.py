@@ -2,6 +2,7 @@ import pickle
 import re
 import runpy
 import subprocess
+import re
 import sys
 import threading
 from pathlib import Path
@@ -47,7 +48,7 @@ def test_a_fit_gives_the_commands_numbers(program, image, settings):
     summary = program("fit", "cells.h5", *flags, "-o", "result.h5")
     result = annflim.fit(image, **settings)
     with h5py.File("result.h5") as stored:
-        assert_same_maps(result, {name: stored[name] for name in stored if name not in ("y", "x")})
+        assert_same_maps(result, {name: stored[name] for name in stored if name not in ("y", "x", "plot-data")})
     assert (result.summary["pooled"], result.warnings) == (summary["pooled"], summary["warnings"])
 
 
@@ -131,7 +132,8 @@ def test_bad_input_raises_the_commands_message(program, image):
         return str(caught.value)
 
     def on_command_line(*arguments):
-        return program.error("fit", *arguments, "-o", "a.h5")
+        words, *command = program.error("fit", *arguments, "-o", "a.h5").partition("annflim train")
+        return re.sub(r"--([\w-]+)", lambda flag: f"`{flag[1].replace('-', '_')}`", words) + "".join(command)
 
     model = annflim.Model.load(MODEL)
     assert message(annflim.DataError, lambda: annflim.read("no.sdt")) == on_command_line("no.sdt", "--method", "mle")

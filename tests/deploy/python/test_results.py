@@ -90,7 +90,9 @@ def test_counts_that_have_changed_are_refused(counts):
 def test_plots_show_the_truth(rng):
     result = annflim.fit(photograph(rng, even(2000), [2]), **SETTINGS)
     phase = 2 * np.pi / PERIOD_NS * 2
-    assert result.plot("phasor").lines[0].get_xydata()[0] == pytest.approx(np.array([1, phase]) / (1 + phase**2), abs=0.004)
+    assert result.plot("phasor").lines[0].get_xydata()[0] == pytest.approx(
+        np.array([1, phase]) / (1 + phase**2), abs=0.004
+    )
     pixels, edges, _ = result.plot("histogram").patches[0].get_data()
     assert np.average((edges[1:] + edges[:-1]) / 2, weights=pixels) == pytest.approx(2, rel=0.03)
     for ends, level in (((0, 1), 1), ((3, 4), 0)):
