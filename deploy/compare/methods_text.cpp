@@ -63,9 +63,7 @@ std::string corrections_in_words(const Attributes& attributes, const FitRecord& 
 std::string fit_in_words(const Observations& study, const Attributes& attributes, const FitRecord& record,
                          const std::string& channel) {
   const Method& method = find_method(attributes.text("method").value_or(""));
-  std::string text =
-      fmt::format("{}The photons of each {} were summed and ",
-                  channel.empty() ? "" : fmt::format("Channel {}: ", channel), study.are_regions ? "region" : "image");
+  std::string text = fmt::format("The photons of each {} were summed and ", study.are_regions ? "region" : "image");
   if (method.needs == Method::Needs::kMeasuredPatterns) {
     text += "unmixed into measured decay patterns by Poisson maximum likelihood. ";
   } else {
@@ -127,8 +125,14 @@ std::string analysis_in_words(const Observations& study, std::span<const FitReco
         "Cells were segmented by Otsu's threshold on the smoothed intensity and a watershed of the distance "
         "transform. ";
   }
+  std::map<std::string, std::vector<std::string>> channels_by_words;
   for (const auto& [channel, facts] : record.channels)
-    text += fit_in_words(study, ResultReader(path, channel).attributes(), record, channel);
+    channels_by_words[fit_in_words(study, ResultReader(path, channel).attributes(), record, channel)].push_back(
+        channel);
+  for (const auto& [words, names] : channels_by_words)
+    text += names[0].empty()
+                ? words
+                : fmt::format("Channel{} {}: {}", names.size() > 1 ? "s" : "", fmt::join(names, " and "), words);
   if (const auto derived = root.text("derived"))
     text += fmt::format("From these, {} was derived. ", fmt::join(split(*derived, '\n'), " and "));
   return text + settings_in_words(records, stated);

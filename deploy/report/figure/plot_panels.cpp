@@ -163,7 +163,9 @@ PlacedPanel place_phasors(const FigureContext& figure, const Panel& panel, Box b
       bad_data("{} and {} have phasors of two frequencies, which cannot share a plot", to_utf8(figure.results[0]),
                name);
     omega_per_ns = own;
-    if (sample.cloud.g.empty() && reader.height() * reader.width() > 1) figure.log.diagnose("pooled_phasor_only", name);
+    const bool is_first_channel = reader.channels().empty() || panel.channel == reader.channels()[0];
+    if (sample.cloud.g.empty() && is_first_channel && reader.height() * reader.width() > 1)
+      figure.log.diagnose("pooled_phasor_only", name);
     samples.push_back(std::move(sample));
   }
   return {box.height, {phasors_in(box, samples, omega_per_ns, panel.channel, figure.text_size)}};

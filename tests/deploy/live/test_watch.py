@@ -12,7 +12,6 @@ import pytest
 from instrument_files import write_sdt
 from specimens import ONE, even, photograph, table
 
-
 SCAN = ("synth", "--phantom", "bars", "--size", 16, "--photon-rate", 400_000, "-o", "scan.ptu")
 
 

@@ -2,7 +2,6 @@ import pickle
 import re
 import runpy
 import subprocess
-import re
 import sys
 import threading
 from pathlib import Path
