@@ -39,6 +39,8 @@ annflim_library(cli USES annflim_study PRIVATE annflim_compare annflim_viewer CL
 annflim_program(annflim capi/main.c annflim_capi)
 set_target_properties(annflim PROPERTIES EXPORT_NAME program)
 if(WIN32)
+  # The macros of windows.h have the names of other libraries' constants.
+  set_source_files_properties(io/file_in_use.cpp io/name_lock.cpp cli/program.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
   enable_language(RC)
   target_sources(annflim PRIVATE ${PROJECT_SOURCE_DIR}/packaging/windows.rc)
 endif()
