@@ -4,12 +4,13 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from . import dim_scans, files, fitting, imaging, live, memory, study, viewer
+from . import cameras, dim_scans, files, fitting, imaging, live, memory, study, viewer
 from .bench import Bench
 
 PARTS = {
     "fitting": fitting.run,
     "dim": dim_scans.run,
+    "cameras": cameras.run,
     "files": files.run,
     "memory": memory.run,
     "study": study.run,

@@ -10,6 +10,7 @@
 #include "deploy/core/error.h"
 #include "deploy/core/text.h"
 #include "deploy/diagnostics/thresholds.h"
+#include "deploy/io/cameras/cameras.h"
 #include "deploy/report/checks/checks.h"
 #include "deploy/study/analysis.h"
 #include "deploy/study/batch/batch_calibration.h"
@@ -27,10 +28,17 @@ void note_chosen(const Experiment& experiment, const RangeSettings& given, std::
 Instrument instrument_from_flags(const Request& request, Log& log) {
   const DataSettings& data = request.data;
   if (const auto& path = request.instrument.calibration) return load_calibration(*path, "", data).instrument;
-  if (!data.bins || !data.bin_width_ns)
-    bad_call("name a typical image with --like DATA, or describe the instrument with --bins and --bin-width");
-  const Recording recording{
-      "the instrument", {*data.bins, *data.bin_width_ns}, data.period_ns > 0 ? data.period_ns : std::nullopt};
+  if (!data.camera.gates && (!data.bins || !data.bin_width_ns))
+    bad_call(
+        "name a typical image with --like DATA, or describe the instrument with --bins and --bin-width, or with "
+        "--gates");
+  TimeAxis axis{data.bins.value_or(0), data.bin_width_ns.value_or(0)};
+  if (data.camera.gates) {
+    Gates gates = read_gate_table(*data.camera.gates);
+    std::ranges::stable_sort(gates.all, {}, &Gate::start_ns);
+    axis = TimeAxis::of(std::make_shared<Gates>(gates));
+  }
+  const Recording recording{"the instrument", axis, data.period_ns > 0 ? data.period_ns : std::nullopt};
   Calibration calibration = calibrate({recording, {}, request});
   log.add(calibration.diagnostics);
   calibration.instrument.channel = data.channel;
@@ -45,7 +53,11 @@ Experiment from_flags(const Request& request, Log& log) {
     if (!request.ranges.given[kLifetimes[k]])
       bad_call("give the range --tau{} LOW:HIGH, in ns, or a typical image with --like", k + 1);
   }
+  experiment.ranges.background.high =
+      std::min(experiment.ranges.background.high,
+               widest_bounds(experiment.instrument, experiment.ranges.components).background.high);
   experiment.ranges = request.ranges.over(experiment.ranges);
+  if (experiment.instrument.axis.gates) require_enough_gates(experiment.instrument, experiment.ranges);
   experiment.photons = request.ranges.given[Quantity::kPhotons].value_or(Interval{50, 5000});
   note_chosen(experiment, request.ranges, "by default", log);
   return experiment;
@@ -85,6 +97,7 @@ Ranges ranges_like(std::span<const Sample> samples, const Instrument& instrument
     scatter = std::max(scatter, fit.decay.scatter);
   }
   Ranges ranges = ranges_around(decays);
+  if (model.bounds.background.fixed()) ranges.background = model.bounds.background;
   ranges.scatter.high = std::ceil(200 * scatter) / 100;
   return request.ranges.over(ranges);
 }
@@ -126,6 +139,13 @@ Experiment like_images(const std::vector<std::filesystem::path>& paths, Request 
   std::vector<float> photons;
   for (const std::filesystem::path& path : paths) {
     Source data(Input::open(path, request.data, true), request, calibration.channel, log);
+    if (data.camera()) {
+      // A network is given the counts without it.
+      Request plain = request;
+      plain.data.camera.measured = std::make_shared<Camera>(data.camera()->without_pedestal());
+      Log repeated;
+      data = Source(Input::open(path, request.data, true), plain, calibration.channel, repeated);
+    }
     if (const auto difference = timing_difference(data.recording(), instrument.axis, instrument.sync_period_ns()))
       bad_data("{} has {}, but the calibration has {}", data.name(), difference->found, difference->wanted);
     data.align(instrument);

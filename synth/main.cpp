@@ -26,11 +26,15 @@ Options with_phantom_defaults(Options options) {
   const auto fill = [&](std::string_view name, const char* value) {
     if (!options.has(name)) options.set(name, value);
   };
-  if (!options.has("bins") && !options.has("bin-width") && !options.has("calibration")) {
+  if (!options.has("bins") && !options.has("bin-width") && !options.has("calibration") && !options.has("gates")) {
     fill("bins", "256");
     fill("bin-width", "0.048828125");
     fill("period", "12.5");
     if (!options.is_on("tail")) fill("irf", "gaussian:1.5:0.2");
+  }
+  if (options.has("gates") && !options.has("tau2")) {
+    fill("components", "1");
+    fill("tau1", "0.8:3.5");
   }
   if (!options.has("tau1") && !options.has("tau2") && !options.has("components")) {
     fill("tau1", "0.2:0.8");
@@ -43,12 +47,19 @@ Options with_phantom_defaults(Options options) {
 /// The IRF as the instrument would record it on the data's bins, without noise.
 std::string irf_as_text(const Instrument& instrument) {
   Instrument whole = instrument;
-  whole.window = {0, instrument.axis.bins};
+  if (const Irf irf = instrument.irf.value_or(Irf()); instrument.axis.gates) {
+    whole.axis = {irf.counts.size(), irf.bin_width_ns};
+    whole.shift_ns = -irf.start_ns;
+    whole.start_ns = irf.start_ns + instrument.shift_ns;
+  }
+  whole.window = {0, whole.axis.bins};
   const DecayModel model(whole);
   std::string text = "time (ns)\tcounts\n";
   for (size_t bin = 0; bin < model.bins(); ++bin) {
-    text += fmt::format("{:.9g}\t{:.4f}\n", static_cast<double>(bin) * instrument.axis.bin_width_ns,
-                        1e6 * model.scatter()[bin]);
+    text +=
+        fmt::format("{:.9g}\t{:.4f}\n",
+                    (instrument.axis.gates ? whole.start_ns : 0) + static_cast<double>(bin) * whole.axis.bin_width_ns,
+                    1e6 * model.scatter()[bin]);
   }
   return text;
 }
@@ -66,6 +77,7 @@ std::vector<std::string> write_phantom(std::string_view name, const Options& opt
 
   const Experiment experiment = design_experiment(with_phantom_defaults(options), pool, log);
   const Phantom phantom = make_phantom(name, experiment, side, seed_of(options), pool);
+  record_with_camera(read_request(options).data.camera, seed_of(options), *phantom.cube);
   write_counts(*phantom.cube, counts);
   Attributes record;
   record.set("method", "truth");
@@ -101,6 +113,8 @@ std::vector<std::string> write_scan(std::string_view name, const Options& option
   const OutputFile is_free(path, replace);
   OutputFile irf(std::filesystem::path(path).replace_extension(".irf.txt"), replace);
   const Experiment experiment = design_experiment(with_phantom_defaults(options), pool, console.log());
+  if (experiment.instrument.axis.gates)
+    bad_call("a .ptu file holds timed photons, and no gates; write the phantom as .h5");
   require_playable(play, experiment);
   std::vector<std::string> written{to_utf8(path)};
   if (experiment.instrument.irf) {

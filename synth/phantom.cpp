@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <numbers>
 
 namespace annflim {
@@ -75,6 +76,22 @@ Tissue tissue_at(std::string_view name, size_t pixel, size_t side, const Experim
           .photons = photons.high};
 }
 
+void record_with_camera(const CameraSettings& camera, uint64_t seed, MemoryCube& cube) {
+  if (!camera.gain && !camera.offset && !camera.binary_frames) return;
+  Random random(seed, ~uint64_t{1});
+  const auto record = [&]<class Sample>(Sample* counts) {
+    for (Sample& count : std::span(counts, cube.info().pixels() * cube.info().bins)) {
+      // A photon is lost in a frame that has one already.
+      double seen = camera.binary_frames ? 0 : count;
+      for (Sample photon = 0; camera.binary_frames && photon < count; ++photon)
+        seen += random.uniform() * *camera.binary_frames >= seen ? 1 : 0;
+      const double level = std::round(seen * camera.gain.value_or(1) + camera.offset.value_or(0));
+      count = static_cast<Sample>(std::clamp<double>(level, 0, std::numeric_limits<Sample>::max()));
+    }
+  };
+  cube.info().type == SampleType::kUint16 ? record(cube.data<uint16_t>()) : record(cube.data<uint32_t>());
+}
+
 Phantom make_phantom(std::string_view name, const Experiment& experiment, size_t side, uint64_t seed,
                      ThreadPool& pool) {
   const Instrument& instrument = experiment.instrument;
@@ -83,7 +100,8 @@ Phantom make_phantom(std::string_view name, const Experiment& experiment, size_t
                       .bins = instrument.axis.bins,
                       .type = experiment.photons.high <= 60'000 ? SampleType::kUint16 : SampleType::kUint32,
                       .bin_width_ns = instrument.axis.bin_width_ns,
-                      .period_ns = instrument.period_ns};
+                      .period_ns = instrument.period_ns,
+                      .gates = instrument.axis.gates};
   require_memory(static_cast<double>(side * info.row_bytes()), "the phantom");
   Phantom phantom{std::make_unique<MemoryCube>(info), Maps(truth_outputs(experiment.ranges), side, side)};
   const Simulator simulator(instrument, experiment.ranges, seed);

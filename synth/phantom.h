@@ -7,6 +7,7 @@
 #include "deploy/io/cube.h"
 #include "synth/simulator.h"
 
+#include "deploy/options/request.h"
 #include "synth/simulator.h"
 
 namespace annflim {
@@ -34,5 +35,8 @@ struct Phantom {
 };
 
 Phantom make_phantom(std::string_view name, const Experiment& experiment, size_t side, uint64_t seed, ThreadPool& pool);
+
+/// Turns a phantom's photons into the levels of a camera with the given gain, offset or one-bit frames.
+void record_with_camera(const CameraSettings& camera, uint64_t seed, MemoryCube& cube);
 
 }  // namespace annflim

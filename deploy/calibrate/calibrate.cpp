@@ -5,6 +5,7 @@
 #include <numeric>
 #include <utility>
 
+#include "deploy/calibrate/cameras/gated_response.h"
 #include "deploy/calibrate/decay_shape.h"
 #include "deploy/calibrate/drift.h"
 #include "deploy/calibrate/irf_estimate.h"
@@ -180,6 +181,11 @@ void take_new_irf(const Recording& recording, const Request& request, std::span<
   const InstrumentSettings& settings = request.instrument;
   Instrument& instrument = calibration.instrument;
   if (!instrument.irf) bad_call("--irf does not go with {}, a tail model", calibration.made_from);
+  // The reference of phase steps calibrates the counts themselves.
+  if (instrument.axis.has_phases()) return;
+  if (instrument.axis.gates)
+    bad_call("--irf does not go with {}, a model of gates, which has its own; leave out --model to take another",
+             calibration.made_from);
   require_same_timing(recording, calibration);
   Log log;
   log.note("the model is adapted to the IRF {}", settings.irf.value_or(""));
@@ -195,7 +201,12 @@ void take_new_irf(const Recording& recording, const Request& request, std::span<
 void require_same_irf(const Calibration& stored, const Recording& recording, const Request& request) {
   const InstrumentSettings& settings = request.instrument;
   const std::optional<Irf>& irf = stored.instrument.irf;
-  if (!settings.irf || (settings.estimates_irf() && stored.instrument.irf_is_estimated)) return;
+  if (settings.irf && !settings.estimates_irf() && stored.instrument.axis.gates && !stored.instrument.axis.has_phases())
+    bad_call("--calibration {} has the IRF of its gates; leave out one of the two",
+             to_utf8(settings.calibration.value_or("")));
+  if (!settings.irf || stored.instrument.axis.has_phases() ||
+      (settings.estimates_irf() && stored.instrument.irf_is_estimated))
+    return;
   if (irf && !settings.estimates_irf()) {
     const Recording same = timed_like(stored.instrument, recording, request);
     Log repeated;
@@ -220,8 +231,8 @@ std::string calibration_settings(const Request& request, bool is_tail_method) {
   Json json = Json::object();
   for (const auto& [name, values] : request.given.all()) {
     const OptionSpec& option = *request.given.spec_of(name);
-    if (option.group != "Instrument" && std::ranges::count(kOthers, name) == 0) continue;
-    json[name] = names_file(option, values.back()) ? Fingerprint::of(utf8_path(values.back())).content
+    if (option.group != "Instrument" && option.group != "Camera" && std::ranges::count(kOthers, name) == 0) continue;
+    json[name] = names_file(option, values.back()) ? Fingerprint::of(files_of_data(utf8_path(values.back()))[0]).content
                                                    : lowercase(values.back());
   }
   if (is_tail_method) json["tail"] = "true";
@@ -237,7 +248,10 @@ Calibration calibrate(const CalibrationInputs& given) {
     bad_call("{} does not say how wide its bins are; give --bin-width, in ns", data.name);
   bool is_tail = settings.tail || inputs.is_tail_method;
   Log log;
-  if (const auto found_ns = request.data.period_ns ? std::nullopt : find_period_ns(inputs.decay, data)) {
+  if (const SharedGates gates = gates_of_recording(inputs)) {
+    data.axis = TimeAxis::of(gates);
+    data.start_ns = 0;
+  } else if (const auto found_ns = request.data.period_ns ? std::nullopt : find_period_ns(inputs.decay, data)) {
     data.period_ns = found_ns;
     log.diagnose("period_found", *found_ns);
   } else {
@@ -258,6 +272,20 @@ Calibration calibrate(const CalibrationInputs& given) {
     instrument.pulses_per_sync = static_cast<int>(std::lround(*given.recording.period_ns / *data.period_ns));
   if (data.channel.among.count > 1) instrument.channel = data.channel.channel();
   if (data.channel.among.are_numbered) instrument.detector = data.channel.detector;
+  if (data.axis.gates) {
+    calibrate_gates(inputs, calibration, log);
+    calibration.origins = {{"bin_width", "the gates"},
+                           {"period", request.data.period_ns ? "--period" : "the file"},
+                           {"window", settings.window_ns ? "--window" : "the gates"},
+                           {"irf", !instrument.irf               ? "none"
+                                   : instrument.irf_is_estimated ? "estimated"
+                                                                 : settings.irf.value_or("none")},
+                           {"shift", settings.shift_ns               ? "--shift"
+                                     : instrument.shift_sigma_ns > 0 ? "fitted"
+                                                                     : "none"}};
+    calibration.diagnostics = log.all();
+    return calibration;
+  }
   if (!is_tail && !settings.irf && !inputs.decay.empty()) {
     Log repeated;
     choose_window(inputs, false, instrument, repeated);
@@ -329,13 +357,17 @@ Calibration reuse_calibration(Calibration stored, const Recording& recording, co
 Calibration as_tail_fit(Calibration calibration) {
   Instrument& instrument = calibration.instrument;
   if (!instrument.irf) return calibration;
+  if (instrument.axis.has_phases()) bad_call("phase steps have no tail to fit; use --method phasor, mle or lsir");
+  if (instrument.axis.gates) instrument.window = gates_after_pulse(instrument);
+  if (instrument.window.size() < 2)
+    bad_call("no two gates open after the pulse, so there is no tail to fit; use --method mle or lsir");
   const auto rise_bins = static_cast<size_t>(2.5 * instrument.irf->fwhm_ns() / instrument.axis.bin_width_ns) + 2;
   instrument.irf.reset();
   instrument.irf_is_estimated = false;
   instrument.irf_shape_doubt = 0;
-  instrument.shift_map.reset();
+  if (!instrument.axis.gates) instrument.shift_map.reset();
   instrument.shift_ns = instrument.shift_sigma_ns = 0;
-  instrument.start_tail_at(calibration.peak_bin, rise_bins);
+  if (!instrument.axis.gates) instrument.start_tail_at(calibration.peak_bin, rise_bins);
   calibration.origins["irf"] = calibration.origins["shift"] = "none";
   calibration.diagnostics = {
       {.text = fmt::format("this is a tail fit from the peak at {:.3f} ns, and leaves the calibration's IRF aside",

@@ -152,12 +152,32 @@ void require_decay(std::span<const double> decay, const std::string& name,
         !flanks.are_reversed())
       bad_data("{} has its decay along its first axis, but the bins are taken to be the last; give --axes HYX", name);
   }
-  if (is_level)
-    bad_data("{} shows no decay: its photons are spread evenly in time, as dark counts and room light are (--channel)",
-             name);
-  if (flanks.are_reversed())
+  require_more_than_flat(counts, name);
+  if (flanks.are_reversed() && flatness_of_top(decay) < threshold::kFlatnessOfAny)
     bad_data("{} rises slowly and falls at once, so its time axis is reversed; export it with time running forward",
              name);
+}
+
+void require_more_than_flat(std::span<const double> counts, const std::string& name) {
+  if (counts.size() >= 8 && sum_of(counts) >= threshold::kPhotonsForShift && is_flat(counts))
+    bad_data("{} shows no decay: its photons are spread evenly in time, as dark counts and room light are (--channel)",
+             name);
+}
+
+double flatness_of_top(std::span<const double> counts) {
+  const IndexRange range = find_tac_range(counts);
+  if (range.size() < 6) return 0;
+  const std::vector<double> sums = group_sums(counts, 128);
+  // Ends that record nothing are no floor.
+  const double floor = std::ranges::min(group_sums(counts.subspan(range.begin, range.size()), 128));
+  const double top = std::ranges::max(sums);
+  const auto above = [&](double part) {
+    return static_cast<double>(std::ranges::count_if(
+        sums, [&](double sum) { return sum > std::lerp(floor > top / 2 ? 0 : floor, top, part); }));
+  };
+  const bool is_wide = above(0.5) >= std::max(5.0, static_cast<double>(sums.size()) / 12) &&
+                       above(0.2) < 0.9 * static_cast<double>(sums.size());
+  return is_wide && top > 1000 ? above(0.8) / above(0.2) : 0;
 }
 
 std::optional<double> find_period_ns(std::span<const double> decay, const Recording& data) {

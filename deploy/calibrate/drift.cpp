@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "deploy/calibrate/calibrate.h"
+#include "deploy/calibrate/cameras/gated_response.h"
 #include "deploy/calibrate/pulse_checks.h"
 #include "deploy/calibrate/tac_range.h"
 #include "deploy/core/error.h"
@@ -116,9 +117,18 @@ Instrument instrument_of_file(const DriftInputs& inputs, Log& log) {
   require_same_timing(data, calibration);
   check_channel(inputs, log);
   Instrument instrument = calibration.instrument;
+  if (instrument.axis.gates) {
+    if (data.axis.has_phases()) instrument.axis = data.axis;
+    if (const auto given_ns = request.instrument.shift_ns) {
+      std::tie(instrument.shift_ns, instrument.shift_sigma_ns) = std::tuple(*given_ns, 0);
+    } else if (instrument.irf && !calibration.is_shift_given && !instrument.axis.has_phases()) {
+      fit_shift_of_gates(instrument, decay, spectrum_options(request.ranges), log);
+    }
+    return instrument;
+  }
   // Within their tolerance, the file's own are the more exact.
   if (data.axis.bin_width_ns > 0) {
-    instrument.axis = data.axis;
+    instrument.axis.bin_width_ns = data.axis.bin_width_ns;
   } else {
     log.note("{} has no timing of its own, and takes that of {} (--bin-width, --period)", data.name,
              calibration.made_from);

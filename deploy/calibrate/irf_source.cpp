@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "deploy/calibrate/cameras/measure_camera.h"
 #include "deploy/calibrate/irf_estimate.h"
 #include "deploy/calibrate/tac_range.h"
 #include "deploy/core/error.h"
@@ -68,12 +69,11 @@ void keep_pulse_of_window(Irf& irf, const IrfTarget& target, Log& log) {
 LoadedIrf read_recording(const std::string& name, const InstrumentSettings& settings, const IrfTarget& target,
                          Log& log) {
   const Recording& data = target.data;
-  const std::shared_ptr<DataFile> file =
-      settings.irf_array ? settings.irf_array
-                         : open_data_file(utf8_path(name), {.allow_negative = true,
-                                                            .overrides = {.bin_width_ns = settings.irf_bin_width_ns}});
+  const std::shared_ptr<DataFile> file = open_irf_file(settings);
   log.add(file->remarks().all());
-  const size_t channel = choose_irf_channel(*file, name, settings, data, target.decay, log);
+  const bool has_pair = settings.polarised && file->channels().size() > std::ranges::max(*settings.polarised);
+  const size_t channel =
+      has_pair ? (*settings.polarised)[0] : choose_irf_channel(*file, name, settings, data, target.decay, log);
   // A stack of the IRF is one decay too. Its brightest plane will do.
   Slice slice{channel, {0, file->channels()[channel].frames}};
   slice.plane = brightest_plane(*file, slice);
@@ -89,6 +89,19 @@ LoadedIrf read_recording(const std::string& name, const InstrumentSettings& sett
   ThreadPool caller_only(1);
   Irf irf{info.start_ns - data.start_ns, width_ns.value_or(data.stored_axis.bin_width_ns),
           pooled_decay(*cube, caller_only)};
+  if (has_pair) {
+    slice.channel = (*settings.polarised)[1];
+    const std::vector<double> first = irf.counts;
+    const std::vector<double> second = pooled_decay(*file->open(slice, log), caller_only);
+    if (second.size() != first.size()) bad_data("the two channels of {} differ in their bins", name);
+    // The IRF matters just after the pulse, when a usual anisotropy of 0.25 gives the two equal shares of the total.
+    const double lag_bins =
+        std::round(lag_of_irfs_ns(settings, data.stored_axis.bin_width_ns).value_or(0) / data.stored_axis.bin_width_ns);
+    const TotalEmission total{
+        {1, static_cast<float>(std::reduce(first.begin(), first.end()) / std::reduce(second.begin(), second.end()))},
+        std::lround(lag_bins * data.stored_axis.bin_width_ns / irf.bin_width_ns)};
+    total.add(first.data(), second.data(), first.size(), irf.counts.data());
+  }
   if (irf.bin_width_ns > 16 * data.axis.bin_width_ns || std::abs(irf.start_ns) > 100 * data.axis.span_ns()) {
     bad_data(
         "{} has bins of {:g} ns from {:g} ns on, but the data's are {:g} ns; is its unit of time right? "
@@ -103,7 +116,7 @@ LoadedIrf read_recording(const std::string& name, const InstrumentSettings& sett
                             : floor.level > 0             ? floor.noise * floor.noise / floor.level
                                                           : 0;
   LoadedIrf loaded{std::move(irf), {count_size, std::max(floor.level, 0.0)}};
-  if (settings.maps_shift && !settings.reference_tau_ns) add_shift_map(std::move(cube), data, loaded, log);
+  if (settings.maps_shift && !settings.reference_tau_ns && !has_pair) add_shift_map(std::move(cube), data, loaded, log);
   return loaded;
 }
 
@@ -133,6 +146,43 @@ Irf from_reference(const Irf& recorded, double tau_ns, const std::string& name, 
 }
 
 }  // namespace
+
+std::shared_ptr<DataFile> open_irf_file(const InstrumentSettings& settings) {
+  if (settings.irf_array) return settings.irf_array;
+  const std::filesystem::path path = utf8_path(settings.irf.value_or(""));
+  ReadOptions options{.allow_negative = true, .overrides = {.bin_width_ns = settings.irf_bin_width_ns}};
+  std::shared_ptr<DataFile> plain = open_data_file(path, options);
+  // Without them, its channels would be summed as frames.
+  if (settings.axes_of_data.find('C') == std::string::npos || plain->channels().size() > 1 ||
+      plain->channels()[0].frames == 1)
+    return plain;
+  options.axes = settings.axes_of_data;
+  try {
+    return open_data_file(path, options);
+  } catch (const Error&) {
+    return plain;
+  }
+}
+
+std::optional<double> lag_of_irfs_ns(const InstrumentSettings& settings, double data_bin_width_ns) {
+  if (!settings.polarised || !settings.names_recording()) return std::nullopt;
+  if (!settings.irf_array && is_model(utf8_path(settings.irf.value_or("")))) return std::nullopt;
+  const std::shared_ptr<DataFile> file = open_irf_file(settings);
+  if (file->channels().size() <= std::ranges::max(*settings.polarised)) return std::nullopt;
+  const auto centre_ns = [&](size_t channel) {
+    Log repeated;
+    ThreadPool caller_only(1);
+    const CubeInfo& info = file->channels()[channel];
+    Irf irf{0, settings.irf_bin_width_ns.value_or(info.bin_width_ns.value_or(data_bin_width_ns)),
+            pooled_decay(*file->open({channel, {0, info.frames}}, repeated), caller_only)};
+    if (settings.reference_tau_ns) return find_rise(irf.counts) * irf.bin_width_ns;
+    const double half = std::ranges::max(irf.counts) / 2;
+    if (!(half > 0)) bad_data("channel {} of {} holds no IRF", channel, settings.irf.value_or(""));
+    for (double& count : irf.counts) count = std::max(count - half, 0.0);
+    return irf.centre_ns();
+  };
+  return centre_ns((*settings.polarised)[1]) - centre_ns((*settings.polarised)[0]);
+}
 
 LoadedIrf load_irf(const InstrumentSettings& settings, const IrfTarget& target, Log& log) {
   const Recording& data = target.data;

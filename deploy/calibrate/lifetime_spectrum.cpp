@@ -68,11 +68,12 @@ std::vector<double> spectrum_shapes(const Instrument& instrument, const Spectrum
                                     std::vector<double>& tau_ns) {
   const DecayModel model(instrument);
   const size_t bins = model.bins();
-  const double usual_ns = std::max(instrument.axis.bin_width_ns, instrument.irf ? instrument.irf->fwhm_ns() / 2 : 0);
+  const double usual_ns = std::max(instrument.axis.finest_ns(), instrument.pulse_width_ns() / 2);
   const double shortest_ns = options.shortest_ns > 0 ? options.shortest_ns : usual_ns;
   const double steps = std::log(2 * instrument.window_ns().span() / shortest_ns) / std::log(kLifetimeRatio);
   tau_ns.resize(static_cast<size_t>(std::max(steps, 1.0)) + 1);
-  std::vector<double> shapes((tau_ns.size() + 1) * bins, 1.0 / static_cast<double>(bins));
+  std::vector<double> shapes(tau_ns.size() * bins);
+  shapes.insert(shapes.end(), model.flat().begin(), model.flat().end());
   for (size_t k = 0; k < tau_ns.size(); ++k) {
     tau_ns[k] = shortest_ns * std::pow(kLifetimeRatio, k);
     model.species(tau_ns[k], std::span(shapes).subspan(k * bins, bins));
@@ -123,8 +124,13 @@ ShiftFit fit_shift(const Instrument& instrument, std::span<const double> counts,
     trial.shift_ns = shift_ns;
     return fit_once(trial, window, variance, options, spectrum);
   };
-  const double scale_ns = std::max(instrument.irf->fwhm_ns(), 2 * instrument.axis.bin_width_ns);
-  const double guess_ns = shift_of_rise(instrument, *instrument.irf, window);
+  const double scale_ns = std::max(instrument.pulse_width_ns(), 2 * instrument.axis.finest_ns());
+  // Gates have no one rising edge.
+  const double guess_ns =
+      !instrument.axis.gates
+          ? shift_of_rise(instrument, *instrument.irf, window)
+          : minimise(chi_square, {instrument.shift_ns - 4 * scale_ns, instrument.shift_ns + 4 * scale_ns}, 9, scale_ns)
+                .at;
   Minimum best = minimise(chi_square, {guess_ns - scale_ns, guess_ns + scale_ns}, 7, scale_ns / 30);
   trial.shift_ns = best.at;
   variance = variance_of(fit_spectrum(trial, counts, options).expected, window);

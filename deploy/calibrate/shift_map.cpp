@@ -4,16 +4,12 @@
 #include <cmath>
 #include <numeric>
 
+#include "deploy/calibrate/cameras/pixel_delays.h"
 #include "deploy/core/dense_algebra.h"
 #include "deploy/diagnostics/thresholds.h"
 
 namespace annflim {
 namespace {
-
-struct Centroid {
-  double bin = 0;
-  double weight = 0;  ///< One over its variance.
-};
 
 /// Under a Gaussian weight that follows it, so that neither the floor nor the pulse's tail draws it aside.
 Centroid centroid_of(std::span<const double> counts, double start_bin, double sigma_bins) {
@@ -89,7 +85,8 @@ class AlignedCube : public Cube {
         cube_(std::move(cube)),
         map_(std::move(map)),
         window_(window),
-        bin_width_ns_(bin_width_ns) {}
+        bin_width_ns_(bin_width_ns),
+        wraps_(std::abs(static_cast<double>(window.size()) - info().period_ns.value_or(0) / bin_width_ns) < 1) {}
 
   CountsView rows(IndexRange range, Buffer& buffer) override {
     const CubeInfo& cube = info();
@@ -114,7 +111,7 @@ class AlignedCube : public Cube {
     return info;
   }
 
-  /// The window's end bins stand in for those beyond it, which may be dead.
+  /// Unless the window is one period, its end bins stand in for those beyond it, which may be dead.
   template <class Sample>
   void move(const Sample* counts, double shift_bins, float* target) const {
     std::copy_n(counts, info().bins, target);
@@ -124,7 +121,14 @@ class AlignedCube : public Cube {
                                (0.5F + part) * (0.5F + part) / 2};
     const auto first = static_cast<ptrdiff_t>(window_.begin);
     const auto last = static_cast<ptrdiff_t>(std::min(window_.end, info().bins)) - 1;
-    const auto at = [&](ptrdiff_t bin) { return static_cast<float>(counts[std::clamp(bin + whole, first, last)]); };
+    const auto at = [&](ptrdiff_t bin) {
+      const ptrdiff_t bins = last + 1 - first;
+      const ptrdiff_t source = bin + whole;
+      const bool is_inside = source >= first && source <= last;
+      return static_cast<float>(counts[is_inside ? source
+                                       : wraps_  ? first + ((source - first) % bins + bins) % bins
+                                                 : std::clamp(source, first, last)]);
+    };
     for (ptrdiff_t bin = first; bin <= last; ++bin)
       target[bin] = fractions[0] * at(bin - 1) + fractions[1] * at(bin) + fractions[2] * at(bin + 1);
   }
@@ -133,6 +137,7 @@ class AlignedCube : public Cube {
   std::shared_ptr<const ShiftMap> map_;
   IndexRange window_;
   double bin_width_ns_;
+  bool wraps_;
   Buffer stored_;
 };
 
@@ -140,19 +145,25 @@ class AlignedCube : public Cube {
 
 std::shared_ptr<const ShiftMap> measure_shift_map(Cube& image, const Irf& pooled) {
   constexpr double kPhotonsPerBlock = 1000;
-  // Two picoseconds move the tau_mean of a mixture by about 1%, and the edges lie twice the RMS from the middle.
-  constexpr double kLeastRmsNs = 0.1 * threshold::kNamedError;
+  constexpr size_t kMostBlocks = 128;
+  image.override_timing(pooled.bin_width_ns, std::nullopt, std::nullopt);
+  if (auto of_pixels = measure_pixel_delays(image, pooled.counts, DelaysOf::kIrf)) return of_pixels;
   const CubeInfo& info = image.info();
   const double photons = std::reduce(pooled.counts.begin(), pooled.counts.end());
   const double side = std::sqrt(static_cast<double>(info.pixels()) * kPhotonsPerBlock / std::max(photons, 1.0));
   const auto blocks_in = [&](size_t pixels) {
     const auto wanted = static_cast<size_t>(static_cast<double>(pixels) / std::max(side, 1.0));
-    return std::clamp<size_t>(wanted, 1, ShiftMap::kMostSide);
+    return std::clamp<size_t>(wanted, 1, kMostBlocks);
   };
   ShiftMap map{blocks_in(info.height), blocks_in(info.width)};
   if (map.rows * map.columns < 4) return nullptr;
 
-  const std::vector<Centroid> centroids = centroids_of(image, pooled, map);
+  return shift_map_of(centroids_of(image, pooled, map), map, pooled.bin_width_ns);
+}
+
+std::shared_ptr<const ShiftMap> shift_map_of(std::span<const Centroid> centroids, ShiftMap map, double bin_width_ns) {
+  // Two picoseconds move the tau_mean of a mixture by about 1%, and the edges lie twice the RMS from the middle.
+  constexpr double kLeastRmsNs = 0.1 * threshold::kNamedError;
   const std::vector<double> plane = plane_through(centroids, map.columns);
   double weight = 0;
   double mean = 0;
@@ -174,10 +185,10 @@ std::shared_ptr<const ShiftMap> measure_shift_map(Cube& image, const Irf& pooled
   const double excess = chi_square_around_plane - measured - threshold::kSigmas * std::sqrt(2 * measured);
   const double roughness = std::max(excess, 0.0) / weight;
   const double tilt = std::max(chi_square_of_plane - std::pow(threshold::kSigmas + 1, 2), 0.0) / weight;
-  if (std::sqrt(roughness + tilt) * pooled.bin_width_ns < kLeastRmsNs) return nullptr;
+  if (std::sqrt(roughness + tilt) * bin_width_ns < kLeastRmsNs) return nullptr;
   for (size_t block = 0; block < plane.size(); ++block) {
     const double trust = roughness * centroids[block].weight / (1 + roughness * centroids[block].weight);
-    const double shift_ns = (std::lerp(plane[block], centroids[block].bin, trust) - mean) * pooled.bin_width_ns;
+    const double shift_ns = (std::lerp(plane[block], centroids[block].bin, trust) - mean) * bin_width_ns;
     map.shift_ns.push_back(static_cast<float>(shift_ns));
   }
   return std::make_shared<ShiftMap>(std::move(map));

@@ -14,8 +14,9 @@ namespace annflim {
 TypicalDecay fit_typical_decay(const Instrument& instrument, std::span<const double> decay, const Blank& blank,
                                Interval background, const std::function<std::vector<double>()>& sum_fitted_pixels) {
   constexpr double kLargeBackground = 0.05;
-  Ranges bounds = widest_bounds(instrument, instrument.window.size() >= 6 ? 2 : 1);
-  bounds.background = background;
+  Ranges bounds = widest_bounds(instrument, std::min(most_components(instrument), 2));
+  if (background != Interval{0, 1}) bounds.background = background;
+  background = bounds.background;
   const PooledFit all = fit_pooled(instrument, decay, bounds, blank);
   if (!all.succeeded()) bad_data("the window holds no decay to fit (--window, --channel)");
   TypicalDecay typical{all.decay, all.expected, all.decay.background,
@@ -31,7 +32,7 @@ TypicalDecay fit_typical_decay(const Instrument& instrument, std::span<const dou
 TypicalDecay with_background_of_three(TypicalDecay typical, const Instrument& instrument, std::span<const double> decay,
                                       const Blank& blank, Interval background) {
   constexpr double kHarmlessBackground = 0.003;
-  if (typical.decay.background < kHarmlessBackground || instrument.window.size() < 16) return typical;
+  if (typical.decay.background < kHarmlessBackground || instrument.independent_values() < 16) return typical;
   Ranges bounds = widest_bounds(instrument, kMaxComponents);
   bounds.background = background;
   const SupportedFit three = fit_supported(instrument, decay, bounds, {}, blank);

@@ -59,7 +59,9 @@ IndexRange brightest_pulse(IndexRange window, const CalibrationInputs& inputs, b
 
 IndexRange given_window(Interval window_ns, const Recording& data) {
   const IndexRange window = data.bins_at(window_ns);
-  if (window.size() < kFewestBins) {
+  if (data.axis.gates && window.size() < 2)
+    bad_call("{} of the gates open within --window {}, but a fit needs 2", window.size(), to_string(window_ns));
+  if (!data.axis.gates && window.size() < kFewestBins) {
     bad_call("--window {} holds {} bins of those that were recorded, from {:g} to {:g} ns, but a fit needs {}",
              to_string(window_ns), window.size(), data.start_ns, data.start_ns + data.axis.span_ns(), kFewestBins);
   }
@@ -109,7 +111,7 @@ void exclude_times(const InstrumentSettings& settings, const Recording& data, In
     }
     instrument.excluded.push_back(bins);
   }
-  if (const size_t left = instrument.response().rows(); left < 2 * kFewestBins)
+  if (const size_t left = instrument.response().rows(); left < (data.axis.gates ? kFewestBins : 2 * kFewestBins))
     bad_call("--exclude leaves {} bins of the window, but a fit needs {}", left, 2 * kFewestBins);
 }
 

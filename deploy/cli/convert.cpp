@@ -12,7 +12,8 @@ namespace {
 int convert(const Call& call) {
   const std::filesystem::path path = call.guarded(call.options.output("counts.npy"));
   const CountsWriter write = counts_writer_for(path);
-  const Request request = read_request(call.options);
+  Request request = read_request(call.options);
+  request.data.camera.keeps_levels = true;
   OutputFile output(path, call.options.is_on("force"));
   Console console;
   Source data = open_source(Input::open(call.inputs[0], request.data, true), request, nullptr, console.log());

@@ -26,7 +26,8 @@ Style style_of(const Options& options) {
 std::filesystem::path output_of(const Call& call) {
   if (const auto given = call.options.path("output")) return *given;
   const std::filesystem::path& first = call.inputs[0];
-  if (call.inputs.size() > 1 || std::filesystem::is_directory(first) || is_sheet_of_files(first)) return "results/";
+  if (call.inputs.size() > 1 || is_folder_of_data(first) || is_sheet_of_files(first)) return "results/";
+  if (std::filesystem::is_directory(first)) return std::filesystem::canonical(first).filename() += ".result.h5";
   return first.filename().replace_extension(".result.h5");
 }
 

@@ -27,7 +27,7 @@ void require_no_fit_flags(const Options& options, const std::filesystem::path& r
 int view(const Call& call) {
   Console console;
   const std::filesystem::path& input = call.inputs[0];
-  const bool is_folder = std::filesystem::is_directory(input);
+  const bool is_folder = is_folder_of_data(input);
   const bool is_stored = !is_folder && is_result(input);
   // Of a result, --channel names one of its groups.
   Options options = call.options;

@@ -43,6 +43,12 @@ std::string corrections_in_words(const Attributes& attributes, const FitRecord& 
   std::string text;
   if (const auto dead_time_ns = attributes.number("dead_time_ns"); dead_time_ns > 0)
     text += fmt::format("Pile-up was corrected for a dead time of {:.3g} ns. ", dead_time_ns.value_or(0));
+  if (instrument.axis.gates) text += fmt::format("The data were {}. ", instrument.axis.gates->in_words());
+  if (const double frames = attributes.number("binary_frames").value_or(0); frames > 0)
+    text += fmt::format("Pile-up was corrected for sums of {:.0f} one-bit frames. ", frames);
+  if (attributes.number("gain").value_or(1) != 1 || attributes.number("offset").value_or(0) != 0)
+    text +=
+        "The camera's levels were turned into photons by its gain and offset, from each image's noise unless stated. ";
   if (instrument.shift_map) text += "The IRF's shift was corrected pixel by pixel. ";
   if (const std::string scatter = attributes.text("scatter_range").value_or("0");
       parse_number(split(scatter, ':').back()) > 0 && setting_of(record, channel, "scatter").empty())

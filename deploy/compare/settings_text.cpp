@@ -41,6 +41,13 @@ constexpr auto kSentences = std::to_array<std::pair<std::string_view, std::strin
   {"rebin", "every {} time bins were summed"},
   {"bin-width", "a time bin was {} ns wide"},
   {"period", "the laser's period was {} ns"},
+  {"gates", "the gates were those listed in {}"},
+  {"gain", "the camera gave {} levels for each photon"},
+  {"offset", "the camera's offset was {} levels"},
+  {"dark", "the dark image {} was subtracted, and its hot pixels were left out"},
+  {"binary-frames", "each image summed {} one-bit frames"},
+  {"polarised", "the parallel and perpendicular channels ({}) were fitted together, with one rotational correlation time"},
+  {"g-factor", "the G factor was {}"},
   {"pixel-size", "a pixel was {} µm wide"},
 });
 // clang-format on

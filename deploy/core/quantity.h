@@ -29,6 +29,9 @@ enum class Quantity : uint8_t {
   kShare2,
   kShare3,
   kFretEfficiency,
+  kAnisotropy,
+  kR0,
+  kRotationTime,
   kPattern1,
   kPattern2,
   kPattern3,
@@ -49,6 +52,7 @@ inline constexpr std::array kPhotonFractions{Quantity::kShare1, Quantity::kShare
 
 inline constexpr std::array kPatterns{Quantity::kPattern1, Quantity::kPattern2, Quantity::kPattern3,
                                       Quantity::kPattern4, Quantity::kPattern5};
+inline constexpr std::array kOfAnisotropy{Quantity::kAnisotropy, Quantity::kR0, Quantity::kRotationTime};
 constexpr bool is_pattern(Quantity quantity) {
   return quantity >= Quantity::kPattern1 && quantity <= Quantity::kPattern5;
 }
@@ -86,6 +90,9 @@ inline constexpr std::array<QuantityInfo, kQuantityCount> kQuantities{{
     {"share2", "1", "Photon fraction of component 2"},
     {"share3", "1", "Photon fraction of component 3"},
     {"fret_efficiency", "1", "FRET efficiency"},
+    {"anisotropy", "1", "Steady-state anisotropy"},
+    {"r0", "1", "Initial anisotropy"},
+    {"rotation_time", "ns", "Rotational correlation time"},
     {"pattern1", "counts", "Photons of pattern 1"},
     {"pattern2", "counts", "Photons of pattern 2"},
     {"pattern3", "counts", "Photons of pattern 3"},

@@ -81,6 +81,7 @@ HWY_INLINE Lane log(Lane a) {
 HWY_INLINE bool any(Mask mask) { return !hn::AllFalse(Floats(), mask.raw); }
 
 /// `index` holds whole numbers.
+HWY_INLINE Lane nearest_whole(Lane value) { return Lane(hn::Round(value.raw)); }
 HWY_INLINE Lane look_up(const Real* table, Lane index) {
   return Lane(hn::GatherIndex(Floats(), table, hn::ConvertTo(hn::RebindToSigned<Floats>(), index.raw)));
 }

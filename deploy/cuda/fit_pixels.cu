@@ -21,6 +21,8 @@ FitTask upload(FitTask task, DeviceTables& tables) {
   for (size_t index = 0; index < stretches; ++index) bins_inside_irf += decay.stretches[index].bins_inside_irf;
   decay.stretches = tables.upload(decay.stretches, stretches);
   decay.irf = tables.upload(decay.irf, bins_inside_irf);
+  if (decay.gates.values != nullptr)
+    decay.gates.values = tables.upload(decay.gates.values, decay.gates.size(decay.window_bins));
   if (task.tables.extras != nullptr) task.tables.extras = tables.upload(task.tables.extras, decay.window_bins);
   const size_t candidates = size_t{StartTables::kFamilies} * task.starts.family_size;
   task.starts.log_fractions = tables.upload(task.starts.log_fractions, candidates * StartTables::kGroups);

@@ -1,8 +1,10 @@
 #include "deploy/decay/decay_model.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <map>
+#include <numeric>
 
 #include "deploy/decay/double_maths.h"
 
@@ -59,10 +61,54 @@ void add_stretches(const BinMoments& lit, int begin, int end, std::vector<Stretc
   if (next < end) stretches.push_back({end - next, 0});
 }
 
+/// The same light on a fine, even grid: over one period, or else while any gate is open.
+Instrument on_fine_grid(const Instrument& gated) {
+  constexpr double kBinsInPulse = 5;
+  const Interval open_ns = gated.window_ns();
+  const std::optional<double> period_ns = gated.irf ? gated.period_ns : std::nullopt;
+  const double span_ns = period_ns.value_or(open_ns.span());
+  const double wanted = gated.irf && !gated.axis.has_phases() ? kBinsInPulse * span_ns / gated.pulse_width_ns() : 0;
+  const auto bins = static_cast<size_t>(std::clamp(wanted, 512.0, 2048.0));
+  return {.axis = {bins, span_ns / static_cast<double>(bins)},
+          .window = {0, bins},
+          .period_ns = period_ns,
+          .irf = gated.irf,
+          .shift_ns = gated.shift_ns - open_ns.low};
+}
+
+/// Returns their former sum.
+double normalise_fractions(std::span<double> values) {
+  const double sum = std::max(std::reduce(values.begin(), values.end()), 1e-30);
+  for (double& value : values) value = std::max(value, 0.0) / sum;
+  return sum;
+}
+
 }  // namespace
 
+struct DecayModel::Gated {
+  DecayModel on_grid;
+  Response response;
+};
+
 DecayModel::DecayModel(const Instrument& instrument)
+    : DecayModel(instrument.axis.gates ? on_fine_grid(instrument) : instrument, OnEvenBins()) {
+  if (!instrument.axis.gates) return;
+  const double first_ns = instrument.window_ns().low;
+  const Interval grid_ns{first_ns, first_ns + static_cast<double>(bins()) * bin_width_ns_};
+  gated_ = std::make_shared<Gated>(
+      Gated{*this, Response::of_gates(*instrument.axis.gates, instrument.window, bins(), grid_ns, period_bins_ > 0)});
+  scatter_ = gated_->response(scatter_);
+  flat_ = gated_->response(flat_);
+  irf_in_window_ = normalise_fractions(scatter_);
+  // Gates that open after the pulse see no scattered light.
+  if (irf_in_window_ < 1e-9) std::ranges::fill(scatter_, 0.0);
+  normalise_fractions(flat_);
+  bin_width_ns_ = instrument.axis.bin_width_ns;
+}
+
+DecayModel::DecayModel(const Instrument& instrument, OnEvenBins /*tag*/)
     : scatter_(instrument.window.size()),
+      flat_(scatter_.size(), 1 / static_cast<double>(scatter_.size())),
       bin_width_ns_(instrument.axis.bin_width_ns),
       period_bins_(instrument.period_ns.value_or(0) / bin_width_ns_),
       is_tail_(!instrument.irf && instrument.tail_lead_ns == 0 && instrument.tail_start_bin == 0) {
@@ -102,23 +148,27 @@ double DecayModel::walk(double tau_ns, Visit visit) const {
 }
 
 double DecayModel::species(double tau_ns, std::span<double> fractions) const {
-  return walk(tau_ns, [&](size_t bin, double photon_fraction) { fractions[bin] = photon_fraction; });
+  if (!gated_) return walk(tau_ns, [&](size_t bin, double photon_fraction) { fractions[bin] = photon_fraction; });
+  const DecayModel& fine = gated_->on_grid;
+  std::vector<double> on_grid(fine.bins());
+  const double amplitude =
+      fine.walk(tau_ns, [&](size_t bin, double photon_fraction) { on_grid[bin] = photon_fraction; });
+  std::ranges::copy(gated_->response(on_grid), fractions.begin());
+  return amplitude * bin_width_ns_ / fine.bin_width_ns_ / normalise_fractions(fractions.first(bins()));
 }
 
 double DecayModel::shape(const DecayParameters& decay, std::span<double> fractions) const {
   std::ranges::fill(fractions, 0.0);
   double photons = 0;  // for an amplitude of one count per bin
+  std::vector<double> of_species(bins());
   for (int k = 0; k < decay.components; ++k) {
-    double_precision::Species species{};
-    species.start(tables<double>(), std::log(decay.tau_ns[k]));
-    const double own = decay.fraction[k] * species.yield * decay.tau_ns[k] / bin_width_ns_;
-    walk(decay.tau_ns[k], [&](size_t bin, double photon_fraction) { fractions[bin] += own * photon_fraction; });
+    const double own = decay.fraction[k] / species(decay.tau_ns[k], of_species);
+    for (size_t bin = 0; bin < bins(); ++bin) fractions[bin] += own * of_species[bin];
     photons += own;
   }
   const double amplitude = (1 - decay.background - decay.scatter) / photons;
-  const double flat = decay.background / static_cast<double>(bins());
   for (size_t bin = 0; bin < bins(); ++bin)
-    fractions[bin] = amplitude * fractions[bin] + flat + decay.scatter * scatter_[bin];
+    fractions[bin] = amplitude * fractions[bin] + decay.background * flat_[bin] + decay.scatter * scatter_[bin];
   return amplitude;
 }
 

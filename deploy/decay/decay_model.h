@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <span>
 #include <type_traits>
 #include <vector>
@@ -26,6 +27,11 @@ class DecayModel {
   /// Each bin's fraction of scattered light; zeros in a tail fit.
   std::span<const double> scatter() const { return scatter_; }
 
+  /// Each bin's fraction of a background that is the same at all times.
+  std::span<const double> flat() const { return flat_; }
+  /// Then the fitters take each lifetime's fractions from a GateTable, and not from the recursion.
+  bool has_gates() const { return gated_ != nullptr; }
+
   /// Points into this model.
   template <class Real>
   DecayTables<Real> tables() const {
@@ -48,13 +54,19 @@ class DecayModel {
   }
 
  private:
+  struct Gated;
+  struct OnEvenBins {};
+
+  DecayModel(const Instrument& instrument, OnEvenBins /*tag*/);
+
   template <class Visit>
   double walk(double tau_ns, Visit visit) const;
 
   std::vector<Stretch> stretches_;
   std::vector<IrfBin<double>> irf_;
   std::vector<IrfBin<float>> float_irf_;
-  std::vector<double> scatter_;
+  std::vector<double> scatter_, flat_;
+  std::shared_ptr<const Gated> gated_;
   int lead_in_stretches_ = 0;
   int lead_in_irf_bins_ = 0;
   double bin_width_ns_;

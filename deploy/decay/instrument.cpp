@@ -38,6 +38,7 @@ void Instrument::start_tail_at(size_t peak, size_t rise_bins) {
 Response Instrument::coarsen_to_pulse() {
   constexpr double kBinsInPulse = 3.5;
   constexpr size_t kFewestRows = 200;
+  if (axis.gates) return Response::rebinning(axis.bins, 1);
   const auto in_pulse = static_cast<size_t>(irf ? irf->fwhm_ns() / axis.bin_width_ns / kBinsInPulse : 0);
   const size_t factor = std::max<size_t>(std::min(in_pulse, response().rows() / kFewestRows), 1);
   Response rebinning = Response::rebinning(axis.bins, factor);

@@ -51,6 +51,10 @@ struct Instrument {
 
   /// From the bins of the window to the values that are fitted.
   Response response() const;
+  /// The time within which the IRF hides a decay; 0 without one.
+  double pulse_width_ns() const { return !irf ? 0 : axis.gates ? irf->edge_ns() : irf->fwhm_ns(); }
+  /// A fit can have no more unknowns. Phase steps tell a brightness, a phase and a modulation, however many they are.
+  size_t independent_values() const { return axis.has_phases() ? 3 : window.size(); }
   /// Where a tail fit would start, by the IRF alone.
   size_t peak_bin() const;
   /// Bins far finer than the pulse say no more of its time or its width, and each costs a fit as much. This widens
@@ -61,9 +65,7 @@ struct Instrument {
   std::optional<double> sync_period_ns() const {
     return period_ns ? std::optional(*period_ns * pulses_per_sync) : std::nullopt;
   }
-  double tail_start_ns() const {
-    return static_cast<double>(std::max(tail_start_bin, window.begin)) * axis.bin_width_ns;
-  }
+  double tail_start_ns() const { return axis.time_ns({std::max(tail_start_bin, window.begin), window.end}).low; }
   /// Leaves out what comes before the peak. Late in the period, that is only the `rise_bins`.
   void start_tail_at(size_t peak, size_t rise_bins);
   Instrument shifted_by(double delay_ns) const {

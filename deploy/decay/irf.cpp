@@ -24,6 +24,14 @@ double Irf::fwhm_ns() const {
   return bins * bin_width_ns;
 }
 
+double Irf::edge_ns() const {
+  constexpr double kOfGaussian = 1.43;
+  double steepest = std::max(counts.front(), counts.back());
+  for (size_t bin = 1; bin < counts.size(); ++bin)
+    steepest = std::max(steepest, std::abs(counts[bin] - counts[bin - 1]));
+  return std::min(fwhm_ns(), kOfGaussian * bin_width_ns * std::ranges::max(counts) / steepest);
+}
+
 double Irf::centre_ns() const {
   double moment = 0;
   for (size_t bin = 0; bin < counts.size(); ++bin) moment += (static_cast<double>(bin) + 0.5) * counts[bin];

@@ -16,6 +16,8 @@ struct Irf {
   Interval time_ns() const { return {start_ns, start_ns + static_cast<double>(counts.size()) * bin_width_ns}; }
   double peak_ns() const;
   double fwhm_ns() const;
+  /// That of a Gaussian whose flanks are as steep. It is far less for an IRF that was recorded through a wide gate.
+  double edge_ns() const;
   /// The mean arrival time.
   double centre_ns() const;
   bool operator==(const Irf&) const = default;

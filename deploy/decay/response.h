@@ -3,6 +3,7 @@
 #include <span>
 #include <vector>
 
+#include "deploy/core/gates.h"
 #include "deploy/core/interval.h"
 
 namespace annflim {
@@ -15,6 +16,8 @@ class Response {
   Response(size_t bins, std::span<const IndexRange> groups);
   /// The bins left over at the end are dropped.
   static Response rebinning(size_t bins, size_t factor);
+  /// A row for each of the `chosen` gates, on a grid over `grid_ns`. With `repeats`, that is one period.
+  static Response of_gates(const Gates& gates, IndexRange chosen, size_t bins, Interval grid_ns, bool repeats);
 
   size_t bins() const { return bins_; }
   size_t rows() const { return rows_; }
@@ -32,13 +35,19 @@ class Response {
   double variance_over_mean = 1;
 
  private:
+  /// A run of bins with one weight.
   struct Entry {
-    size_t row, bin;
+    size_t row;
+    IndexRange bins;
     double weight;
   };
 
+  /// Of a sensitivity between two places on the grid, in bins.
+  void add_box(size_t row, Interval open, double weight);
+
   size_t bins_, rows_;
   std::vector<Entry> entries_;
+  bool has_long_runs_ = false;  ///< Those are differences of a running sum.
 };
 
 }  // namespace annflim

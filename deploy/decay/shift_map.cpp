@@ -1,4 +1,5 @@
 #include "deploy/decay/shift_map.h"
+#include "deploy/core/statistics.h"
 
 #include <algorithm>
 #include <cmath>
@@ -19,6 +20,8 @@ Between between(double fraction, size_t blocks) {
 }
 
 }  // namespace
+
+double ShiftMap::rms_ns() const { return Moments(shift_ns).rms(); }
 
 double ShiftMap::at(double y, double x) const {
   const Between row = between(y, rows);

@@ -89,6 +89,20 @@ constexpr double kRecordedPeriods = 1.5;
 /// After so many lifetimes, a quarter of a percent of a decay is left.
 constexpr double kLifetimesInPeriod = 6;
 
+/// Of cameras. Fewer gates cannot place a pulse beside a sample's lifetimes.
+constexpr int kGatesForPulse = 10;
+/// A gain this near to 1 is that of a camera that counts photons.
+constexpr double kCountingGain = 0.2;
+/// One-bit frames that are filled less than this lose under 2% of the photons.
+constexpr double kBinaryOccupancy = 0.04;
+/// A hot pixel's dark counts exceed the median by so many times the variance of an ordinary one, or so many photons.
+constexpr double kHotPixel = 20;
+/// See `flatness_of_top`. No TCSPC decay is flatter than a Gaussian, and a wide gate's hardly ever is below the first.
+constexpr double kFlatnessOfAny = 0.27, kFlatnessOfGatedDecay = 0.38, kFlatnessOfGate = 0.65;
+/// The RMS delay from pixel to pixel that is corrected, where an IRF shows it and where only the sample does.
+constexpr double kPixelDelayNs = 0.01, kPixelDelayOfSampleNs = 0.06;
+constexpr double kPhotonsForPixelDelay = 40;
+
 /// Between conditions. Brightness moves the mean of dim pixels, and binning their spread.
 constexpr double kBrightnessFactor = 1.5, kRadiusFactor = 1.25;
 /// In a dim NAD(P)H image, this much moves tau_mean by about 6%.

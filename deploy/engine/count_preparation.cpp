@@ -40,7 +40,8 @@ void CountPreparation::predict_missing_bins(const Instrument& instrument, const 
   if (response.rows() == bins) return;
   const DecayModel model(instrument);
   const Interval tau_ns = ranges.of(Quantity::kTauMean);
-  std::vector<double> decays(kDecays * bins, 1 / static_cast<double>(bins));
+  std::vector<double> decays(kDecays * bins);
+  std::ranges::copy(model.flat(), decays.begin());
   for (size_t k = 1; k < kDecays; ++k) {
     const double way = static_cast<double>(k - 1) / (kDecays - 2);
     model.species(tau_ns.low * std::pow(tau_ns.high / tau_ns.low, way), std::span(decays).subspan(k * bins, bins));

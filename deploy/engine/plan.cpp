@@ -120,6 +120,7 @@ Plan make_plan(const PlanInputs& inputs, Log& log) {
   const Method& method = inputs.method;
   if (method.irf == Method::Irf::kNeeded && !inputs.instrument.irf)
     bad_call("{} needs the instrument's response: give --irf FILE", method.name);
+  require_suited(method, inputs.instrument);
   const PooledModel pooled =
       pooled_model(inputs.request, method, inputs.instrument, inputs.model.get(), inputs.components);
   Plan plan{.method = &method,
@@ -132,7 +133,9 @@ Plan make_plan(const PlanInputs& inputs, Log& log) {
             .pixels = inputs.request.pixels,
             .donor = inputs.donor,
             .summed_pixels = inputs.summed_pixels,
-            .pile_up_per_photon = inputs.pile_up_per_photon};
+            .pile_up_per_photon = inputs.pile_up_per_photon,
+            .excess_noise = inputs.excess_noise,
+            .pair = inputs.pair};
   plan.pooled.patterns = inputs.patterns;
   plan.pooled.allow_scatter(inputs.scatter);
   if (inputs.typical != nullptr) plan.background_sigma = inputs.typical->background_sigma;
@@ -173,7 +176,8 @@ Plan plan_phasor(const Request& request, const Plan& fit, const TypicalDecay& ty
                     .instrument = fit.instrument,
                     .blank = fit.blank,
                     .typical = &typical,
-                    .summed_pixels = fit.summed_pixels},
+                    .summed_pixels = fit.summed_pixels,
+                    .excess_noise = fit.excess_noise},
                    repeated);
 }
 

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "deploy/engine/count_preparation.h"
+#include "deploy/engine/derived/anisotropy.h"
 #include "deploy/engine/derived/derived_maps.h"
 #include "deploy/engine/gpu/gpu_choice.h"
 #include "deploy/engine/pooled/pooled_model.h"
@@ -36,6 +37,8 @@ struct PlanInputs {
   bool has_bright_pixels = false;       ///< Brighter than a network serves best, and not binned adaptively.
   double scatter = 0;                   ///< A fraction of the photons that was found unasked.
   double pile_up_per_photon = 0;
+  double excess_noise = 1;
+  std::optional<PolarisedPair> pair;
 };
 
 /// How the pixels of one channel are to be fitted.
@@ -60,6 +63,8 @@ struct Plan {
   std::optional<FretTrajectory> trajectory;
   /// Where pile-up is corrected, a pixel of n photons had 1 / (1 + n times this) of them counted.
   double pile_up_per_photon = 0;
+  double excess_noise = 1;  ///< A camera's variance over Poisson's.
+  std::optional<PolarisedPair> pair;
   double background_sigma = 0;  ///< Of the fraction that a closed form takes every pixel to have.
 
   /// Turns the photons of so many pooled pixels into those of one pixel of a map.

@@ -27,10 +27,10 @@ Result Result::of(const Plan& plan, Maps maps, std::vector<double> decay, size_t
     const auto scaled = [&](double photons) { return static_cast<float>(photons * plan.per_map_pixel(pooled_pixels)); };
     pooled.fit.maps.view().set(pattern, 0, scaled(pooled.fit.value(pattern)), scaled(pooled.fit.sigma(pattern)));
   }
-  if (plan.pile_up_per_photon > 0 && pooled_pixels > 0) {
+  if ((plan.pile_up_per_photon > 0 || plan.excess_noise != 1) && pooled_pixels > 0) {
     // Restored photons were never counted, and so lessen no noise.
-    const auto factor = static_cast<float>(
-        std::sqrt(1 + plan.pile_up_per_photon * pooled.fit.photons() / static_cast<double>(pooled_pixels)));
+    const auto factor = static_cast<float>(std::sqrt(
+        plan.excess_noise * (1 + plan.pile_up_per_photon * pooled.fit.photons() / static_cast<double>(pooled_pixels))));
     for (float* sigma : pooled.fit.maps.view().sigma.items) {
       if (sigma != nullptr) *sigma *= factor;
     }

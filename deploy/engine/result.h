@@ -6,6 +6,7 @@
 
 #include "deploy/core/statistics.h"
 #include "deploy/core/status.h"
+#include "deploy/engine/derived/derived_maps.h"
 #include "deploy/fit/component_selection.h"
 #include "deploy/fit/error_budget.h"
 
@@ -39,6 +40,7 @@ struct Result {
   int supported_components = 1;
   PerQuantity<ErrorBudget> budget;  ///< Of the pooled fit.
   std::optional<Stack> stack;
+  std::array<ValueAndSigma, kOfAnisotropy.size()> anisotropy;  ///< Of a polarised pair's pooled decays.
 
   /// Makes the pooled fit, with `model` in place of the plan's.
   static Result of(const Plan& plan, Maps maps, std::vector<double> decay, size_t pooled_pixels,

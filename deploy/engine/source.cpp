@@ -4,6 +4,7 @@
 #include <numeric>
 #include <utility>
 
+#include "deploy/calibrate/cameras/measure_camera.h"
 #include "deploy/calibrate/irf_source.h"
 #include "deploy/core/error.h"
 #include "deploy/core/text.h"
@@ -30,6 +31,9 @@ Source::Source(Input input, const Request& request, ChannelChoice choice, Log& l
   choose_frames(log);
   choose_planes(log);
   choose_dead_time(log);
+  if (CameraSettings& camera = settings_.camera; !camera.measured && !camera.keeps_levels)
+    camera.measured = measure_camera(*input_.file, {channel_, frames_, planes_[0]}, settings_, name(), log);
+  choose_pair(request.instrument, log);
   open(0, frames_, log);
   if (!labels_) resolve_labels(request.pixels.labels, log);
   if (const size_t left = info_.bins % settings_.rebin; left > 0)
@@ -50,7 +54,31 @@ Source::Source(const Source& other)
       shift_map_(other.shift_map_),
       aligned_bins_(other.aligned_bins_),
       stored_bin_width_ns_(other.stored_bin_width_ns_),
-      counts_per_photon_(other.counts_per_photon_) {}
+      counts_per_photon_(other.counts_per_photon_),
+      total_(other.total_),
+      perpendicular_(other.perpendicular_) {}
+
+void Source::choose_pair(const InstrumentSettings& settings, Log& log) {
+  if (!settings.polarised) return;
+  if (input_.is_selected)
+    bad_call("--polarised needs both channels of each file; watch a folder into a batch, with -o results/");
+  perpendicular_ = (*settings.polarised)[1];
+  require_channel(perpendicular_, detectors_.count, name(), "--polarised");
+  const CubeInfo& other = input_.file->channels()[perpendicular_];
+  if (std::tie(other.height, other.width, other.bins, other.frames, other.planes) !=
+      std::tie(info_.height, info_.width, info_.bins, info_.frames, info_.planes))
+    bad_data("the two channels of {} differ in their pixels, bins or frames (--polarised)", name());
+  ThreadPool caller_only(1);
+  const size_t plane = planes_.size() / 2;
+  const std::vector<double> parallel = annflim::pooled_decay(*open_photons(channel_, plane, frames_, log), caller_only);
+  total_ = annflim::total_emission(
+      parallel, annflim::pooled_decay(*open_photons(perpendicular_, plane, frames_, log), caller_only),
+      settings.g_factor);
+  const double width_ns = settings_.bin_width_ns.value_or(info_.bin_width_ns.value_or(1));
+  if (const auto lag_ns = lag_of_irfs_ns(settings, width_ns)) total_->lag_bins = std::lround(*lag_ns / width_ns);
+  // Gates are opened by one clock.
+  if (camera() && camera()->gates) total_->lag_bins = 0;
+}
 
 void Source::choose_frames(Log& log) {
   frames_ = {0, info_.frames};
@@ -123,25 +151,44 @@ void Source::resolve_labels(LabelSources sources, Log& log) {
   log.add(labels_->remarks().all());
 }
 
-void Source::open(size_t plane, IndexRange frames, Log& log) {
-  cube_.reset();
-  clipping_ = nullptr;
-  std::unique_ptr<Cube> counts = input_.file->open({channel_, frames, planes_[plane]}, log);
+std::unique_ptr<Cube> Source::open_photons(size_t channel, size_t plane, IndexRange frames, Log& log,
+                                           const ClipDetector** clipping) {
+  std::unique_ptr<Cube> counts = input_.file->open({channel, frames, planes_[plane]}, log);
   std::optional<double> pulses = settings_.pulses_per_pixel;
   if (pulses) *pulses *= static_cast<double>(frames.size());
   counts->override_timing(settings_.bin_width_ns, settings_.period_ns, pulses);
   // A live sum has no time for either search, and a sum that the caller has made shows no ceiling.
-  if (auto list = input_.is_selected ? nullptr : list_if_dim(*counts, settings_.read_options().memory_bytes))
+  if (auto list =
+          input_.is_selected || camera() ? nullptr : list_if_dim(*counts, settings_.read_options().memory_bytes))
     counts = cube_of(counts->info(), std::move(list));
-  if (!input_.is_selected && !counts->lists_photons()) {
+  if (!input_.is_selected && !counts->lists_photons() && clipping != nullptr &&
+      !(info_.gates && info_.gates->kind == Gates::Kind::kPhasors)) {
     auto detector = std::make_unique<ClipDetector>(std::move(counts));
-    clipping_ = detector.get();
+    *clipping = detector.get();
     counts = std::move(detector);
   }
-  counts = divided(std::move(counts), counts_per_photon_);
-  if (settings_.dead_time_ns) counts = without_pile_up(std::move(counts), *settings_.dead_time_ns);
-  counts = aligned(std::move(counts), shift_map_, aligned_bins_, stored_bin_width_ns_);
-  cube_ = rebinned(std::move(counts), settings_.rebin);
+  if (const SharedGates gates = settings_.camera.keeps_levels ? gates_of(info_, settings_.camera, name()) : nullptr)
+    counts->set_gates(gates);
+  counts = divided(as_photons(std::move(counts), camera(), frames.size()), counts_per_photon_);
+  return settings_.dead_time_ns ? without_pile_up(std::move(counts), *settings_.dead_time_ns) : std::move(counts);
+}
+
+std::unique_ptr<Cube> Source::as_fitted(std::unique_ptr<Cube> photons) const {
+  return rebinned(aligned(std::move(photons), shift_map_, aligned_bins_, stored_bin_width_ns_), settings_.rebin);
+}
+
+std::array<std::unique_ptr<Cube>, 2> Source::open_pair(size_t plane, IndexRange frames) {
+  Log repeated;
+  return {as_fitted(open_photons(channel_, plane, frames, repeated)),
+          as_fitted(open_photons(perpendicular_, plane, frames, repeated))};
+}
+
+void Source::open(size_t plane, IndexRange frames, Log& log) {
+  cube_.reset();
+  clipping_ = nullptr;
+  std::unique_ptr<Cube> photons = open_photons(channel_, plane, frames, log, &clipping_);
+  if (total_) photons = summed({std::move(photons), open_photons(perpendicular_, plane, frames, log)}, *total_);
+  cube_ = as_fitted(std::move(photons));
   opened_ = {plane, frames};
 }
 
@@ -152,7 +199,7 @@ Cube& Source::cube(size_t plane, IndexRange frames) {
 
 Recording Source::recording() const {
   const double width_ns = info_.bin_width_ns.value_or(0);
-  return {name(),          {info_.bins, width_ns},
+  return {name(),          {info_.bins, width_ns, info_.gates},
           info_.period_ns, info_.start_ns,
           choice_,         {input_.file->channels()[channel_].bins, width_ns / static_cast<double>(settings_.rebin)}};
 }
@@ -174,6 +221,7 @@ void Source::align(const Instrument& instrument) {
   if (!instrument.shift_map) return;
   shift_map_ = instrument.shift_map;
   aligned_bins_ = {instrument.window.begin * settings_.rebin, instrument.window.end * settings_.rebin};
+  if (instrument.axis.gates) aligned_bins_ = {0, instrument.axis.bins * settings_.rebin};
   stored_bin_width_ns_ = instrument.axis.bin_width_ns / static_cast<double>(settings_.rebin);
   Log repeated;
   open(0, frames_, repeated);
@@ -186,6 +234,7 @@ std::vector<size_t> Source::clipped_pixels() const {
 
 std::vector<double> photons_by_channel(const Input& input, Request request) {
   request.pixels.labels.find_nothing();
+  request.data.camera.keeps_levels = true;
   const Detectors detectors = Detectors::of(*input.file);
   const std::optional<size_t> of_irf = channel_of_own_irf(*input.file, input.name, request.instrument);
   if (request.pixels.labels.is_empty() && !of_irf) return input.file->photons_by_channel();

@@ -7,6 +7,7 @@
 #include "deploy/calibrate/recording.h"
 #include "deploy/core/thread_pool.h"
 #include "deploy/io/clip_detector.h"
+#include "deploy/io/filters/camera.h"
 #include "deploy/options/request.h"
 #include "deploy/spatial/band_reader.h"
 
@@ -69,6 +70,12 @@ class Source {
   uint32_t counts_per_photon() const { return counts_per_photon_; }
   /// That was given, or that the photons show. Nothing where pile-up is not corrected.
   std::optional<double> dead_time_ns() const { return settings_.dead_time_ns; }
+  /// Null for an instrument that times photons.
+  const std::shared_ptr<const Camera>& camera() const { return settings_.camera.measured; }
+  /// How a polarised pair is summed, if the source is one.
+  const std::optional<TotalEmission>& total_emission() const { return total_; }
+  /// Its parallel and its perpendicular channel.
+  std::array<std::unique_ptr<Cube>, 2> open_pair(size_t plane, IndexRange frames);
   /// For each pixel its photons, of all chosen planes and frames.
   GreyImage sum_photons();
   /// Of the cube that was last asked for, once that has been read.
@@ -79,6 +86,11 @@ class Source {
   void choose_planes(Log& log);
   void choose_dead_time(Log& log);
   void resolve_labels(LabelSources sources, Log& log);
+  void choose_pair(const InstrumentSettings& settings, Log& log);
+  /// In photons, with the file's own bins.
+  std::unique_ptr<Cube> open_photons(size_t channel, size_t plane, IndexRange frames, Log& log,
+                                     const ClipDetector** clipping = nullptr);
+  std::unique_ptr<Cube> as_fitted(std::unique_ptr<Cube> photons) const;
   void open(size_t plane, IndexRange frames, Log& log);
 
   Input input_;
@@ -97,6 +109,8 @@ class Source {
   IndexRange aligned_bins_;
   double stored_bin_width_ns_ = 0;
   uint32_t counts_per_photon_ = 1;
+  std::optional<TotalEmission> total_;
+  size_t perpendicular_ = 0;
 };
 
 /// Of each channel of the input, within the mask and the regions. One that is the IRF has none.

@@ -16,10 +16,12 @@ Result fit_planes(Source& source, IndexRange frames, const Plan& plan, Neighbour
     Result fit = neighbours != nullptr
                      ? fit_adaptively(neighbours->around(source, plane, frames, plan, pool), plan, pool, of_plane)
                      : fit_image(source.cube(plane, frames), plan, source.labels(plane), pool, of_plane);
-    if (plan.pile_up_per_photon > 0)
-      widen_sigmas_for_pile_up(
+    if (plan.pair)
+      fit_anisotropy(source.open_pair(plane, frames), plan, *plan.pair, source.labels(plane).outside(), fit, pool);
+    if (plan.pile_up_per_photon > 0 || plan.excess_noise != 1)
+      widen_sigmas(
           plan.pile_up_per_photon / (plan.pixels.pool ? static_cast<double>(fit.pooled_pixels) : plan.per_map_pixel(1)),
-          fit.maps);
+          plan.excess_noise, fit.maps);
     std::vector<size_t> clipped = source.clipped_pixels();
     if (plan.pixels.pool) {
       const PixelLabels labels = source.labels(plane);

@@ -106,8 +106,8 @@ void tabulate_ratios(const Instrument& instrument, const Ranges& bounds, const s
   tables.log_tau_step = static_cast<float>(log_tau.span() / (kRatioCount - 1));
 }
 
-/// A Fourier coefficient over the IRF's, and then corrected for what the window misses of the period.
-std::vector<Weights> phasor_sums(const Instrument& instrument, const ClosedFormOptions& options) {
+/// The photons, and the parts of a Fourier coefficient over the IRF's.
+std::vector<Weights> fourier_sums(const Instrument& instrument, const ClosedFormOptions& options) {
   const double omega = phasor_omega_per_ns(instrument, options.harmonic);
   const double width_ns = instrument.axis.bin_width_ns;
   if (omega * width_ns > std::numbers::pi / 2)
@@ -127,6 +127,26 @@ std::vector<Weights> phasor_sums(const Instrument& instrument, const ClosedFormO
         std::polar(1.0, omega * (instrument.window_ns().low + (static_cast<double>(bin) + 0.5) * width_ns)) / response;
     plain[1][bin] = wave.real();
     plain[2][bin] = wave.imag();
+  }
+  return plain;
+}
+
+/// A Fourier coefficient, corrected for what the window misses of the period. That of even phase steps needs no
+/// correction, and that of gates is the correction alone.
+std::vector<Weights> phasor_sums(const Instrument& instrument, const ClosedFormOptions& options) {
+  const double omega = phasor_omega_per_ns(instrument, options.harmonic);
+  const SharedGates& gates = instrument.axis.gates;
+  std::vector<Weights> plain =
+      gates ? std::vector(3, Weights(instrument.window.size())) : fourier_sums(instrument, options);
+  if (instrument.axis.has_phases()) {
+    if (options.harmonic != 1)
+      bad_call("--harmonic is {}, but {} are read at the first", options.harmonic, gates->in_words());
+    const double of_decay = 1 - options.bounds.background.low;
+    for (size_t step = 0; step < gates->all.size(); ++step) {
+      const auto wave = std::polar(2 / gates->modulation, omega * (gates->all[step].start_ns - instrument.shift_ns));
+      std::tie(plain[0][step], plain[1][step], plain[2][step]) = std::tuple(of_decay, wave.real(), wave.imag());
+    }
+    return plain;
   }
   const LinearWeights design(instrument, options.unbiased_for_ns, options.bounds.background);
   const auto g = [&](double tau_ns) { return 1 / (1 + omega * omega * tau_ns * tau_ns); };

@@ -45,7 +45,7 @@ Trial try_bounds(const Instrument& instrument, std::span<const double> counts, c
   for (int step = 0; instrument.irf && instrument.shift_sigma_ns > 0 && step < kMostSteps; ++step) {
     const PooledFit& fit = refitted ? *refitted : trial.fit;
     const LinearisedFit::Shift shift = LinearisedFit(own, fit).shift();
-    const double reach_ns = instrument.irf->fwhm_ns() / 2;
+    const double reach_ns = instrument.pulse_width_ns() / 2;
     const double step_ns =
         std::clamp(dot(shift.influence, window) - dot(shift.influence, fit.expected), -reach_ns, reach_ns);
     if (step_ns * step_ns * shift.information < trial.deviance * std::min(per_deviance, 0.02)) break;
@@ -67,7 +67,8 @@ double photon_fraction(const DecayParameters& decay, int k) {
 
 /// The variance of the counts over Poisson's, as in an F test. Counts that were scaled can have less than that.
 double dispersion(const Instrument& instrument, std::span<const double> window, const Trial& trial) {
-  if (are_whole_numbers(window) || instrument.shift_map) return std::max(trial.reduced_deviance, 1.0);
+  if (are_whole_numbers(window) || instrument.shift_map || instrument.axis.gates)
+    return std::max(trial.reduced_deviance, 1.0);
   const auto bins_inside_irf = std::ranges::count_if(window, [](double count) { return count > 0; });
   return trial.deviance / static_cast<double>(std::max<ptrdiff_t>(bins_inside_irf, 1));
 }
@@ -117,7 +118,7 @@ std::string_view in_words(LrtOutcome support) {
 }
 
 double scatter_lifetime_ns(const Instrument& instrument) {
-  return std::max(instrument.irf ? instrument.irf->fwhm_ns() : 0, instrument.axis.bin_width_ns);
+  return std::max(instrument.pulse_width_ns(), instrument.axis.finest_ns());
 }
 
 Ranges with_components(Ranges bounds, int components) {
@@ -177,7 +178,7 @@ SupportedFit fit_supported(const Instrument& instrument, std::span<const double>
     return LrtOutcome::kSupported;
   };
   if (try_all(bounds) == LrtOutcome::kScatter && rules.drops_unsupported && instrument.irf &&
-      bounds.scatter.high == 0) {
+      bounds.scatter.high == 0 && std::cmp_less(free_parameters(bounds), instrument.independent_values())) {
     Ranges with_scatter = bounds;
     with_scatter.scatter = {0, std::min(4 * kMostScatterFraction, (1 - bounds.background.low) / 2)};
     try_all(with_scatter);

@@ -6,6 +6,7 @@
 
 #include "deploy/core/error.h"
 #include "deploy/fit/fit_plan.h"
+#include "deploy/fit/pooled_fit.h"
 
 namespace annflim {
 namespace {
@@ -16,7 +17,9 @@ FitOptions checked(const Instrument& instrument, FitOptions options) {
     bad_call("--scatter needs an IRF, whose shape scattered light has; a tail fit has none");
   }
   const size_t needed = 2 * static_cast<size_t>(options.bounds.components) + 2;
-  if (instrument.window.size() < needed) {
+  if (instrument.axis.gates) {
+    require_enough_gates(instrument, options.bounds);
+  } else if (instrument.window.size() < needed) {
     bad_call("the fit window has {} bins, but {} components need {}; widen --window", instrument.window.size(),
              options.bounds.components, needed);
   }
@@ -38,7 +41,7 @@ std::vector<BinExtra<Real>> extras_of(const Response& response, const FitOptions
 }
 
 template <class Real>
-FitTables<Real> make_tables(const DecayModel& model, const FitOptions& options,
+FitTables<Real> make_tables(const DecayModel& model, const GateTable& gates, const FitOptions& options,
                             const std::vector<BinExtra<Real>>& extras) {
   const Ranges& bounds = options.bounds;
   FitTables<Real> tables{};
@@ -46,7 +49,7 @@ FitTables<Real> make_tables(const DecayModel& model, const FitOptions& options,
     tables.low[at] = static_cast<Real>(range.low);
     tables.high[at] = static_cast<Real>(range.high);
   };
-  tables.decay = model.tables<Real>();
+  tables.decay = gates.in(model.tables<Real>());
   for (int k = 0; k < bounds.components; ++k) {
     bound(slot::kLogTau + k, {std::log(bounds.tau_ns[k].low), std::log(bounds.tau_ns[k].high)});
   }
@@ -86,14 +89,15 @@ FitPlan::FitPlan(const Instrument& instrument, const FitOptions& fit_options)
     : options(checked(instrument, fit_options)),
       window(instrument.window),
       model(instrument),
+      gates(model, options.bounds, instrument.axis.bin_width_ns),
       double_extras(extras_of<double>(instrument.response(), options)),
       float_extras(extras_of<float>(instrument.response(), options)),
-      double_tables(make_tables(model, options, double_extras)),
-      float_tables(make_tables(model, options, float_extras)),
+      double_tables(make_tables(model, gates, options, double_extras)),
+      float_tables(make_tables(model, gates, options, float_extras)),
       starts(model, double_tables, options.bounds.components) {
   const auto& by_amplitude = double_tables.split_by_amplitude;
-  if (!options.may_merge_bins || options.is_double_precision || shape().has_extras || shape().least_squares ||
-      std::ranges::count(by_amplitude, true) > 0)
+  if (!options.may_merge_bins || model.has_gates() || options.is_double_precision || shape().has_extras ||
+      shape().least_squares || std::ranges::count(by_amplitude, true) > 0)
     return;
   const auto of_lifetimes = [&](const double* bounds) {
     return std::span(bounds + slot::kLogTau, options.bounds.components);

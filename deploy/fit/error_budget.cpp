@@ -16,12 +16,13 @@ std::vector<std::vector<double>> changes_with_irf_noise(const Instrument& instru
   constexpr double kStep = 1e-3;
   const IrfNoise noise = instrument.irf_noise;
   const double peak_ns = irf.peak_ns();
-  const double least_ns = irf.fwhm_ns() / 5;
+  const double least_ns = (instrument.axis.gates ? irf.bin_width_ns : irf.fwhm_ns() / 5);
   std::vector<std::vector<double>> changes;
   Instrument noisy = instrument;
   for (size_t begin = 0, end = 0; noise.count_size > 0 && begin < irf.counts.size(); begin = end) {
     const double from_peak_ns = std::abs(irf.start_ns + static_cast<double>(begin) * irf.bin_width_ns - peak_ns);
-    const auto bins = static_cast<size_t>(std::max(least_ns, from_peak_ns / 5) / irf.bin_width_ns);
+    const auto bins = static_cast<size_t>(
+        std::max(least_ns, instrument.axis.gates ? irf.time_ns().span() / 48 : from_peak_ns / 5) / irf.bin_width_ns);
     end = std::min(begin + std::max<size_t>(bins, 1), irf.counts.size());
     double counts = 0;
     double variance = 0;

@@ -10,6 +10,7 @@
 #include "deploy/core/maps.h"
 #include "deploy/decay/decay_model.h"
 #include "deploy/fit/decay_fitter.h"
+#include "deploy/fit/gate_table.h"
 #include "deploy/fit/merged_bins.h"
 #include "deploy/fit/start_table.h"
 
@@ -31,6 +32,7 @@ struct FitPlan {
   FitOptions options;
   IndexRange window;
   DecayModel model;
+  GateTable gates;
   std::vector<BinExtra<double>> double_extras;
   std::vector<BinExtra<float>> float_extras;
   FitTables<double> double_tables;

@@ -12,8 +12,9 @@ LinearWeights::LinearWeights(const Instrument& instrument, std::span<const Inter
     : response_(instrument.response()), bin_width_ns_(instrument.axis.bin_width_ns) {
   constexpr int kSamples = 12;
   const DecayModel model(instrument);
-  const double flat = 1 / static_cast<double>(model.bins());
-  std::vector<double> mean_shape(model.bins(), flat * (background.fixed() ? background.low + 1e-3 : 0.05));
+  const std::span<const double> flat = model.flat();
+  std::vector<double> mean_shape(flat.begin(), flat.end());
+  for (double& fraction : mean_shape) fraction *= background.fixed() ? background.low + 1e-3 : 0.05;
   std::vector<double> shape(model.bins());
   for (const Interval range : lifetimes_ns) {
     for (int sample = 0; sample < kSamples; ++sample) {
@@ -21,11 +22,11 @@ LinearWeights::LinearWeights(const Instrument& instrument, std::span<const Inter
       photons_.push_back(bin_width_ns_ / model.species(tau_ns_.back(), shape));
       for (size_t bin = 0; bin < shape.size(); ++bin) {
         mean_shape[bin] += shape[bin] / static_cast<double>(kSamples * lifetimes_ns.size());
-        shapes_.push_back(shape[bin] + (background.fixed() ? flat * background.low / (1 - background.low) : 0));
+        shapes_.push_back(shape[bin] + (background.fixed() ? flat[bin] * background.low / (1 - background.low) : 0));
       }
     }
   }
-  if (!background.fixed()) shapes_.resize(shapes_.size() + model.bins(), flat);
+  if (!background.fixed()) shapes_.insert(shapes_.end(), flat.begin(), flat.end());
   shapes_ = response_(shapes_);
   for (const double variance : response_(mean_shape)) inverse_variances_.push_back(1 / variance);
 }

@@ -67,7 +67,7 @@ std::vector<double> LinearisedFit::score_weights(std::span<const double> change)
 }
 
 LinearisedFit::Shift LinearisedFit::shift() const {
-  const double step_ns = instrument_.irf.value_or(Irf()).fwhm_ns() / 100;
+  const double step_ns = instrument_.pulse_width_ns() / 100;
   Shift shift{change_with(instrument_.shifted_by(step_ns))};
   for (double& change : shift.counts_per_ns) change /= step_ns;
   shift.influence = score_weights(shift.counts_per_ns);

@@ -5,6 +5,7 @@
 #include <numeric>
 #include <utility>
 
+#include "deploy/core/error.h"
 #include "deploy/core/status.h"
 #include "deploy/fit/decay_fitter.h"
 #include "deploy/fit/pixel_fitter.h"
@@ -35,8 +36,26 @@ Ranges widest_bounds(const Instrument& instrument, int components) {
   // Beside other components, one as long as the window cannot be told from background.
   const double longest_ns = instrument.window_ns().span() * (components == 1 ? 4 : 1);
   Ranges bounds{.components = components, .background = {0, 1}};
-  bounds.tau_ns.fill({std::max({instrument.axis.bin_width_ns / 2, instrument.tail_lead_ns / 2, 1e-4}), longest_ns});
+  // With no value to spare, any flaw would pass for background.
+  if (instrument.axis.gates && std::cmp_less(instrument.independent_values(), 2 * components + 2))
+    bounds.background = {0, 0};
+  bounds.tau_ns.fill({std::max({instrument.axis.finest_ns() / 2, instrument.tail_lead_ns / 2, 1e-4}), longest_ns});
   return bounds;
+}
+
+int most_components(const Instrument& instrument) {
+  return static_cast<int>(std::clamp<size_t>(instrument.independent_values() / 2, 2, kMaxComponents + 1)) - 1;
+}
+
+void require_enough_gates(const Instrument& instrument, const Ranges& bounds) {
+  const int unknowns = free_parameters(bounds);
+  if (std::cmp_less_equal(unknowns, instrument.independent_values())) return;
+  bad_call(
+      "{}, but this fit has {} unknowns with the brightness; take fewer --components, or fix --background or a "
+      "lifetime",
+      instrument.axis.has_phases() ? "one phasor tells 3 numbers"
+                                   : fmt::format("the window has {} gates", instrument.window.size()),
+      unknowns);
 }
 
 DecayParameters parameters_at(const MapsView& maps, size_t pixel, int components) {

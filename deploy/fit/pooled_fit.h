@@ -38,6 +38,12 @@ PooledFit fit_pooled(const Instrument& instrument, std::span<const double> count
 /// The bounds of a fit where nobody gives any: what the instrument can resolve.
 Ranges widest_bounds(const Instrument& instrument, int components);
 
+/// The most that a fit has unasked.
+int most_components(const Instrument& instrument);
+
+/// Throws where a fit has more unknowns than a camera's gates can tell.
+void require_enough_gates(const Instrument& instrument, const Ranges& bounds);
+
 /// The decay that a pixel's maps describe.
 DecayParameters parameters_at(const MapsView& maps, size_t pixel, int components);
 

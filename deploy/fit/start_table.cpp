@@ -56,8 +56,8 @@ std::vector<double> shape_of(const DecayModel& model, const FitTables<double>& t
   const double background = slots[slot::kBackground];
   const double scatter = slots[slot::kScatter];
   for (size_t bin = 0; bin < bins; ++bin) {
-    shape[bin] = (1 - background - scatter) * shape[bin] + background / static_cast<double>(bins) +
-                 scatter * model.scatter()[bin];
+    shape[bin] =
+        (1 - background - scatter) * shape[bin] + background * model.flat()[bin] + scatter * model.scatter()[bin];
   }
   return shape;
 }

@@ -20,6 +20,10 @@ CubeInfo CubeInfo::of(const ArrayAxes& axes, std::string_view file_name) {
 }
 
 void CubeInfo::check(std::string_view file_name) {
+  if (gates && (!gates->are_possible() || gates->all.size() != bins))
+    bad_data("{} states impossible gates: there are from 2 to {}, one for each image, at different delays", file_name,
+             Gates::kMost);
+  if (gates && !gates->are_phases()) bin_width_ns = gates->mean_step_ns();
   if (height == 0 || width == 0 || bins == 0 || frames == 0) {
     bad_data("{} holds no counts: it has {} frames of {} x {} pixels of {} bins", file_name, frames, height, width,
              bins);
@@ -63,6 +67,12 @@ void Cube::override_timing(std::optional<double> bin_width_ns, std::optional<dou
   if (pulses_per_pixel) info_.pulses_per_pixel = pulses_per_pixel;
   if (bin_width_ns) info_.bin_width_ns = bin_width_ns;
   if (period_ns) info_.period_ns = *period_ns > 0 ? period_ns : std::nullopt;
+}
+
+void Cube::set_gates(SharedGates gates) {
+  info_.bin_width_ns = gates->mean_step_ns();
+  info_.start_ns = 0;
+  info_.gates = std::move(gates);
 }
 
 size_t Cube::band_rows() const {

@@ -10,6 +10,7 @@
 #include "deploy/core/array_axes.h"
 #include "deploy/core/buffer.h"
 #include "deploy/core/counts.h"
+#include "deploy/core/gates.h"
 #include "deploy/core/interval.h"
 #include "deploy/core/photons.h"
 #include "deploy/io/header_overrides.h"
@@ -48,6 +49,7 @@ struct CubeInfo {
   std::optional<double> pulses_per_pixel;  ///< Over the frames that are summed.
   size_t planes = 1;
   std::optional<double> duration_s;  ///< Of the whole recording.
+  SharedGates gates;                 ///< Of a camera, in the order of its images.
 
   /// The sizes of the axes but C. Throws on more channels than the limit.
   static CubeInfo of(const ArrayAxes& axes, std::string_view file_name);
@@ -89,6 +91,7 @@ class Cube {
   /// Where they are given. A period of 0 stands for none.
   void override_timing(std::optional<double> bin_width_ns, std::optional<double> period_ns,
                        std::optional<double> pulses_per_pixel);
+  void set_gates(SharedGates gates);
   /// The view lies in `buffer` or in the cube itself, and lasts until the next call.
   virtual CountsView rows(IndexRange range, Buffer& buffer) = 0;
   /// Then it is nearly empty, and `photons` costs far less than `rows`.

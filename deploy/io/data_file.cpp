@@ -5,6 +5,7 @@
 
 #include "deploy/core/error.h"
 #include "deploy/core/text.h"
+#include "deploy/io/cameras/cameras.h"
 #include "deploy/io/hdf5/hdf5_signature.h"
 #include "deploy/io/readers.h"
 
@@ -31,6 +32,8 @@ struct Format {
   bool (*is_recognised)(InputFile&);  ///< For a folder, where the ending is too common to tell.
 };
 
+bool is_swissspad(InputFile& file) { return has_gate_images(Hdf5File(file.path()).datasets()); }
+
 using enum Format::Trait;
 
 constexpr unsigned kStream = kListed | kTakesSize | kIsStream;
@@ -53,6 +56,9 @@ constexpr std::array kFormats{
     Format{"FLIMage", "", ".flim", open_tiff_stack, kListed},
     Format{"FLIM LABS' JSON", "", ".json", open_flim_labs, kListed, nullptr, is_flim_labs_image},
     kHdf5,
+    Format{"SimFCS", "", ".r64", open_simfcs, kListed},
+    Format{"SimFCS", "", ".ref", open_simfcs, kPlain},
+    Format{"HDF5", "", ".hdf5", open_hdf5_counts, kListed | kTakesAxes, nullptr, is_swissspad},
     Format{".npy", "\x93NUMPY", ".npy", open_npy, kListed | kTakesAxes},
 };
 
@@ -92,7 +98,13 @@ void require_flags_fit(const ReadOptions& options, const Format& format, const s
 
 }  // namespace
 
+bool is_folder_of_data(const std::filesystem::path& path) {
+  std::error_code unknown;
+  return std::filesystem::is_directory(path, unknown) && gate_images_of(path).empty();
+}
+
 bool is_listed(const std::filesystem::path& path) {
+  if (!gate_images_of(path).empty()) return true;
   const Format* format = format_by_name(path);
   if (format == nullptr || (format->traits & kListed) == 0 || to_utf8(path.filename()).starts_with('.')) return false;
   if (format->is_recognised == nullptr) return true;
@@ -122,6 +134,12 @@ void DataFile::set_frame_interval_s(double interval_s) {
 }
 
 std::unique_ptr<DataFile> open_data_file(const std::filesystem::path& path, const ReadOptions& options) {
+  if (std::error_code unknown; std::filesystem::is_directory(path, unknown)) {
+    require_flags_fit(options, {"a folder"}, to_utf8(path));
+    std::unique_ptr<DataFile> data = open_gate_folder(path, options);
+    if (options.overrides.pixel_size_um) data->set_pixel_size_um(*options.overrides.pixel_size_um);
+    return data;
+  }
   InputFile file(path);
   if (file.size() == 0) bad_data("{} is empty", file.name());
   const Format& format = format_of(file);
@@ -140,6 +158,7 @@ size_t brightest_plane(DataFile& file, Slice slice) {
 }
 
 std::vector<std::filesystem::path> files_of_data(const std::filesystem::path& path) {
+  if (std::vector<std::filesystem::path> images = gate_images_of(path); !images.empty()) return images;
   const Format* format = format_by_name(path);
   if (format == nullptr || format->companion == nullptr) return {path};
   return {path, format->companion(path)};

@@ -65,6 +65,9 @@ size_t brightest_plane(DataFile& file, Slice slice);
 /// The files that hold the data of this name: itself, and any that its format keeps beside it.
 std::vector<std::filesystem::path> files_of_data(const std::filesystem::path& path);
 
+/// Whether it is a folder of recordings, and not one recording with a file for each gate.
+bool is_folder_of_data(const std::filesystem::path& path);
+
 /// Whether a folder's batch takes this file.
 bool is_listed(const std::filesystem::path& path);
 /// The data files directly in a folder, in natural order.

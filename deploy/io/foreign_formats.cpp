@@ -16,7 +16,7 @@ struct ForeignFormat {
 
 constexpr std::string_view kLeica =
     "is a Leica LIF project, whose photons are in a private format. In LAS X FLIM/FCS, choose Export Raw Data to get "
-    "PTU files";
+    "PTU files; or give PhasorPy's phasors of it to annflim.fit_phasors";
 
 constexpr std::array kForeign{
     ForeignFormat{"", ".lif .lof .xlef", kLeica},
@@ -29,9 +29,9 @@ constexpr std::array kForeign{
         "holds histograms in PicoQuant's old PHD format or its like. Open it in the instrument's software, and save "
         "it as PHU or export it as ASCII text"},
     ForeignFormat{
-        "{FLIMIMAGE}", ".fli .ifli .fbd .flif .ref .r64",
-        "is a frequency-domain file: it holds phases and modulations, and no decays. annflim needs histograms of "
-        "delays; if the instrument records those too, export them as OME-TIFF, PTU or text"},
+        "{FLIMIMAGE}", ".fli .ifli .fbd .flif",
+        "is a frequency-domain file that annflim does not read itself. Open it with PhasorPy, and give its phasors to "
+        "annflim.fit_phasors, or save them with phasor_to_ometiff"},
     ForeignFormat{"", ".set", "holds only Becker & Hickl's settings. Name the .spc file beside it, or an .sdt file"},
     ForeignFormat{"", ".ids", "holds only the numbers of an ICS image. Name the .ics file beside it"},
 };

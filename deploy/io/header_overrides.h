@@ -19,6 +19,7 @@ struct HeaderOverrides {
   std::optional<size_t> line_repeats;
   std::optional<bool> backward_frames;
   std::optional<double> pixel_size_um;
+  bool has_phase_steps = false;
   /// For streams, whose bins cannot be counted without them.
   std::optional<double> bin_width_ns, period_ns;
 };

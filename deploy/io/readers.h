@@ -19,6 +19,7 @@ std::unique_ptr<DataFile> open_pt3(InputFile file, const ReadOptions& options);
 std::unique_ptr<DataFile> open_ptu(InputFile file, const ReadOptions& options);
 std::unique_ptr<DataFile> open_tiff_stack(InputFile file, const ReadOptions& options);
 std::unique_ptr<DataFile> open_sdt(InputFile file, const ReadOptions& options);
+std::unique_ptr<DataFile> open_simfcs(InputFile file, const ReadOptions& options);
 std::unique_ptr<DataFile> open_spc(InputFile file, const ReadOptions& options);
 std::unique_ptr<DataFile> open_text_decay(InputFile file, const ReadOptions& options);
 

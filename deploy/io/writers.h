@@ -20,7 +20,9 @@ void write_ome_tiff_counts(Cube& cube, OutputFile& output);
 
 /// Float OME-TIFF with a named channel for each map, from a result.
 void write_ome_tiff_maps(const ResultReader& reader, OutputFile& output);
-/// The same of the maps that --derive has made.
+/// A phasor fit's mean counts, g and s, as PhasorPy stores them.
+void write_phasor_tiff(const ResultReader& reader, OutputFile& output);
+/// Float OME-TIFF of the maps that --derive has made.
 void write_ome_tiff_derived(const ResultReader& reader, OutputFile& output);
 
 }  // namespace annflim

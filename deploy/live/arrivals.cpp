@@ -35,7 +35,7 @@ bool Arrivals::take_next() {
     entry.may_grow = false;
     try {
       const Input input = listener_.open(path);
-      const std::optional<bool> is_whole = input.file->is_whole();
+      const std::optional<bool> is_whole = fs::is_directory(path) ? std::nullopt : input.file->is_whole();
       entry.may_grow = !is_whole.has_value();
       if (!is_last_chance && !is_whole.value_or(is_long_quiet)) break;
       listener_.take(path, input);
@@ -59,7 +59,12 @@ void Arrivals::list() {
   listed_ = Clock::now();
   for (const fs::path& path : listener_.list()) {
     std::error_code gone;
-    Entry seen{fs::file_size(path, gone), fs::last_write_time(path, gone), listed_};
+    Entry seen{0, fs::file_time_type::min(), listed_};
+    // A recording may be a folder, with a file for each gate.
+    for (const fs::path& part : fs::is_directory(path, gone) ? files_of_data(path) : std::vector{path}) {
+      seen.bytes += fs::file_size(part, gone);
+      seen.written = std::max(seen.written, fs::last_write_time(part, gone));
+    }
     Entry& entry = entries_[path];
     if (gone || (entry.bytes == seen.bytes && entry.written == seen.written)) continue;
     seen.is_done = entry.is_done && !listener_.on_change(path);

@@ -46,6 +46,7 @@ class FolderFollower : public FrameSource {
     Request raw{.data = request.data, .pixels = request.pixels};
     raw.data.frames_per_image = 0;
     raw.data.rebin = 1;
+    raw.data.camera.keeps_levels = true;
     raw.data.dead_time_ns = 0;
     raw.data.pulses_per_pixel = raw.data.bin_width_ns = raw.data.period_ns = std::nullopt;
     if (first_) raw.data.planes = planes_;

@@ -19,7 +19,7 @@ std::vector<fs::path> samples_below(const fs::path& folder, const fs::path& resu
   std::vector<fs::path> samples = samples_in(folder, options);
   for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
     std::error_code unknown;
-    if (!entry.is_directory(unknown) || entry.is_symlink(unknown) || fs::equivalent(entry, results, unknown) ||
+    if (!is_folder_of_data(entry) || entry.is_symlink(unknown) || fs::equivalent(entry, results, unknown) ||
         to_utf8(entry.path().filename()).starts_with('.'))
       continue;
     try {

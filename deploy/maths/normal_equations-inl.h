@@ -13,7 +13,9 @@ struct PoissonCost {
     const Lane inverse = 1 / expected;
     const Lane ratio = count * inverse;
     // With the difference kept inside the sum, rounding errors of the model cancel to first order.
-    return {mul_add(count, log(max(ratio, Real(1e-30))), expected - count), ratio - 1, ratio * inverse};
+    // A camera's read noise can take a count below zero.
+    const Lane size = abs(ratio);
+    return {mul_add(count, log(max(size, Real(1e-30))), expected - count), ratio - 1, size * inverse};
   }
 };
 
@@ -73,11 +75,11 @@ class BinSums {
   static constexpr int kSize = L::kSize;
 
   ANNFLIM_HOT BinSums(const FitTables<Real>& tables, const Mixture<L>& mixture, Lane photons, const Cost& cost)
-      : cost_(cost), extras_(tables.extras), flat_(Real(1) / Real(tables.decay.window_bins)) {
+      : cost_(cost), extras_(tables.extras) {
     const Lane total = photons * mixture.scale;
     signal_ = total * (1 - mixture.background - mixture.scatter);
     // A photon where the model has none must cost much, but not infinitely much.
-    floor_ = total * flat_ * (mixture.background + Real(1e-9));
+    floor_ = total * (mixture.background + Real(1e-9));
     scattered_ = total * mixture.scatter;
     for (int k = 0; k < kComponents; ++k) split_[k] = mixture.photon_split[k].value;
     sums_.cost = 0;
@@ -85,8 +87,8 @@ class BinSums {
     for (Lane& item : sums_.curvature.items) item = 0;
   }
 
-  /// `irf` is the bin's fraction of the scattered light.
-  ANNFLIM_HOT void add(int bin, Lane count, const Emission (&emissions)[kComponents], Real irf) {
+  /// `irf` is the bin's fraction of the scattered light, and `flat` that of the background.
+  ANNFLIM_HOT void add(int bin, Lane count, const Emission (&emissions)[kComponents], Real irf, Real flat) {
     Lane column[kSize];
     Lane shape = emissions[kComponents - 1].photons;
     ANNFLIM_UNROLL
@@ -96,8 +98,8 @@ class BinSums {
     }
     ANNFLIM_UNROLL
     for (int k = 0; k < kComponents; ++k) column[k] = emissions[k].d_photons;
-    column[L::kBackground] = flat_ - shape;
-    Lane expected = mul_add(signal_, max(shape, 0), floor_);
+    column[L::kBackground] = flat - shape;
+    Lane expected = mul_add(signal_, max(shape, 0), floor_ * flat);
     if constexpr (L::kHasExtras) {
       column[L::kScatter] = irf - shape;
       expected = mul_add(scattered_, irf, expected);
@@ -131,7 +133,7 @@ class BinSums {
  private:
   Cost cost_;
   const BinExtra<Real>* extras_;
-  Real flat_;
+
   Lane signal_, floor_, scattered_, split_[kComponents];
   NormalEquations<kSize> sums_;
 };
@@ -166,18 +168,27 @@ ANNFLIM_MATHS NormalEquations<L::kSize> normal_equations(const FitTables<Real>& 
 
   const Real irf_scale = decay.irf_in_window > 0 ? 1 / decay.irf_in_window : 0;
   const IrfBin<Real>* irf = decay.irf + decay.lead_in_irf_bins;
+  const Real flat = Real(1) / Real(decay.window_bins);
   int bin = 0;
+  if (decay.gates.values != nullptr) {
+    const Real* flats = decay.gates.values + (decay.window_bins + 1) * decay.gates.knots;
+    for (; bin < decay.window_bins; ++bin) {
+      ANNFLIM_UNROLL
+      for (int k = 0; k < kComponents; ++k) emissions[k] = species[k].in_gate(decay.gates, bin);
+      sums.add(bin, counts[bin], emissions, flats[decay.window_bins + bin], flats[bin]);
+    }
+  }
   for (int index = 0; index < decay.window_stretches; ++index) {
     const Stretch stretch = decay.stretches[decay.lead_in_stretches + index];
     for (const int end = bin + stretch.bins_outside_irf; bin < end; ++bin) {
       ANNFLIM_UNROLL
       for (int k = 0; k < kComponents; ++k) emissions[k] = species[k].bin_outside_irf();
-      sums.add(bin, counts[bin], emissions, 0);
+      sums.add(bin, counts[bin], emissions, 0, flat);
     }
     for (const int end = bin + stretch.bins_inside_irf; bin < end; ++bin, ++irf) {
       ANNFLIM_UNROLL
       for (int k = 0; k < kComponents; ++k) emissions[k] = species[k].bin_inside_irf(*irf);
-      sums.add(bin, counts[bin], emissions, irf->total * irf_scale);
+      sums.add(bin, counts[bin], emissions, irf->total * irf_scale, flat);
     }
   }
 

@@ -18,6 +18,10 @@ template <class Value>
 ANNFLIM_HOT Lane look_up(const Value* table, Lane index) {
   return table[static_cast<int>(index)];
 }
+/// Of a value that is not negative.
+ANNFLIM_HOT Lane nearest_whole(Lane value) {
+  return static_cast<Lane>(static_cast<int>(value + Real(0.5)));
+}  // NOLINT(bugprone-incorrect-roundings)
 ANNFLIM_HOT Lane load(const float* values) { return *values; }
 ANNFLIM_HOT Lane load_first(const float* values, size_t /*count*/) { return *values; }
 template <class Value>

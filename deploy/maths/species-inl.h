@@ -22,6 +22,7 @@ class Species {
   /// Stands ready at the window's first bin.
   ANNFLIM_MATHS void start(const DecayTables<Real>& tables, Lane log_tau) {
     tau_ns = exp(log_tau);
+    if (tables.gates.values != nullptr) return start_in_table(tables, log_tau);
     set_rate(tables.bin_width_ns / tau_ns);
     population_ = tables.start_population;
     d_population_ = 0;
@@ -47,6 +48,17 @@ class Species {
     normalise();
   }
 
+  ANNFLIM_HOT Emission in_gate(const GateTables<Real>& gates, int gate) const {
+    const Real* row = gates.values + gate * gates.knots;
+    const Lane below = look_up(row, knot());
+    const Lane middle = look_up(row + 1, knot());
+    const Lane above = look_up(row + 2, knot());
+    const Lane curve = below + above - 2 * middle;
+    const Lane slope = Real(0.5) * (above - below);
+    return {mul_add(mul_add(Real(0.5) * curve, past_knot(), slope), past_knot(), mul_add(curve, Real(0.125), middle)),
+            mul_add(curve, past_knot(), slope) * Real(GateTables<Real>::kKnotsPerLog)};
+  }
+
   ANNFLIM_HOT Emission bin_outside_irf() {
     const Lane change = d_emit_ * population_;
     const Emission emission{emit_ * population_, mul_add(emit_, d_population_, change)};
@@ -69,6 +81,22 @@ class Species {
   // These keep products clear of subnormal numbers, which are slow.
   static constexpr Real kTiny = sizeof(Real) == 4 ? 1e-12 : 1e-30;
   static constexpr Real kLargestExponent = 40;
+
+  // The place in a table of gates lies where the recursion keeps its population, since a fit's registers are scarce.
+  ANNFLIM_HOT Lane knot() const { return population_; }
+  ANNFLIM_HOT Lane past_knot() const { return d_population_; }
+
+  ANNFLIM_MATHS void start_in_table(const DecayTables<Real>& tables, Lane log_tau) {
+    const GateTables<Real>& gates = tables.gates;
+    const Lane from_first = (log_tau - gates.first_log_tau) * Real(GateTables<Real>::kKnotsPerLog) - 1;
+    // A step that is no number must not lead out of the table.
+    const Lane place = choose(from_first > 0, min(from_first, Real(gates.knots - 3)), 0);
+    population_ = nearest_whole(place);
+    d_population_ = place - population_;
+    const Emission log_yield = in_gate(gates, tables.window_bins);
+    yield = exp(log_yield.photons);
+    d_yield = yield * log_yield.d_photons;
+  }
 
   /// Needs I_k, the integral of z^k e^(-x z) over 0..1, which obeys x I_k = k I_(k-1) - e^-x.
   ANNFLIM_MATHS void set_rate(Lane x) {

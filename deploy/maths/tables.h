@@ -41,6 +41,20 @@ struct Stretch {
   int bins_outside_irf, bins_inside_irf;
 };
 
+/// Gates have no recursion. Each one's fraction of a lifetime's photons is a quadratic spline in the logarithm.
+template <class Real>
+struct GateTables {
+  static constexpr int kKnotsPerLog = 32;
+
+  /// Null for even bins. Else a row of knots for each gate, and one for the logarithm of the yield. After those come
+  /// each gate's fraction of a background, and of scattered light.
+  const Real* values;
+  int knots;
+  Real first_log_tau;
+
+  constexpr int size(int gates) const { return (gates + 1) * knots + 2 * gates; }
+};
+
 /// An instrument as the decay recursion sees it: a lead-in, which is the period before the fit window, and the window.
 template <class Real>
 struct DecayTables {
@@ -52,6 +66,7 @@ struct DecayTables {
   Real period_bins;       ///< 0 where earlier pulses are ignored.
   Real start_population;  ///< 1 for a tail fit, whose decay starts with the window.
   Real irf_in_window;
+  GateTables<Real> gates;
 };
 
 /// Where each parameter stands in a list of all that a fit can have.

@@ -12,7 +12,7 @@ namespace {
 
 Instrument read_instrument(const Json& json) {
   Instrument instrument;
-  instrument.axis = {json.at("bins"), json.at("bin_width_ns")};
+  instrument.axis = {json.at("bins"), json.at("bin_width_ns"), gates_from_json(json.value("gates", Json()))};
   instrument.window = {json.at("window_bins").at(0), json.at("window_bins").at(1)};
   instrument.period_ns = optional_in<double>(json, "period_ns");
   instrument.channel = optional_in<size_t>(json, "channel");
@@ -50,8 +50,16 @@ bool is_possible(const Instrument& instrument) {
   const auto is_in_axis = [&](IndexRange range) {
     return range.begin < range.end && range.end <= instrument.axis.bins;
   };
-  const auto is_small = [&](double time_ns) { return std::abs(time_ns) <= instrument.axis.span_ns(); };
+  const auto is_small = [&](double time_ns) {
+    return std::abs(time_ns) <= static_cast<double>(instrument.axis.bins) * width_ns;
+  };
   const auto is_side = [](size_t side) { return side >= 1 && side <= ShiftMap::kMostSide; };
+  const auto has_no_width = [](const Gate& gate) { return gate.width_ns == 0; };
+  if (const SharedGates& gates = instrument.axis.gates;
+      gates &&
+      (gates->all.size() != instrument.axis.bins || !std::ranges::is_sorted(gates->all, {}, &Gate::start_ns) ||
+       std::ranges::any_of(gates->all, has_no_width) || (gates->are_phases() && !(instrument.period_ns && irf))))
+    return false;
   const auto& map = instrument.shift_map;
   if (map && !(is_side(map->rows) && is_side(map->columns) && map->shift_ns.size() == map->rows * map->columns &&
                std::ranges::all_of(map->shift_ns, is_small)))
@@ -89,6 +97,7 @@ Json instrument_json(const Instrument& instrument) {
             {"period_ns", or_null(instrument.period_ns)},
             {"channel", or_null(instrument.channel)},
             {"shift_ns", instrument.shift_ns}};
+  if (instrument.axis.gates) json["gates"] = gates_json(instrument.axis.gates);
   if (instrument.detector) json["detector"] = *instrument.detector;
   if (instrument.rise_ns) json["rise_ns"] = *instrument.rise_ns;
   if (instrument.tail_start_bin > 0) json["tail_start_bin"] = instrument.tail_start_bin;

@@ -230,6 +230,7 @@ Model parse_model(std::string_view bytes, const std::string& name) {
 }
 
 bool is_model(const std::filesystem::path& path) {
+  if (std::filesystem::is_directory(path)) return false;
   const std::string head = InputFile(path).head(10);
   return head.ends_with("{\"") && head.find('\0') != std::string::npos;
 }

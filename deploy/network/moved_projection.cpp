@@ -18,8 +18,10 @@ std::vector<float> moved_projection(const Model& model, double drift_ns, const s
 
   std::vector<double> moved(trained.size());
   for (size_t index = 0; index < moved.size(); ++index) {
-    const double source = std::clamp(static_cast<double>(index % bins) - drift_ns / model.instrument.axis.bin_width_ns,
-                                     0.0, static_cast<double>(bins - 1));
+    const double source =
+        std::clamp(static_cast<double>(index % bins) -
+                       (model.instrument.axis.is_even() ? drift_ns / model.instrument.axis.bin_width_ns : 0),
+                   0.0, static_cast<double>(bins - 1));
     const auto early = std::min(static_cast<size_t>(source), bins - 2);
     const double* own = &trained[index / bins * bins + early];
     moved[index] = std::lerp(own[0], own[1], source - static_cast<double>(early));

@@ -64,7 +64,8 @@ class MomentTable {
     for (size_t row = 0; row < kSums; ++row) {
       for (size_t at = 0; at < (row + 1) * bins; ++at) weights.push_back(weights[row * bins + at % bins] * weights[at]);
     }
-    std::vector<double> shapes((kLifetimeCount + 2) * bins, 1 / static_cast<double>(bins));
+    std::vector<double> shapes((kLifetimeCount + 2) * bins);
+    std::ranges::copy(model.flat(), &shapes[kLifetimeCount * bins]);
     std::ranges::copy(model.scatter(), &shapes[(kLifetimeCount + 1) * bins]);
     for (size_t k = 0; k < kLifetimeCount; ++k) {
       const double own_ns = std::exp(log_tau_.at(static_cast<double>(k) / (kLifetimeCount - 1)));

@@ -42,6 +42,10 @@ void take_fretting_fraction(Request& request) {
 
 bool InstrumentSettings::estimates_irf() const { return lowercase(irf.value_or("auto")) == "auto"; }
 
+bool InstrumentSettings::names_recording() const {
+  return !estimates_irf() && !lowercase(irf.value_or("")).starts_with("gaussian:");
+}
+
 Ranges RangeSettings::over(Ranges defaults) const {
   const std::vector<Quantity> parameters = defaults.parameters();
   for (const Quantity quantity : Ranges{.components = kMaxComponents}.parameters()) {
@@ -67,6 +71,10 @@ Request read_request(const Options& options) {
   }
   require_compatible(options);
   request.method.name = method_name(options);
+  if (CameraSettings& camera = request.data.camera; camera.has_phase_steps) {
+    camera.reference = options.path("reference").value_or("");
+    camera.reference_tau_ns = request.instrument.reference_tau_ns.value_or(0);
+  }
   if (request.method.follows_trajectory) take_fretting_fraction(request);
   check_ranges(request.ranges);
   check_patterns(request);

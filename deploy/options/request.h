@@ -18,6 +18,22 @@
 // What the user has asked for, checked and typed. What is absent is taken from the data, or inferred.
 namespace annflim {
 
+struct Camera;
+
+struct CameraSettings {
+  std::optional<std::filesystem::path> gates, dark;
+  std::optional<double> gain, offset, binary_frames;
+  bool has_phase_steps = false;
+  std::filesystem::path reference;  ///< Of those.
+  double reference_tau_ns = 0;
+  bool keeps_levels = false;  ///< For a caller that hands the values on as they are stored.
+  /// Once it is known, so that the frames of one recording and its references are corrected alike.
+  std::shared_ptr<const Camera> measured;
+
+  /// Whose offset may have been subtracted already.
+  bool may_be_negative() const { return gates || dark || gain || offset || has_phase_steps; }
+};
+
 struct DataSettings {
   std::optional<size_t> channel;
   std::optional<size_t> detector;
@@ -35,9 +51,11 @@ struct DataSettings {
   std::optional<double> pulses_per_pixel;  ///< In one frame.
   std::optional<uint64_t> memory_bytes;
   HeaderOverrides overrides;
+  CameraSettings camera;
 
   ReadOptions read_options() const {
     return {.dataset = dataset,
+            .allow_negative = camera.may_be_negative(),
             .memory_bytes = memory_bytes.value_or(ReadOptions().memory_bytes),
             .axes = axes,
             .overrides = overrides};
@@ -49,6 +67,7 @@ struct InstrumentSettings {
   std::optional<double> reference_tau_ns;
   std::shared_ptr<DataFile> irf_array;  ///< A program's own, in place of the file.
   std::optional<size_t> irf_channel;
+  std::string axes_of_data;
   std::optional<Interval> irf_window_ns;
   std::optional<double> irf_bin_width_ns;
   std::optional<double> irf_floor;
@@ -59,8 +78,13 @@ struct InstrumentSettings {
   bool maps_shift = true;
   std::optional<std::filesystem::path> calibration;
 
+  std::optional<std::array<size_t, 2>> polarised;  ///< The parallel channel, and the perpendicular one.
+  double g_factor = 1;
+
   /// Also where nothing is said of it.
   bool estimates_irf() const;
+  /// A file or an array, and no description. It may be a model's file.
+  bool names_recording() const;
 };
 
 struct RangeSettings {

@@ -85,6 +85,21 @@ std::vector<Interval> read_excluded_times(const Options& given, std::string_view
   return times_ns;
 }
 
+void read_polarised(const Options& given, std::string_view name, Request& request) {
+  const std::string text = given.text(name).value_or("");
+  std::vector<size_t> channels;
+  for (const std::string_view part : split(text, ',')) {
+    const double number = parse_number(trim(part)).value_or(-1);
+    channels.push_back(number >= 0 && number < limit::kChannels && number == std::floor(number)
+                           ? static_cast<size_t>(number)
+                           : limit::kChannels);
+  }
+  if (channels.size() != 2 || channels[0] == channels[1] || std::ranges::max(channels) == limit::kChannels)
+    bad_call("--polarised is {:?}, but must name two channels, the parallel one first, as in 0,1", text);
+  request.instrument.polarised = {channels[0], channels[1]};
+  request.data.channel = channels[0];
+}
+
 void read_bin(const Options& given, std::string_view name, Request& request) {
   const std::string text = lowercase(trim(given.text(name).value_or("")));
   request.pixels.bins_adaptively = text == "auto";

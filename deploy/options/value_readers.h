@@ -15,6 +15,7 @@ std::vector<size_t> read_planes(const Options& given, std::string_view name);
 std::optional<ImageSize> read_size(const Options& given, std::string_view name);
 std::string read_axes(const Options& given, std::string_view name);
 std::vector<Interval> read_excluded_times(const Options& given, std::string_view name);
+void read_polarised(const Options& given, std::string_view name, Request& request);
 void read_bin(const Options& given, std::string_view name, Request& request);
 void read_autofluorescence(const Options& given, std::string_view name, Request& request);
 void read_components(const Options& given, std::string_view name, Request& request);

@@ -135,7 +135,9 @@ Input input_of(const Arrays& arrays, const ChannelOptions& channel, const Reques
   array.timing = {.bin_width_ns = optional_in<double>(about, "bin_width_ns"),
                   .period_ns = optional_in<double>(about, "period_ns"),
                   .start_ns = about.at("start_ns"),
-                  .pulses_per_pixel = optional_in<double>(about, "pulses_per_pixel")};
+                  .pulses_per_pixel = optional_in<double>(about, "pulses_per_pixel"),
+                  .gates = gates_from_json(about.at("gates"))};
+  array.allow_negative = array.timing.gates || request.data.camera.may_be_negative();
   if (request.data.axes.find('C') == std::string::npos) {
     channel.options.forbid({"channel", "detector"}, "counts in memory without an axis C; give it to annflim.read");
     const size_t place = about.at("channel");
@@ -231,6 +233,7 @@ Options settings_of_sums(const Options& all) {
   for (const auto& [name, values] : all.all()) {
     const OptionSpec& option = *all.spec_of(name);
     if ((option.group == "Data" && name != "frames-per-image" && name != "frame-interval") || option.group == "Scan" ||
+        option.group == "Camera" || (name.starts_with("reference") && all.is_on("phase-steps")) ||
         option.group == "Ranges" || name == "components" || name == "background-decay" || name == "patterns")
       kept.set(name, values);
   }
@@ -326,7 +329,8 @@ std::string resolve(const std::string& settings, const std::optional<fs::path>& 
   const bool needs_whole_image = method_of(request).needs != Method::Needs::kNothing || request.pixels.pool ||
                                  request.pixels.bins_adaptively || !request.pixels.is_bin_given ||
                                  !request.pixels.labels.is_empty() || request.truth || data.frames || data.rebin > 1 ||
-                                 data.dead_time_ns > 0 || request.method.blank;
+                                 data.dead_time_ns > 0 || request.method.blank || data.camera.may_be_negative() ||
+                                 data.camera.binary_frames;
   return to_text(Json{{"needs_whole_image", needs_whole_image},
                       {"bin", request.pixels.bin_radius},
                       {"pool", request.pixels.pool},

@@ -21,7 +21,8 @@ nb::tuple read(const fs::path& path, const std::string& settings) {
         bad_call("--{} is no setting of reading", item.first);
     }
     Log log;
-    const Request request = read_request(options);
+    Request request = read_request(options);
+    request.data.camera.keeps_levels = true;
     Source data = open_source(Input::open(path, request.data, true), request, nullptr, log);
     const CubeInfo& info = data.info();
     require_memory(static_cast<double>(info.height * info.row_bytes()), data.name());
@@ -32,6 +33,7 @@ nb::tuple read(const fs::path& path, const std::string& settings) {
              {"start_ns", info.start_ns},
              {"pixel_size_um", or_null(info.pixel_size_um)},
              {"pulses_per_pixel", or_null(info.pulses_per_pixel)},
+             {"gates", gates_json(info.gates)},
              {"channel", data.channel()},
              {"channels", data.detectors().count},
              {"detector", data.detectors().are_numbered ? Json(data.choice().detector) : Json()},

@@ -41,7 +41,7 @@ std::string answer_line(const Summary& summary) {
   std::vector<Quantity> shown{kTauMean};
   if (summary.supported_components > 1)
     shown.insert(is_mean_poorly_known(summary) ? shown.begin() : shown.end(), kTauIntensity);
-  shown.insert(shown.end(), {kFretEfficiency, kG, kS, kShare1, kShare2, kShare3});
+  shown.insert(shown.end(), {kFretEfficiency, kAnisotropy, kR0, kRotationTime, kG, kS, kShare1, kShare2, kShare3});
   shown.insert(shown.end(), kPatterns.begin(), kPatterns.end());
   std::vector<std::string> values;
   for (const Quantity quantity : shown) {

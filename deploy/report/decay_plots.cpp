@@ -13,8 +13,7 @@ Curves decay_curves(const Instrument& instrument, std::span<const double> counts
   const DecayModel model(instrument);
   const std::vector<double> coverage = instrument.response().coverage();
   std::vector<double> time_ns(counts.size());
-  for (size_t bin = 0; bin < counts.size(); ++bin)
-    time_ns[bin] = instrument.start_ns + (static_cast<double>(bin) + 0.5) * instrument.axis.bin_width_ns;
+  for (size_t bin = 0; bin < counts.size(); ++bin) time_ns[bin] = instrument.start_ns + instrument.axis.place_ns(bin);
   std::vector<double> fitted(counts.size(), kNoValue);
   std::vector<double> residuals = fitted;
   std::vector<double> irf = fitted;

@@ -19,16 +19,21 @@
 namespace annflim {
 namespace {
 
-std::string timing_text(size_t bins, std::optional<double> bin_width_ns, std::optional<double> period_ns) {
+std::string timing_text(size_t bins, std::optional<double> bin_width_ns, std::optional<double> period_ns,
+                        const SharedGates& gates) {
   return fmt::format(
-      "{} bins of {}, {}", bins, bin_width_ns ? fmt::format("{:.5g} ns", *bin_width_ns) : "unknown width",
+      "{}, {}",
+      gates ? gates->in_words()
+            : fmt::format("{} bins of {}", bins,
+                          bin_width_ns ? fmt::format("{:.5g} ns", *bin_width_ns) : "unknown width"),
       period_ns ? fmt::format("period {:.5g} ns ({:.4g} MHz)", *period_ns, 1e3 / *period_ns) : "no period");
 }
 
 std::string instrument_text(const Instrument& instrument) {
-  std::string text = fmt::format("  instrument  {}{}\n",
-                                 timing_text(instrument.axis.bins, instrument.axis.bin_width_ns, instrument.period_ns),
-                                 instrument.channel ? fmt::format(", channel {}", *instrument.channel) : "");
+  std::string text = fmt::format(
+      "  instrument  {}{}\n",
+      timing_text(instrument.axis.bins, instrument.axis.bin_width_ns, instrument.period_ns, instrument.axis.gates),
+      instrument.channel ? fmt::format(", channel {}", *instrument.channel) : "");
   text += fmt::format("  window      {:.3f}:{:.3f} ns\n", instrument.window_in_file_ns().low,
                       instrument.window_in_file_ns().high);
   text += instrument.irf ? fmt::format("  IRF         {}peak at {:.3f} ns, {:.3f} ns wide, shifted by {:.4f} ns\n",
@@ -78,7 +83,8 @@ Description describe_data(const std::filesystem::path& path, const ReadOptions& 
                         info.frames > 1 ? fmt::format("{} frames of ", info.frames) : "",
                         info.planes > 1 ? fmt::format("{} planes of ", info.planes) : "", info.height, info.width,
                         info.pixel_size_um ? fmt::format(" of {:.4g} um", *info.pixel_size_um) : "",
-                        timing_text(info.bins, info.bin_width_ns, info.period_ns), with_commas(photons[channel]));
+                        timing_text(info.bins, info.bin_width_ns, info.period_ns, info.gates),
+                        with_commas(photons[channel]));
     json["channels"].push_back({{"detector", detector},
                                 {"frames", info.frames},
                                 {"planes", info.planes},
@@ -186,10 +192,11 @@ Description describe_calibrations(const std::string& name, std::span<const Calib
 }
 
 Description describe_file(const std::filesystem::path& path, const ReadOptions& options) {
-  if (is_calibration(path)) return describe_calibrations(to_utf8(path), load_calibrations(path));
+  const bool is_file = !std::filesystem::is_directory(path);
+  if (is_file && is_calibration(path)) return describe_calibrations(to_utf8(path), load_calibrations(path));
   if (is_model(path)) return describe_model(load_model(path));
   if (is_result(path)) return describe_result(path);
-  if (InputFile(path).head(4) == "\x89HDF") {
+  if (is_file && InputFile(path).head(4) == "\x89HDF") {
     const Attributes attributes = Hdf5File(path).attributes("/");
 
     if (attributes.text("format") == "annflim training set") return describe_set(path, attributes);

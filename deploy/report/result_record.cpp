@@ -66,6 +66,12 @@ Attributes record_of(const Request& request, const Source& source, const Plan& p
   record.set("drift_ns", summary.drift_ns);
   record.set("bins", whole(instrument.axis.bins));
   record.set("bin_width_ns", instrument.axis.bin_width_ns);
+  if (instrument.axis.gates) record.set("gates", instrument.axis.gates->in_words());
+  if (const auto& camera = source.camera()) {
+    record.set("gain", camera->gain);
+    record.set("offset", camera->offset);
+    record.set("binary_frames", camera->binary_frames);
+  }
   record.set("period_ns", instrument.period_ns.value_or(0));
   record.set("window_start_ns", instrument.window_in_file_ns().low);
   record.set("window_end_ns", instrument.window_in_file_ns().high);

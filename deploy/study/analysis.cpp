@@ -1,15 +1,19 @@
 #include "deploy/study/analysis.h"
 
+#include <numeric>
 #include "deploy/calibrate/calibrate.h"
+#include "deploy/calibrate/cameras/pixel_delays.h"
 #include "deploy/calibrate/decay_shape.h"
 #include "deploy/calibrate/drift.h"
 #include "deploy/calibrate/irf_estimate.h"
 #include "deploy/calibrate/irf_source.h"
 #include "deploy/calibrate/pulse_checks.h"
 #include "deploy/calibrate/tac_range.h"
+#include "deploy/core/dense_algebra.h"
 #include "deploy/core/error.h"
 #include "deploy/core/text.h"
 #include "deploy/engine/pixels/brightness.h"
+#include "deploy/fit/linearised_fit.h"
 #include "deploy/report/checks/checks.h"
 #include "deploy/report/result_record.h"
 #include "deploy/study/reference_decays.h"
@@ -28,9 +32,11 @@ Analysis::Analysis(Request request, Resources& resources, const Input& input, Lo
   const size_t image_frames = context.frames_per_image > 0 ? context.frames_per_image : request_.data.frames_per_image;
   image_fraction_ = image_frames > 0 ? static_cast<double>(image_frames) / static_cast<double>(surveyed_frames_) : 1;
   Instrument instrument = resolve_calibration(context, log);
+  require_suited(*method_, instrument);
   instrument.tail_lead_ns = 0;
   // Least squares is there to be compared with the others, so its tau_mean must mean the same as theirs.
-  if (method_->irf == Method::Irf::kUnused && method_->fits_components() && !request_.instrument.window_ns) {
+  if (method_->irf == Method::Irf::kUnused && method_->fits_components() && !request_.instrument.window_ns &&
+      !instrument.axis.gates) {
     const double lead_ns = instrument.tail_start_ns() - find_rise_ns(instrument, decay()).value_or(INFINITY);
     if (lead_ns > instrument.axis.bin_width_ns / 8) instrument.tail_lead_ns = lead_ns;
   }
@@ -47,6 +53,8 @@ Analysis::Analysis(Request request, Resources& resources, const Input& input, Lo
   }
   blank_ = measure_blank(request_, source_, instrument, threads(), log);
   request_.data.dead_time_ns = source_.dead_time_ns().value_or(0);
+  request_.data.camera.measured = source_.camera();
+  pair_ = polarised_pair(request_, source_, instrument);
   surveyed_pulses_ = source_.info().pulses_per_pixel.value_or(INFINITY);
   survey(instrument, log);
   donor_ = find_donor(request_, context, calibration_, resources, log);
@@ -74,7 +82,7 @@ Instrument Analysis::resolve_calibration(const Context& context, Log& log) {
     decay_.clear();
   }
   // A live recording may start with its shutter closed.
-  if (context.later_inputs == 0) {
+  if (context.later_inputs == 0 && !recording.axis.gates) {
     require_decay(decay(), recording.name, [&] {
       const GreyImage photons = field_.parts.empty() ? GreyImage() : source_.sum_photons();
       std::vector<double> rows(photons.height);
@@ -93,7 +101,9 @@ Instrument Analysis::resolve_calibration(const Context& context, Log& log) {
   } else {
     calibration_ = calibrate({recording, decay(), request_, is_tail, context.window});
   }
+  if (is_tail) require_suited(*method_, calibration_.instrument);
   if (is_tail) calibration_ = as_tail_fit(std::move(calibration_));
+  const bool has_own_delays = follow_pixel_delays(context, log);
   calibration_.name = context.channel_name;
   if (!context.calibration || !calibration_.sample_photons) {
     decay();
@@ -105,7 +115,9 @@ Instrument Analysis::resolve_calibration(const Context& context, Log& log) {
   }
   log.add(method_->needs == Method::Needs::kMeasuredPatterns ? warnings_among(calibration_.diagnostics)
                                                              : calibration_.diagnostics);
-  if (calibration_.instrument.shift_map) {
+  if (has_own_delays) {
+    if (!stored_) return calibration_.instrument;
+  } else if (calibration_.instrument.shift_map) {
     if (!context.decay.empty())
       bad_call("the IRF's shift map is of the whole image, so that must be in one piece (--no-shift-map)");
     source_.align(calibration_.instrument);
@@ -118,11 +130,51 @@ Instrument Analysis::resolve_calibration(const Context& context, Log& log) {
   return instrument_of_file({calibration_, recording, decay(), request_}, log);
 }
 
+bool Analysis::follow_pixel_delays(const Context& context, Log& log) {
+  decay();
+  Instrument instrument = calibration_.instrument;
+  if (instrument.shift_map || !request_.instrument.maps_shift || !instrument.axis.is_even() || field_.parts.empty() ||
+      source_.lists_photons() || request_.data.rebin > 1 || source_.info().bins != instrument.axis.bins)
+    return false;
+  instrument.shift_map = measure_pixel_delays(source_.cube(source_.planes().size() / 2), decay(), DelaysOf::kSample);
+  if (!instrument.shift_map) return false;
+  log.diagnose("pixel_delays", 1e3 * instrument.shift_map->rms_ns(), "the sample's edges");
+  if (!instrument.irf) instrument.window.begin = 0;
+  source_.align(instrument);
+  decay_.clear();
+  if (!stored_) {
+    // What was made of the sum before was made of a blur.
+    const std::optional<double> sample_photons = calibration_.sample_photons;
+    calibration_ = calibrate({source_.recording(), decay(), request_, is_tail_method(request_), context.window});
+    if (is_tail_method(request_)) calibration_ = as_tail_fit(std::move(calibration_));
+    calibration_.sample_photons = sample_photons;
+  }
+  calibration_.instrument.shift_map = instrument.shift_map;
+  return true;
+}
+
+double Analysis::pile_up_per_photon(const Instrument& instrument, double fraction) const {
+  // A photon keeps out the later ones of its own pulse, which are half of them, and those of the pulses after it.
+  if (const auto dead_ns = source_.dead_time_ns())
+    return std::max(*dead_ns / instrument.period_ns.value_or(INFINITY), 0.5) / (fraction * surveyed_pulses_);
+  const double trials =
+      source_.camera() ? source_.camera()->binary_frames * fraction * static_cast<double>(surveyed_frames_) : 0;
+  if (trials == 0) return 0;
+  // n photons in N one-bit frames have the variance n (1 + n / 2 N). Each gate counts as it does for the lifetime.
+  const PooledFit fit = fit_pooled(instrument, decay_, widest_bounds(instrument, 1));
+  if (!fit.succeeded()) return 0;
+  std::vector<double> variances = LinearisedFit(instrument, fit).influence(Quantity::kTauMean);
+  std::ranges::transform(variances, fit.expected, variances.begin(),
+                         [](double influence, double count) { return influence * influence * count; });
+  return dot(variances, fit.expected) / std::reduce(variances.begin(), variances.end()) / fit.photons() / (2 * trials);
+}
+
 std::optional<Calibration> Analysis::follow_field(Log& log) {
   decay();
   const bool is_same_timing =
       !timing_difference(source_.recording(), calibration_.instrument.axis, calibration_.instrument.sync_period_ns());
-  if (!calibration_.instrument.irf || field_.parts.empty() || !is_same_timing) return std::nullopt;
+  if (!calibration_.instrument.irf || calibration_.instrument.axis.gates || field_.parts.empty() || !is_same_timing)
+    return std::nullopt;
   auto map = fit_field_shift(calibration_.instrument, field_, request_.instrument.maps_shift, log);
   if (!map) return std::nullopt;
   Calibration aligned = calibration_;
@@ -195,13 +247,13 @@ Plan Analysis::plan_for(const Instrument& instrument, double fraction, Log& log)
                                  brightness().brightest.value_or(INFINITY) * static_cast<double>(summed) *
                                          std::max(fraction, image_fraction_) / image_fraction_ >=
                                      bright_photons_of(*network);
-  const auto dead_ns = source_.dead_time_ns();
-  // A photon keeps out the later ones of its own pulse, which are half of them, and those of the pulses after it.
-  const double lost_pulses = dead_ns ? std::max(*dead_ns / instrument.period_ns.value_or(INFINITY), 0.5) : 0;
+  std::optional<PolarisedPair> pair = pair_;
+  if (pair) pair->pedestal *= fraction;
   return make_plan(
       {request_, *method_, instrument, blank_.times(fraction), model_, calibration_.components,
        typical ? &*typical : nullptr, donor_, selects_components ? &*whole_fit_ : nullptr, static_cast<double>(summed),
-       patterns_, workload_, solved_, has_bright_pixels, scatter_, lost_pulses / (fraction * surveyed_pulses_)},
+       patterns_, workload_, solved_, has_bright_pixels, scatter_, pile_up_per_photon(instrument, fraction),
+       source_.camera() ? source_.camera()->excess_noise : 1, pair},
       log);
 }
 

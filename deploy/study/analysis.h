@@ -46,6 +46,10 @@ class Analysis {
   std::span<const double> decay();
   /// Returns the instrument with this input's drift.
   Instrument resolve_calibration(const Context& context, Log& log);
+  /// Aligns the pixels where each has its own delay, as in a SPAD array, and calibrates on their sum. Returns whether.
+  bool follow_pixel_delays(const Context& context, Log& log);
+  /// The variance that a photon's loss adds to each later one.
+  double pile_up_per_photon(const Instrument& instrument, double fraction) const;
   /// Aligns the pixels where the sample shows a shift across the field, and returns the calibration for those.
   std::optional<Calibration> follow_field(Log& log);
   /// Chooses the method and the binning, and measures what their plan needs to know of the whole decay.
@@ -89,6 +93,7 @@ class Analysis {
   std::optional<SupportedFit> whole_fit_;
   std::optional<Donor> donor_;
   std::optional<Patterns> patterns_;
+  std::optional<PolarisedPair> pair_;
   Workload workload_;
   Plan plan_;
   ImagePhasors phasors_;

@@ -15,7 +15,7 @@
 namespace annflim {
 
 void Analysis::survey(Instrument& instrument, Log& log) {
-  if (!blank_.is_empty()) require_brighter_than_blank(blank_, in_window(decay(), instrument), field_.pixels, log);
+  if (request_.method.blank) require_brighter_than_blank(blank_, in_window(decay(), instrument), field_.pixels, log);
   const bool runs_model = model_ && method_->network != Method::Network::kNone;
   if (runs_model || method_->drops != Method::Drops::kNothing || request_.ranges.chooses_components) {
     fit_whole_decay(instrument);
@@ -43,7 +43,7 @@ void Analysis::allow_for_scatter(Instrument& instrument, Log& log) {
   const PooledFit& fit = whole_fit_->fit;
   const double tau1_ns = fit.decay.tau_ns[0];
   if (!fit.succeeded() || fit.bounds.scatter.high > 0 || request_.ranges.given[Quantity::kScatter] || !instrument.irf ||
-      instrument.irf_is_estimated || !blank_.is_empty() || !shows_rise(instrument, decay()))
+      instrument.irf_is_estimated || !blank_.is_empty() || instrument.axis.gates || !shows_rise(instrument, decay()))
     return;
   double shortest_ns = std::max(tau1_ns / 2, instrument.irf->fwhm_ns());
   // A range that was given, or trained for, says that such short lifetimes are real.
@@ -66,7 +66,7 @@ void Analysis::replace_model_beyond_training(const Instrument& instrument, Log& 
   const double tau_mean_ns = whole_fit_->fit.value(Quantity::kTauMean);
   std::string reason = why_beyond(*model_, instrument, *whole_fit_, brightness());
   // A network of one lifetime gives a mixture about its tau_intensity.
-  if (reason.empty() && model_->ranges.components == 1 && instrument.window.size() >= 6) {
+  if (reason.empty() && model_->ranges.components == 1 && most_components(instrument) > 1) {
     const SupportedFit two =
         fit_supported(instrument, decay(), widest_bounds(instrument, 2), {}, blank_of_all_pixels());
     if (two.supported > 1 && tau_mean_ns > (1 + threshold::kSuspectedError) * two.fit.value(Quantity::kTauMean))
@@ -96,7 +96,8 @@ void Analysis::choose_binning(Log& log) {
   const Method& asked = request_.method.name == "auto" ? solved_network_method() : method_of(request_);
   const bool is_always_fit =
       request_.method.name == "auto" && (request_.method.blank || !calibration_.instrument.excluded.empty());
-  Ranges bounds{.components = request_.ranges.components_or(calibration_.components.value_or(2))};
+  Ranges bounds{.components = request_.ranges.components_or(
+                    calibration_.components.value_or(std::min(most_components(calibration_.instrument), 2)))};
   for (int k = 0; k < bounds.components; ++k)
     bounds.tau_ns[k] = request_.ranges.given[kLifetimes[k]].value_or(Interval{0, 1});
   const double photons = *calibration_.sample_photons * image_fraction_;
@@ -114,7 +115,7 @@ void Analysis::solve_network(const Instrument& instrument) {
     bad_data("the window holds no decay to solve a network for (--window, --channel)");
   // Files that differ by less than a bin share a network, whose weights are then moved.
   Instrument shared = instrument;
-  const double width_ns = instrument.axis.bin_width_ns;
+  const double width_ns = instrument.axis.finest_ns();
   const double usual_ns = calibration_.instrument.shift_ns;
   shared.shift_ns = usual_ns + width_ns * std::round((instrument.shift_ns - usual_ns) / width_ns);
   shared.shift_sigma_ns = 0;
@@ -170,7 +171,8 @@ TypicalDecay Analysis::typical_decay(const Instrument& instrument, bool is_for_p
   // The other methods fit each pixel's background.
   const bool is_closed_form =
       is_for_phasor || (method_->needs == Method::Needs::kTypicalDecay && method_->drops == Method::Drops::kNothing);
-  if (is_closed_form && !given && blank_.is_empty() && !request_.pixels.pool && !field_.parts.empty())
+  if (is_closed_form && !instrument.axis.gates && !given && blank_.is_empty() && !request_.pixels.pool &&
+      !field_.parts.empty())
     separate_dark_counts(typical, source_, field_, instrument, threads());
   return typical;
 }

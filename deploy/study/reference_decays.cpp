@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "deploy/calibrate/irf_source.h"
 #include "deploy/core/error.h"
 #include "deploy/core/text.h"
 #include "deploy/diagnostics/thresholds.h"
@@ -18,6 +19,7 @@ Source open_reference(const std::filesystem::path& path, std::string_view role, 
   whole.data.frames.reset();
   whole.data.frames_per_image = 0;
   whole.data.planes.clear();
+  if (sample.camera()) whole.data.camera.measured = std::make_shared<Camera>(sample.camera()->without_pedestal());
   ChannelChoice channel = sample.choice();
   channel.is_given = false;
   const Input input = Input::open(path, whole.data);
@@ -29,6 +31,11 @@ Source open_reference(const std::filesystem::path& path, std::string_view role, 
     bad_data("the {} {} has {}, but the sample has {}", role, input.name, difference->found, difference->wanted);
   source.align(instrument);
   return source;
+}
+
+/// In each stored value, with the chosen frames summed.
+double pedestal_of(const Source& source) {
+  return source.camera() ? source.camera()->pedestal * static_cast<double>(source.frames().size()) : 0;
 }
 
 /// How long a pixel of the sample was lit, over one of the blank. It goes by what both files say.
@@ -63,7 +70,10 @@ Patterns measure_patterns(const Request& request, const Source& sample, const In
 
 Blank measure_blank(const Request& request, const Source& sample, const Instrument& instrument, ThreadPool& threads,
                     Log& log) {
-  if (!request.method.blank) return {};
+  const std::optional<TotalEmission>& total = sample.total_emission();
+  const double pedestal = pedestal_of(sample) * (total ? total->weights[0] + total->weights[1] : 1) *
+                          static_cast<double>(request.data.rebin);
+  if (!request.method.blank) return {std::vector(pedestal > 0 ? instrument.window.size() : 0, pedestal)};
   Source source = open_reference(*request.method.blank, "blank", request, sample, instrument, log);
 
   const FieldDecays field = source.field_decays(threads);
@@ -71,9 +81,38 @@ Blank measure_blank(const Request& request, const Source& sample, const Instrume
   const double exposure = exposure_over_blank(sample, source);
   Blank blank{{in_window(sum, instrument).begin(), in_window(sum, instrument).end()},
               exposure / static_cast<double>(field.pixels)};
-  for (double& count : blank.counts) count *= blank.count_size;
+  for (double& count : blank.counts) count = count * blank.count_size + pedestal;
   if (std::abs(exposure - 1) > threshold::kSameTiming) log.diagnose("blank_scaled", exposure);
   return blank;
+}
+
+std::optional<PolarisedPair> polarised_pair(const Request& request, const Source& source,
+                                            const Instrument& instrument) {
+  const std::optional<TotalEmission>& total = source.total_emission();
+  if (!total || !request.instrument.polarised || !instrument.irf) return std::nullopt;
+  const auto rebin = static_cast<double>(request.data.rebin);
+  PolarisedPair pair{request.instrument.g_factor,
+                     {*instrument.irf, *instrument.irf},
+                     static_cast<double>(total->lag_bins) * instrument.axis.bin_width_ns / rebin,
+                     pedestal_of(source) * rebin};
+  if (request.instrument.estimates_irf() || instrument.axis.gates) return pair;
+  const Recording recording = source.recording();
+  for (size_t channel = 0; channel < 2; ++channel) {
+    InstrumentSettings own = request.instrument;
+    own.polarised.reset();
+    own.irf_channel = (*request.instrument.polarised)[channel];
+    own.maps_shift = false;
+    try {
+      Log repeated;
+      pair.irfs[channel] = load_irf(own, {recording, {}, instrument.window}, repeated).irf;
+    } catch (const Error&) {
+      // It has one channel, which the calibration has read already.
+      pair.irfs.fill(*instrument.irf);
+      return pair;
+    }
+  }
+  pair.lag_ns -= pair.irfs[1].peak_ns() - pair.irfs[0].peak_ns();
+  return pair;
 }
 
 void require_brighter_than_blank(const Blank& blank, std::span<const double> decay, size_t pixels, Log& log) {

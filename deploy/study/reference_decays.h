@@ -1,5 +1,6 @@
 #pragma once
 
+#include "deploy/engine/derived/anisotropy.h"
 #include "deploy/engine/source.h"
 #include "deploy/study/analysis.h"
 #include "deploy/study/resources.h"
@@ -8,8 +9,8 @@
 
 namespace annflim {
 
-/// The mean decay of a pixel of `--background-decay`, in the sample's channel and for its number of frames. Empty
-/// without that flag.
+/// The mean decay of a pixel of `--background-decay`, in the sample's channel and for its number of frames. It also has
+/// a camera's pedestal, and is empty without either.
 Blank measure_blank(const Request& request, const Source& sample, const Instrument& instrument, ThreadPool& threads,
                     Log& log);
 
@@ -27,5 +28,8 @@ std::optional<Donor> find_donor(const Request& request, const Context& context, 
 
 /// For a row of a sheet: the flags, and of the row's settings only those that the flags leave open.
 Options donor_options(const Options& flags, const Options& row);
+
+/// Nothing unless the source is one. Where the IRF's file has both channels, each gets its own.
+std::optional<PolarisedPair> polarised_pair(const Request& request, const Source& source, const Instrument& instrument);
 
 }  // namespace annflim

@@ -125,9 +125,11 @@ FolderListing list_folder(const Workspace& workspace, const Options& flags) {
        entry != fs::recursive_directory_iterator() && !listing.is_cut; ++entry) {
     const fs::path& path = entry->path();
     const bool is_hidden = to_utf8(path.filename()).starts_with('.');
-    if (is_hidden || entry.depth() == FolderListing::kMostDepth) entry.disable_recursion_pending();
+    const bool has_gates = entry->is_directory() && !is_folder_of_data(path);
+    if (is_hidden || has_gates || entry.depth() == FolderListing::kMostDepth) entry.disable_recursion_pending();
     listing.is_cut = ++seen == FolderListing::kMostFiles;
-    if (std::error_code unknown; is_hidden || !entry->is_regular_file(unknown) || !workspace.holds(path)) continue;
+    if (std::error_code unknown; is_hidden || !(has_gates || entry->is_regular_file(unknown)) || !workspace.holds(path))
+      continue;
     try {
       const std::string_view kind = kind_of(path, flags);
       if (kind == "decay" && is_sheet_of_files(path)) {

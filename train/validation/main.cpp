@@ -16,7 +16,7 @@ namespace {
 
 int validate(const Call& call) {
   const Options& options = call.options;
-  std::vector<Gate> gates = read_gates(options);
+  std::vector<Requirement> requirements = read_requirements(options);
   const size_t threads = read_request(options).threads;
   const auto data = options.path("data");
   if (!data)
@@ -32,7 +32,8 @@ int validate(const Call& call) {
   if (data) validation.real = compare_on(*data, model, options, seed_of(options), console.log());
   ThreadPool pool(threads);
   validation.study = run_study(model, seed_of(options), pool, console.progress("validating"));
-  const Verdict& verdict = validation.verdict = judge(model, validation.study, validation.real, std::move(gates));
+  const Verdict& verdict = validation.verdict =
+      judge(model, validation.study, validation.real, std::move(requirements));
   console.release();
   if (page) {
     page->write(report_html(model, validation));

@@ -296,13 +296,15 @@ std::string report_html(const Model& model, const Validation& validation) {
 
   page.fold("All findings, and your limits");
   page.bullets(verdict.findings);
-  Cells gates{{"The network's tau_mean", "Found", "Flag", "Your limit"}};
-  for (const Gate& gate : verdict.gates) {
-    gates.push_back({gate.meaning, std::isfinite(gate.value) ? fmt::format("{:.3f}", gate.value) : "-",
-                     "--" + gate.flag,
-                     gate.limit ? fmt::format("{}: {}", *gate.limit, gate.holds() ? "met" : "NOT MET") : "none"});
+  Cells requirements{{"The network's tau_mean", "Found", "Flag", "Your limit"}};
+  for (const Requirement& requirement : verdict.requirements) {
+    requirements.push_back(
+        {requirement.meaning, std::isfinite(requirement.value) ? fmt::format("{:.3f}", requirement.value) : "-",
+         "--" + requirement.flag,
+         requirement.limit ? fmt::format("{}: {}", *requirement.limit, requirement.holds() ? "met" : "NOT MET")
+                           : "none"});
   }
-  page.table(gates);
+  page.table(requirements);
   page.paragraph(
       "Every method sees the same fresh histograms, simulated for the model's own instrument, and the fitters are "
       "bounded by the model's ranges. mle is Poisson "

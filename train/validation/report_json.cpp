@@ -43,8 +43,9 @@ std::string report_json(const Model& model, const Validation& validation) {
             {"verdict", verdict.headline},
             {"least_photons", verdict.least_photons},
             {"findings", verdict.findings}};
-  for (const Gate& gate : verdict.gates)
-    json["gates"][gate.flag] = {{"value", gate.value}, {"limit", or_null(gate.limit)}, {"holds", gate.holds()}};
+  for (const Requirement& requirement : verdict.requirements)
+    json["gates"][requirement.flag] = {
+        {"value", requirement.value}, {"limit", or_null(requirement.limit)}, {"holds", requirement.holds()}};
   for (size_t method = 0; method < study.methods.size(); ++method)
     json["pixels_per_second"][study.methods[method]] = study.pixels_per_second[method];
   json["levels"] = trials_json(study.levels.trials, study.methods, study, "bayes_floor");

@@ -161,20 +161,23 @@ double relative_bias(const Trial& trial, size_t method, Quantity quantity) {
   return score(trial, method, quantity).bias / trial.specimen.decay.value(quantity);
 }
 
-std::vector<Gate> read_gates(const Options& options) {
-  std::vector<Gate> gates{{"max-bias", "Largest relative bias in the sweeps"},
-                          {"max-rmse-ratio", "Largest RMSE over the Bayes floor"},
-                          {"min-recovered", "Least fraction of a true difference recovered"},
-                          {"min-coverage", "Least fraction of truths within two sigmas"},
-                          {"max-disagreement", "Relative difference from mle on the real image"}};
-  for (Gate& gate : gates) gate.limit = options.number(gate.flag, {0, gate.flag == "max-rmse-ratio" ? 100.0 : 1.0});
-  if (gates.back().limit && !options.has("data")) bad_call("--max-disagreement needs a real image: give --data FILE");
-  return gates;
+std::vector<Requirement> read_requirements(const Options& options) {
+  std::vector<Requirement> requirements{{"max-bias", "Largest relative bias in the sweeps"},
+                                        {"max-rmse-ratio", "Largest RMSE over the Bayes floor"},
+                                        {"min-recovered", "Least fraction of a true difference recovered"},
+                                        {"min-coverage", "Least fraction of truths within two sigmas"},
+                                        {"max-disagreement", "Relative difference from mle on the real image"}};
+  for (Requirement& requirement : requirements)
+    requirement.limit = options.number(requirement.flag, {0, requirement.flag == "max-rmse-ratio" ? 100.0 : 1.0});
+  if (requirements.back().limit && !options.has("data"))
+    bad_call("--max-disagreement needs a real image: give --data FILE");
+  return requirements;
 }
 
-bool Verdict::passes() const { return std::ranges::all_of(gates, &Gate::holds); }
+bool Verdict::passes() const { return std::ranges::all_of(requirements, &Requirement::holds); }
 
-Verdict judge(const Model& model, const Study& study, const std::optional<RealImage>& real, std::vector<Gate> gates) {
+Verdict judge(const Model& model, const Study& study, const std::optional<RealImage>& real,
+              std::vector<Requirement> requirements) {
   const std::vector<Trial>& levels = study.levels.trials;
   const Interval over_floor = ends_of(levels, [](const Trial& trial) {
     return trial.limit ? score(trial, kNetwork).rmse / (*trial.limit)[Quantity::kTauMean] : kNoValue;
@@ -187,10 +190,10 @@ Verdict judge(const Model& model, const Study& study, const std::optional<RealIm
   const WorstBias bias = worst_bias(study);
   const std::array<double, 5> values{bias.size, over_floor.high, recovered.low, coverage.low,
                                      real ? std::abs(real->disagreement()) : kNoValue};
-  for (size_t index = 0; index < gates.size(); ++index) gates[index].value = values.at(index);
+  for (size_t index = 0; index < requirements.size(); ++index) requirements[index].value = values.at(index);
 
   Verdict verdict{.least_photons = model.photons_needed(Quantity::kTauMean).value_or(model.photons.low),
-                  .gates = std::move(gates)};
+                  .requirements = std::move(requirements)};
   const Trial& dimmest = trial_at(study, verdict.least_photons);
   const Trial& brightest = trial_at(study, INFINITY);
   verdict.findings = {
@@ -231,9 +234,10 @@ Verdict judge(const Model& model, const Study& study, const std::optional<RealIm
   if (model.instrument.irf_is_estimated)
     doubts.emplace_back("its IRF was estimated, not measured, and no simulation can check that");
   if (real) add_real_findings(*real, verdict, doubts);
-  for (const Gate& gate : verdict.gates) {
-    if (!gate.holds())
-      doubts.push_back(fmt::format("it fails --{} {} with {:.3g}", gate.flag, gate.limit.value_or(0), gate.value));
+  for (const Requirement& requirement : verdict.requirements) {
+    if (!requirement.holds())
+      doubts.push_back(fmt::format("it fails --{} {} with {:.3g}", requirement.flag, requirement.limit.value_or(0),
+                                   requirement.value));
   }
   verdict.is_good = doubts.empty();
   const std::string photons =

@@ -11,7 +11,7 @@
 namespace annflim {
 
 /// A figure of the network's tau_mean that a lab can set a limit on.
-struct Gate {
+struct Requirement {
   std::string flag;
   std::string meaning;
   std::optional<double> limit;
@@ -22,14 +22,14 @@ struct Gate {
 };
 
 /// With their limits, and no values yet.
-std::vector<Gate> read_gates(const Options& options);
+std::vector<Requirement> read_requirements(const Options& options);
 
 struct Verdict {
   std::string headline;
   bool is_good = true;
   double least_photons = 0;  ///< For tau_mean, as `train` has stated them. Infinite where none are enough.
   std::vector<std::string> findings;
-  std::vector<Gate> gates;
+  std::vector<Requirement> requirements;
 
   bool passes() const;
 };
@@ -40,7 +40,8 @@ struct Validation {
   Verdict verdict;
 };
 
-Verdict judge(const Model& model, const Study& study, const std::optional<RealImage>& real, std::vector<Gate> gates);
+Verdict judge(const Model& model, const Study& study, const std::optional<RealImage>& real,
+              std::vector<Requirement> requirements);
 
 /// Of a quantity, as a fraction of its true value.
 double relative_bias(const Trial& trial, size_t method, Quantity quantity);

@@ -63,9 +63,33 @@ constexpr DerivedMap kReadOffPhasor{
     },
     [](const Plan& plan, const Result& fit) { return read_off_pooled_phasor(kQuantity, plan, fit); }};
 
-constexpr std::array kDerivedMaps{
-    kReadOffPhasor<kShare1>, kReadOffPhasor<kShare2>, kReadOffPhasor<kShare3>, kReadOffPhasor<kFretEfficiency>, kFret,
-    kReducedDeviance};
+/// The estimator sees only the sum of a polarised pair, so `fit_anisotropy` fills these later.
+template <size_t kIndex>
+constexpr DerivedMap kOfPolarisedPair{
+    kOfAnisotropy[kIndex], [](const Request& request) { return request.instrument.polarised.has_value(); },
+    [](const Plan& plan) {
+      if (!plan.instrument.irf || std::ranges::count(plan.outputs, kTauMean, &Output::quantity) == 0)
+        bad_call(
+            "--polarised needs an IRF and a map of tau_mean, which {} does not have here; use --method mle, lsir or "
+            "network",
+            plan.method->name);
+      return true;
+    },
+    [](const Plan& /*plan*/, const BandWalk& /*walk*/, const Maps& maps, ThreadPool& /*pool*/) {
+      for (size_t pixel = 0; pixel < maps.pixels(); ++pixel)
+        maps.view().set(kOfAnisotropy[kIndex], pixel, kNoValue, kNoValue);
+    },
+    [](const Plan& /*plan*/, const Result& fit) { return fit.anisotropy[kIndex]; }};
+
+constexpr std::array kDerivedMaps{kOfPolarisedPair<0>,
+                                  kOfPolarisedPair<1>,
+                                  kOfPolarisedPair<2>,
+                                  kReadOffPhasor<kShare1>,
+                                  kReadOffPhasor<kShare2>,
+                                  kReadOffPhasor<kShare3>,
+                                  kReadOffPhasor<kFretEfficiency>,
+                                  kFret,
+                                  kReducedDeviance};
 
 }  // namespace
 

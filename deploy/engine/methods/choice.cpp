@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "deploy/core/json.h"
 #include "deploy/diagnostics/thresholds.h"
 
 namespace annflim {
@@ -12,6 +13,7 @@ double in_steps(double value, double step) { return std::pow(step, std::round(st
 
 std::string why_other_instrument(const Model& model, const Instrument& today) {
   const Instrument& trained = model.instrument;
+  if (gates_json(today.axis.gates) != gates_json(trained.axis.gates)) return "it was trained for other gates";
   if (today.window != trained.window || today.irf.has_value() != trained.irf.has_value())
     return "it was trained for another window";
   if (today.period_ns && !trained.period_ns &&
@@ -28,6 +30,8 @@ std::string why_other_instrument(const Model& model, const Instrument& today) {
 
 const Method& best_method(const Request& request, const Instrument& instrument, const SupportedFit& pooled,
                           const PixelBrightness& brightness) {
+  // Their users read a phase and a modulation, and those two are all that such data hold.
+  if (instrument.axis.has_phases() && !request.ranges.fixes_components()) return phasor_method();
   const double summed = std::pow(2 * request.pixels.bin_radius + 1, 2);
   const bool is_one_decay = request.pixels.pool || brightness.pixels == 1;
   // A fit has these in its model, where a network would only be corrected for them.
@@ -103,6 +107,7 @@ NetworkPrior prior_for(const RangeSettings& given, const Instrument& instrument,
   const double shortest_ns = std::min(in_steps(scatter_lifetime_ns(instrument), 1.1), typical.tau_ns[0] / 1.4);
   if (ranges.components > 1) ranges.tau_ns[0].low = std::max(ranges.tau_ns[0].low, shortest_ns);
   ranges.background = {0, std::min(in_steps(0.06 + 2 * std::max(of_dim, typical.background), 1.4), kMostBackground)};
+  if (pooled.bounds.background.fixed()) ranges.background = pooled.bounds.background;
   typical.background = in_steps(typical.background + 0.005, 2) - 0.005;
   const double scatter = std::round(200 * typical.scatter) / 200;
   ranges.scatter = {scatter, scatter};

@@ -94,6 +94,8 @@ std::unique_ptr<ImageEstimator> make_cmm(const MethodInputs& inputs) {
 
 std::unique_ptr<ImageEstimator> make_phasor(const MethodInputs& inputs) {
   const ClosedFormOptions options = whole_window_options(ClosedFormKind::kPhasor, inputs);
+  if (inputs.instrument.axis.gates && !inputs.instrument.period_ns)
+    bad_call("a phasor of gates needs the laser's period; give --period, in ns");
   const double omega_per_ns = phasor_omega_per_ns(inputs.instrument, options.harmonic);
   inputs.log.note("phasor at {:.4g} MHz, harmonic {} of {} (--harmonic)", omega_per_ns * 500 / std::numbers::pi,
                   options.harmonic, inputs.instrument.period_ns ? "the laser" : "the window, for want of a period");

@@ -33,7 +33,19 @@ constexpr Method kPhasor{.name = "phasor",
                          .make = make_phasor,
                          .needs = kTypicalDecay,
                          .usual_components = 1,
-                         .gives_phasor = true};
+                         .gives_phasor = true,
+                         .fewest_values = 3};
+
+constexpr Method on_even_bins(Method method) {
+  method.needs_even_bins = true;
+  return method;
+}
+
+bool can_serve(const Method& method, const Instrument& instrument) {
+  return !instrument.axis.gates ||
+         (!method.needs_even_bins && method.fewest_values <= instrument.independent_values() &&
+          !(instrument.axis.has_phases() && method.irf == kUnused && method.fits_components()));
+}
 
 constexpr Method kSolvedNetwork{.name = "network",
                                 .title = "a network solved for these data",
@@ -53,11 +65,16 @@ constexpr std::array kMethods{
     fit({"lsm", "least squares on the tail", make_least_squares, kUnused, kTypicalDecay}),
     fit({"lsir", "least squares with reconvolution", make_least_squares, kNeeded, kTypicalDecay}),
     fit({"global", "global maximum likelihood", make_global, kOptional, kAllPixels}, Drops::kWholeImage),
-    Method{"laguerre", "Laguerre deconvolution", make_laguerre, kNeeded, kTypicalDecay, 2, kNone, Drops::kWholeImage},
-    Method{"iem", "integral extraction", make_iem, kOnlyIfGiven, kTypicalDecay, 1},
-    Method{"cmm", "centre of mass", make_cmm, kOptional, kTypicalDecay, 1},
+    on_even_bins(
+        {"laguerre", "Laguerre deconvolution", make_laguerre, kNeeded, kTypicalDecay, 2, kNone, Drops::kWholeImage}),
+    on_even_bins({"iem", "integral extraction", make_iem, kOnlyIfGiven, kTypicalDecay, 1}),
+    on_even_bins({"cmm", "centre of mass", make_cmm, kOptional, kTypicalDecay, 1}),
     kPhasor,
-    Method{"bcmm", "bi-exponential moments", make_bcmm, kOptional, kTypicalDecay},
+    Method{.name = "bcmm",
+           .title = "bi-exponential moments",
+           .make = make_bcmm,
+           .needs = kTypicalDecay,
+           .fewest_values = 6},
     fit({"unmix", "linear unmixing", make_unmixer, kUnused, Method::Needs::kMeasuredPatterns}, Drops::kNothing),
 };
 
@@ -76,6 +93,14 @@ std::vector<std::string_view> method_names() {
 const Method& phasor_method() { return kPhasor; }
 
 const Method& solved_network_method() { return kSolvedNetwork; }
+
+void require_suited(const Method& method, const Instrument& instrument) {
+  if (can_serve(method, instrument)) return;
+  std::vector<std::string_view> names = method_names();
+  std::erase_if(names, [&](std::string_view name) { return !can_serve(find_method(name), instrument); });
+  bad_call("{} cannot serve {}; these methods can: {}", method.name, instrument.axis.gates->in_words(),
+           fmt::join(names, ", "));
+}
 
 bool is_tail_method(const Request& request) {
   const Method::Irf irf = method_of(request).irf;

@@ -47,6 +47,8 @@ struct Method {
   Drops drops = Drops::kNothing;
   bool models_blank = false;  ///< It is an iterative fit. See CountPreparation for the others.
   bool gives_phasor = false;
+  bool needs_even_bins = false;
+  size_t fewest_values = 2;  ///< Of a camera, that are independent.
 
   bool is_solved_network() const { return network == Network::kGivesEstimates && drops == Drops::kWholeImage; }
   /// It maps several lifetimes, whose number and ranges the user may set.
@@ -64,6 +66,8 @@ const Method& phasor_method();
 const Method& solved_network_method();
 /// Throws on a name that --method does not take. "auto" stands in for the one that `best_method` will choose.
 const Method& method_of(const Request& request);
+/// Throws, naming the methods that can, where this one cannot serve a camera.
+void require_suited(const Method& method, const Instrument& instrument);
 /// Whether the request's method fits a tail, whatever else is said of the IRF.
 bool is_tail_method(const Request& request);
 

@@ -18,11 +18,11 @@ void flag_clipped(std::span<const size_t> pixels, size_t bin_radius, Maps& maps)
   }
 }
 
-void widen_sigmas_for_pile_up(double per_photon, Maps& maps) {
+void widen_sigmas(double per_photon, double excess_noise, Maps& maps) {
   const std::span<const float> photons = maps.value(counted_in(maps));
   for (float* sigmas : maps.view().sigma.items) {
     for (size_t pixel = 0; sigmas != nullptr && pixel < photons.size(); ++pixel)
-      sigmas[pixel] *= static_cast<float>(std::sqrt(1 + per_photon * photons[pixel]));
+      sigmas[pixel] *= static_cast<float>(std::sqrt(excess_noise * (1 + per_photon * photons[pixel])));
   }
 }
 

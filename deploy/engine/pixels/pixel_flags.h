@@ -19,7 +19,8 @@ void flag_clipped(std::span<const size_t> pixels, size_t bin_radius, Maps& maps)
 void flag_outside_semicircle(Maps& maps);
 
 /// Photons that a correction has restored lessen no noise. A pixel of n had 1 / (1 + n `per_photon`) of them counted.
-void widen_sigmas_for_pile_up(double per_photon, Maps& maps);
+/// `excess_noise` is a camera's variance over Poisson's.
+void widen_sigmas(double per_photon, double excess_noise, Maps& maps);
 
 /// Negative inside.
 double distance_outside_semicircle(double g, double s);

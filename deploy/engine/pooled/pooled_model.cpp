@@ -24,8 +24,10 @@ PooledModel beside_method(const Request& request, const Method& method, const In
                           std::optional<int> components) {
   const RangeSettings& ranges = request.ranges;
   const int expected = std::max(static_cast<int>(request.method.phasor_components.size()), 2);
-  const auto most = static_cast<int>(std::clamp<size_t>(instrument.window.size() / 2, 2, kMaxComponents + 1)) - 1;
-  const int usual = ranges.chooses_components ? most : components.value_or(expected);
+  const int most = most_components(instrument);
+  const int usual = ranges.chooses_components
+                        ? most
+                        : components.value_or(instrument.axis.gates ? std::min(expected, most) : expected);
   const SelectionRules rules{!ranges.fixes_components() && !components,
                              ranges.given[Quantity::kTau1].value_or(Interval()).low};
   if (method.usual_components > 1 || ranges.fixes_components())

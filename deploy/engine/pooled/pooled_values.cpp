@@ -16,8 +16,9 @@ void add_phasor(const Plan& plan, const Result& fit, PooledValues& pooled) {
   const Maps maps = pooled_phasor(plan, fit);
   for (const Quantity quantity : kOfPhasor) {
     if (maps.has(quantity))
-      pooled.values[quantity] = {maps.value(quantity)[0],
-                                 maps.sigma(quantity).empty() ? kNoValue : maps.sigma(quantity)[0]};
+      pooled.values[quantity] = {maps.value(quantity)[0], maps.sigma(quantity).empty()
+                                                              ? kNoValue
+                                                              : maps.sigma(quantity)[0] * std::sqrt(plan.excess_noise)};
   }
   // A wrong shift turns the phasor, and a wrong background stretches it.
   const double omega_per_ns = plan.estimator->phasor_omega_per_ns.value_or(0);
@@ -33,6 +34,9 @@ void add_phasor(const Plan& plan, const Result& fit, PooledValues& pooled) {
   const double modulation = omega_per_ns * pooled.values[kTauModulation].value;
   add(kTauPhase, (1 + phase * phase) / omega_per_ns, 0);
   add(kTauModulation, 0, (1 + modulation * modulation) / (omega_per_ns * modulation));
+  // As in each pixel. One exponential would fit neither the phase nor the modulation of a mixture.
+  if (plan.instrument.axis.has_phases() && fit.pooled.decay.components == 1)
+    pooled.values[kTauMean] = pooled.values[kTau1] = pooled.values[kTauPhase];
 }
 
 /// `a` is the lower.
@@ -58,9 +62,10 @@ std::vector<Quantity> pooled_quantities(const Plan& plan) {
   std::vector<Quantity> quantities = plan.pooled.patterns ? std::vector<Quantity>() : plan.pooled.bounds.estimates();
   for (const Output& output : plan.outputs) {
     const Quantity quantity = output.quantity;
-    if (plan.pooled.patterns ? output.has_sigma
-                             : quantity == kFretEfficiency || std::ranges::count(kOfPhasor, quantity) > 0 ||
-                                   std::ranges::count(kPhotonFractions, quantity) > 0)
+    if (plan.pooled.patterns
+            ? output.has_sigma
+            : quantity == kFretEfficiency || std::ranges::count(kOfPhasor, quantity) > 0 ||
+                  std::ranges::count(kOfAnisotropy, quantity) > 0 || std::ranges::count(kPhotonFractions, quantity) > 0)
       quantities.push_back(quantity);
   }
   return quantities;

@@ -35,6 +35,7 @@ class BorrowedFile : public DataFile {
     info.bin_width_ns = array.timing.bin_width_ns;
     info.period_ns = array.timing.period_ns;
     info.start_ns = array.timing.start_ns;
+    info.gates = array.timing.gates;
     info.pulses_per_pixel = array.timing.pulses_per_pixel;
     info.check(name);
     format_ = "an array in memory";

@@ -6,7 +6,9 @@
 #include <tuple>
 
 #include "deploy/core/error.h"
+#include "deploy/core/json.h"
 #include "deploy/core/version.h"
+#include "deploy/io/cameras/cameras.h"
 #include "deploy/io/hdf5/hdf5_file.h"
 #include "deploy/io/readers.h"
 #include "deploy/io/writers.h"
@@ -124,13 +126,20 @@ class Hdf5CountsFile : public DataFile {
       : file_(file.path()), dataset_(counts_in(file_, options, file.name())) {
     format_ = "HDF5, dataset " + dataset_.stored.path;
     const Attributes attributes = file_.attributes(
-        dataset_.stored.path, {"bin_width_ns", "period_ns", "pixel_size_um", "pulses_per_pixel", "frame_interval_s"});
+        dataset_.stored.path,
+        {"bin_width_ns", "period_ns", "pixel_size_um", "pulses_per_pixel", "frame_interval_s", "gates"});
     CubeInfo info = CubeInfo::of(dataset_.axes, file.name());
     info.type = dataset_.stored.numbers.sample_type();
     info.bin_width_ns = attributes.number("bin_width_ns");
     info.period_ns = attributes.number("period_ns");
     info.pixel_size_um = attributes.number("pixel_size_um");
     info.pulses_per_pixel = attributes.number("pulses_per_pixel");
+    try {
+      info.gates = gates_from_json(parse_json(attributes.text("gates").value_or("null")));
+    } catch (const std::exception&) {
+      // Another program may mean anything by that name.
+      info.gates = nullptr;
+    }
     info.check(file.name());
     channels_.assign(dataset_.axes['C'].size, info);
     set_frame_interval_s(attributes.number("frame_interval_s").value_or(0));
@@ -150,6 +159,9 @@ class Hdf5CountsFile : public DataFile {
 }  // namespace
 
 std::unique_ptr<DataFile> open_hdf5_counts(InputFile file, const ReadOptions& options) {
+  if (const auto opened = std::make_shared<const Hdf5File>(file.path());
+      options.dataset.empty() && has_gate_images(opened->datasets()))
+    return open_swissspad(opened, file.name(), options);
   return std::make_unique<Hdf5CountsFile>(file, options);
 }
 
@@ -167,6 +179,7 @@ void write_hdf5_counts(Cube& cube, OutputFile& output) {
   if (info.period_ns) attributes.set("period_ns", *info.period_ns);
   if (info.pixel_size_um) attributes.set("pixel_size_um", *info.pixel_size_um);
   if (info.pulses_per_pixel) attributes.set("pulses_per_pixel", *info.pulses_per_pixel);
+  if (info.gates) attributes.set("gates", to_text(gates_json(info.gates)));
   file.set_attributes("counts", attributes);
   file.close();
 }

@@ -209,6 +209,36 @@ std::vector<Hdf5File::Dataset> Hdf5File::datasets() const {
   return found;
 }
 
+Attributes Hdf5File::fields(const std::string& path) const {
+  return guarded([&] {
+    Attributes found;
+    const HighFive::File& file = handle_->file;
+    const auto add = [&](const std::string& name, const HighFive::DataSet& dataset, const HighFive::DataType& type) {
+      if (double value = 0; dataset.getElementCount() == 1 &&
+                            H5Dread(dataset.getId(), type.getId(), H5S_ALL, H5S_ALL, H5P_DEFAULT, &value) >= 0)
+        found.set(name, value);
+    };
+    if (!file.exist(path)) return found;
+    if (is_group(file, path)) {
+      const HighFive::Group group = file.getGroup(path);
+      for (const std::string& name : group.listObjectNames()) {
+        if (group.getObjectType(name) == HighFive::ObjectType::Dataset)
+          add(name, group.getDataSet(name), HighFive::create_datatype<double>());
+      }
+      return found;
+    }
+    const HighFive::DataSet table = file.getDataSet(path);
+    const HighFive::DataType row = table.getDataType();
+    for (int member = 0; row.getClass() == HighFive::DataTypeClass::Compound && member < H5Tget_nmembers(row.getId());
+         ++member) {
+      const std::unique_ptr<char, decltype(&H5free_memory)> name(H5Tget_member_name(row.getId(), member),
+                                                                 H5free_memory);
+      if (name) add(name.get(), table, HighFive::CompoundType({{name.get(), HighFive::create_datatype<double>()}}));
+    }
+    return found;
+  });
+}
+
 Attributes Hdf5File::attributes(const std::string& path, std::initializer_list<std::string_view> only) const {
   return guarded([&] {
     if (!handle_->bytes) throw HighFive::AttributeException("a draft is not read");

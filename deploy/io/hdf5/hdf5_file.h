@@ -63,6 +63,8 @@ class Hdf5File {
   std::vector<Dataset> datasets() const;
   /// Those that are one number or one text. "/" is the root.
   Attributes attributes(const std::string& path, std::initializer_list<std::string_view> only = {}) const;
+  /// The numbers of a table of one row, or of a group's datasets that hold one. Empty if there is neither.
+  Attributes fields(const std::string& path) const;
   /// Reads the block at `start`, converted to `numbers`.
   void read(const std::string& path, const Shape& start, const Shape& count, NumberType numbers, void* target) const;
 

@@ -110,7 +110,8 @@ void describe_result(Hdf5File& file, Attributes attributes) {
 }
 
 bool is_result(const std::filesystem::path& path) {
-  return InputFile(path).head(4) == "\x89HDF" && Hdf5File(path).attributes("/", {"format"}).text("format") == kFormat;
+  return !std::filesystem::is_directory(path) && InputFile(path).head(4) == "\x89HDF" &&
+         Hdf5File(path).attributes("/", {"format"}).text("format") == kFormat;
 }
 
 void ResultWriter::begin_channel(const std::string& channel, LeadingAxes axes) {

@@ -63,7 +63,7 @@ std::vector<Image> images_in(const pugi::xml_document& xml, const std::string& n
   return images;
 }
 
-void read_lifetime_axis(const Node& modulo, const std::string& name, CubeInfo& timing) {
+void read_lifetime_axis(const Node& modulo, CubeInfo& timing) {
   std::vector<double> labels;
   for (const Node& label : elements(modulo, "Label")) labels.push_back(label.text().as_double());
   double step = modulo.attribute("Step").as_double(1);
@@ -72,14 +72,18 @@ void read_lifetime_axis(const Node& modulo, const std::string& name, CubeInfo& t
     bins = static_cast<double>(labels.size());
     step = (labels.back() - labels.front()) / (bins - 1);
   }
-  if (labels.size() > 2 && !is_even_axis(labels, 0.1)) {
-    bad_data(
-        "{} has gates at uneven delays, but annflim fits only bins of one width. Export gates at equal steps, or "
-        "fit it with a program for time-gated data, such as FLIMfit",
-        name);
-  }
+
   timing.bins = bins >= 1 && bins < 1e9 ? static_cast<size_t>(bins) : 0;
-  if (const auto unit = nanoseconds_in(lowercase(modulo.attribute("Unit").value()))) timing.bin_width_ns = step * *unit;
+  const auto unit = nanoseconds_in(lowercase(modulo.attribute("Unit").value()));
+  if (!unit) return;
+  timing.bin_width_ns = step * *unit;
+  const bool is_uneven = labels.size() > 2 && !is_even_axis(labels, 0.1);
+  if ((!is_uneven && lowercase(modulo.attribute("TypeDescription").value()) != "gated") || timing.bins > Gates::kMost)
+    return;
+  Gates gates = Gates::at_even_steps(timing.bins, modulo.attribute("Start").as_double() * *unit, step * *unit, 0);
+  for (size_t gate = 0; gate < std::min(labels.size(), timing.bins); ++gate)
+    gates.all[gate].start_ns = labels[gate] * *unit;
+  timing.gates = std::make_shared<Gates>(gates);
 }
 
 /// LaVision's ImSpector puts the bins along Z or T, and names that axis in elements of its own.
@@ -138,12 +142,12 @@ TiffArray array_of(const Image& image, OmePlanes planes, TiffSource& source) {
         return std::string_view(channel.attribute("Name").value()).find_first_of("0123456789") ==
                std::string_view::npos;
       });
-  const Node modulo = image.modulo("lifetime");
+  const Node modulo = image.modulo(image.modulo("lifetime").empty() ? "phase" : "lifetime");
   for (size_t axis = 0; axis < 3; ++axis) {
     const std::vector<size_t>& indices = planes.indices[axis];
     size_t size = indices.size();
     if (local_name(modulo).ends_with(planes.letters[axis])) {
-      read_lifetime_axis(modulo, source.name, array.timing);
+      read_lifetime_axis(modulo, array.timing);
       const size_t bins = array.timing.bins;
       if (bins == 0 || size % bins != 0 || indices.back() - indices[0] + 1 != size ||
           (planes.is_part && indices[0] % bins != 0))
@@ -194,8 +198,8 @@ std::vector<TiffArray> ome_arrays(TiffSource& source) {
     return std::ranges::any_of(images, [&](const Image& image) { return !image.modulo(type).empty(); });
   };
   const bool has_lifetimes = any_has("lifetime");
-  if (!has_lifetimes && any_has("phase"))
-    bad_data("{} is a frequency-domain file: it holds images at several phases, but annflim needs histograms of delays",
+  if (!has_lifetimes && any_has("phase") && !source.has_phase_steps)
+    bad_data("{} is a frequency-domain file, with images at several phases; give --phase-steps and --reference",
              source.name);
   const Node period = xml.find_node(
       [](const Node& node) { return node.attribute("Namespace").value() == std::string("annflim/period_ns"); });

@@ -25,6 +25,13 @@ std::string lifetime_annotation(const CubeInfo& info) {
                   R"(<Modulo namespace="http://www.openmicroscopy.org/Schemas/Additions/2011-09">)"
                   R"(<ModuloAlongT Type="lifetime" TypeDescription="TCSPC" {}/></Modulo></Value></XMLAnnotation>)",
                   steps);
+  if (info.gates) {
+    std::string labels;
+    for (const Gate& gate : info.gates->all) labels += fmt::format("<Label>{}</Label>", gate.start_ns * 1e3);
+    const size_t begin = text.find("TypeDescription");
+    text.replace(begin, text.find("</Modulo>") - begin,
+                 fmt::format(R"(TypeDescription="Gated" Unit="ps">{}</ModuloAlongT>)", labels));
+  }
   // The standard has no place for the laser's period.
   if (info.period_ns) {
     text += fmt::format(

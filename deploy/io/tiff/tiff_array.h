@@ -44,6 +44,7 @@ struct TiffSource {
   std::filesystem::path path;
   std::string name;
   Log& remarks;
+  bool has_phase_steps = false;  ///< The user has said so.
 };
 
 /// From what OME, ImageJ, tifffile or FLIMage wrote. Without any of those, the pages are the bins. If there is one

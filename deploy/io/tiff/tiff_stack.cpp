@@ -7,6 +7,7 @@
 #include "deploy/core/error.h"
 #include "deploy/core/text.h"
 #include "deploy/io/arrays/array_file.h"
+#include "deploy/io/cameras/cameras.h"
 #include "deploy/io/filters/filters.h"
 #include "deploy/io/readers.h"
 #include "deploy/io/tiff/tiff_array.h"
@@ -38,7 +39,8 @@ Stack stack_of(TiffArray array, TiffSource& source, const ReadOptions& options) 
   page.description.clear();
   CubeInfo info = CubeInfo::of(axes, source.name);
   info.type = page.numbers.sample_type();
-  if (info.bins == array.timing.bins) info.bin_width_ns = array.timing.bin_width_ns;
+  if (info.bins == array.timing.bins)
+    std::tie(info.bin_width_ns, info.gates) = std::tie(array.timing.bin_width_ns, array.timing.gates);
   info.period_ns = array.timing.period_ns;
   info.pixel_size_um = array.timing.pixel_size_um;
   info.check(source.name);
@@ -203,7 +205,10 @@ std::unique_ptr<DataFile> open_plain_array(InputFile input, const TiffFile& file
 std::unique_ptr<DataFile> open_tiff_stack(InputFile file, const ReadOptions& options) {
   TiffFile tiff = TiffFile::to_read(file.path());
   Log remarks;
-  TiffSource source{tiff, tiff.count_pages(), tiff.go_to(0), file.path(), file.name(), remarks};
+  TiffSource source{
+      tiff, tiff.count_pages(), tiff.go_to(0), file.path(), file.name(), remarks, options.overrides.has_phase_steps};
+  if (std::unique_ptr<DataFile> phasors = open_phasor_tiff(file.path(), source.first.description, options))
+    return phasors;
   std::vector<Stack> stacks = stacks_in(source, options);
   const double interval_s = stacks[0].axes['T'].size > 1 ? stacks[0].array.frame_interval_s : 0;
   std::unique_ptr<DataFile> data = source.pages == 1 && stacks[0].array.count_pages() > 1

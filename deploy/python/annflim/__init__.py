@@ -10,7 +10,7 @@ Settings are the flags of `annflim fit`, with `_` for `-`. Times are in ns, and 
 from . import _core
 from ._batch import fit_files
 from ._errors import CallError, DataError, Diagnostic, Error, FitWarning
-from ._fitting import Model, fit, fit_file
+from ._fitting import Model, fit, fit_file, fit_phasors
 from ._image import Image, read
 from ._lazy import LazyResult
 from ._result import Result, load
@@ -28,6 +28,7 @@ __all__ = [
     "Result",
     "fit",
     "fit_file",
+    "fit_phasors",
     "fit_files",
     "load",
     "read",

@@ -88,6 +88,19 @@ def fit_file(path: FilePath, *, progress: Callable[[float], object] | None = Non
     return result
 
 
+def fit_phasors(mean: ArrayLike, real: ArrayLike, imag: ArrayLike, frequency: float, **settings: Any) -> Result:
+    """As `fit`, of the calibrated phasors that PhasorPy reads from Leica's, ISS's, Lambert's and other files.
+
+        annflim.fit_phasors(mean, real[0], imag[0], frequency=80, regions="auto")
+
+    `frequency` is in MHz, as PhasorPy has it.
+    """
+    result = _start(Image.from_phasors(mean, real, imag, frequency), settings)
+    assert isinstance(result, Result)
+    warn_of(result.diagnostics)
+    return result
+
+
 class Model:
     """A network from `annflim train`."""
 

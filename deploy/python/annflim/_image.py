@@ -4,7 +4,7 @@ from collections.abc import Hashable, Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from . import _core
 from ._errors import CallError, DataError, Diagnostic, warn_of
@@ -53,6 +53,8 @@ class Image:
     notes: tuple[str, ...] = ()
     #: The instrument's own number for the channel, where the file tells it.
     detector: int | None = None
+    #: Of a camera whose file states them: its `kind`, and each gate's `start_ns`, `width_ns` and `exposure`.
+    gates: dict[str, Any] | None = dataclasses.field(default=None, repr=False)
     #: What `read` was given beside the name. None for counts that it did not read.
     read_settings: dict[str, Any] | None = dataclasses.field(default=None, repr=False)
 
@@ -75,6 +77,20 @@ class Image:
             width_ns = step * unit_ns if unit_ns and 1e-5 < step * unit_ns < 1e6 else None
         frequency_mhz = array.attrs.get("frequency")
         return cls(array.data, width_ns, array.attrs.get("period_ns", 1e3 / frequency_mhz if frequency_mhz else None))
+
+    @classmethod
+    def from_phasors(cls, mean: ArrayLike, real: ArrayLike, imag: ArrayLike, frequency_mhz: float) -> "Image":
+        """Four phase steps that have these calibrated phasors, of one harmonic, and sum to these intensities."""
+        mean, real, imag = (np.squeeze(np.asarray(part, np.float32)) for part in (mean, real, imag))
+        if not mean.shape == real.shape == imag.shape or mean.ndim > 2:
+            shapes = f"{mean.shape}, {real.shape} and {imag.shape}"
+            raise CallError(f"the phasors have the shapes {shapes}; choose one image and one harmonic, as with real[0]")
+        if not frequency_mhz > 0:
+            raise CallError(f"frequency is {frequency_mhz}, but must be that of the harmonic in MHz")
+        steps = np.stack([mean * (1 + part) / 4 for part in (real, imag, -real, -imag)], axis=-1)
+        steps[~(np.isfinite(steps).all(axis=-1) & (mean > 0))] = 0
+        quarters = {"start_ns": [0, 1, 2, 3], "width_ns": [1] * 4, "exposure": [1] * 4}
+        return cls(steps, None, 1e3 / frequency_mhz, gates={"kind": "phasors", "modulation": 1} | quarters)
 
     def recording(self) -> str:
         """All but the counts, as JSON."""

@@ -64,8 +64,9 @@ void check_lack_of_fit(const Plan& plan, const Result& fit, Log& log) {
   check_instrument(plan, fit, log);
 
   // Where the drift is fitted, this was done with it.
-  if (const Instrument& instrument = plan.instrument;
-      plan.model && instrument.irf && instrument.shift_sigma_ns == 0 && shows_rise(instrument, fit.decay)) {
+  if (const Instrument& instrument = plan.instrument; plan.model && !instrument.axis.gates && instrument.irf &&
+                                                      instrument.shift_sigma_ns == 0 &&
+                                                      shows_rise(instrument, fit.decay)) {
     const SpectrumOptions options{fit.pooled.decay.tau_ns[0] / 2, fit.pooled.bounds.scatter.high > 0};
     check_pulse_width(instrument, fit_broadening(instrument, fit.decay, options), threshold::kNamedError, log);
   }
@@ -93,7 +94,9 @@ void check_period(const Plan& plan, const Request& request, const Result& fit, L
   if (instrument.period_ns || request.data.period_ns || !instrument.irf || !fit.pooled.succeeded()) return;
   // A recording is seldom much shorter than the period.
   for (const double spans : {1.0, 1.25, 1.6}) {
-    instrument.period_ns = spans * instrument.window_ns().high;
+    instrument.period_ns = spans * (instrument.axis.gates ? instrument.axis.place_ns(instrument.window.end - 1) +
+                                                                instrument.axis.bin_width_ns
+                                                          : instrument.window_ns().high);
     const PooledFit wrapped =
         fit_supported(instrument, fit.decay, plan.pooled.bounds, plan.pooled.rules, fit.pooled.blank).fit;
     if (!wrapped.succeeded() || fit.pooled.deviance - wrapped.deviance < kCriticalValue) continue;

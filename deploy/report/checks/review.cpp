@@ -25,13 +25,19 @@ void review(const Request& request, const CubeInfo& data, std::span<const double
   check_threshold(fit.maps, request.pixels, log);
   check_photons(plan, summary, log);
   check_pile_up(data, request, fit, log);
-  check_counts(plan.instrument, request, fit.pooled_pixels > 0 ? fit.decay : whole_decay, summary, log);
+  // A camera's noise is measured, and a polarised pair's sum is scaled.
+  const bool is_scaled = request.data.camera.measured || plan.pair;
+  check_counts(plan.instrument, request,
+               is_scaled               ? std::span<const double>()
+               : fit.pooled_pixels > 0 ? fit.decay
+                                       : whole_decay,
+               summary, log);
   check_readings(plan, fit, log);
   if (plan.pooled.patterns) {
     check_patterns(plan, fit, log);
   } else {
     check_period(plan, request, fit, log);
-    check_lack_of_fit(plan, fit, log);
+    if (!plan.instrument.axis.has_phases()) check_lack_of_fit(plan, fit, log);
     check_estimates(plan, fit, summary, log);
   }
   summary.diagnostics = log.all();

@@ -42,6 +42,7 @@ void add_decay(std::span<const double> decay, std::vector<double>& sum) {
 
 /// The sum of the files whose pulse comes when most do. That of all would be wider than any, where they have drifted.
 std::vector<double> decay_without_drift(const Cohort& cohort) {
+  if (cohort.recording.axis.gates) return cohort.decay;
   const Instrument plain{.axis = cohort.recording.axis, .window = find_tac_range(cohort.decay)};
   std::vector<std::pair<double, const std::vector<double>*>> by_rise;
   for (const std::vector<double>& decay : cohort.decays) {
@@ -178,7 +179,7 @@ class ChannelCalibrator {
     ask(Kind::kDecay, group.members, group.channel, [&](BatchMember& member, const SurveyAnswer& answer) {
       member.is_irf = member.may_be_irf && is_shaped_like_irf(answer.decay, to_utf8(member.file));
       if (member.is_irf) return;
-      guarded({&member}, [&] { require_decay(answer.decay, to_utf8(member.file)); });
+      if (!answer.recording.axis.gates) guarded({&member}, [&] { require_decay(answer.decay, to_utf8(member.file)); });
       if (member.error) return;
       auto cohort = std::ranges::find_if(cohorts_, [&](const Cohort& other) {
         return other.group == &group && is_same_instrument(other.recording, answer.recording);

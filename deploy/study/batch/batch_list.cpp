@@ -53,7 +53,7 @@ std::vector<BatchItem> list_batch(std::span<const std::filesystem::path> inputs,
       add_sheet(input, flags, items, log);
     } else {
       check_settings({.flags = flags});
-      for (const auto& path : std::filesystem::is_directory(input) ? samples_in(input, flags) : std::vector{input})
+      for (const auto& path : is_folder_of_data(input) ? samples_in(input, flags) : std::vector{input})
         items.push_back({{.input = path, .flags = flags}, {}, path != input, path != input ? input : ""});
     }
     if (items.size() == before)

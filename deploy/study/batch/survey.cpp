@@ -69,8 +69,8 @@ std::string answer_as_json(std::string_view question) {
                       {"photons", found.photons},
                       {"decay", found.decay},
                       {"sample_photons", or_null(found.sample_photons)},
-                      {"axis", {data.axis.bins, data.axis.bin_width_ns}},
-                      {"stored_axis", {data.stored_axis.bins, data.stored_axis.bin_width_ns}},
+                      {"axis", {data.axis.bins, data.axis.bin_width_ns, gates_json(data.axis.gates)}},
+                      {"stored_axis", {data.stored_axis.bins, data.stored_axis.bin_width_ns, nullptr}},
                       {"period_ns", or_null(data.period_ns)},
                       {"start_ns", data.start_ns}});
 }
@@ -78,7 +78,9 @@ std::string answer_as_json(std::string_view question) {
 SurveyAnswer survey_answer_from_json(std::string_view text) {
   const Json json = parse_json(text);
   if (std::string error = json.at("error"); !error.empty()) return {std::move(error)};
-  const auto axis = [&](const char* key) { return TimeAxis{json.at(key).at(0), json.at(key).at(1)}; };
+  const auto axis = [&](const char* key) {
+    return TimeAxis{json.at(key).at(0), json.at(key).at(1), gates_from_json(json.at(key).at(2))};
+  };
   return {"",
           false,
           detectors_from_json(json.at("detectors")),

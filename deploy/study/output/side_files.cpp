@@ -14,6 +14,7 @@ namespace annflim {
 namespace {
 
 constexpr const char* kTiff = ".ome.tif";
+constexpr const char* kPhasorTiff = ".phasor.ome.tif";
 constexpr const char* kDerivedTiff = ".derived.ome.tif";
 constexpr const char* kRegionTable = ".regions.csv";
 constexpr const char* kRegionImage = ".regions.tif";
@@ -48,6 +49,8 @@ std::vector<std::string> endings_of(std::span<const ChannelRequest> channels) {
     add_picture(picture_ending(name, ""), request);
     for (const std::string& picture : request.pictures.names) add_picture(picture_ending(name, picture), request);
     if (request.pictures.writes_tiff) endings.push_back(picture_ending(name, "") + kTiff);
+    if (request.pictures.writes_tiff && request.method.name == phasor_method().name)
+      endings.push_back(picture_ending(name, "") + kPhasorTiff);
   }
   const Request& first = channels[0].request;
   for (const DerivedSetting& derived : first.derived) add_picture(picture_ending("", derived.name), first);
@@ -134,6 +137,8 @@ void SideFiles::write_tiffs(const std::filesystem::path& stored) {
   for (const std::string& channel : channel_names_) {
     if (const auto file = by_ending_.find(picture_ending(channel, "") + kTiff); file != by_ending_.end())
       write_ome_tiff_maps(ResultReader(stored, channel), file->second);
+    if (const auto file = by_ending_.find(picture_ending(channel, "") + kPhasorTiff); file != by_ending_.end())
+      write_phasor_tiff(ResultReader(stored, channel), file->second);
   }
   if (by_ending_.contains(kDerivedTiff)) write_ome_tiff_derived(ResultReader(stored), by_ending_.at(kDerivedTiff));
 }
@@ -142,6 +147,7 @@ std::vector<std::string> SideFiles::left_over() const {
   std::vector<std::string> endings{kDerivedTiff, kRegionTable, ".regions.png", ".mask.png", kTraceTable, ".traces.png"};
   for (const std::string& channel : channel_names_) {
     endings.push_back(picture_ending(channel, "") + kTiff);
+    endings.push_back(picture_ending(channel, "") + kPhasorTiff);
     endings.push_back(picture_ending(channel, "") + ".svg");
     for (const QuantityInfo& quantity : kQuantities) endings.push_back(picture_ending(channel, quantity.name) + ".png");
     for (const std::string_view plot : PictureSettings::kPlots)

@@ -50,8 +50,7 @@ Plot plot_together(const RegionSums& sums, const Instrument& instrument) {
     Series& series = plot.series.emplace_back(Series{region.name, {}, {class_colour(label), 1.4}});
     const double peak = std::ranges::max(region.decay);
     for (size_t bin = 0; bin < region.decay.size(); ++bin)
-      series.points.push_back(
-          {(static_cast<double>(bin) + 0.5) * instrument.axis.bin_width_ns, region.decay[bin] / peak});
+      series.points.push_back({instrument.axis.place_ns(bin), region.decay[bin] / peak});
   }
   return plot;
 }

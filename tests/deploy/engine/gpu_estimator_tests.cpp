@@ -5,7 +5,9 @@
 
 #include <cmath>
 #include <filesystem>
+#include <fstream>
 
+#include "deploy/core/random.h"
 #include "deploy/core/text.h"
 #include "deploy/fit/closed_form.h"
 #include "deploy/io/results/result_file.h"
@@ -211,6 +213,30 @@ TEST_F(Gpu, APcWithoutOneComputesWithoutAWord) {
     EXPECT_THAT(notes, Not(HasSubstr("--device")));
     EXPECT_THAT(error_of([&] { fit("method=cmm", "cuda"); }), HasSubstr("no NVIDIA card"));
   }
+}
+
+TEST_F(Gpu, FitsGatesAsTheCpuDoes) {
+  constexpr std::array kStartsNs{0.0, 1.0, 1.5, 2.0, 3.0, 4.5, 6.0, 9.0};
+  std::string table = "start,width\n";
+  for (const double start_ns : kStartsNs) table += fmt::format("{},2\n", start_ns);
+  std::vector<float> counts;
+  Random random(1, 0);
+  for (size_t pixel = 0; pixel < kHeight * kWidth; ++pixel) {
+    std::array<float, kStartsNs.size()> own{};
+    for (int photon = 0; photon < 1000 && pixel != 1; ++photon) {
+      const double time_ns = std::fmod(1.53 + 0.085 * random.normal() - 2.5 * std::log(1 - random.uniform()), 12.5);
+      for (size_t gate = 0; gate < own.size(); ++gate)
+        own[gate] += time_ns >= kStartsNs[gate] && time_ns < kStartsNs[gate] + 2 ? 1 : 0;
+    }
+    counts.insert(counts.end(), own.begin(), own.end());
+  }
+  std::filesystem::remove(folder / "cells.h5");
+  folder.write_counts("cells.h5", {.height = kHeight, .width = kWidth, .bins = kStartsNs.size(), .period_ns = 12.5},
+                      counts);
+  std::ofstream(folder / "gates.csv") << table;
+  for (const char* method : {"mle", "lsir", "network", "phasor", "global"})
+    expect_agreement(fmt::format("method={} components=1 gain=1 bin=0 gates={}", method, to_utf8(folder / "gates.csv")),
+                     0.1);
 }
 
 }  // namespace

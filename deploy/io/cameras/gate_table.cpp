@@ -1,0 +1,42 @@
+#include <algorithm>
+
+#include "deploy/core/text.h"
+#include "deploy/io/cameras/cameras.h"
+#include "deploy/io/text/text_table.h"
+#include "deploy/io/units.h"
+
+namespace annflim {
+
+Gates read_gate_table(const std::filesystem::path& path) {
+  InputFile file(path);
+  const TextTable table = read_text_table(file, {[](const std::string& /*heading*/) { return false; }});
+  const auto column = [&](std::initializer_list<std::string_view> words, bool is_time) {
+    std::vector<double> values;
+    for (size_t index = 0; index < table.headings.size(); ++index) {
+      std::string heading = lowercase(table.headings[index]);
+      std::ranges::replace_if(
+          heading, [](char letter) { return std::string_view("()[]/_-").find(letter) != std::string_view::npos; }, ' ');
+      const std::vector<std::string_view> parts = split(trim(heading), ' ');
+      if (std::ranges::find_first_of(parts, words) == parts.end()) continue;
+      if (!values.empty()) bad_data("{} has two columns for the gates' {}", file.name(), *words.begin());
+      values = table.columns[index];
+      for (double& value : values) value *= is_time ? nanoseconds_in(parts.back()).value_or(1) : 1;
+    }
+    return values;
+  };
+  const std::vector<double> starts_ns = column({"start", "delay"}, true);
+  const std::vector<double> widths_ns = column({"width"}, true);
+  const std::vector<double> exposures = column({"exposure"}, false);
+  if (starts_ns.empty() || widths_ns.empty())
+    bad_data("{} is no table of gates: it needs the headings start and width, in ns, and may have exposure",
+             file.name());
+  Gates gates;
+  for (size_t row = 0; row < starts_ns.size(); ++row)
+    gates.all.push_back({starts_ns[row], widths_ns[row], exposures.empty() ? 1 : exposures[row]});
+  if (!gates.are_possible() || std::ranges::min(widths_ns) <= 0)
+    bad_data("{} must list from 2 to {} gates, at different starts, with widths and exposures above 0", file.name(),
+             Gates::kMost);
+  return gates;
+}
+
+}  // namespace annflim
