@@ -4,7 +4,7 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from . import cameras, dim_scans, files, fitting, imaging, live, memory, study, viewer
+from . import cameras, dim_scans, files, fitting, imaging, live, memory, series, study, viewer
 from .bench import Bench
 
 PARTS = {
@@ -13,6 +13,7 @@ PARTS = {
     "cameras": cameras.run,
     "files": files.run,
     "memory": memory.run,
+    "series": series.run,
     "study": study.run,
     "viewer": viewer.run,
     "live": live.run,

@@ -11,6 +11,7 @@
 #include "deploy/viewer/scenes/file_scenes.h"
 #include "deploy/viewer/scenes/result_scenes.h"
 #include "deploy/viewer/server.h"
+#include "deploy/study/channel_loop.h"
 
 namespace annflim {
 namespace {
@@ -32,12 +33,14 @@ int view(const Call& call) {
   // Of a result, --channel names one of its groups.
   Options options = call.options;
   if (is_stored) options.erase("channel");
-  const ChannelOptions channel = only_channel_of(options);
+  const std::vector<ChannelOptions> channels = channels_of(options);
+  // One named channel keeps its name where an expression may use it.
+  const ChannelOptions channel = channels.size() > 1 || options.has("derive") ? ChannelOptions{"", options} : channels[0];
   const Workspace workspace(is_folder ? std::optional(input) : std::nullopt, channel.options);
   Pace pace;
   std::unique_ptr<Scenes> scenes;
   if (is_folder) {
-    method_of(read_request(channel.options));
+    for (const ChannelRequest& own : read_channel_requests(channels)) method_of(own.request);
     scenes = std::make_unique<FolderScenes>(channel.options, workspace, pace);
   } else if (is_stored) {
     require_no_fit_flags(channel.options, input);

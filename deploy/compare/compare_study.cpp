@@ -29,6 +29,11 @@ std::string write_report(const StudyReport& report, const fs::path& page, const 
       add("." + name + ".png", picture.to_png());
     }
   }
+  for (size_t index = 0; options.is_on("svg") && index < report.traces.size(); ++index) {
+    const auto [name, picture] = draw_mean_traces(report.study, report.traces[index]);
+    add("." + name + ".svg", picture.to_svg());
+    add("." + name + ".png", picture.to_png());
+  }
   std::vector<OutputFile*> drafts;
   std::string names;
   for (OutputFile& file : files) names += (names.empty() ? "" : ", ") + to_utf8(drafts.emplace_back(&file)->path());
@@ -46,11 +51,16 @@ StudyOutcome compare_study(const fs::path& input, const Options& options, Log& l
 
   const bool is_table = input.filename() == "regions.csv" || input.filename() == "summary.csv";
   const StudyDesign design{options.text("by").value_or("condition"), options.text("replicate").value_or(""),
-                           options.text("against").value_or(""), options.list("quantities")};
+                           options.text("against").value_or(""), options.list("quantities"), options.text("within").value_or(""), options.text("pair").value_or(""), options.number("threshold", {-1e30, 1e30})};
+  for (const std::string& other : {design.within, design.pair}) {
+    if (lowercase(other) == lowercase(design.by) || (!other.empty() && lowercase(design.within) == lowercase(design.pair)))
+      bad_call("--by, --within and --pair each need a column of their own, but two name {}", other);
+  }
   const Observations study = read_observations(is_table ? input.parent_path() / "." : input, design, log);
   StudyReport report{study, compare_conditions(study, log), "", log};
   const std::vector<FitRecord> records = read_fit_records(study, log);
   check_confounders(study, records, log);
+  report.traces = read_mean_traces(study, records);
   report.methods = methods_text(study, report.comparisons, records);
 
   const std::string last_line = page ? "Wrote " + write_report(report, *page, Inputs({&input, 1}, options), options)

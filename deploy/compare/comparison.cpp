@@ -1,27 +1,59 @@
 #include "deploy/compare/comparison.h"
+#include "deploy/core/text.h"
+#include "deploy/options/value_readers.h"
 
 #include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>
 #include <set>
+#include <map>
 
 namespace annflim {
 namespace {
+
+bool are_times(const Observations& study) {
+  return (!study.unit.empty() && seconds_in("1 " + study.unit)) || lowercase(study.design.by).starts_with("time");
+}
+
+FTest test_interaction(const Observations& study, const std::vector<double>& replicate_means) {
+  std::map<std::string, size_t> names;
+  std::vector<CrossedValue> values;
+  for (size_t cell = 0; cell < study.conditions.size(); ++cell) {
+    const Condition& condition = study.conditions[cell];
+    const size_t name = names.try_emplace(condition.name, names.size()).first->second;
+    const bool is_paired = !study.design.pair.empty();
+    const std::vector<double> own = is_paired ? study.block_means(cell, replicate_means) : study.of_condition(cell, replicate_means);
+    for (size_t index = 0; index < own.size(); ++index) {
+      if (std::isfinite(own[index])) values.push_back({own[index], name, cell, condition.control * study.blocks.size() + (is_paired ? index : 0)});
+    }
+  }
+  return interaction_test(values);
+}
+
+Comparison::Group group_of(const Observations& study, size_t condition, const std::vector<double>& replicate_means) {
+  Comparison::Group group{SampleMean(study.of_condition(condition, replicate_means)), 0, Estimate::of(NAN, 0, 0)};
+  const size_t control = study.conditions[condition].control;
+  if (condition == control) return group;
+  if (study.design.pair.empty()) {
+    group.difference = welch_test(group.sample, SampleMean(study.of_condition(control, replicate_means)));
+    return group;
+  }
+  const std::vector<double> own = study.block_means(condition, replicate_means);
+  const std::vector<double> of_control = study.block_means(control, replicate_means);
+  group.difference = paired_test(own, of_control);
+  for (size_t block = 0; block < own.size(); ++block) group.pairs += std::isfinite(own[block] + of_control[block]) ? 1 : 0;
+  return group;
+}
 
 Comparison compare(const Observations& study, const Measure& measure) {
   Comparison comparison{&measure, study.replicate_means(measure.values)};
   std::vector<double> p;
   std::vector<Point> by_number;
   for (size_t condition = 0; condition < study.conditions.size(); ++condition) {
-    const std::vector<double> values = study.of_condition(condition, comparison.replicate_means);
-    const SampleMean sample(values);
-    const Estimate difference =
-        condition > 0 ? welch_test(sample, comparison.groups[0].sample) : Estimate::of(NAN, 0, 0);
-    comparison.groups.push_back({sample, 0, difference});
-    p.push_back(difference.p);
+    p.push_back(comparison.groups.emplace_back(group_of(study, condition, comparison.replicate_means)).difference.p);
     if (const std::optional<double> number = study.conditions[condition].number) {
-      for (const double value : values) by_number.push_back({*number, value});
+      for (const double value : study.of_condition(condition, comparison.replicate_means)) by_number.push_back({*number, value});
     }
   }
   const std::vector<double> adjusted = holm_adjusted(p);
@@ -29,15 +61,30 @@ Comparison compare(const Observations& study, const Measure& measure) {
     comparison.groups[condition].p_adjusted = adjusted[condition];
   for (size_t row = 0; row < study.rows.size(); ++row)
     comparison.groups[study.condition_of(row)].rows += std::isfinite(measure.values[row]) ? 1 : 0;
-  comparison.trend = fit_trend(by_number);
+  // A trend's interval would take the replicates of one block for independent ones.
+  if (study.design.pair.empty()) comparison.trend = fit_trend(by_number, !are_times(study));
+  if (!study.design.within.empty()) comparison.interaction = test_interaction(study, comparison.replicate_means);
   return comparison;
+}
+
+void check_pairs(const Observations& study, const Comparison& first, Log& log) {
+  for (size_t condition = 0; condition < study.conditions.size(); ++condition) {
+    const Condition& own = study.conditions[condition];
+    if (study.is_control(condition)) continue;
+    std::set<size_t> blocks;
+    for (const size_t side : {condition, own.control}) {
+      for (const size_t replicate : study.conditions[side].replicates) blocks.insert(study.replicates[replicate].block);
+    }
+    if (const size_t pairs = first.groups[condition].pairs; pairs < blocks.size() || pairs < 2)
+      return log.diagnose("incomplete_pairs", own.title(), pairs, blocks.size(), study.design.pair);
+  }
 }
 
 void check_replicates(const Observations& study, const Comparison& first, Log& log) {
   constexpr size_t kMostNamed = 6;
   std::vector<std::string> alone;
   for (size_t condition = 0; condition < study.conditions.size(); ++condition) {
-    if (first.groups[condition].sample.count < 2) alone.push_back(study.conditions[condition].name);
+    if (first.groups[condition].sample.count < 2) alone.push_back(study.conditions[condition].title());
   }
   if (const size_t count = alone.size(); count > 0) {
     alone.resize(std::min(count, kMostNamed));
@@ -45,14 +92,14 @@ void check_replicates(const Observations& study, const Comparison& first, Log& l
                  count > kMostNamed ? fmt::format(" and {} more", count - kMostNamed) : "",
                  count == 1 ? "has" : "each have");
   }
-  if (study.design.replicate.empty())
-    return log.note(
+  if (!study.design.pair.empty()) return check_pairs(study, first, log);
+  if (study.design.replicate.empty()) return log.note(
         "each file is taken as a replicate; if several come from one dish or animal, name that column with "
         "--replicate");
   std::set<std::string> names;
   for (const Replicate& replicate : study.replicates) names.insert(replicate.name);
   if (names.size() < study.replicates.size())
-    log.note("a {} of one name in several conditions counts as a separate replicate in each; the test is not paired",
+    log.note("a {} of one name in several conditions counts as a separate replicate in each; the test is not paired (--pair)",
              study.design.replicate);
 }
 

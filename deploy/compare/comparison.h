@@ -26,8 +26,8 @@ struct Trend {
   double at(double x) const { return curve ? curve->at(x) : intercept + slope.value * x; }
 };
 
-/// Nothing for fewer than three values of x.
-std::optional<Trend> fit_trend(std::span<const Point> replicates);
+/// Nothing for fewer than three values of x. Only `are_doses` can have a curve.
+std::optional<Trend> fit_trend(std::span<const Point> replicates, bool are_doses);
 
 /// One quantity across the conditions. Replicates are the samples.
 struct Comparison {
@@ -37,16 +37,18 @@ struct Comparison {
     /// Of its mean less the control's. NaN for the control.
     Estimate difference;
     double p_adjusted;
+    size_t pairs = 0;  ///< The blocks that have it and its control.
   };
 
   const Measure* measure;
   std::vector<double> replicate_means;
   std::vector<Group> groups;  ///< In the order of the conditions.
   std::optional<Trend> trend;
+  std::optional<FTest> interaction;
 };
 
-/// Welch's test of each condition against the control, with Holm's adjustment among those of one quantity. They point
-/// into `study`.
+/// Welch's test, or the paired t-test, of each condition against its control, with Holm's adjustment among those of one
+/// quantity. They point into `study`.
 std::vector<Comparison> compare_conditions(const Observations& study, Log& log);
 
 }  // namespace annflim

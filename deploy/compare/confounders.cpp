@@ -12,6 +12,7 @@
 #include "deploy/core/text.h"
 #include "deploy/diagnostics/thresholds.h"
 #include "deploy/options/option_catalogue.h"
+#include "deploy/report/responses.h"
 
 namespace annflim {
 namespace {
@@ -44,7 +45,7 @@ Reach reach_of(const Measure& measure) {
   const std::string name = lowercase(measure.name.substr(measure.name.rfind('.') + 1));
   if (measure.map.empty())
     return name.starts_with("mean_") || name.starts_with("sd_") || name == "fitted_pixels" ? Reach::kPixels
-           : name.starts_with("pooled_")                                                   ? Reach::kFit
+           : name.starts_with("pooled_") || measure.is_fraction_above || std::ranges::any_of(kResponseFeatures, [&](std::string_view start) { return name.starts_with(start); })                                                   ? Reach::kFit
                                                                                            : Reach::kCount;
   const auto quantity = find_quantity(measure.map);
   return quantity >= kG && quantity <= kShare3 ? Reach::kPhasor : Reach::kFit;
@@ -59,6 +60,7 @@ class Checker {
     for (const auto& [heading, values] : study_.circumstances) {
       const std::string start = heading.substr(0, heading.rfind('.') + 1);
       const std::string channel = start.substr(0, start.size() - 1);
+      if (channel.ends_with("nucleus") || channel.ends_with("cytoplasm")) continue;
       if (!moves(channel, heading == start + "supported_components" ? Reach::kFit : Reach::kPixels)) continue;
       if (heading == start + "photons") {
         check(channel, "photons a pixel", divided(values, study_.are_regions ? "pixels" : start + "fitted_pixels"),
@@ -110,9 +112,9 @@ class Checker {
   /// Whether something of this channel, or of all, can move a quantity that is compared.
   bool moves(const std::string& channel, Reach from) const {
     return std::ranges::any_of(study_.measures, [&](const Measure& measure) {
-      const size_t dot = measure.name.rfind('.');
-      return reach_of(measure) >= from && (channel.empty() || dot == std::string::npos ||
-                                           lowercase(measure.name.substr(0, dot)) == lowercase(channel));
+      const std::string name = lowercase(measure.name.substr(0, measure.name.find(' ')));
+      const bool is_of_all = name.find('.') == std::string::npos || name.starts_with("nucleus.") || name.starts_with("cytoplasm.");
+      return reach_of(measure) >= from && (channel.empty() || is_of_all || name.starts_with(lowercase(channel) + "."));
     });
   }
 
@@ -123,7 +125,7 @@ class Checker {
     // A region's sum has all its pixels, and a file's those that were fitted.
     if (name == "min-photons") return study_.are_regions ? Reach::kPixels : Reach::kCount;
     if (name == "bin" || name == "weights" || name == "refine") return Reach::kPixels;
-    if (option->group == "Instrument" || option->group == "Phasor" || name == "rebin" || name == "dead-time" ||
+    if (option->group == "Instrument" || option->group == "Phasor" || name == "rebin" || name == "align" || name == "dead-time" ||
         name == "background" || name == "background-decay" || name == "model")
       return Reach::kPhasor;
     return option->group == "Method" || option->group == "Ranges" ? std::optional(Reach::kFit) : std::nullopt;
@@ -140,14 +142,15 @@ class Checker {
       }
       return values;
     };
-    const std::set<std::string> of_control = values_in(0);
-    for (size_t condition = 1; condition < files.size() && !of_control.empty(); ++condition) {
+    for (size_t condition = 0; condition < files.size(); ++condition) {
+      const size_t control = study_.conditions[condition].control;
+      const std::set<std::string> of_control = values_in(control);
       const std::set<std::string> own = values_in(condition);
-      if (own == of_control || own.empty()) continue;
+      if (own == of_control || own.empty() || of_control.empty()) continue;
       const auto listed = [](const std::set<std::string>& values) {
         return *values.begin() + (values.size() > 1 ? " and others" : "");
       };
-      return log_.diagnose("confounded", study_.conditions[condition].name, study_.conditions[0].name,
+      return log_.diagnose("confounded", study_.conditions[condition].title(), study_.conditions[control].title(),
                            fmt::format("their {}--{}", name.ends_with("bin") ? "binning, " : "", name), listed(own),
                            listed(of_control));
     }
@@ -177,18 +180,19 @@ class Checker {
              const Distance& distance) const {
     const std::vector<double> means = study_.replicate_means(values);
     const auto sample_of = [&](size_t condition) { return SampleMean(study_.of_condition(condition, means)); };
-    const SampleMean control = sample_of(0);
+    
     size_t farthest = 0;
     double most = 1;
     for (size_t condition = 1; condition < study_.conditions.size(); ++condition) {
-      const double own = distance(sample_of(condition), control);
+      const double own = distance(sample_of(condition), sample_of(study_.conditions[condition].control));
       if (!(own > most)) continue;
       most = own;
       farthest = condition;
     }
     if (farthest == 0) return;
-    log_.about(channel).diagnose("confounded", study_.conditions[farthest].name, study_.conditions[0].name, what,
-                                 fmt::format("{:.3g}", sample_of(farthest).mean), fmt::format("{:.3g}", control.mean));
+    const size_t control = study_.conditions[farthest].control;
+    log_.about(channel).diagnose("confounded", study_.conditions[farthest].title(), study_.conditions[control].title(), what,
+                                 fmt::format("{:.3g}", sample_of(farthest).mean), fmt::format("{:.3g}", sample_of(control).mean));
   }
 
   const Observations& study_;

@@ -57,14 +57,15 @@ void add_condition(const Observations& study, const Comparison& comparison, size
   const double radius = replicates.size() > 20 ? 5 : 10;
   std::vector<size_t> nth_of(study.replicates.size());
   for (size_t nth = 0; nth < replicates.size(); ++nth) {
-    nth_of[replicates[nth]] = nth;
+    // Replicates that are paired share a colour.
+    const size_t colour = nth_of[replicates[nth]] = study.design.pair.empty() ? nth : study.replicates[replicates[nth]].block;
     const double across = (2 * static_cast<double>(nth) + 1) / static_cast<double>(replicates.size()) - 1;
-    for (Series series : {dots(colour_of(nth), radius), dots(kInk, radius + 1.5)}) {
+    for (Series series : {dots(colour_of(colour), radius), dots(kInk, radius + 1.5)}) {
       series.points = {{x - 0.06 + 0.24 * across, comparison.replicate_means[replicates[nth]]}};
       plot.series.push_back(std::move(series));
     }
   }
-  if (study.rows.size() == study.replicates.size()) return;
+  if (study.rows.size() == study.replicates.size() || comparison.measure->is_fraction_above) return;
   const size_t first = plot.series.size();
   for (size_t nth = 0; nth < kColourOrder.size(); ++nth) plot.series.push_back(dots(colour_of(nth, 110), 4));
   const size_t step =
@@ -74,6 +75,12 @@ void add_condition(const Observations& study, const Comparison& comparison, size
     plot.series[first + nth_of[study.rows[row].replicate] % kColourOrder.size()].points.push_back(
         {x - 0.06 + 0.26 * jitter(seen / step), comparison.measure->values[row]});
   }
+}
+
+Stroke stroke_of(size_t nth_condition) { return {colour_of(nth_condition), 4, nth_condition / kColourOrder.size() % 2 == 1}; }
+
+Plot plot_of_conditions(Axis x, Axis y) {
+  return {.x = std::move(x), .y = std::move(y), .has_legend = true, .has_grid = false, .legend_width = 9};
 }
 
 /// Ticks for doses on a logarithmic axis, where `zero` stands for none.
@@ -94,8 +101,56 @@ std::string p_in_words(double p) { return std::isnan(p) ? "-" : p < 1e-4 ? "< 0.
 std::vector<size_t> conditions_as_shown(const Observations& study) {
   std::vector<size_t> order(study.conditions.size());
   std::iota(order.begin(), order.end(), size_t{0});
-  std::ranges::stable_sort(order, {}, [&](size_t condition) { return study.conditions[condition].number; });
+  std::ranges::stable_sort(order, {}, [&](size_t condition) { return std::pair(study.conditions[condition].control, study.conditions[condition].number); });
   return order;
+}
+
+std::string plain_name(std::string name) {
+  std::ranges::replace_if(
+      name, [](unsigned char letter) { return letter >= 128 || (std::isalnum(letter) == 0 && letter != '.'); }, '_');
+  return name;
+}
+
+Picture draw_distributions(const Observations& study, const Measure& measure) {
+  constexpr size_t kMostSteps = 300;
+  std::vector<std::vector<double>> values(study.conditions.size());
+  for (size_t row = 0; row < study.rows.size(); ++row) {
+    if (std::isfinite(measure.values[row])) values[study.condition_of(row)].push_back(measure.values[row]);
+  }
+  const Interval range = round_outward({quantile(measure.values, 0.002), quantile(measure.values, 0.998)});
+  Plot plot = plot_of_conditions({measure.label(), false, range}, {"cumulative fraction of the regions", false, Interval{0, 1}});
+  for (const size_t condition : conditions_as_shown(study)) {
+    std::vector<double>& own = values[condition];
+    std::ranges::sort(own);
+    Series series{study.conditions[condition].title(), {{range.low, 0}}, stroke_of(plot.series.size())};
+    for (size_t rank = 0; rank < own.size(); rank += divide_up(own.size(), kMostSteps)) {
+      series.points.push_back({own[rank], series.points.back().y});
+      series.points.push_back({own[rank], static_cast<double>(rank + 1) / static_cast<double>(own.size())});
+    }
+    if (!own.empty()) series.points.push_back({std::max(range.high, own.back()), 1});
+    plot.series.push_back(std::move(series));
+  }
+  if (measure.threshold) plot.series.push_back({"", {{*measure.threshold, 0}, {*measure.threshold, 1}}, {kInk, 2, true}});
+  return picture_of(plot, 1100, kHeight, kText);
+}
+
+NamedPicture draw_mean_traces(const Observations& study, const MeanTraces& traces) {
+  Plot plot = plot_of_conditions({traces.time_label}, {traces.label});
+  if (traces.times.size() > 1) plot.x.range = {traces.times.front(), traces.times.back()};
+  for (size_t nth = 0; const size_t condition : conditions_as_shown(study)) {
+    Series mean{study.conditions[condition].title(), {}, stroke_of(nth++)};
+    Series low{"", {}, {mean.stroke.colour, 1.5}};
+    low.stroke.colour.opacity = 140;
+    Series high = low;
+    for (size_t time = 0; time < traces.times.size(); ++time) {
+      const Estimate& own = traces.means[condition][time];
+      mean.points.push_back({traces.times[time], own.value});
+      low.points.push_back({traces.times[time], own.interval.low});
+      high.points.push_back({traces.times[time], own.interval.high});
+    }
+    plot.series.insert(plot.series.end(), {mean, low, high});
+  }
+  return {plain_name(traces.name) + ".traces", picture_of(plot, 1300, kHeight, kText)};
 }
 
 Picture draw_super_plot(const Observations& study, const Comparison& comparison) {
@@ -112,9 +167,9 @@ Picture draw_super_plot(const Observations& study, const Comparison& comparison)
     add_condition(study, comparison, condition, x, plot);
     plot.x.ticks.push_back({x, ""});
     const double p = comparison.groups[condition].p_adjusted;
-    names_and_p.emplace_back(study.conditions[condition].name,
+    names_and_p.emplace_back(study.conditions[condition].title(),
                              std::isnan(p) ? "" : (p < 1e-4 ? "p " : "p = ") + p_in_words(p));
-    widest = std::max(widest, text_width(study.conditions[condition].name, kText));
+    widest = std::max(widest, text_width(names_and_p.back().first, kText));
   }
   const bool are_upright = widest * 0.7 > 0.94 * slot;
   const double name_size = kText * std::min((are_upright ? 400 : 0.94 * slot) / widest, 1.0);

@@ -10,10 +10,11 @@ namespace {
 
 FitRecord read_record(const std::filesystem::path& result) {
   const Attributes attributes = Hdf5File(result).attributes(
-      "/", {"settings", "summary", "format_version", "method", "shift_ns", "channel", "plane"});
+      "/", {"settings", "summary", "format_version", "method", "shift_ns", "channel", "plane", "axes"});
   const Json summary = parse_json(attributes.text("summary").value_or(""));
   const Json channels = summary.value("channels", Json{{"", summary}});
   FitRecord record{settings_of_result(attributes)};
+  record.has_traces = attributes.text("axes").value_or("").starts_with('T');
   for (const auto& [name, own] : channels.items()) {
     FitRecord::Channel& channel = record.channels[name];
     channel.shift_ns = own.at("shift_ns");

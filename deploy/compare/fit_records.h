@@ -14,6 +14,7 @@ struct FitRecord {
 
   Options settings;
   std::map<std::string, Channel> channels;  ///< By their names.
+  bool has_traces = false;
 };
 
 /// For each result of the study. One that is gone or broken has an empty one, and a warning.

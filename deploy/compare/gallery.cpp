@@ -76,7 +76,7 @@ void add_gallery(const Observations& study, const Comparison& comparison, HtmlPa
       image->style.range = range;
       const std::string of_replicate =
           study.design.replicate.empty() ? "" : fmt::format("{} {}, ", study.design.replicate, replicate.name);
-      row.push_back({fmt::format("{}: {}{}", study.conditions[replicate.condition].name, of_replicate,
+      row.push_back({fmt::format("{}: {}{}", study.conditions[replicate.condition].title(), of_replicate,
                                  study.results[choices[index].file]),
                      draw_bare_map(image->maps, image->style, kSideDots)});
     }

@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <ranges>
 
 #include "deploy/calibrate/calibration_file.h"
 #include "deploy/compare/settings_text.h"
@@ -122,14 +123,14 @@ std::string analysis_in_words(const Observations& study, std::span<const FitReco
                                "derive",
                                "across-files",
                                "fret-trajectory",
-                               "phasor-components",
-                               "device"};
+                               "phasor-components", "device"};
   if (lowercase(setting_of(record, "", "irf")) == "auto") stated.insert("irf");
   if (lowercase(setting_of(record, "", "regions")) == "auto") {
     stated.insert("regions");
-    text +=
-        "Cells were segmented by Otsu's threshold on the smoothed intensity and a watershed of the distance "
-        "transform. ";
+    const std::string found = ResultReader(path).attributes().text("cells_found_by").value_or("watershed");
+    text += found == "nuclei" ? "Cells were segmented by finding their dim nuclei as blobs, and growing them along the geodesic distance. "
+                              : "Cells were segmented by Otsu's threshold on the smoothed intensity and a watershed of the distance transform. ";
+    if (record.has_traces) text += "They were tracked from image to image by their overlap. ";
   }
   std::map<std::string, std::vector<std::string>> channels_by_words;
   for (const auto& [channel, facts] : record.channels)
@@ -157,21 +158,28 @@ std::string statistics_in_words(const Observations& study, const std::vector<Com
                   study.results.size());
   if (study.are_regions || !study.design.replicate.empty())
     text += fmt::format(", and its value was the mean over its {}", study.are_regions ? "regions" : "images");
+  const StudyDesign& design = study.design;
   std::vector<std::string> tested;
   for (size_t condition = 1; condition < study.conditions.size(); ++condition) {
     const auto is_tested = [&](const Comparison& own) { return std::isfinite(own.groups[condition].p_adjusted); };
-    if (std::ranges::any_of(comparisons, is_tested)) tested.push_back(study.conditions[condition].name);
+    if (std::ranges::any_of(comparisons, is_tested)) tested.push_back(study.conditions[condition].title());
   }
-  const bool are_all = tested.size() > 1 && tested.size() + 1 == study.conditions.size();
+  const bool are_all = tested.size() > 1 && std::ssize(tested) == std::ranges::count_if(std::views::iota(size_t{0}, study.conditions.size()), [&](size_t condition) { return !study.is_control(condition); });
   text +=
       tested.empty()
           ? ". The replicates were too few for a statistical test. "
-          : fmt::format(". {} compared with {} by Welch's two-sided t-test on the replicates{}. ",
+          : fmt::format(". {} compared with {} {}by {}{}. ",
                         are_all              ? "Each condition was"
                         : tested.size() == 1 ? fmt::format("Condition {} was", tested[0])
                                              : fmt::format("Conditions {} were", fmt::join(tested, ", ")),
-                        study.conditions[0].name,
+                        study.conditions[0].name, design.within.empty() ? "" : fmt::format("within each {} ", design.within),
+ design.pair.empty() ? "Welch's two-sided t-test on the replicates" : fmt::format("the two-sided paired t-test on the replicates' mean for each {}", design.pair),
                         tested.size() > 1 ? ", and the p-values of each quantity were adjusted by Holm's method" : "");
+  if (std::ranges::any_of(comparisons, [](const Comparison& own) { return own.interaction && std::isfinite(own.interaction->p); }))
+    text += fmt::format("The interaction of {} and {} was tested by the F-test of a two-way analysis of variance{}. ", design.by, design.within,
+                        design.pair.empty() ? "" : fmt::format(", with each {} of each {} as a block", design.pair, design.within));
+  if (design.threshold)
+    text += fmt::format("The fraction of each replicate's {}s above {:g} was compared in the same way. ", study.are_regions ? "region" : "image", *design.threshold);
   const auto any_has = [&](bool is_curve) {
     return std::ranges::any_of(comparisons,
                                [&](const Comparison& own) { return own.trend && (own.trend->curve || !is_curve); });

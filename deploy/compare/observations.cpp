@@ -50,7 +50,7 @@ void read_numbers(Observations& study) {
   }
   // "1a" and "2a" are names.
   const bool has_unit = units.size() == 1 && units.begin()->find_first_of("0123456789") == std::string::npos;
-  if (has_unit && numbers.size() == study.conditions.size()) return void(study.unit = *units.begin());
+  if (has_unit && numbers.size() == study.conditions.size() && study.design.within.empty()) return void(study.unit = *units.begin());
   for (Condition& condition : study.conditions) condition.number.reset();
 }
 
@@ -78,18 +78,24 @@ size_t place_of_control(const StudyTable& table, const StudyDesign& design) {
 
 /// Gives each row that has a condition its replicate and its file, and returns the places of those rows.
 std::vector<size_t> group_rows(const StudyTable& table, Observations& study) {
-  std::map<std::string, size_t> conditions;
+  std::map<std::pair<std::string, std::string>, size_t> conditions;
+  std::map<std::string, size_t> blocks;
   std::map<std::pair<size_t, std::string>, size_t> replicates;
   std::map<std::string, size_t> files;
+  const size_t control = place_of_control(table, study.design);
   const auto condition_of = [&](const StudyTable::Row& row) {
-    const auto [place, is_new] = conditions.try_emplace(key_of(row.condition), conditions.size());
-    if (is_new) study.conditions.push_back({row.condition});
+    size_t place = 0;
+    // Each level has the control, and has it first.
+    for (size_t of_control = study.conditions.size(); const std::string& name : {table.rows[control].condition, row.condition}) {
+      const auto [known, is_new] = conditions.try_emplace({key_of(row.level), key_of(name)}, conditions.size());
+      place = known->second;
+      if (is_new) study.conditions.push_back({name, row.level, of_control});
+      of_control = study.conditions[place].control;
+    }
     if (conditions.size() > kMostConditions)
       bad_data("the column {} has more conditions than the limit of {}", study.design.by, kMostConditions);
-    return place->second;
+    return place;
   };
-  if (const size_t control = place_of_control(table, study.design); control < table.rows.size())
-    condition_of(table.rows[control]);
 
   std::vector<size_t> kept;
   for (size_t index = 0; index < table.rows.size(); ++index) {
@@ -97,15 +103,21 @@ std::vector<size_t> group_rows(const StudyTable& table, Observations& study) {
     if (row.condition.empty()) continue;
     if (row.replicate.empty())
       bad_data("{} has no {}, so it belongs to no replicate", row.result, study.design.replicate);
+    if (!study.design.within.empty() && row.level.empty()) bad_data("{} has no {} (--within)", row.result, study.design.within);
+    if (!study.design.pair.empty() && row.block.empty()) bad_data("{} has no {} (--pair)", row.result, study.design.pair);
     const size_t condition = condition_of(row);
-    const auto [replicate, is_new] = replicates.try_emplace({condition, key_of(row.replicate)}, replicates.size());
+    const auto [block, is_new_block] = blocks.try_emplace(key_of(row.block), blocks.size());
+    if (is_new_block) study.blocks.push_back(row.block);
+    // Each day may have its own dish 1.
+    const auto [replicate, is_new] = replicates.try_emplace({condition, block->first + '\n' + key_of(row.replicate)}, replicates.size());
     if (is_new) {
-      study.replicates.push_back({row.replicate, condition});
+      const bool names_block = !study.design.pair.empty() && !study.design.replicate.empty() && row.block != row.replicate;
+      study.replicates.push_back({names_block ? row.block + "/" + row.replicate : row.replicate, condition, block->second});
       study.conditions[condition].replicates.push_back(replicate->second);
     }
     const auto [file, is_new_file] = files.try_emplace(row.result, files.size());
     if (is_new_file) study.results.push_back(row.result);
-    study.rows.push_back({static_cast<uint32_t>(file->second), static_cast<uint32_t>(replicate->second)});
+    study.rows.push_back({static_cast<uint32_t>(file->second), static_cast<uint32_t>(replicate->second), row.region});
     kept.push_back(index);
   }
   return kept;
@@ -123,9 +135,29 @@ bool says_nothing_new(const Measure& measure, const std::vector<Measure>& earlie
          });
 }
 
+/// Each quantity that was named, or else the first, is followed by whether its rows lie above the threshold.
+void add_fractions_above(double threshold, Observations& study) {
+  for (size_t index = study.design.quantities.empty() ? 1 : study.measures.size(); index-- > 0;) {
+    Measure& measure = study.measures[index];
+    measure.threshold = threshold;
+    Measure above{.name = fmt::format("{} above {:g}", measure.name, threshold), .values = measure.values, .is_fraction_above = true};
+    for (double& value : above.values) value = std::isnan(value) ? value : value > threshold ? 1 : 0;
+    study.measures.insert(study.measures.begin() + static_cast<ptrdiff_t>(index) + 1, std::move(above));
+  }
+}
+
 }  // namespace
 
+std::vector<double> Observations::block_means(size_t condition, const std::vector<double>& replicate_means) const {
+  std::vector<Moments> moments(blocks.size());
+  for (const size_t replicate : conditions[condition].replicates) moments[replicates[replicate].block].add(replicate_means[replicate]);
+  std::vector<double> means(moments.size());
+  std::ranges::transform(moments, means.begin(), &Moments::mean);
+  return means;
+}
+
 std::string Measure::label() const {
+  if (is_fraction_above) return "fraction with " + name;
   const auto quantity = find_quantity(map);
   return quantity ? (channel.empty() ? "" : channel + ": ") + axis_label(*quantity) : name;
 }
@@ -150,8 +182,7 @@ Observations read_observations(const std::filesystem::path& folder, const StudyD
   StudyTable table = read_study_table(folder, design, log);
   Observations study{folder, table.design, table.are_regions};
   const std::vector<size_t> kept = group_rows(table, study);
-  if (study.conditions.size() < 2)
-    bad_data(
+  if (std::ranges::all_of(study.conditions, [&](const Condition& own) { return &own == &study.conditions[own.control]; })) bad_data(
         "the column {} has {}, so there is nothing to compare; name another with --by, or fill it in the sheet and fit "
         "again",
         study.design.by, kept.empty() ? "no conditions" : "one condition");
@@ -159,7 +190,8 @@ Observations read_observations(const std::filesystem::path& folder, const StudyD
     log.diagnose("missing_values", table.rows.size() - kept.size(), table.rows.size(), study.design.by);
   read_numbers(study);
   std::vector<std::string> names(study.conditions.size());
-  std::ranges::transform(study.conditions, names.begin(), &Condition::name);
+  std::ranges::transform(study.conditions, names.begin(), &Condition::title);
+  warn_of_near_twins(study.blocks, "pairs", log);
   warn_of_near_twins(names, "conditions", log);
   for (const Condition& condition : study.conditions) {
     names.resize(condition.replicates.size());
@@ -179,6 +211,7 @@ Observations read_observations(const std::filesystem::path& folder, const StudyD
       study.measures.push_back(std::move(measure));
   }
   if (study.measures.empty()) bad_data("the results in {} have no pooled value that varies", to_utf8(folder));
+  if (design.threshold) add_fractions_above(*design.threshold, study);
   for (const auto& [heading, values] : table.circumstances) study.circumstances[heading] = of_kept(values);
   return study;
 }

@@ -49,6 +49,11 @@ constexpr auto kSentences = std::to_array<std::pair<std::string_view, std::strin
   {"polarised", "the parallel and perpendicular channels ({}) were fitted together, with one rotational correlation time"},
   {"g-factor", "the G factor was {}"},
   {"pixel-size", "a pixel was {} µm wide"},
+    {"align", "frames were registered by cross-correlation with their running sum, and moved by whole pixels"},
+    {"nuclei", "each region's nucleus was taken as its darker inner part, by Otsu's threshold"},
+    {"stimulus", "the stimulus came at {}; the baseline was the mean before it, the response the largest change after it, and the rate that of the rise from 10 to 90%"},
+    {"join", "files were joined along their {}"},
+    {"leave-out", "the regions at the pixels {} were left out"},
 });
 // clang-format on
 
@@ -61,6 +66,7 @@ std::string value_in_words(const OptionSpec& option, const std::string& value) {
     return "that tells the sample from its background by brightness";
   // A paper has no use for the folders of one computer.
   if (names_file(option, value)) return to_utf8(utf8_path(value).filename());
+  if (option.name == "stimulus" && parse_number(value)) return value + " s";
   const bool has_ranges = option.group == "Ranges" || option.placeholder.find("A:B") != std::string_view::npos;
   return has_ranges ? fmt::to_string(fmt::join(split(value, ':'), " to ")) : value;
 }
@@ -105,7 +111,7 @@ std::string settings_in_words(std::span<const FitRecord> records, const std::set
   for (const auto& [name, values] : values_by_name) {
     const OptionSpec& option = *Options().spec_of(name);
     const size_t own_files = files_by_name[name];
-    if (name.ends_with(".file") ||
+    if (name.ends_with(".file") || name.ends_with("parts") || name == "times" || name == "tiles" ||
         (values.size() == 1 && own_files == files && stated.contains(std::string(option.name))))
       continue;
     const bool is_listed = values.size() <= kMostListed || (!option.takes_paths());

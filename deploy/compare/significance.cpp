@@ -1,12 +1,76 @@
 #include "deploy/compare/significance.h"
+#include "deploy/core/dense_algebra.h"
+#include "deploy/core/statistics.h"
 
 #include <algorithm>
 #include <boost/math/distributions/fisher_f.hpp>
 #include <boost/math/distributions/students_t.hpp>
 #include <cmath>
 #include <numeric>
+#include <map>
 
 namespace annflim {
+
+namespace {
+
+struct Residue {
+  double squares, rank;
+};
+
+/// Of the least-squares fit with a mean for each subject and for each `group`.
+Residue residue_of(std::span<const CrossedValue> values, size_t CrossedValue::* group) {
+  std::map<size_t, size_t> columns;
+  std::map<size_t, std::vector<const CrossedValue*>> subjects;
+  for (const CrossedValue& own : values) {
+    columns.try_emplace(own.*group, columns.size());
+    subjects[own.subject].push_back(&own);
+  }
+  // The normal equations, after each subject's mean is taken from its values and from their indicators.
+  const size_t size = columns.size();
+  std::vector<double> gram(size * size);
+  std::vector<double> right(size);
+  Residue residue{0, static_cast<double>(subjects.size())};
+  for (const auto& [subject, members] : subjects) {
+    Moments all;
+    std::map<size_t, double> counts;
+    for (const CrossedValue* own : members) {
+      all.add(own->value);
+      ++counts[columns.at(own->*group)];
+    }
+    for (const CrossedValue* own : members) {
+      right[columns.at(own->*group)] += own->value - all.mean();
+      residue.squares += std::pow(own->value - all.mean(), 2);
+    }
+    for (const auto& [row, of_row] : counts) {
+      for (const auto& [column, of_column] : counts)
+        gram[row * size + column] += (row == column ? of_row : 0) - of_row * of_column / static_cast<double>(members.size());
+    }
+  }
+  const EigenPairs pairs = eigenpairs(gram, size);
+  for (size_t k = 0; k < size && pairs.values[k] > 1e-8; ++k, ++residue.rank)
+    residue.squares -= std::pow(dot(std::span(pairs.vectors).subspan(k * size, size), right), 2) / pairs.values[k];
+  return residue;
+}
+
+}  // namespace
+
+FTest interaction_test(std::span<const CrossedValue> values) {
+  if (values.empty()) return {};
+  const Residue additive = residue_of(values, &CrossedValue::condition);
+  const Residue full = residue_of(values, &CrossedValue::cell);
+  FTest test{NAN, full.rank - additive.rank, static_cast<double>(values.size()) - full.rank};
+  if (test.numerator_degrees < 1 || test.denominator_degrees < 1 || !(full.squares > 1e-12 * additive.squares)) return test;
+  test.f = std::max(additive.squares - full.squares, 0.0) / test.numerator_degrees / (full.squares / test.denominator_degrees);
+  test.p = fisher_p(test.f, test.numerator_degrees, test.denominator_degrees);
+  return test;
+}
+
+Estimate paired_test(std::span<const double> a, std::span<const double> b) {
+  std::vector<double> differences(a.size());
+  std::ranges::transform(a, b, differences.begin(), std::minus());
+  std::erase_if(differences, [](double difference) { return std::isnan(difference); });
+  return SampleMean(differences).estimate();
+}
 
 double fisher_p(double f, double numerator_degrees, double denominator_degrees) {
   if (!(f >= 0 && denominator_degrees > 0 && std::isfinite(denominator_degrees))) return NAN;

@@ -2,6 +2,7 @@
 
 #include <span>
 #include <vector>
+#include <cmath>
 
 #include "deploy/core/interval.h"
 
@@ -32,6 +33,24 @@ struct SampleMean {
 
 /// Welch's t-test of a's mean less b's.
 Estimate welch_test(const SampleMean& a, const SampleMean& b);
+
+/// The paired t-test of a less b, over the places at which both have a value.
+Estimate paired_test(std::span<const double> a, std::span<const double> b);
+
+/// One value of a design with two factors.
+struct CrossedValue {
+  double value;
+  size_t condition;  ///< The first factor's level.
+  size_t cell;       ///< Is another for each combination of both.
+  size_t subject;    ///< Has a mean of its own: a level of the second factor, or a block in one.
+};
+
+struct FTest {
+  double f = NAN, numerator_degrees = 0, denominator_degrees = 0, p = NAN;
+};
+
+/// Of an analysis of variance: whether a mean for each cell explains more than one for each condition.
+FTest interaction_test(std::span<const CrossedValue> values);
 
 /// Holm's step-down adjustment for several tests.
 std::vector<double> holm_adjusted(std::span<const double> p);

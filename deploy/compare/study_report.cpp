@@ -32,10 +32,11 @@ struct Digits {
 Rows table_of(const Observations& study, const Comparison& comparison) {
   Rows rows{{study.design.by, "replicates", study.are_regions ? "regions" : "files", "mean", "SD", "difference",
              "95% interval", "p", "adjusted p"}};
-  const Digits digits(comparison.groups[0].sample.mean, comparison.groups[1].difference.interval);
+  if (!study.design.within.empty()) rows[0][0] = fmt::format("{}: {}", study.design.within, study.design.by);
+  const Digits digits(comparison.groups[0].sample.mean, comparison.groups[conditions_as_shown(study)[1]].difference.interval);
   for (const size_t condition : conditions_as_shown(study)) {
     const Comparison::Group& group = comparison.groups[condition];
-    rows.push_back({study.conditions[condition].name, fmt::to_string(group.sample.count),
+    rows.push_back({study.conditions[condition].title(), fmt::to_string(group.sample.count),
                     with_commas(static_cast<double>(group.rows)), digits.of(group.sample.mean),
                     digits.of(std::sqrt(group.sample.variance)), digits.of(group.difference.value),
                     digits.of(group.difference.interval), p_in_words(group.difference.p),
@@ -56,6 +57,12 @@ std::string trend_in_words(const Observations& study, const Trend& trend) {
   return fmt::format("Line: slope {} for each {} (95% interval {}, p {}), and {:.4g} at 0.",
                      digits.of(trend.slope.value), study.unit.empty() ? "unit of " + study.design.by : study.unit,
                      digits.of(trend.slope.interval), p_in_words(trend.slope.p), trend.intercept);
+}
+
+std::string interaction_in_words(const Observations& study, const FTest& test) {
+  if (std::isnan(test.p)) return fmt::format("There are too few values to test whether the effect depends on the {}.", study.design.within);
+  return fmt::format("Interaction of {} and {}: F({}, {}) = {:.3g}, p {}. A small p says that the effect depends on the {}.", study.design.by, study.design.within,
+                     test.numerator_degrees, test.denominator_degrees, test.f, p_in_words(test.p), study.design.within);
 }
 
 std::string aligned(const Rows& rows) {
@@ -108,7 +115,9 @@ void add_json(const Observations& study, const Comparison& comparison, Json& jso
                               {"high", interval.high},
                               {"rows", group.rows},
                               {"replicates", replicates}});
-    if (condition == 0) continue;
+    const std::string& level = study.conditions[condition].level;
+    if (!level.empty()) json["groups"].back()["within"] = level;
+    if (study.is_control(condition)) continue;
     json["differences"].push_back({{"quantity", quantity},
                                    {"condition", name},
                                    {"against", study.conditions[0].name},
@@ -117,15 +126,33 @@ void add_json(const Observations& study, const Comparison& comparison, Json& jso
                                    {"high", group.difference.interval.high},
                                    {"p", group.difference.p},
                                    {"p_adjusted", group.p_adjusted}});
+    if (!level.empty()) json["differences"].back()["within"] = level;
+    if (!study.design.pair.empty()) json["differences"].back()["pairs"] = group.pairs;
   }
+  if (const std::optional<FTest>& test = comparison.interaction)
+    json["interactions"].push_back({{"quantity", quantity}, {"f", test->f}, {"degrees_of_freedom", {test->numerator_degrees, test->denominator_degrees}}, {"p", test->p}});
   if (comparison.trend) json["trends"].push_back(trend_json(quantity, *comparison.trend));
+}
+
+void add_json(const Observations& study, const MeanTraces& traces, Json& json) {
+  for (const size_t condition : conditions_as_shown(study)) {
+    Json own{{"quantity", traces.name}, {"condition", study.conditions[condition].name}, {"time", traces.times}};
+    if (!study.design.within.empty()) own["within"] = study.conditions[condition].level;
+    for (const Estimate& mean : traces.means[condition]) {
+      own["mean"].push_back(mean.value);
+      own["low"].push_back(mean.interval.low);
+      own["high"].push_back(mean.interval.high);
+    }
+    json["traces"].push_back(std::move(own));
+  }
 }
 
 std::string how_to_read(const Observations& study) {
   const std::string replicate = study.design.replicate.empty() ? "file" : study.design.replicate;
   std::string text = fmt::format("Each large dot is one {}, and these are the samples of the tests. ", replicate);
-  if (study.rows.size() > study.replicates.size())
-    text += fmt::format("The small dots are its {}, in the same colour{}. ", study.are_regions ? "regions" : "files",
+  if (!study.design.pair.empty())
+    text = fmt::format("Each large dot is one {}. Those of one {} share a colour, and are paired in the tests. ", replicate, study.design.pair);
+  if (study.rows.size() > study.replicates.size()) text += fmt::format("The small dots are its {}, in the same colour{}. ", study.are_regions ? "regions" : "files",
                         study.rows.size() > kMostShownRows ? "; an even sample of them is drawn" : "");
   return text + fmt::format(
                     "The bar is a condition's mean with its 95% interval. Differences are from {}. The p-values over "
@@ -137,11 +164,12 @@ std::string how_to_read(const Observations& study) {
 }  // namespace
 
 std::vector<NamedPicture> StudyReport::figures(const Comparison& comparison) const {
-  std::string name = comparison.measure->name;
-  std::ranges::replace_if(
-      name, [](unsigned char letter) { return letter >= 128 || (std::isalnum(letter) == 0 && letter != '.'); }, '_');
+  const std::string name = plain_name(comparison.measure->name);
   std::vector<NamedPicture> pictures{{name, draw_super_plot(study, comparison)}};
   if (comparison.trend) pictures.push_back({name + ".trend", draw_trend(study, comparison, *comparison.trend)});
+  const bool is_main = &comparison == comparisons.data() || !study.design.quantities.empty();
+  if (is_main && study.rows.size() > study.results.size() && !comparison.measure->is_fraction_above)
+    pictures.push_back({name + ".distribution", draw_distributions(study, *comparison.measure)});
   return pictures;
 }
 
@@ -151,6 +179,7 @@ std::string StudyReport::to_text() const {
     text += fmt::format("{}, against {}\n{}", comparison.measure->name, study.conditions[0].name,
                         aligned(table_of(study, comparison)));
     if (comparison.trend) text += fmt::format("  {}\n", trend_in_words(study, *comparison.trend));
+    if (comparison.interaction) text += fmt::format("  {}\n", interaction_in_words(study, *comparison.interaction));
   }
   return text;
 }
@@ -162,12 +191,15 @@ std::string StudyReport::to_json() const {
             {"rows_are", study.are_regions ? "regions" : "files"},
             {"differences", Json::array()},
             {"groups", Json::array()},
-            {"trends", Json::array()},
+            {"trends", Json::array()}, {"interactions", Json::array()}, {"traces", Json::array()},
             {"methods", methods},
             {"notes", log.notes()},
             {"warnings", log.warnings()},
             {"diagnostics", warnings_among(log.all())}};
   for (const Comparison& comparison : comparisons) add_json(study, comparison, json);
+  for (const MeanTraces& own : traces) add_json(study, own, json);
+  if (!study.design.within.empty()) json["within"] = study.design.within;
+  if (!study.design.pair.empty()) json["pair"] = study.design.pair;
   return annflim::to_text(json);
 }
 
@@ -177,6 +209,11 @@ std::string StudyReport::to_html() const {
   for (const std::string& warning : log.warnings()) page.banner("Warning: " + warning, false);
   page.paragraph(how_to_read(study));
   if (!log.notes().empty()) page.bullets(log.notes());
+  for (const MeanTraces& own : traces) {
+    page.heading(own.label + " over time");
+    page.figures(std::array{draw_mean_traces(study, own)});
+    page.paragraph("Each thick line is the mean of a condition's replicates. The thin ones are the ends of its 95% interval at each time.");
+  }
   size_t galleries = 0;
   for (const Comparison& comparison : comparisons) {
     const Measure& measure = *comparison.measure;
@@ -184,6 +221,7 @@ std::string StudyReport::to_html() const {
     page.figures(figures(comparison));
     page.table(table_of(study, comparison));
     if (comparison.trend) page.paragraph(trend_in_words(study, *comparison.trend));
+    if (comparison.interaction) page.paragraph(interaction_in_words(study, *comparison.interaction));
     const auto quantity = find_quantity(measure.map);
     const bool is_main = &comparison == comparisons.data() || !quantity || quantity == Quantity::kTauMean;
     if (is_main && !measure.map.empty() && galleries++ < kMostGalleries) add_gallery(study, comparison, page);

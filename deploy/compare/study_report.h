@@ -4,6 +4,7 @@
 #include "deploy/compare/fit_records.h"
 #include "deploy/render/html_page.h"
 #include "deploy/render/picture.h"
+#include "deploy/compare/mean_traces.h"
 
 namespace annflim {
 
@@ -13,6 +14,7 @@ struct StudyReport {
   std::vector<Comparison> comparisons;
   std::string methods;
   const Log& log;
+  std::vector<MeanTraces> traces;
 
   std::string to_text() const;
   std::string to_json() const;
@@ -39,7 +41,16 @@ Picture draw_super_plot(const Observations& study, const Comparison& comparison)
 /// The replicates against the condition's number, with their line or curve.
 Picture draw_trend(const Observations& study, const Comparison& comparison, const Trend& trend);
 
-/// In the order of their numbers, if they have any.
+/// The cumulative distribution of each condition's rows.
+Picture draw_distributions(const Observations& study, const Measure& measure);
+
+/// Each condition's mean between the ends of its interval.
+NamedPicture draw_mean_traces(const Observations& study, const MeanTraces& traces);
+
+/// One that can end the name of a file.
+std::string plain_name(std::string name);
+
+/// Level by level, and in the order of their numbers, if they have any.
 std::vector<size_t> conditions_as_shown(const Observations& study);
 
 std::string p_in_words(double p);

@@ -11,6 +11,7 @@
 #include "deploy/io/text/csv_writer.h"
 #include "deploy/io/text/sheet.h"
 #include "deploy/options/sample_sheet.h"
+#include "deploy/report/responses.h"
 
 namespace annflim {
 namespace {
@@ -54,6 +55,11 @@ Measure measure_of(const std::string& heading) {
   return {heading.substr(0, start) + map, heading.substr(0, start > 0 ? start - 1 : 0), map};
 }
 
+bool is_of_response(const std::string& heading) {
+  const std::string name = lowercase(heading.substr(heading.rfind('.') + 1));
+  return std::ranges::any_of(kResponseFeatures, [&](std::string_view feature) { return name.starts_with(std::string(feature) + "_"); });
+}
+
 bool is_usual(const Measure& measure) {
   const auto quantity = find_quantity(measure.map);
   return !measure.map.empty() && quantity != Quantity::kAmplitude && quantity != Quantity::kBackground &&
@@ -94,6 +100,9 @@ class TableReader {
     if (file != of_result_.end() && by_in_summary_ && text_of({*by_in_summary_, true}) != own.condition)
       regrouped.insert(own.result);
     own.replicate = replicate_ ? text_of(*replicate_) : own.result;
+    if (within_) own.level = text_of(*within_);
+    if (pair_) own.block = text_of(*pair_);
+    if (region_) own.region = static_cast<uint32_t>(std::clamp<double>(parse_number(row.cells[*region_]).value_or(0), 0, UINT32_MAX));
     table_.rows.push_back(std::move(own));
     for (const auto& [column, values] : numbers_) {
       const std::string& cell = row.cells[column];
@@ -137,7 +146,9 @@ class TableReader {
     std::vector<size_t> usual;
     std::vector<std::string> names;
     for (size_t column = 0; column < sheet.headings.size(); ++column) {
-      if (is_usual(measure_of(sheet.headings[column])))
+      // A sheet may have a column such as rate_ml of its own.
+      const std::string& heading = sheet.headings[column];
+      if (is_usual(measure_of(heading)) || (is_of_response(heading) && region_ && column > *region_ && column < result_))
         names.push_back(measure_of(sheet.headings[usual.emplace_back(column)]).name);
     }
     std::vector<size_t> asked;
@@ -156,7 +167,11 @@ class TableReader {
     if (!asked.empty()) return asked;
     // What a user has asked for comes before what every fit gives.
     std::ranges::stable_sort(usual, {}, [&](size_t column) {
-      const auto quantity = find_quantity(measure_of(sheet.headings[column]).map);
+      const Measure measure = measure_of(sheet.headings[column]);
+      if (measure.map.empty()) return measure.name.find("response_") != std::string::npos ? -2 : -1;
+      // The parts of cells come after the whole.
+      if (measure.channel.ends_with("nucleus") || measure.channel.ends_with("cytoplasm")) return 4;
+      const auto quantity = find_quantity(measure.map);
       if (!quantity || (quantity >= Quantity::kShare1 && quantity <= Quantity::kFretEfficiency)) return 0;
       return quantity == Quantity::kG || quantity == Quantity::kS ? 1 : quantity == Quantity::kTauMean ? 2 : 3;
     });
@@ -172,6 +187,10 @@ class TableReader {
     by_ = find_grouping(sheet, table_.design.by, "by");
     by_in_summary_ = find_column(summary_, table_.design.by);
     if (!table_.design.replicate.empty()) replicate_ = find_grouping(sheet, table_.design.replicate, "replicate");
+    if (!table_.design.within.empty()) within_ = find_grouping(sheet, table_.design.within, "within");
+    if (!table_.design.pair.empty()) pair_ = find_grouping(sheet, table_.design.pair, "pair");
+    if (const auto own = std::ranges::find(sheet.headings, "region", lowercase); own != sheet.headings.end() && &sheet != &summary_)
+      region_ = own - sheet.headings.begin();
     const std::vector<size_t> compared = columns_to_compare(sheet);
     table_.measures.reserve(compared.size());
     for (const size_t column : compared)
@@ -188,9 +207,9 @@ class TableReader {
   StudyTable table_;
   std::map<std::string, const Sheet::Row*> of_result_;
   bool has_columns_ = false;
-  std::optional<size_t> result_, error_, exclude_, exclude_in_summary_, by_in_summary_;
+  std::optional<size_t> result_, region_, error_, exclude_, exclude_in_summary_, by_in_summary_;
   Grouping by_;
-  std::optional<Grouping> replicate_;
+  std::optional<Grouping> replicate_, within_, pair_;
   std::vector<std::pair<size_t, std::vector<double>*>> numbers_;  ///< Columns, and where their values go.
 };
 

@@ -91,14 +91,14 @@ double DoseResponse::at(double dose) const {
   return std::lerp(at_zero, at_saturation, occupancy(dose, ec50, hill_slope));
 }
 
-std::optional<Trend> fit_trend(std::span<const Point> replicates) {
+std::optional<Trend> fit_trend(std::span<const Point> replicates, bool are_doses) {
   Levels levels;
   for (const Point& replicate : replicates) levels[replicate.x].add(replicate.y);
   if (levels.size() < 3) return std::nullopt;
   const auto count = static_cast<double>(replicates.size());
   const Line line = fit_line(levels, [](double x) { return x; });
   Trend trend{Estimate::of(line.slope, std::sqrt(line.squares / (count - 2) / line.spread), count - 2), line.intercept};
-  if (levels.size() >= kLeastDoses && levels.begin()->first >= 0)
+  if (are_doses && levels.size() >= kLeastDoses && levels.begin()->first >= 0)
     trend.curve = fit_dose_response(levels, count, line.squares);
   return trend;
 }

@@ -113,4 +113,8 @@ constexpr double kFlaggedDifference = 0.1, kComponentsDifference = 0.25;
 /// Of the companion tools. Richardson-Lucy keeps the light but for rounding, and a PSF's floor spreads a haze.
 constexpr double kSpotsPerCell = 0.1, kLightNotKept = 0.01, kPsfFloor = 0.2;
 
+// Motion.
+constexpr double kBlurringMotionPx = 1.5;
+constexpr double kFramesLeftOut = 0.1;
+
 }  // namespace annflim::threshold

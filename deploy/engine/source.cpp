@@ -34,11 +34,14 @@ Source::Source(Input input, const Request& request, ChannelChoice choice, Log& l
   if (CameraSettings& camera = settings_.camera; !camera.measured && !camera.keeps_levels)
     camera.measured = measure_camera(*input_.file, {channel_, frames_, planes_[0]}, settings_, name(), log);
   choose_pair(request.instrument, log);
+  if (request.motion.aligns && !input_.is_selected) register_frames(request.motion, log);
   open(0, frames_, log);
-  if (!labels_) resolve_labels(request.pixels.labels, log);
   if (const size_t left = info_.bins % settings_.rebin; left > 0)
     log.note("--rebin {} leaves the last {} bins over, and they are dropped", settings_.rebin, left);
   info_ = cube_->info();
+  // The cube of a joined file may be that of one part.
+  info_.frames = input_.file->channels()[channel_].frames;
+  if (!labels_) resolve_labels(request.pixels.labels, request.threads, log);
 }
 
 Source::Source(const Source& other)
@@ -56,7 +59,7 @@ Source::Source(const Source& other)
       stored_bin_width_ns_(other.stored_bin_width_ns_),
       counts_per_photon_(other.counts_per_photon_),
       total_(other.total_),
-      perpendicular_(other.perpendicular_) {}
+      perpendicular_(other.perpendicular_), displacements_(other.displacements_) {}
 
 void Source::choose_pair(const InstrumentSettings& settings, Log& log) {
   if (!settings.polarised) return;
@@ -124,31 +127,10 @@ void Source::divide_counts(uint32_t factor) {
   if (std::exchange(counts_per_photon_, factor) != factor) cube_.reset();
 }
 
-GreyImage Source::sum_photons() {
-  GreyImage photons{info_.height, info_.width, std::vector<float>(info_.pixels())};
-  const Maps of_plane({}, info_.height, info_.width);
-  ThreadPool caller_only(1);
-  for (size_t plane = 0; plane < planes_.size(); ++plane) {
-    if (Cube& counts = cube(plane); counts.lists_photons()) {
-      counts.for_each_listed_band([&, code = PhotonCode(counts.info().bins)](IndexRange rows, PhotonRows listed) {
-        for (size_t y = rows.begin; y < rows.end; ++y) {
-          for (const Photon photon : listed[y - rows.begin]) ++photons.values[y * info_.width + code.x_of(photon)];
-        }
-      });
-      continue;
-    }
-    for_each_band(cube(plane), 0, caller_only, [&](const Band& band) {
-      select_pixels(band.raw, {0, band.raw.bins}, {}, of_plane.view().from(band.first_pixel));
-    });
-    std::ranges::transform(photons.values, of_plane.value(Quantity::kPhotons), photons.values.begin(), std::plus());
-  }
+GreyImage Source::sum_photons(IndexRange frames) {
+  GreyImage photons = photons_of(cube(0, frames));
+  for (size_t plane = 1; plane < planes_.size(); ++plane) photons.add(photons_of(cube(plane, frames)));
   return photons;
-}
-
-void Source::resolve_labels(LabelSources sources, Log& log) {
-  if (sources.needs_photons()) sources.find_in(sum_photons(), name(), log);
-  labels_ = std::make_shared<Labels>(std::move(sources), info_, name());
-  log.add(labels_->remarks().all());
 }
 
 std::unique_ptr<Cube> Source::open_photons(size_t channel, size_t plane, IndexRange frames, Log& log,
@@ -179,16 +161,22 @@ std::unique_ptr<Cube> Source::as_fitted(std::unique_ptr<Cube> photons) const {
 
 std::array<std::unique_ptr<Cube>, 2> Source::open_pair(size_t plane, IndexRange frames) {
   Log repeated;
-  return {as_fitted(open_photons(channel_, plane, frames, repeated)),
-          as_fitted(open_photons(perpendicular_, plane, frames, repeated))};
+  const auto open_channel = [&](size_t channel) {
+    return sum_in_place(frames, 1, [&](IndexRange run) { return as_fitted(open_photons(channel, plane, run, repeated)); });
+  };
+  return {open_channel(channel_), open_channel(perpendicular_)};
 }
 
 void Source::open(size_t plane, IndexRange frames, Log& log) {
   cube_.reset();
   clipping_ = nullptr;
-  std::unique_ptr<Cube> photons = open_photons(channel_, plane, frames, log, &clipping_);
-  if (total_) photons = summed({std::move(photons), open_photons(perpendicular_, plane, frames, log)}, *total_);
-  cube_ = as_fitted(std::move(photons));
+  Log repeated;
+  cube_ = sum_in_place(frames, total_ ? total_->weights[0] + total_->weights[1] : 1, [&](IndexRange run) {
+    Log& own = run.begin == frames.begin ? log : repeated;
+    std::unique_ptr<Cube> photons = open_photons(channel_, plane, run, own, displacements_ ? nullptr : &clipping_);
+    if (total_) photons = summed({std::move(photons), open_photons(perpendicular_, plane, run, own)}, *total_);
+    return as_fitted(std::move(photons));
+  });
   opened_ = {plane, frames};
 }
 
@@ -235,6 +223,7 @@ std::vector<size_t> Source::clipped_pixels() const {
 std::vector<double> photons_by_channel(const Input& input, Request request) {
   request.pixels.labels.find_nothing();
   request.data.camera.keeps_levels = true;
+  request.motion = {};
   const Detectors detectors = Detectors::of(*input.file);
   const std::optional<size_t> of_irf = channel_of_own_irf(*input.file, input.name, request.instrument);
   if (request.pixels.labels.is_empty() && !of_irf) return input.file->photons_by_channel();

@@ -20,7 +20,11 @@ struct Input {
   bool takes_one_plane = false;  ///< For a caller that shows or returns one image: the brightest, unless one is named.
   bool is_selected = false;      ///< Its frames and its plane are those that were asked for already.
 
+  TileLayout layout;             ///< Of a mosaic.
+
   static Input open(const std::filesystem::path& path, const DataSettings& settings, bool takes_one_plane = false);
+  /// With the other files of its time course or its mosaic.
+  static Input of_sample(const std::filesystem::path& path, const Request& request);
 };
 
 /// One channel of an input, opened as the settings ask. It holds one plane at a time.
@@ -55,6 +59,8 @@ class Source {
   Cube& cube(size_t plane, IndexRange frames);
   Cube& cube(size_t plane = 0) { return cube(plane, frames_); }
   PixelLabels labels(size_t plane = 0) const { return labels_->of_plane(planes_[plane]); }
+  /// Those of one image of a series, if the frames are one.
+  PixelLabels labels(size_t plane, IndexRange frames) const;
   const std::shared_ptr<const Labels>& all_labels() const { return labels_; }
 
   void relabel(LabelSources sources) { labels_ = std::make_shared<Labels>(labels_->from(std::move(sources))); }
@@ -77,7 +83,14 @@ class Source {
   /// Its parallel and its perpendicular channel.
   std::array<std::unique_ptr<Cube>, 2> open_pair(size_t plane, IndexRange frames);
   /// For each pixel its photons, of all chosen planes and frames.
-  GreyImage sum_photons();
+  GreyImage sum_photons() { return sum_photons(frames_); }
+  GreyImage sum_photons(IndexRange frames);
+
+  /// Of the chosen frames, by which they are moved back. Null unless they are aligned.
+  const std::shared_ptr<const Displacements>& displacements() const { return displacements_; }
+  /// Looks at a few of the frames that one image sums, and says so if they lie apart.
+  void note_motion(Log& log);
+  const TileLayout& layout() const { return input_.layout; }
   /// Of the cube that was last asked for, once that has been read.
   std::vector<size_t> clipped_pixels() const;
 
@@ -85,7 +98,15 @@ class Source {
   void choose_frames(Log& log);
   void choose_planes(Log& log);
   void choose_dead_time(Log& log);
-  void resolve_labels(LabelSources sources, Log& log);
+  void resolve_labels(LabelSources sources, size_t threads, Log& log);
+  /// Null for regions that stand still.
+  std::shared_ptr<Tracks> find_tracks(LabelSources& sources, size_t threads, Log& log);
+  /// Hands over the photons of each image of the series, with those of its neighbours where they are few.
+  void for_each_image(const std::function<void(GreyImage photons)>& visit);
+  void register_frames(const MotionSettings& motion, Log& log);
+  /// The sum of what `open` gives for each run of frames that lie alike, moved back. It holds the pedestals of so many
+  /// channels.
+  std::unique_ptr<Cube> sum_in_place(IndexRange frames, double channels, const std::function<std::unique_ptr<Cube>(IndexRange)>& open) const;
   void choose_pair(const InstrumentSettings& settings, Log& log);
   /// In photons, with the file's own bins.
   std::unique_ptr<Cube> open_photons(size_t channel, size_t plane, IndexRange frames, Log& log,
@@ -111,6 +132,7 @@ class Source {
   uint32_t counts_per_photon_ = 1;
   std::optional<TotalEmission> total_;
   size_t perpendicular_ = 0;
+  std::shared_ptr<const Displacements> displacements_;
 };
 
 /// Of each channel of the input, within the mask and the regions. One that is the IRF has none.

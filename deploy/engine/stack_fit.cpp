@@ -15,16 +15,16 @@ Result fit_planes(Source& source, IndexRange frames, const Plan& plan, Neighbour
     };
     Result fit = neighbours != nullptr
                      ? fit_adaptively(neighbours->around(source, plane, frames, plan, pool), plan, pool, of_plane)
-                     : fit_image(source.cube(plane, frames), plan, source.labels(plane), pool, of_plane);
+                     : fit_image(source.cube(plane, frames), plan, source.labels(plane, frames), pool, of_plane);
     if (plan.pair)
-      fit_anisotropy(source.open_pair(plane, frames), plan, *plan.pair, source.labels(plane).outside(), fit, pool);
+      fit_anisotropy(source.open_pair(plane, frames), plan, *plan.pair, source.labels(plane, frames).outside(), fit, pool);
     if (plan.pile_up_per_photon > 0 || plan.excess_noise != 1)
       widen_sigmas(
           plan.pile_up_per_photon / (plan.pixels.pool ? static_cast<double>(fit.pooled_pixels) : plan.per_map_pixel(1)),
           plan.excess_noise, fit.maps);
     std::vector<size_t> clipped = source.clipped_pixels();
     if (plan.pixels.pool) {
-      const PixelLabels labels = source.labels(plane);
+      const PixelLabels labels = source.labels(plane, frames);
       const auto is_kept = [&](size_t pixel) { return labels.mask() == nullptr || labels.mask()[pixel] != 0; };
       clipped.assign(std::ranges::any_of(clipped, is_kept) ? 1 : 0, 0);
     }

@@ -5,9 +5,11 @@
 #include <optional>
 #include <string>
 #include <vector>
+#include <cmath>
 
 #include "deploy/diagnostics/log.h"
 #include "deploy/io/cube.h"
+#include "deploy/core/outline.h"
 
 namespace annflim {
 
@@ -36,6 +38,11 @@ class DataFile {
 
   /// When each frame began, counted from the first. Empty where the file does not say.
   const std::vector<double>& frame_times_s() const { return frame_times_s_; }
+  /// Of the microscope's stage or scanner, where the file has it.
+  std::optional<Point> stage_position_um() const { return stage_position_um_; }
+  void set_stage_position_um(std::optional<double> x_um, std::optional<double> y_um) {
+    if (x_um && y_um && std::isfinite(*x_um + *y_um)) stage_position_um_ = {*x_um, *y_um};
+  }
   /// Ignores one that no recording has.
   void set_frame_interval_s(double interval_s);
 
@@ -53,6 +60,7 @@ class DataFile {
   std::vector<size_t> skipped_detectors_;
   std::optional<bool> is_whole_ = true;
   std::vector<double> frame_times_s_;
+  std::optional<Point> stage_position_um_;
   Log remarks_;
 };
 

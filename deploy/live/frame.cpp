@@ -31,6 +31,31 @@ Frame Frame::of(Cube& cube) {
   return frame;
 }
 
+GreyImage Frame::photons_of_pixels() const {
+  GreyImage image{info.height, info.width, std::vector<float>(info.pixels())};
+  const PhotonCode code(info.bins);
+  for (size_t y = 0; y < photons.size(); ++y) {
+    for (size_t index = 0; index < photons[y].size(); ++index)
+      image.values[y * info.width + code.x_of(photons[y][index])] += static_cast<float>(count(y, index));
+  }
+  return image;
+}
+
+void Frame::align(Point displacement) {
+  Frame moved{info, PhotonList(photons.size()), std::vector<std::vector<double>>(counts.size()), file};
+  const PhotonCode code(info.bins);
+  const PixelOffset offset = std::isnan(displacement.x) ? PixelOffset{0, std::ssize(photons)} : nearest_pixel(displacement);
+  for (size_t y = 0; y < photons.size(); ++y) {
+    for (size_t index = 0; y - offset.y < photons.size() && index < photons[y].size(); ++index) {
+      const size_t x = code.x_of(photons[y][index]) - offset.x;
+      if (x >= info.width) continue;
+      moved.photons[y - offset.y].push_back(code.of(x, code.bin_of(photons[y][index])));
+      if (!counts.empty()) moved.counts[y - offset.y].push_back(counts[y][index]);
+    }
+  }
+  *this = std::move(moved);
+}
+
 void Frame::add_to(std::vector<double>& decay, std::span<const Status> outside) const {
   decay.resize(info.bins);
   const PhotonCode code(info.bins);

@@ -21,6 +21,10 @@ struct Frame {
 
   static Frame of(Cube& cube);
   double count(size_t row, size_t index) const { return counts.empty() ? 1 : counts[row][index]; }
+  GreyImage photons_of_pixels() const;
+  /// Moves it back by whole pixels. One that has no place loses its photons.
+  void align(Point displacement);
+
   /// Adds the sum of its pixels, but for those that are 1 in `outside`, which may be empty.
   void add_to(std::vector<double>& decay, std::span<const Status> outside) const;
 };

@@ -14,6 +14,7 @@
 #include "deploy/io/text/csv_writer.h"
 #include "deploy/io/writers.h"
 #include "deploy/report/result_record.h"
+#include "deploy/diagnostics/thresholds.h"
 
 namespace annflim {
 namespace {
@@ -126,6 +127,20 @@ Summary Watch::review(size_t index, const Result& fit) {
   return summary;
 }
 
+void Watch::align_frames() {
+  if (waiting_.empty()) return;
+  if (waiting_[0].info.gates) bad_call("--align takes a camera's frames only from a finished file, with annflim fit");
+  size_t index = 0;
+  if (!motion_) {
+    std::vector<GreyImage> opening;
+    for (; index < std::min(waiting_.size(), MotionTracker::kOpeningFrames); ++index) opening.push_back(waiting_[index].photons_of_pixels());
+    motion_ = std::make_unique<MotionTracker>(std::move(opening));
+  }
+  for (; index < waiting_.size(); ++index) motion_->follow(waiting_[index].photons_of_pixels());
+  const std::span places = std::span(motion_->displacements()).last(waiting_.size());
+  for (index = 0; index < waiting_.size(); ++index) waiting_[index].align(places[index]);
+}
+
 void Watch::add(Frame frame) {
   latest_file_ = frame.file;
   sum_.add(std::move(frame), resources_.threads());
@@ -158,6 +173,7 @@ void Watch::fit(size_t index, bool is_final) {
 void Watch::follow(const Listener& listener) {
   constexpr std::chrono::seconds kLongestRush(1);
   const auto catch_up = [&] {
+    if (request_.motion.aligns) align_frames();
     if (!analysis_) calibrate();
     for (Frame& frame : std::exchange(waiting_, {})) add(std::move(frame));
   };
@@ -214,6 +230,9 @@ Summary Watch::finish(const Listener& listener) {
   }
 
   outlet_->finish();
+  const Displacements places = motion_ ? motion_->displacements() : Displacements();
+  if (const auto lost = static_cast<double>(std::ranges::count_if(places, [](Point place) { return std::isnan(place.x); })); lost > 0)
+    log_.diagnose_if(lost > threshold::kFramesLeftOut * static_cast<double>(places.size()), "frames_left_out", lost, places.size());
   Summary summary = reviewed_ == latest_->index ? latest_->summary : review(latest_->index, *latest_->fit);
   summary.diagnostics = log_.all();
   analysis_->plan().estimator->report_device(log_);
@@ -221,13 +240,15 @@ Summary Watch::finish(const Listener& listener) {
     Attributes record = record_of(summary);
     record.set("frames",
                fmt::format("{}:{}", latest_->frames.end - std::min(latest_->frames.end, frames_), latest_->frames.end));
-    result_->finish(record, analysis_->curves(*latest_->fit));
+    Curves curves = analysis_->curves(*latest_->fit);
+    curves.merge(curves_of(places));
+    result_->finish(record, curves);
     RegionSums sums;
     sums.add_plane(analysis_->source(), 0, analysis_->source().frames(), latest_->fit->maps);
     RegionTable regions;
     regions.add_channel(0, *analysis_, *latest_->fit, sums);
     side_files_->write_channel(*analysis_, *latest_->fit);
-    side_files_->write_regions(to_csv(regions.table()));
+    side_files_->write_regions(regions.table(), to_csv(regions.table()));
     side_files_->write_tiffs(result_->path());
     summary.files = {to_utf8(result_->path())};
     for (OutputFile* draft : side_files_->drafts()) {

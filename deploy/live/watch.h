@@ -39,6 +39,8 @@ class Watch {
   void calibrate();
   /// Its warnings name their image, since they may not hold for the others.
   Summary review(size_t index, const Result& fit);
+  /// Those that wait.
+  void align_frames();
   void add(Frame frame);
   void fit(size_t index, bool is_final);
   Summary finish(const Listener& listener);
@@ -62,6 +64,7 @@ class Watch {
   std::optional<size_t> reviewed_;
   std::vector<Status> outside_;  ///< Of the mask and the regions.
   std::unique_ptr<Analysis> analysis_;
+  std::unique_ptr<MotionTracker> motion_;
   FrameSum sum_;
   size_t frames_ = 0;
   std::unique_ptr<LiveImage> latest_;

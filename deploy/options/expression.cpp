@@ -139,7 +139,9 @@ bool is_taken_name(std::string_view name) {
   constexpr std::array<std::string_view, 13> kTaken{"status", "regions", "regions_csv",     "mask",    "series",
                                                     "planes", "summed",  "traces",          "derived", "histogram",
                                                     "phasor", "decay",   "reduced_deviance"};
-  return find_quantity(lowercase(name)) || std::ranges::count(kTaken, lowercase(name)) > 0;
+  // Only a polarised pair has those maps, and users derive an anisotropy of their own.
+  const std::optional<Quantity> quantity = find_quantity(lowercase(name));
+  return (quantity && std::ranges::count(kOfAnisotropy, *quantity) == 0) || std::ranges::count(kTaken, lowercase(name)) > 0;
 }
 
 std::vector<DerivedSetting> read_derived(std::span<const std::string> assignments) {

@@ -38,6 +38,13 @@ void take_fretting_fraction(Request& request) {
   request.method.trajectory.fretting = fraction.low;
 }
 
+/// The frames that the user names are those of each file. The course has one for each image.
+void take_frames_of_course(Request& request) {
+  DataSettings& data = request.data;
+  request.join.frames = {std::exchange(data.frames, std::nullopt), std::exchange(data.frames_per_image, 1),
+                         data.camera.offset || data.camera.dark || data.camera.binary_frames || data.pulses_per_pixel};
+}
+
 }  // namespace
 
 bool InstrumentSettings::estimates_irf() const { return lowercase(irf.value_or("auto")) == "auto"; }
@@ -76,8 +83,14 @@ Request read_request(const Options& options) {
     camera.reference_tau_ns = request.instrument.reference_tau_ns.value_or(0);
   }
   if (request.method.follows_trajectory) take_fretting_fraction(request);
+  if (request.join.by_time) take_frames_of_course(request);
   check_ranges(request.ranges);
   check_patterns(request);
+  for (const DerivedSetting& derived : request.derived) {
+    const bool is_of_regions = (derived.name == "tracks" || derived.name == "nuclei") && request.pixels.labels.has_regions();
+    if (is_of_regions || (request.instrument.polarised && find_quantity(derived.name)))
+      bad_call("--derive cannot make a map named {}, since this fit uses that name; choose another", derived.name);
+  }
   return request;
 }
 

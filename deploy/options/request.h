@@ -14,6 +14,8 @@
 #include "deploy/phasor/components.h"
 #include "deploy/phasor/fret_trajectory.h"
 #include "deploy/spatial/labels.h"
+#include "deploy/spatial/assembly/joined_files.h"
+#include "deploy/spatial/assembly/motion.h"
 
 // What the user has asked for, checked and typed. What is absent is taken from the data, or inferred.
 namespace annflim {
@@ -60,6 +62,21 @@ struct DataSettings {
             .axes = axes,
             .overrides = overrides};
   }
+};
+
+/// For an input that is several files.
+struct JoinSettings {
+  bool by_time = false, by_tiles = false;
+  std::vector<std::filesystem::path> parts;  ///< After the input itself.
+  std::vector<double> times_s;               ///< These two are empty, or have one for each file.
+  std::vector<Point> tiles_um;
+  FramesOfParts frames;
+  TileLayout layout;  ///< The first channel's.
+};
+
+struct MotionSettings {
+  bool aligns = false;
+  std::shared_ptr<const Displacements> displacements;  ///< The first channel's.
 };
 
 struct InstrumentSettings {
@@ -168,9 +185,18 @@ struct Request {
   MethodSettings method;
   std::vector<DerivedSetting> derived;
   PictureSettings pictures;
+  JoinSettings join;
+  MotionSettings motion;
+  std::optional<double> stimulus_s;
   std::optional<std::filesystem::path> truth;
   size_t threads = 0;  ///< 0 for all cores.
   Device device = Device::kAuto;
+
+  /// Without regions, all fitted pixels are then one.
+  bool has_traces() const {
+    return data.frames_per_image > 0 && (pixels.labels.has_regions() || ((stimulus_s || join.by_time) && !pixels.pool));
+  }
+  bool has_region_table() const { return pixels.labels.has_regions() || has_traces(); }
 };
 
 /// Throws on a value that is wrong by itself, or beside another.

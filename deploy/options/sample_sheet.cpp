@@ -10,6 +10,7 @@
 #include "deploy/io/text/csv_writer.h"
 #include "deploy/io/text/sheet.h"
 #include "deploy/options/channels.h"
+#include "deploy/options/value_readers.h"
 
 namespace annflim {
 namespace {
@@ -35,31 +36,6 @@ std::set<std::string> known_channels(const Sheet& sheet, const Options& flags) {
   return known;
 }
 
-std::vector<Column> columns_of(const Sheet& sheet, const Options& flags) {
-  const std::set<std::string> channels = known_channels(sheet, flags);
-  std::vector<Column> columns;
-  std::set<std::string> seen;
-  for (const std::string& heading : sheet.headings) {
-    const std::string name = setting_name(heading);
-    const OptionSpec* option = channels.contains(channel_prefix_of(name)) ? flags.spec_of(name) : nullptr;
-    if (option != nullptr && ((option->commands & command::kFit) == 0 || option->group == "General")) option = nullptr;
-    // A column of sizes, or of marks that exclude a file, is the user's own unless it has the form A:B.
-    const auto has_colon = [&](const Sheet::Row& row) {
-      const std::vector<std::string_view> parts = split(row.cells[columns.size()], ':');
-      return parts.size() > 1 && (parse_number(parts[0]) || parse_number(parts[0], ','));
-    };
-    if (option != nullptr && (option->name == "size" || option->name == kExcludeColumn) &&
-        std::ranges::none_of(sheet.rows, has_colon))
-      option = nullptr;
-    const bool is_ours = option != nullptr || name == "file" || name == "condition";
-    if (is_ours && !seen.insert(lowercase(name)).second) bad_data("{} has two columns named {}", sheet.name, name);
-    std::string own = heading.empty() ? fmt::format("column_{}", columns.size() + 1) : heading;
-    if (!is_ours && !seen.insert(own).second) own += fmt::format("_{}", columns.size() + 1);
-    columns.push_back({is_ours ? name : own, option});
-  }
-  return columns;
-}
-
 /// A spreadsheet that separates cells by something else may write 0,5. But 1,000 is as likely to be a thousand.
 std::string with_decimal_points(std::string cell, char separator) {
   const auto is_decimal = [](std::string_view number) {
@@ -71,6 +47,47 @@ std::string with_decimal_points(std::string cell, char separator) {
   if (separator != ',' && std::ranges::all_of(split(cell, ':'), is_decimal)) std::ranges::replace(cell, ',', '.');
   return cell;
 }
+
+/// Some settings have names that a user's own columns have too.
+bool is_users_own(const OptionSpec& option, size_t column, const Sheet& sheet, const Options& flags) {
+  const auto is_among = [&](std::initializer_list<std::string_view> names) { return std::ranges::count(names, option.name) > 0; };
+  const auto is_given = [&](std::string_view name) {
+    return flags.has(name) || std::ranges::any_of(sheet.headings, [&](const std::string& heading) { return flag_name(heading.substr(0, heading.find_first_of(" (_"))) == name || flag_name(heading) == name; });
+  };
+  if (is_among({"join", "times", "tiles", "parts", "nuclei"})) return true;
+  // A scanning microscope's detector has a gain too.
+  if (is_among({"gain", "offset", "dark"})) return !flags.has(option.name) && !is_given("gates") && !is_given("phase-steps");
+  if (option.name == "stimulus") {
+    const auto is_time = [&](const Sheet::Row& row) { return row.cells[column].empty() || seconds_in(with_decimal_points(row.cells[column], sheet.separator)); };
+    return !(is_given("frames-per-image") || is_given("time")) || !std::ranges::all_of(sheet.rows, is_time);
+  }
+  // Sizes, and the marks that exclude a file, do not have the form A:B.
+  const auto has_colon = [&](const Sheet::Row& row) {
+    const std::vector<std::string_view> parts = split(row.cells[column], ':');
+    return parts.size() > 1 && (parse_number(parts[0]) || parse_number(parts[0], ','));
+  };
+  return is_among({"size", kExcludeColumn, "leave-out"}) && std::ranges::none_of(sheet.rows, has_colon);
+}
+
+std::vector<Column> columns_of(const Sheet& sheet, const Options& flags) {
+  const std::set<std::string> channels = known_channels(sheet, flags);
+  std::vector<Column> columns;
+  std::set<std::string> seen;
+  for (const std::string& heading : sheet.headings) {
+    const std::string name = setting_name(heading);
+    const OptionSpec* option = channels.contains(channel_prefix_of(name)) ? flags.spec_of(name) : nullptr;
+    if (option != nullptr && ((option->commands & command::kFit) == 0 || option->group == "General")) option = nullptr;
+    if (option != nullptr && is_users_own(*option, columns.size(), sheet, flags)) option = nullptr;
+    const bool is_ours = option != nullptr || name == "file" || name == "condition";
+    if (is_ours && !seen.insert(lowercase(name)).second) bad_data("{} has two columns named {}", sheet.name, name);
+    std::string own = heading.empty() ? fmt::format("column_{}", columns.size() + 1) : heading;
+    if (!is_ours && !seen.insert(own).second) own += fmt::format("_{}", columns.size() + 1);
+    columns.push_back({is_ours ? name : own, option});
+  }
+  return columns;
+}
+
+
 
 std::string value_of(const OptionSpec& option, const std::string& cell, const Sheet& sheet,
                      const std::filesystem::path& folder) {
@@ -126,6 +143,7 @@ std::vector<SheetRow> read_sample_sheet(const std::filesystem::path& path, const
     }
     if (row.file.empty()) bad_data("{}: it names no file", row.place);
   }
+  rows = join_rows(std::move(rows), sheet.name, log);
   if (!rows.empty()) note_columns(sheet, columns, rows[0], log);
   return rows;
 }

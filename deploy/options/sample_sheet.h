@@ -25,6 +25,9 @@ struct SheetRow {
 /// in a note. Paths are relative to the sheet.
 std::vector<SheetRow> read_sample_sheet(const std::filesystem::path& path, const Options& flags, Log& log);
 
+/// Rows that differ only in their `time`, or in their `tile_x` and `tile_y`, become one with the settings that join them.
+std::vector<SheetRow> join_rows(std::vector<SheetRow> rows, const std::string& sheet_name, Log& log);
+
 /// The names of the files in a sheet, in lower case and without their endings. Nothing for a folder, or a sheet that
 /// cannot be read.
 std::optional<std::set<std::string>> stems_in_sheet(const std::filesystem::path& path);

@@ -186,7 +186,7 @@ void read_pictures(const Options& given, std::string_view name, Request& request
     if (parts.size() > 1) {
       const Interval range = alone(name, parts[1]).range(name).value_or(Interval());
       if (range.fixed()) bad_call("--{} has {:?}, but a range is LOW:HIGH", name, item);
-      (quantity ? pictures.ranges[*quantity].emplace() : pictures.derived_ranges[derived->name]) = range;
+      (quantity && !is_derived ? pictures.ranges[*quantity].emplace() : pictures.derived_ranges[derived->name]) = range;
     }
     if (picture != "tau_mean" && !is_derived && std::ranges::count(pictures.names, picture) == 0)
       pictures.names.push_back(picture);

@@ -27,6 +27,14 @@ void read_range(const Options& given, std::string_view name, Request& request);
 void read_pictures(const Options& given, std::string_view name, Request& request);
 
 std::vector<PhasorComponent> read_phasor_components(const Options& given, std::string_view name);
+/// "90", "90 s", "1.5 min" or "2 h".
+std::optional<double> seconds_in(std::string_view text);
+std::optional<double> read_seconds(const Options& given, std::string_view name);
+/// X:Y,X:Y
+std::vector<Point> read_points(const Options& given, std::string_view name, Interval allowed);
+/// Of --join, --times and --tiles.
+void read_join(const Options& given, std::string_view name, Request& request);
+
 /// None unless all are numbers.
 std::vector<double> numbers_between_colons(std::string_view text);
 bool is_in_phasor_plot(Phasor point);

@@ -12,6 +12,7 @@
 #include "deploy/report/result_plots.h"
 #include "deploy/report/result_record.h"
 #include "deploy/study/channel_loop.h"
+#include "deploy/study/output/file_writer.h"
 
 namespace annflim {
 namespace {
@@ -41,6 +42,7 @@ struct Arrays {
   std::vector<std::shared_ptr<const LabelImage>> regions;  ///< One for all planes, or one for each.
   std::shared_ptr<DataFile> irf;
   std::vector<double> decay;
+  std::function<LabelImage(const GreyImage&)> segmenter;
 };
 
 /// Keeps each plane's maps, and hands them to Python.
@@ -130,7 +132,8 @@ class MemorySink : public MapSink {
 Input input_of(const Arrays& arrays, const ChannelOptions& channel, const Request& request, Context& context) {
   const Json& about = arrays.about;
   const std::string name = about.at("name");
-  if (channel.file || !arrays.counts) return Input::open(channel.file.value_or(utf8_path(name)), request.data);
+  if (channel.file || !arrays.counts) return Input::of_sample(channel.file.value_or(utf8_path(name)), request);
+  channel.options.forbid({"join", "times", "tiles"}, "counts in memory; give the first file to fit_file, and the others as parts");
   BorrowedArray array = borrowed(*arrays.counts, request.data.axes, name);
   array.timing = {.bin_width_ns = optional_in<double>(about, "bin_width_ns"),
                   .period_ns = optional_in<double>(about, "period_ns"),
@@ -156,7 +159,16 @@ void give_arrays(const Arrays& arrays, const Input& input, Request& request) {
   if (arrays.mask) labels.mask_array = arrays.mask;
   request.instrument.irf_array = arrays.irf;
   if (arrays.regions.size() == 1) labels.regions_array = arrays.regions[0];
+  labels.segmenter = arrays.segmenter;
   if (arrays.regions.size() < 2) return;
+  if (request.data.frames_per_image > 0 && input.file->channels()[0].planes == 1) {
+    for (const std::shared_ptr<const LabelImage>& image : arrays.regions) {
+      if (const CubeInfo& info = input.file->channels()[0]; image->height != info.height || image->width != info.width)
+        bad_data("the regions have {} x {} pixels, but {} has {} x {}", image->height, image->width, input.name, info.height, info.width);
+      labels.labels_of_images.push_back(*image);
+    }
+    return;
+  }
   if (const size_t planes = input.file->channels()[0].planes; planes != arrays.regions.size())
     bad_data("the regions have {} planes, but {} has {}", arrays.regions.size(), input.name, planes);
   for (size_t plane = 0; plane < arrays.regions.size(); ++plane) labels.regions_of_plane[plane] = arrays.regions[plane];
@@ -173,18 +185,26 @@ std::vector<std::shared_ptr<const LabelImage>> planes_of(const Regions& regions)
   return planes;
 }
 
-/// What `on_progress` raises ends the fit.
+LabelImage labels_by(const nb::callable& segment, const GreyImage& photons) {
+  const nb::gil_scoped_acquire locked;
+  return *planes_of(nb::cast<Regions>(segment(as_owned_array(photons.values, kFloat32, {photons.height, photons.width}))))[0];
+}
+
+/// What `on_progress` raises ends the fit. A series is not held in memory, but goes to the result `stored`.
 nb::tuple fit(const std::optional<Counts>& counts, const std::string& recording, const std::string& settings,
               const std::optional<fs::path>& config, const SharedModel& model, const std::optional<Mask>& mask,
               const std::optional<Regions>& regions, const std::optional<Counts>& irf, std::vector<double> decay,
-              const std::optional<nb::callable>& on_progress) {
+              const std::optional<nb::callable>& on_progress, const std::optional<nb::callable>& segment, const std::optional<fs::path>& stored) {
   Json json;
   MemorySink sink;
   FittedChannels fitted;
   {
     const nb::gil_scoped_release unlocked;
     const Options options = options_of(settings, config, model);
-    forbid_file_outputs(options);
+    Options of_memory = options;
+    if (stored) of_memory.erase("frames-per-image");
+    forbid_file_outputs(of_memory);
+    if (!stored) options.forbid({"times"}, "a config file here; give it as an argument");
     if (counts) options.forbid({"dataset"}, "counts in memory; give it to annflim.read");
     if (regions) options.forbid({"regions", "pool"}, "an array of regions");
     Arrays arrays{.counts = counts, .about = parse_json(recording), .decay = std::move(decay)};
@@ -193,6 +213,7 @@ nb::tuple fit(const std::optional<Counts>& counts, const std::string& recording,
           LabelImage{mask->shape(0), mask->shape(1), {mask->data(), mask->data() + mask->size()}});
     }
     if (regions) arrays.regions = planes_of(*regions);
+    if (segment) arrays.segmenter = [&](const GreyImage& photons) { return labels_by(*segment, photons); };
     if (irf) {
       BorrowedArray array = borrowed(*irf, "", "the IRF");
       array.allow_negative = true;
@@ -213,15 +234,18 @@ nb::tuple fit(const std::optional<Counts>& counts, const std::string& recording,
       return Analysis(request, resources, input, own, context);
     };
     Log log;
-    fitted = fit_channels(requests, open, sink, resources.threads(), log, progress);
+    
+    const auto writer = stored ? std::make_unique<FileWriter>(*stored, requests, Inputs(), false, arrays.about.at("name")) : nullptr;
+    fitted = fit_channels(requests, open, writer ? static_cast<MapSink&>(*writer) : sink, resources.threads(), log, progress);
     fitted.summary.input = arrays.about.at("name");
     fitted.summary.diagnostics = log.all();
     json = parse_json(to_json(fitted.summary));
     json["notes"] = log.notes();
     Json& root = sink.record[""]["attributes"];
     Attributes attributes = attributes_of(root);
-    add_file_record({options, requests[0].request.derived, sink.calibrations, fitted.summary, ""}, log, attributes);
+    add_file_record({options, requests[0].request.derived, writer ? writer->calibrations() : sink.calibrations, fitted.summary, ""}, log, writer ? writer->record() : attributes);
     root = json_of(attributes);
+    if (writer) writer->commit(fitted);
   }
   return nb::make_tuple(sink.release(), sink.masks(), to_text(json), to_text(sink.record),
                         to_csv(fitted.regions.table()), sink.pixel_size_um);
@@ -232,7 +256,7 @@ Options settings_of_sums(const Options& all) {
   Options kept;
   for (const auto& [name, values] : all.all()) {
     const OptionSpec& option = *all.spec_of(name);
-    if ((option.group == "Data" && name != "frames-per-image" && name != "frame-interval") || option.group == "Scan" ||
+    if ((option.group == "Data" && name != "frames-per-image" && name != "frame-interval") || option.group == "Scan" || (option.group == "Series" && name != "stimulus") ||
         option.group == "Camera" || (name.starts_with("reference") && all.is_on("phase-steps")) ||
         option.group == "Ranges" || name == "components" || name == "background-decay" || name == "patterns")
       kept.set(name, values);
@@ -357,7 +381,7 @@ void bind_fitting(nb::module_& module) {
   module.def("resolve", resolve, arg("settings"), arg("config").none(), arg("model").none());
   module.def("fit", fit, arg("counts").noconvert().none(), arg("recording"), arg("settings"), arg("config").none(),
              arg("model").none(), arg("mask").none(), arg("regions").none(), arg("irf").noconvert().none(),
-             arg("decay"), arg("on_progress").none());
+             arg("decay"), arg("on_progress").none(), arg("segment").none(), arg("stored").none());
 }
 
 }  // namespace annflim

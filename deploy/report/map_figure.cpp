@@ -13,8 +13,7 @@
 namespace annflim {
 namespace {
 
-/// Holds a derived map, which is no quantity, where maps are drawn.
-constexpr Quantity kStandIn = Quantity::kTauMean;
+
 
 std::string to_ascii(const MapFigure& figure) {
   const Json json{{"ending", figure.ending},
@@ -29,20 +28,32 @@ std::string to_ascii(const MapFigure& figure) {
   return json.dump(-1, ' ', true, Json::error_handler_t::replace);
 }
 
+/// A user may have derived a map with the name of a quantity.
+std::optional<Quantity> quantity_in(const ResultReader& result, const std::string& map) {
+  return std::ranges::count(result.derived_names(), map) > 0 ? std::nullopt : find_quantity(map);
+}
+
 Maps read_plane(const ResultReader& result, const std::string& map, size_t plane) {
   const ImagePlace place{std::nullopt, plane};
-  const auto quantity = find_quantity(map);
+  const auto quantity = quantity_in(result, map);
   Maps stored = result.read(place, quantity.value_or(Quantity::kPhotons));
   if (quantity) return stored;
-  std::vector<Output> outputs = stored.outputs();
-  outputs.push_back({kStandIn});
-  Maps maps(outputs, stored.height(), stored.width());
-  for (size_t pixel = 0; pixel < maps.pixels(); ++pixel) maps.view().copy_pixel(stored.view(), pixel, pixel);
-  std::ranges::copy(result.read_derived(map, place), maps.view().value[kStandIn]);
-  return maps;
+  return standing_in(stored, result.read_derived(map, place));
 }
 
 }  // namespace
+
+Maps standing_in(const Maps& channel, std::span<const float> derived) {
+  std::vector<Output> outputs{{kStandIn}};
+  std::ranges::copy_if(channel.outputs(), std::back_inserter(outputs), [](Output output) { return is_count(output.quantity); });
+  Maps maps(outputs, channel.height(), channel.width());
+  for (const Quantity count : {Quantity::kPhotons, Quantity::kRawPhotons}) {
+    if (maps.has(count)) std::ranges::copy(channel.value(count), maps.view().value[count]);
+  }
+  std::ranges::copy(channel.status(), maps.view().status);
+  std::ranges::copy(derived, maps.view().value[kStandIn]);
+  return maps;
+}
 
 std::optional<MapFigure> MapFigure::from_text(std::string_view text) {
   try {
@@ -70,7 +81,7 @@ std::string first_map_of(const ResultReader& result) {
 }
 
 ShownImage read_shown_image(const ResultReader& result, const std::string& map, bool with_outlines) {
-  const auto quantity = find_quantity(map);
+  const auto quantity = quantity_in(result, map);
   ShownImage image{read_plane(result, map, 0),
                    {.quantity = quantity.value_or(kStandIn),
                     .pixel_size_um = result.attributes().number("pixel_size_um"),

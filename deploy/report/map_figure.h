@@ -41,4 +41,10 @@ ShownImage read_shown_image(const ResultReader& result, const std::string& map, 
 Picture draw_figure(MapFigure figure, const Maps& maps, MapStyle style);
 Picture draw_figure(const MapFigure& figure, const std::filesystem::path& result);
 
+/// Holds a derived map, which is no quantity, where maps are drawn.
+constexpr Quantity kStandIn = Quantity::kTauMean;
+
+/// That map, with the photons of a channel.
+Maps standing_in(const Maps& channel, std::span<const float> derived);
+
 }  // namespace annflim

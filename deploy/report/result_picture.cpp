@@ -105,9 +105,23 @@ Picture draw_result(const std::string& name, const PictureSubject& subject, cons
   return draw_figure(figure, fit.maps, style_of(quantity, subject.source, fit, pictures.shows_outlines));
 }
 
+Curves curves_of(const Displacements& displacements) {
+  Curves curves;
+  for (const Point& place : displacements) {
+    curves["displacement_x"].push_back(place.x);
+    curves["displacement_y"].push_back(place.y);
+  }
+  return curves;
+}
+
 Curves curves_of(const Request& request, const PictureSubject& subject, const Result& fit) {
   Curves curves = decay_curves(subject.plan.instrument, fit.decay, fit.pooled.expected);
   curves.merge(pooled_phasor_of(request, subject.plan, fit));
+  if (const auto& displacements = subject.source.displacements()) curves.merge(curves_of(*displacements));
+  for (const PixelOffset& place : subject.source.layout()) {
+    curves["tile_x"].push_back(static_cast<double>(place.x));
+    curves["tile_y"].push_back(static_cast<double>(place.y));
+  }
   const Maps& maps = subject.phasors.maps ? *subject.phasors.maps : fit.maps;
   if (!maps.has(Quantity::kG) || !maps.has(Quantity::kS)) return curves;
   PhasorCloud cloud = phasor_cloud(maps);

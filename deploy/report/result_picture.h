@@ -30,6 +30,9 @@ Picture draw_result(const std::string& name, const PictureSubject& subject, cons
 /// measured.
 Curves curves_of(const Request& request, const PictureSubject& subject, const Result& fit);
 
+/// As a result keeps them.
+Curves curves_of(const Displacements& displacements);
+
 /// The photons under the outlines and numbers of the regions, or else of the mask. Pixels that were chosen by
 /// their phasor are coloured instead.
 Picture draw_regions(const PictureSubject& subject, const Result& fit);

@@ -35,12 +35,9 @@ Picture draw_decay(const Curves& curves, const std::string& title, double tau_me
 /// The cursors, clusters, components and FRET trajectory of a fit, for its phasor plot.
 PhasorMarks phasor_marks(const Plan& plan, const ImagePhasors& phasors);
 
-struct TracedColumn {
-  std::string heading;
-  std::string label;
-};
 
-/// From a table of traces: a plot for each column, with a line for each region.
-Picture draw_traces(const Table& traces, std::span<const TracedColumn> columns, const std::string& title);
+
+/// From a table of traces: a plot for each traced column, with a line for each region.
+Picture draw_traces(const Table& traces, std::optional<double> stimulus_s, const std::string& title);
 
 }  // namespace annflim

@@ -94,6 +94,7 @@ Attributes record_of(const Request& request, const Source& source, const Plan& p
   request.pixels.bins_adaptively ? record.set("bin", "auto") : record.set("bin", whole(request.pixels.bin_radius));
   record.set("min_photons", request.pixels.min_photons);
   record.set("mask", request.given.text("mask").value_or(""));
+  if (source.all_labels()->sources().are_cells_by_nuclei) record.set("cells_found_by", "nuclei");
   record.set("pool", whole(request.pixels.pool));
   if (const auto size = source.info().pixel_size_um) record.set("pixel_size_um", *size);
 

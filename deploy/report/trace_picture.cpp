@@ -7,6 +7,7 @@
 
 #include "deploy/core/statistics.h"
 #include "deploy/render/plot.h"
+#include "deploy/report/responses.h"
 
 namespace annflim {
 namespace {
@@ -44,12 +45,14 @@ Plot trace_plot(const Table& traces, const TracedColumn& column) {
 
 }  // namespace
 
-Picture draw_traces(const Table& traces, std::span<const TracedColumn> columns, const std::string& title) {
+Picture draw_traces(const Table& traces, std::optional<double> stimulus_s, const std::string& title) {
+  const std::vector<TracedColumn> columns = traced_columns(traces);
   constexpr double kWidth = 1200;
   const double height = columns.size() > 1 ? 440 : 640;
   std::vector<Plot> plots;
   for (const TracedColumn& column : columns) plots.push_back(trace_plot(traces, column));
   plots.at(0).title = title;
+  for (Plot& plot : plots) plot.shaded_x = stimulus_s ? std::optional(Interval{*stimulus_s, INFINITY}) : std::nullopt;
   return {kWidth, height * static_cast<double>(columns.size()), [=, plots = std::move(plots)](Surface& surface) {
             for (size_t index = 0; index < plots.size(); ++index)
               draw_plot(plots[index], {0, height * static_cast<double>(index), kWidth, height}, 20, surface);

@@ -1,4 +1,5 @@
 #include "deploy/spatial/outlines.h"
+#include "deploy/io/regions/label_files.h"
 
 #include <array>
 #include <map>
@@ -65,12 +66,13 @@ std::vector<Outline> outlines_of(const Labels& labels, size_t plane) {
   const auto image = labels.of_plane(plane).regions_image;
   if (!image) return {};
   std::vector<DrawnRegion> drawn = labels.sources().drawn_regions;
-  if (const auto& path = labels.sources().regions) {
-    InputFile file(*path);
-    if (Log repeated; is_imagej_roi(file.head(8))) drawn = read_imagej_rois(file, repeated);
+  if (const auto& path = labels.sources().regions; path && !labels.sources().tracks) {
+    Log repeated;
+    drawn = read_drawn_regions(*path, repeated);
   }
   std::vector<Outline> outlines;
-  for (const DrawnRegion& region : drawn) {
+  for (uint32_t label = 0; const DrawnRegion& region : drawn) {
+    if (labels.is_left_out(++label)) continue;
     if (region.plane == 0 || region.plane == plane + 1 || labels.planes() == 1) outlines.push_back(region.outline);
   }
   if (!drawn.empty()) return outlines;

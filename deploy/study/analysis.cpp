@@ -257,22 +257,29 @@ Plan Analysis::plan_for(const Instrument& instrument, double fraction, Log& log)
       log);
 }
 
+const Plan& Analysis::plan_of(size_t frames) const {
+  if (frames == surveyed_frames_ || !(plan_.preparation.has_blank() || plan_.pile_up_per_photon > 0 || !plan_.blank.is_empty())) return plan_;
+  if (Log repeated; !plans_of_frames_.contains(frames)) {
+    // A live total has another number each time.
+    if (plans_of_frames_.size() > 1) plans_of_frames_.clear();
+    plans_of_frames_[frames] = plan_for(plan_.instrument, static_cast<double>(frames) / static_cast<double>(surveyed_frames_), repeated);
+  }
+  return plans_of_frames_.at(frames);
+}
+
 Result Analysis::fit(const PlaneSink& sink, const Progress& progress, std::optional<IndexRange> frames) {
   if (request_.pixels.bins_adaptively && !request_.pixels.pool && !neighbours_)
     neighbours_ = std::make_unique<NeighbourImages>(decay());
   const IndexRange chosen = frames.value_or(source_.frames());
-  // Fewer frames hold less of the blank, of the dark counts and of the pulses.
-  const double fraction = static_cast<double>(chosen.size()) / static_cast<double>(surveyed_frames_);
-  const bool is_planned = fraction == 1 || !(plan_.preparation.has_blank() || plan_.pile_up_per_photon > 0);
-  Log repeated;
-  const Plan other = is_planned ? Plan() : plan_for(plan_.instrument, fraction, repeated);
-  Result result = fit_planes(source_, chosen, is_planned ? plan_ : other, neighbours_.get(), threads(), sink, progress);
+  Result result = fit_planes(source_, chosen, plan_of(chosen.size()), neighbours_.get(), threads(), sink, progress);
   if (!std::exchange(follows_inputs_, false) || !has_outgrown_network(result)) return result;
 
   decay_ = result.decay;
   fit_whole_decay(plan_.instrument);
   solve_network(plan_.instrument);
+  Log repeated;
   plan_ = plan_for(plan_.instrument, 1, repeated);
+  plans_of_frames_.clear();
   if (neighbours_) neighbours_ = std::make_unique<NeighbourImages>(decay());
   return fit(sink, progress, frames);
 }

@@ -39,6 +39,8 @@ class Analysis {
   const Source& source() const { return source_; }
   const Calibration& calibration() const { return calibration_; }
   const Plan& plan() const { return plan_; }
+  /// For an image of so many frames. Fewer hold less of the blank, of the dark counts and of the pulses.
+  const Plan& plan_of(size_t frames) const;
   ThreadPool& threads() const { return resources_.threads(); }
 
  private:
@@ -96,6 +98,7 @@ class Analysis {
   std::optional<PolarisedPair> pair_;
   Workload workload_;
   Plan plan_;
+  mutable std::map<size_t, Plan> plans_of_frames_;
   ImagePhasors phasors_;
   std::unique_ptr<NeighbourImages> neighbours_;  ///< Of adaptive binning, from the first fit on.
 };

@@ -39,10 +39,13 @@ struct FittedChannels {
   RegionTable regions, traces;
 };
 
+/// Gives a later channel what was found in the first: its labels, its frames' places and its tiles'.
+void follow_first_channel(const Source& first, Request& request);
+
 /// Opens the channel at this place.
 using ChannelOpener = std::function<Analysis(size_t place, Request request, Log& log)>;
 
-/// Cells and cursors' pixels are found in the first channel, and hold for all.
+
 FittedChannels fit_channels(std::span<const ChannelRequest> channels, const ChannelOpener& open, MapSink& sink,
                             ThreadPool& threads, Log& log, const Progress& progress);
 

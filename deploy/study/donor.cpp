@@ -18,6 +18,7 @@ Request donor_request(Options options, const Request& sample) {
   // Without its tools, a phasor is still the method.
   if (sample.method.reads_off_phasor()) options.set("method", sample.method.name);
   if (sample.method.follows_trajectory) options.erase("fraction1");
+  for (const char* of_series : {"join", "times", "tiles", "stimulus"}) options.erase(of_series);
   options = without_orphans(options);
   if (sample.pixels.labels.finds_mask) options.set("mask", "auto");
   if (sample.method.donor_mask) options.set("mask", to_utf8(*sample.method.donor_mask));

@@ -42,7 +42,7 @@ FileSummary fit_file(const FileJob& job, bool replace, Resources& resources, Log
   const auto open = [&](size_t place, Request request, Log& own) {
     const ChannelOptions& channel = channels[place];
     if (job.lifetimes.contains(channel.name)) share_lifetimes(job.lifetimes.at(channel.name), request);
-    return Analysis(request, resources, Input::open(channel.file.value_or(job.input), request.data), own,
+    return Analysis(request, resources, Input::of_sample(channel.file.value_or(job.input), request), own,
                     context_of(job, channel));
   };
   FittedChannels fitted = fit_channels(requests, open, writer, resources.threads(), log, progress);

@@ -4,15 +4,19 @@
 
 namespace annflim {
 
-void RegionSums::add_plane(Source& source, size_t plane, IndexRange frames, const Maps& maps) {
-  const PixelLabels labels = source.labels(plane);
-  if (labels.regions() == nullptr) return;
-  const LabelImage& image = *labels.regions_image;
-  Cube& cube = source.cube(plane, frames);
+namespace {
+
+using Regions = std::map<uint32_t, RegionSums::Region>;
+
+void add_regions(Cube& cube, size_t plane, const LabelImage& image, const uint32_t* mask, const Maps& maps, Regions& by_label) {
   const size_t bins = cube.info().bins;
+  std::vector<const float*> values;
+  for (const Output& output : maps.outputs()) values.push_back(maps.value(output.quantity).data());
+  auto latest = by_label.end();
   const auto add_place = [&](uint32_t label, size_t pixel) -> double* {
-    if (label == 0 || (labels.mask() != nullptr && labels.mask()[pixel] == 0)) return nullptr;
-    Region& region = by_label[label];
+    if (label == 0 || (mask != nullptr && mask[pixel] == 0)) return nullptr;
+    if (latest == by_label.end() || latest->first != label) latest = by_label.try_emplace(label).first;
+    RegionSums::Region& region = latest->second;
     if (region.decay.empty()) {
       require_memory(8.0 * static_cast<double>(by_label.size() * bins), "so many regions");
       region = {.name = image.name_of(label),
@@ -23,8 +27,8 @@ void RegionSums::add_plane(Source& source, size_t plane, IndexRange frames, cons
     const size_t row = pixel / maps.width();
     region.x.add(static_cast<double>(pixel % maps.width()));
     region.y.add(static_cast<double>(row));
-    region.z.add(static_cast<double>(source.planes()[plane]));
-    for (size_t k = 0; k < region.maps.size(); ++k) region.maps[k].add(maps.value(maps.outputs()[k].quantity)[pixel]);
+    region.z.add(static_cast<double>(plane));
+    for (size_t k = 0; k < region.maps.size(); ++k) region.maps[k].add(values[k][pixel]);
     return region.decay.data();
   };
   auto shared = image.shared.begin();
@@ -57,6 +61,45 @@ void RegionSums::add_plane(Source& source, size_t plane, IndexRange frames, cons
       }
     }
   });
+}
+
+void add_regions(const Regions& added, size_t image, Regions& sums) {
+  for (const auto& [label, own] : added) {
+    const auto [place, is_new] = sums.try_emplace(label, own);
+    RegionSums::Region& sum = place->second;
+    if (is_new) {
+      sum.first_image = image;
+      continue;
+    }
+    std::ranges::transform(sum.decay, own.decay, sum.decay.begin(), std::plus());
+    for (const auto axis : {&RegionSums::Region::x, &RegionSums::Region::y, &RegionSums::Region::z}) (sum.*axis).add(own.*axis);
+    for (size_t k = 0; k < sum.maps.size(); ++k) sum.maps[k].add(own.maps[k]);
+    ++sum.images;
+  }
+}
+
+}  // namespace
+
+void RegionSums::add_plane(Source& source, size_t plane, IndexRange summed, const Maps& maps, bool takes_all) {
+  PixelLabels labels = source.labels(plane, summed);
+  if (!labels.regions_image && takes_all) {
+    LabelImage all{maps.height(), maps.width(), std::vector<uint32_t>(maps.pixels()), {"all"}};
+    std::ranges::transform(maps.status(), all.labels.begin(), [](Status bits) { return (bits & status::kNoEstimate) == 0 ? 1U : 0U; });
+    labels.regions_image = std::make_shared<LabelImage>(std::move(all));
+  }
+  if (!labels.regions_image) return;
+  frames = summed.size();
+  has_nuclei = labels.nuclei_image != nullptr;
+  Cube& cube = source.cube(plane, summed);
+  add_regions(cube, source.planes()[plane], *labels.regions_image, labels.mask(), maps, by_label);
+  if (has_nuclei) add_regions(cube, source.planes()[plane], *labels.nuclei_image, labels.mask(), maps, nuclei);
+}
+
+void RegionSums::add_image(const RegionSums& other, size_t image) {
+  frames = other.frames;
+  has_nuclei = other.has_nuclei;
+  add_regions(other.by_label, image, by_label);
+  add_regions(other.nuclei, image, nuclei);
 }
 
 void add_by_region(const LabelImage& regions, std::span<const float> map, std::map<uint32_t, Moments>& by_label) {

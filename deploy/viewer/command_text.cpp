@@ -75,6 +75,11 @@ std::string config_text(const Options& flags, const Workspace& workspace) {
                         : values.size() == 1                   ? Json(values[0])
                                                                : Json(values);
   }
+  for (auto [name, values] : flags.all()) {
+    if (name.find('.') == std::string::npos) continue;
+    for (std::string& value : values) value = workspace.value_for_page(*flags.spec_of(name), value);
+    config[name] = values.size() == 1 ? Json(values[0]) : Json(values);
+  }
   return to_text(config, 2) + "\n";
 }
 

@@ -10,10 +10,10 @@
 #include "deploy/engine/image_fit.h"
 #include "deploy/io/results/result_file.h"
 #include "deploy/io/text/sheet.h"
-#include "deploy/options/sample_sheet.h"
 #include "deploy/render/map_picture.h"
 #include "deploy/render/plot.h"
 #include "deploy/viewer/fit_flags.h"
+#include "deploy/io/text/csv_writer.h"
 
 namespace annflim {
 namespace {
@@ -44,7 +44,7 @@ std::string_view kind_of(const fs::path& path, const Options& flags) {
   if (ends_in({".h5", ".hdf5", ".tif", ".tiff", ".btf", ".tf8", ".npy"})) return kind_of_array(path, flags);
   if (is_listed(path)) return "data";
   if (ends_in({".safetensors"})) return "model";
-  if (ends_in({".roi", ".zip", ".png"})) return "labels";
+  if (ends_in({".roi", ".zip", ".png", ".geojson"})) return "labels";
   return ends_in({".txt", ".csv", ".tsv", ".asc", ".dat"}) ? "decay" : "";
 }
 
@@ -70,14 +70,14 @@ void take_conditions(const fs::path& sheet, const Workspace& workspace, std::vec
   std::map<std::string, ListedFile*> by_name;
   for (ListedFile& file : files) by_name[file.name] = &file;
   try {
-    Log quiet;
-    for (const SheetRow& row : read_sample_sheet(sheet, {}, quiet)) {
-      const auto file = by_name.find(workspace.name_of(row.file));
-      if (file == by_name.end()) continue;
-      for (const auto& [heading, cell] : row.carried) {
-        const std::string name = lowercase(heading);
-        if (name == "condition") file->second->condition = cell;
-        if (name == "replicate" || name == "dish" || name == "animal") file->second->replicate = cell;
+    const Sheet table = read_sheet_of_files(sheet);
+    const auto names = static_cast<size_t>(std::ranges::find(table.headings, "file", lowercase) - table.headings.begin());
+    for (const Sheet::Row& row : table.rows) {
+      const auto file = names < row.cells.size() ? by_name.find(workspace.name_of(typed_path(sheet.parent_path(), row.cells[names]))) : by_name.end();
+      for (size_t column = 0; file != by_name.end() && column < row.cells.size(); ++column) {
+        std::string name = lowercase(table.headings[column]);
+        if (name == "dish" || name == "animal") name = "replicate";
+        if (name == "condition" || name == "replicate" || name == "pair" || name == "group" || name == "time") file->second->cells[name] = as_typed(row.cells[column]);
       }
     }
   } catch (const Error&) {
@@ -97,7 +97,7 @@ void leave_out_side_files(std::vector<ListedFile>& files) {
     const auto after = std::ranges::upper_bound(stems, file.name);
     return after != stems.begin() && name.starts_with(*std::prev(after)) &&
            (name.ends_with(".png") || name.ends_with(".csv") || name.ends_with(".ome.tif") ||
-            name.ends_with(".regions.tif"));
+            name.ends_with(".regions.tif") || name.ends_with(".regions.geojson"));
   });
 }
 

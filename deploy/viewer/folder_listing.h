@@ -1,6 +1,7 @@
 #pragma once
 
 #include "deploy/viewer/workspace.h"
+#include <map>
 
 namespace annflim {
 
@@ -8,7 +9,7 @@ struct ListedFile {
   std::string name;
   /// "data", "result", "model", "decay" (which may be an IRF) or "labels".
   std::string_view kind;
-  std::string condition, replicate;  ///< As a sheet in the folder has them.
+  std::map<std::string, std::string> cells;  ///< As a sheet in the folder has them, by the page's columns.
 };
 
 struct FolderListing {

@@ -1,6 +1,7 @@
 #include "deploy/viewer/page_state.h"
 
 #include <algorithm>
+#include <fmt/ranges.h>
 
 #include "deploy/core/error.h"
 #include "deploy/options/option_rules.h"
@@ -37,8 +38,7 @@ constexpr std::array kSettings{"channel",
                                "harmonic",
                                "phasor-components",
                                "donor-tau",
-                               "fret-trajectory",
-                               "autofluorescence"};
+                               "fret-trajectory", "autofluorescence", "nuclei", "leave-out", "derive", "frames-per-image", "frame-interval", "align", "stimulus", "gates", "gain", "offset", "dark", "binary-frames", "polarised", "g-factor"};
 
 bool is_one_of(std::string_view name, std::initializer_list<std::string_view> names) {
   return std::ranges::count(names, name) > 0;
@@ -65,7 +65,7 @@ void apply(std::string_view name, const Changes& changes, Options& flags) {
 
 Changes checked(Changes changes, const Workspace& workspace) {
   for (auto& [name, value] : changes) {
-    if (is_one_of(name, {"file", "image", "method"})) continue;
+    if (is_one_of(name, {"file", "image", "shown", "method"})) continue;
     if (name != "model" && std::ranges::count(kSettings, name) == 0) bad_call("the page has no setting {:?}", name);
     value = workspace.value_for_command(*find_option(name), value);
   }
@@ -118,7 +118,7 @@ std::map<std::string, std::string> page_values(const Options& resolved, const Wo
   std::map<std::string, std::string> values;
   for (const auto& [name, own] : resolved.all()) {
     if (name == "model" || std::ranges::count(kSettings, name) > 0)
-      values[name] = workspace.value_for_page(*find_option(name), own.back());
+      values[name] = name == "derive" ? fmt::to_string(fmt::join(own, "; ")) : workspace.value_for_page(*find_option(name), own.back());
   }
   return values;
 }

@@ -10,10 +10,12 @@
 #include "deploy/io/writers.h"
 #include "deploy/options/output_names.h"
 #include "deploy/render/distribution_pictures.h"
-#include "deploy/spatial/outlines.h"
 #include "deploy/study/file_fit.h"
 #include "deploy/viewer/fit_flags.h"
 #include "deploy/viewer/panels/panels.h"
+#include "deploy/options/channels.h"
+#include "deploy/report/map_figure.h"
+#include "deploy/viewer/panels/outline_layer.h"
 
 namespace annflim {
 namespace {
@@ -63,29 +65,11 @@ Json controls_json(const Scene& scene, const Workspace& workspace) {
   Json json{{"methods", controls.methods},  {"method", controls.method},        {"channels", controls.channels},
             {"channel", controls.channel},  {"planes", controls.planes},        {"plane", controls.plane},
             {"images", controls.images},    {"image", or_null(controls.image)}, {"hasSum", controls.has_sum},
-            {"inferred", controls.inferred}};
+            {"inferred", controls.inferred}, {"channelNames", controls.channel_names}, {"shownChannel", controls.shown_channel}};
   const bool can_refit = scene.fit_flags && !controls.methods.empty();
   for (const Method& method : all_methods()) json["titles"][method.name] = method.title;
   json["values"] = can_refit ? page_values(*scene.fit_flags, workspace) : Changes();
   json["unused"] = can_refit ? unused_settings(*scene.fit_flags) : std::vector<std::string>();
-  return json;
-}
-
-/// Each with its rings as x, y, x, y... Regions that the phasor has chosen are no places, and have none.
-Json outlines_json(const Scene& scene) {
-  Json json = Json::array();
-  if (!scene.analysis || !scene.analysis->source().labels().are_regions_places) return json;
-  const Source& source = scene.analysis->source();
-  for (const Outline& outline : outlines_of(*source.all_labels(), source.planes()[0])) {
-    Json rings = Json::array();
-    for (const std::vector<Point>& ring : outline.rings) {
-      Json& numbers = rings.emplace_back(Json::array());
-      for (const Point& corner : ring) {
-        for (const double number : {corner.x, corner.y}) numbers.push_back(std::round(1000 * number) / 1000);
-      }
-    }
-    json.push_back({{"name", outline.name}, {"rings", rings}});
-  }
   return json;
 }
 
@@ -118,7 +102,7 @@ Json trace_json(Scenes& scenes, Quantity quantity, std::optional<Region> region)
 Options Look::fit_flags(const std::filesystem::path& output) const {
   Options flags = scene->fit_flags.value_or(Options());
   const Interval range = style.range.value_or(Interval());
-  flags.set("pictures", fmt::format("{}={:g}:{:g},histogram,decay{}", name_of(style.quantity), range.low, range.high,
+  flags.set("pictures", fmt::format("{}={:g}:{:g},histogram,decay{}", map, range.low, range.high,
                                     scene->why_no_phasor.empty() ? ",phasor" : ""));
   flags.erase("colours");
   if (style.colours != ColourMap::kNames[0]) flags.set("colours", style.colours);
@@ -130,8 +114,7 @@ PageState::PageState(Scenes& scenes, const Workspace& workspace, Options options
     : scenes_(scenes),
       workspace_(workspace),
       options_(std::move(options)),
-      pictures_(read_request(options_).pictures),
-      pool_(read_request(options_).threads) {
+      pictures_(read_request(channels_of(options_)[0].options).pictures), pool_(options_.count("threads", 1, 128).value_or(0)) {
   if (workspace.has_folder())
     options_.forbid({"output", "force"}, "a folder, in which the page saves all that it makes");
   if (const auto output = options_.path("output"); output && !is_hdf5_name(*output))
@@ -141,14 +124,23 @@ PageState::PageState(Scenes& scenes, const Workspace& workspace, Options options
 Look PageState::look_at(const Json& request) {
   Look look{scenes_.scene(checked(request.value("changes", Changes()), workspace_))};
   if (!look.scene) return look;
-  const Maps& maps = *look.scene->maps;
   MapStyle& style = look.style;
-  const auto wanted = find_quantity(request.value("map", ""));
+  look.maps = look.scene->maps;
+  auto wanted = find_quantity(request.value("map", ""));
+  const SceneChannels* channels = look.scene->channels.get();
+  for (size_t index = 0; channels != nullptr && index < channels->derived.size(); ++index) {
+    if (channels->derivations[index].setting().name != request.value("map", "")) continue;
+    style.label = channels->derivations[index].setting().name;
+    look.maps = std::make_shared<Maps>(standing_in(channels->fits[0]->maps, channels->derived[index].values));
+    wanted = kStandIn;
+  }
+  const Maps& maps = *look.maps;
   style.quantity = wanted && maps.has(*wanted) ? *wanted
                    : maps.outputs().empty()    ? Quantity::kPhotons
                                                : maps.outputs().front().quantity;
 
-  Interval range = pictures_.ranges[style.quantity].value_or(display_range(maps, style.quantity));
+  look.map = style.label.empty() ? name_of(style.quantity) : style.label;
+  Interval range = (style.label.empty() ? pictures_.ranges[style.quantity] : std::nullopt).value_or(display_range(maps, style.quantity));
   if (wanted.value_or(style.quantity) == style.quantity)
     range = {request.value("low", range.low), request.value("high", range.high)};
   if (!(range.span() > 1e-6 * std::abs(range.high)) || range.span() < 1e-9 || range.span() > 1e15)
@@ -176,7 +168,7 @@ std::filesystem::path PageState::free_name(const Look& look) const {
                                                                        : workspace_.folder();
   fs::path wanted = options_.path("output").value_or(place / input.stem().concat(".h5"));
   if (may_replace(scene)) return wanted;
-  const std::vector<ChannelRequest> channels{{"", read_request(look.fit_flags(wanted))}};
+  const std::vector<ChannelRequest> channels = read_channel_requests(channels_of(look.fit_flags(wanted)));
   const auto is_taken = [](const fs::path& path) { return fs::exists(fs::symlink_status(path)); };
   for (size_t number = 1;; ++number) {
     fs::path name = wanted.parent_path() / wanted.stem().concat(number == 1 ? ".h5" : fmt::format("-{}.h5", number));
@@ -191,11 +183,13 @@ Json PageState::view(const Json& request) {
     return {{"version", version},
             {"status", workspace_.has_folder() ? "Choose a file" : "Waiting for the first frame"}};
   Scene& scene = *look.scene;
-  const Maps& maps = *scene.maps;
+  const Maps& maps = *look.maps;
   const Interval range = look.style.range.value_or(Interval());
 
   Json names = Json::array();
-  for (const Output& output : maps.outputs()) names.push_back(name_of(output.quantity));
+  for (const Output& output : scene.maps->outputs()) names.push_back(name_of(output.quantity));
+  for (size_t index = 0; scene.channels && index < scene.channels->derived.size(); ++index)
+    names.push_back(scene.channels->derivations[index].setting().name);
   names.push_back("photons");
   Json answer{{"version", version},
               {"name", to_utf8(scene.input.filename())},
@@ -205,7 +199,7 @@ Json PageState::view(const Json& request) {
               {"height", maps.height()},
               {"pixelSize", or_null(scene.pixel_size_um)},
               {"maps", names},
-              {"map", name_of(look.style.quantity)},
+              {"map", look.map},
               {"low", range.low},
               {"high", range.high},
               {"colourMaps", ColourMap::kNames},
@@ -214,7 +208,7 @@ Json PageState::view(const Json& request) {
               {"notes", scene.notes},
               {"controls", controls_json(scene, workspace_)},
               {"outlines", outlines_json(scene)},
-              {"isStored", scene.is_stored}};
+              {"trails", trails_json(scene)}, {"isStored", scene.is_stored}};
   if (scene.fit_flags) {
     const Options flags = look.fit_flags(free_name(look));
     answer["command"] = command_line("fit", scene.input, flags);
@@ -229,10 +223,12 @@ Json PageState::view(const Json& request) {
   answer["scale"] = png_url(draw_scale(maps, look.style));
   look.style.lit = patch.is_chosen;
   answer["image"] = png_url(draw_bare_map(maps, look.style));
-  answer["histogram"] = plot_url(histogram_plot(maps, look.style.quantity, range), 320, 200);
+  Plot histogram = histogram_plot(maps, look.style.quantity, range);
+  if (!look.style.label.empty()) histogram.x.label = look.style.label;
+  answer["histogram"] = plot_url(histogram, 320, 200);
 
   const std::optional<Region> region = region_in(request, maps);
-  answer["trace"] = trace_json(scenes_, look.style.quantity, region);
+  if (look.style.label.empty()) answer["trace"] = trace_json(scenes_, look.style.quantity, region);
   const DecayPanel panel = decay_panel(scene, region                    ? selection_of(*region, maps)
                                               : patch.is_chosen.empty() ? Selection{"Whole image"}
                                                                         : patch);
@@ -260,6 +256,7 @@ Json PageState::regions(const Json& request) {
   Json answer{{"table", panel.table}};
   if (panel.decay) answer["decay"] = plot_url(*panel.decay, kWidth, panel.residuals ? 210 : 300);
   if (panel.residuals) answer["residuals"] = plot_url(*panel.residuals, kWidth, 120);
+  if (panel.trace) answer["trace"] = plot_url(*panel.trace, kWidth, 210);
   return answer;
 }
 

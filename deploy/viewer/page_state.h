@@ -14,6 +14,8 @@ using Json = nlohmann::ordered_json;
 struct Look {
   std::shared_ptr<Scene> scene;  ///< Null while there is none.
   MapStyle style;
+  std::string map;                   ///< The name of a quantity, or of a derived map.
+  std::shared_ptr<const Maps> maps;  ///< The scene's, or those that stand in for a derived one.
 
   /// They make it.
   Options fit_flags(const std::filesystem::path& output) const;

@@ -152,6 +152,8 @@ class Server::Routes {
     answer_in_turn("phasor", std::bind_front(&PageState::phasor, &page_));
     answer_in_turn("regions", std::bind_front(&PageState::regions, &page_));
     answer_in_turn("save", std::bind_front(&PageState::save, &page_));
+    answer_in_turn("keep-regions", std::bind_front(&Workbench::keep_regions, &bench_));
+    answer_in_turn("kept-regions", std::bind_front(&Workbench::kept_regions, &bench_));
     answer_in_turn("save-regions", std::bind_front(&Workbench::save_regions, &bench_));
     answer_in_turn("save-config", std::bind_front(&Workbench::save_config, &bench_));
     answer_in_turn("train", std::bind_front(&Workbench::train, &bench_));

@@ -8,6 +8,7 @@
 #include "deploy/viewer/fit_flags.h"
 #include "deploy/viewer/folder_listing.h"
 #include "deploy/viewer/jobs/jobs.h"
+#include "deploy/options/channels.h"
 
 namespace annflim {
 namespace {
@@ -17,6 +18,8 @@ namespace fs = std::filesystem;
 /// Enough for a first look, in a tenth of the time.
 constexpr const char* kDraftSteps = "2000";
 constexpr const char* kDraftPoints = "4096";
+
+constexpr std::array kKeptSettings{"regions", "leave-out"};
 
 /// The ending is ours, so no name can aim at a file of another kind.
 std::string name_in(const Json& request, std::string_view ending) {
@@ -47,8 +50,7 @@ Json Workbench::folder(const Json& /*request*/) const {
   }
   if (!workspace_.has_folder()) return answer;
   const FolderListing listing = list_folder(workspace_, options_);
-  for (const auto& [name, kind, condition, replicate] : listing.files)
-    answer["files"].push_back({{"name", name}, {"kind", kind}, {"condition", condition}, {"replicate", replicate}});
+  for (const auto& [name, kind, cells] : listing.files) answer["files"].push_back({{"name", name}, {"kind", kind}, {"cells", cells}});
   answer["folder"] = to_utf8(fs::canonical(workspace_.folder()));
   if (listing.is_cut) answer["cut"] = fmt::format("Only the first {} files are listed.", FolderListing::kMostFiles);
   if (!find_trainer()) answer["whyNoTraining"] = kHowToGetTrainer;
@@ -98,6 +100,42 @@ Json Workbench::write(const Json& request, std::string_view ending,
   return {{"file", workspace_.name_of(path)}};
 }
 
+std::optional<fs::path> Workbench::store_of(const std::string& file) {
+  const auto beside = [](const fs::path& data) { return data.parent_path() / (fs::path(".") += data.filename()).concat(".regions.json"); };
+  if (workspace_.has_folder()) return workspace_.writable(workspace_.name_of(beside(workspace_.writable(file))));
+  const std::shared_ptr<Scene> scene = page_.look_at(Json::object()).scene;
+  return scene && scene->analysis && !scene->is_stored ? std::optional(beside(scene->input)) : std::nullopt;
+}
+
+Json Workbench::keep_regions(const Json& request) {
+  const std::optional<fs::path> path = store_of(request.value("file", ""));
+  Json kept = Json::object();
+  for (const char* name : kKeptSettings) {
+    if (!request.value(name, "").empty()) kept[name] = request[name];
+  }
+  if (path && kept.empty()) fs::remove(*path);
+  if (!path || kept.empty()) return Json::object();
+  OutputFile output(*path, true);
+  output.write(to_text(kept) + "\n");
+  output.commit();
+  return Json::object();
+}
+
+Json Workbench::kept_regions(const Json& request) {
+  Json answer = Json::object();
+  for (const std::string& file : request.at("files").get<std::vector<std::string>>()) {
+    const std::optional<fs::path> path = store_of(file);
+    if (!path || !fs::exists(*path)) continue;
+    const auto is_flat = [](int depth, Json::parse_event_t /*event*/, const Json& /*value*/) { return depth < 2; };
+    const Json kept = parse_json(InputFile(*path).read_all(limit::kLineBytes * 2, "a file of regions"), is_flat, false);
+    if (!kept.is_object()) bad_data("{} is broken; delete it, and draw those regions again", to_utf8(*path));
+    for (const char* name : kKeptSettings) {
+      if (kept.contains(name) && kept[name].is_string()) answer[file][name] = kept[name];
+    }
+  }
+  return answer;
+}
+
 Json Workbench::save_regions(const Json& request) {
   const std::shared_ptr<Scene> scene = look_at(request).scene;
   const Source& source = scene->analysis->source();
@@ -116,13 +154,15 @@ Json Workbench::save_config(const Json& request) {
 Options Workbench::flags_for_all(const Scene& scene, const Json& request) const {
   if (scene.is_stored) bad_call("this is a result; open a file of data, whose settings all others then take");
   Options flags = scene.fit_flags.value_or(Options());
-  for (const char* name : {"frames", "frames-per-image"})
-    options_.has(name) ? flags.set(name, options_.texts(name)) : flags.erase(name);
+  options_.has("frames") ? flags.set("frames", options_.texts("frames")) : flags.erase("frames");
+  flags.erase("leave-out");
   if (!request.value("keepsPlane", false)) flags.erase("plane");
   const std::string regions = request.value("regionsOfAll", "");
   regions.empty() ? flags.erase("regions")
                   : flags.set("regions", workspace_.value_for_command(*find_option("regions"), regions));
   if (regions != "auto") flags.erase("cell-diameter");
+  const Json rows = request.value("rows", Json::array());
+  if (regions.empty() && std::ranges::any_of(rows, [](const Json& row) { return row.value("regions", "").empty(); })) flags.erase("nuclei");
   pin_channel(scene, flags);
   return flags;
 }
@@ -130,6 +170,9 @@ Options Workbench::flags_for_all(const Scene& scene, const Json& request) const 
 Json Workbench::train(const Json& request) {
   const std::shared_ptr<Scene> scene = look_at(request).scene;
   Options of_fit = flags_for_all(*scene, request);
+  for (const ChannelOptions& channel : channels_of(of_fit)) {
+    if (channel.name == scene->controls.shown_channel) of_fit = channel.options;
+  }
   if (of_fit.has("model")) of_fit = with_method(of_fit, "mle");
   Options flags;
   for (const auto& [name, values] : of_fit.all()) {
@@ -175,8 +218,7 @@ Json Workbench::study(const Json& request) {
   };
   for (const Json& row : request.at("rows")) {
     const std::string regions = cell(row, "regions");
-    plan.rows.push_back({checked_name(row.at("file")), cell(row, "condition"), cell(row, "replicate"),
-                         names_file(*find_option("regions"), regions) ? checked_name(regions) : regions});
+    plan.rows.push_back({checked_name(row.at("file")), cell(row, "condition"), cell(row, "replicate"), cell(row, "pair"), cell(row, "group"), cell(row, "time"), names_file(*find_option("regions"), regions) ? checked_name(regions) : regions, cell(row, "leftOut")});
     // The sheet's reader would take these for the separators of Windows.
     for (const std::string& name : {plan.rows.back().file, plan.rows.back().regions}) {
       if (names_file(*find_option("regions"), name) && name.find('\\') != std::string::npos &&
@@ -185,6 +227,8 @@ Json Workbench::study(const Json& request) {
     }
   }
   if (plan.rows.empty()) bad_call("choose some files");
+  plan.quantity = cell(request, "quantity");
+  plan.threshold = cell(request, "threshold");
   if (request.contains("low") || request.contains("high") || look.style.quantity != Quantity::kTauMean) {
     const std::string shown = look.fit_flags("").list("pictures")[0];
     const bool has_range = request.contains("low") || request.contains("high");

@@ -21,12 +21,18 @@ class Workbench {
 
   /// These look at the scene, and so come in turn with the page's own. Without `start`, the last two only give their
   /// commands.
+  /// Stores the open file's own regions, and those that are left out, in a hidden file beside it.
+  Json keep_regions(const Json& request);
+  /// What that has stored, by the files' names; without a folder, by the empty name.
+  Json kept_regions(const Json& request);
   Json save_regions(const Json& request);
   Json save_config(const Json& request);
   Json train(const Json& request);
   Json study(const Json& request);
 
  private:
+  /// Nothing for a result or a live image.
+  std::optional<std::filesystem::path> store_of(const std::string& file);
   /// Of one that can be fitted anew.
   Look look_at(const Json& request);
   /// The scene's flags, without those that concern one image.

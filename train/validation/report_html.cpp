@@ -16,7 +16,7 @@ namespace {
 
 constexpr Quantity kMean = Quantity::kTauMean;
 using Figure = std::function<double(const Trial&, size_t method)>;
-using Cells = std::vector<std::vector<std::string>>;
+using TableCells = std::vector<std::vector<std::string>>;
 
 std::string with_units(Quantity quantity) {
   return fmt::format("{}{}", name_of(quantity), describe(quantity).units == "ns" ? " (ns)" : "");
@@ -92,7 +92,7 @@ void add_sigmas(const Study& study, HtmlPage& page) {
       "estimate or did not converge, and enters no "
       "figure on this page. Speeds are of one thread of the computer that made this page, with the counts in its "
       "cache.");
-  Cells rows{{"Method"}};
+  TableCells rows{{"Method"}};
   for (const Trial& trial : study.levels.trials) rows[0].push_back(fmt::format("{} photons", trial.at));
   rows[0].insert(rows[0].end(), {"Failed, at worst", "Pixels a second"});
   for (size_t method = 0; method < study.methods.size(); ++method) {
@@ -166,7 +166,7 @@ void add_binning(const BinningTrial& trial, HtmlPage& page) {
       "Half of the photons were mapped. The table tells how much of the variance of the other half's delays each map "
       "predicts. Most of that variance is those photons' own noise, which nothing can predict, so compare the rows.");
   const BinningTrial::Row& best = trial.best_square();
-  Cells rows{{"--bin", "Variance explained", "Over the best square's"}};
+  TableCells rows{{"--bin", "Variance explained", "Over the best square's"}};
   const auto add = [&](const BinningTrial::Row& row) {
     rows.push_back({row.bin, fmt::format("{:.2f}%", 100 * row.explained),
                     trial.is_telling() ? fmt::format("{:.2f}", row.explained / best.explained) : "-"});
@@ -195,7 +195,7 @@ void add_real(const RealImage& real, HtmlPage& page) {
   page.paragraph(
       "The same pixels with photons removed at random. The lifetime has not changed, so neither should the means, "
       "beyond the chance that the pooled fit shows.");
-  Cells rows{{"Photons kept", "In a pixel", "Network's mean (ns)", "mle's mean (ns)", "Pooled fit (ns)"}};
+  TableCells rows{{"Photons kept", "In a pixel", "Network's mean (ns)", "mle's mean (ns)", "Pooled fit (ns)"}};
   for (const RealImage::Thinned& row : real.thinned) {
     rows.push_back({fmt::format("{:.0f}%", 100 * row.fraction), with_commas(row.photons),
                     fmt::format("{:.3f}", row.network_ns), fmt::format("{:.3f}", row.mle_ns),
@@ -230,8 +230,8 @@ std::string subject_in_words(const Model& model, const std::optional<RealImage>&
       std::chrono::system_clock::now(), program_version());
 }
 
-Cells table_of_methods(const Study& study, const std::optional<RealImage>& real) {
-  Cells rows{{"One pixel's error in the mean lifetime (ns), at"}};
+TableCells table_of_methods(const Study& study, const std::optional<RealImage>& real) {
+  TableCells rows{{"One pixel's error in the mean lifetime (ns), at"}};
   for (const Trial& trial : study.levels.trials) rows[0].push_back(with_commas(trial.at) + " photons");
   if (real) rows[0].emplace_back("Real image: mean ± SD");
   for (size_t method = 0; method < study.methods.size(); ++method) {
@@ -296,7 +296,7 @@ std::string report_html(const Model& model, const Validation& validation) {
 
   page.fold("All findings, and your limits");
   page.bullets(verdict.findings);
-  Cells requirements{{"The network's tau_mean", "Found", "Flag", "Your limit"}};
+  TableCells requirements{{"The network's tau_mean", "Found", "Flag", "Your limit"}};
   for (const Requirement& requirement : verdict.requirements) {
     requirements.push_back(
         {requirement.meaning, std::isfinite(requirement.value) ? fmt::format("{:.3f}", requirement.value) : "-",

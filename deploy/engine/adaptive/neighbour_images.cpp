@@ -19,7 +19,7 @@ BinningInputs NeighbourImages::around(Source& source, size_t plane, IndexRange f
     used.push_back({other_plane, other_frames,
                     kept != kept_.end()
                         ? kept->reduced
-                        : std::make_shared<ReducedImage>(cube(), source.labels(other_plane), reduction, pool)});
+                        : std::make_shared<ReducedImage>(cube(), source.labels(other_plane, other_frames), reduction, pool)});
     return BinningInputs::Image{used.back().reduced, cube};
   };
 

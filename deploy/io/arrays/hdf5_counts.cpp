@@ -127,7 +127,7 @@ class Hdf5CountsFile : public DataFile {
     format_ = "HDF5, dataset " + dataset_.stored.path;
     const Attributes attributes = file_.attributes(
         dataset_.stored.path,
-        {"bin_width_ns", "period_ns", "pixel_size_um", "pulses_per_pixel", "frame_interval_s", "gates"});
+        {"bin_width_ns", "period_ns", "pixel_size_um", "pulses_per_pixel", "frame_interval_s", "gates", "tile_x", "tile_y"});
     CubeInfo info = CubeInfo::of(dataset_.axes, file.name());
     info.type = dataset_.stored.numbers.sample_type();
     info.bin_width_ns = attributes.number("bin_width_ns");
@@ -143,6 +143,7 @@ class Hdf5CountsFile : public DataFile {
     info.check(file.name());
     channels_.assign(dataset_.axes['C'].size, info);
     set_frame_interval_s(attributes.number("frame_interval_s").value_or(0));
+    set_stage_position_um(attributes.number("tile_x"), attributes.number("tile_y"));
   }
 
   std::unique_ptr<Cube> open(const Slice& slice, Log& /*log*/) override {

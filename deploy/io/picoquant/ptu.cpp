@@ -97,7 +97,10 @@ T3Header read_ptu_header(InputFile& file, const HeaderOverrides& given) {
 
 std::unique_ptr<DataFile> open_ptu(InputFile file, const ReadOptions& options) {
   T3Header header = read_ptu_header(file, options.overrides);
-  return open_t3_records(std::move(file), std::move(header), options);
+  const PicoQuantTags tags(file, "PQTTTR");
+  std::unique_ptr<DataFile> data = open_t3_records(std::move(file), std::move(header), options);
+  data->set_stage_position_um(tags.find("ImgHdr_X0"), tags.find("ImgHdr_Y0"));
+  return data;
 }
 
 }  // namespace annflim

@@ -10,7 +10,6 @@
 #include <deque>
 #include <memory>
 #include <numbers>
-#include <set>
 
 #include "deploy/core/text.h"
 #include "deploy/io/cube.h"
@@ -302,12 +301,11 @@ bool is_imagej_roi(std::string_view head) { return head.starts_with(kRoiMagic) |
 std::vector<DrawnRegion> read_imagej_rois(InputFile& file, Log& log) {
   std::vector<DrawnRegion> regions;
   std::vector<std::string> without_area;
-  std::set<size_t> frames;
+  
   size_t corners = 0;
   const auto add = [&](const std::string& member, std::string_view bytes, const std::string& place) {
     const RoiParser parser(bytes, place);
-    DrawnRegion region{{parser.name(), parser.rings()}, parser.plane()};
-    if (parser.frame() > 0) frames.insert(parser.frame());
+    DrawnRegion region{{parser.name(), parser.rings()}, parser.plane(), parser.frame()};
     std::string& name = region.outline.name;
     if (name.empty()) name = utf8::replace_invalid(member.substr(0, member.rfind('.')));
     std::ranges::replace_if(name, [](unsigned char letter) { return letter < ' '; }, ' ');
@@ -326,7 +324,7 @@ std::vector<DrawnRegion> read_imagej_rois(InputFile& file, Log& log) {
   }
   if (regions.empty())
     bad_data("{} has no region of ImageJ's that has an area; lines and points have none", file.name());
-  if (frames.size() > 1) log.diagnose("regions_of_frames", file.name(), frames.size());
+  
   if (!without_area.empty())
     log.diagnose("regions_without_area", file.name(), without_area[0],
                  without_area.size() > 1 ? fmt::format(" and {} more", without_area.size() - 1) : "");

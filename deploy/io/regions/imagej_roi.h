@@ -12,7 +12,7 @@ namespace annflim {
 
 struct DrawnRegion {
   Outline outline;
-  size_t plane = 0;  ///< From 1, or 0 for all.
+  size_t plane = 0, frame = 0;  ///< From 1, or 0 for all.
 };
 
 bool is_imagej_roi(std::string_view head);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <functional>
+#include <set>
 
 namespace annflim {
 namespace {
@@ -53,7 +54,9 @@ LabelImage rasterise(std::span<const DrawnRegion> regions, const CubeInfo& data,
   std::vector<Area> areas;
   size_t crossings_left = kMostCrossings;
   size_t pixels = 0;
-  for (const auto& [outline, own_plane] : regions) {
+  std::set<size_t> frames{0};
+  for (const auto& [outline, own_plane, frame] : regions) {
+    frames.insert(frame);
     image.names.push_back(outline.name);
     if (data.planes > 1 && own_plane > data.planes)
       bad_data("{}: {:?} was drawn on slice {}, but the data have {} planes", file_name, outline.name, own_plane,
@@ -69,6 +72,7 @@ LabelImage rasterise(std::span<const DrawnRegion> regions, const CubeInfo& data,
     if (pixels > kMostOverlap * data.pixels())
       bad_data("the regions in {} cover the image more often than the limit of {} times", file_name, kMostOverlap);
   }
+  if (frames.size() > 2) log.diagnose("regions_of_frames", file_name, frames.size() - 1);
   if (const auto cut = std::ranges::count_if(areas, &Area::is_cut); cut > 0)
     log.diagnose("regions_cut_off", file_name, cut, data.height, data.width);
 

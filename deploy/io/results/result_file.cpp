@@ -17,6 +17,7 @@ namespace {
 
 constexpr const char* kFormat = "annflim result";
 constexpr const char* kRegionTable = "regions_csv";
+constexpr const char* kTraceTable = "traces_csv";
 /// No channel or derived map can have this name.
 constexpr const char* kCurves = "plot-data/";
 
@@ -159,6 +160,10 @@ void ResultWriter::write_derived(const StoredMap& map, ImagePlace place) {
 
 void ResultWriter::write_region_table(std::string_view csv) {
   if (!csv.empty()) file_.write({kRegionTable, {csv.size()}, kUint8}, csv.data());
+}
+
+void ResultWriter::write_trace_table(std::string_view csv) {
+  if (!csv.empty()) file_.write({kTraceTable, {csv.size()}, kUint8}, csv.data());
 }
 
 void ResultWriter::write_values(const std::string& table, size_t index, size_t length, const SeriesValues& values) {
@@ -309,13 +314,17 @@ Curves ResultReader::curves() const {
   return curves;
 }
 
-std::string ResultReader::region_table() const {
-  const auto found = shapes_.find(kRegionTable);
+std::string ResultReader::region_table() const { return read_table(kRegionTable); }
+
+std::string ResultReader::trace_table() const { return read_table(kTraceTable); }
+
+std::string ResultReader::read_table(const std::string& path) const {
+  const auto found = shapes_.find(path);
   if (found == shapes_.end()) return "";
   if (found->second.size() != 1 || found->second[0] > limit::kTableBytes)
-    bad_data("{} is broken: its table of regions is no text", name_);
+    bad_data("{} is broken: its table {} is no text", name_, path);
   std::string csv(found->second[0], '\0');
-  file_.read(kRegionTable, {0}, found->second, kUint8, csv.data());
+  file_.read(path, {0}, found->second, kUint8, csv.data());
   return csv;
 }
 

@@ -20,6 +20,9 @@ constexpr const char* kFitId = "fit_id";
 
 constexpr std::string_view kStoredRegions = "regions";
 constexpr std::string_view kStoredMask = "mask";
+constexpr std::string_view kStoredNuclei = "nuclei";
+/// The regions of each image of a series, where they move.
+constexpr std::string_view kStoredTracks = "tracks";
 
 /// What the group `series` holds of one image, or the group `planes` of one plane, by name.
 using SeriesValues = std::map<std::string, double>;
@@ -101,6 +104,7 @@ class ResultWriter {
   /// A map in the root, with the size and the axes of the first channel's.
   void write_derived(const StoredMap& map, ImagePlace place);
   void write_region_table(std::string_view csv);
+  void write_trace_table(std::string_view csv);
   /// The output can then be committed.
   void finish(Attributes attributes);
 
@@ -160,12 +164,15 @@ class ResultReader {
   Curves curves() const;
   /// As NAME.regions.csv was written; empty without regions.
   std::string region_table() const;
+  /// The same for NAME.traces.csv.
+  std::string trace_table() const;
 
   double series_value(const std::string& name, size_t time) const { return read_value("series/" + name, time); }
   double plane_value(const std::string& name, size_t plane) const { return read_value("planes/" + name, plane); }
 
  private:
   double read_value(const std::string& path, size_t index) const;
+  std::string read_table(const std::string& path) const;
 
   std::string name_;
   Hdf5File file_;

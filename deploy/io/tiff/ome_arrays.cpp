@@ -135,6 +135,11 @@ TiffArray array_of(const Image& image, OmePlanes planes, TiffSource& source) {
   };
   array.timing.pixel_size_um =
       square_pixel_um(size_um("PhysicalSizeX"), size_um("PhysicalSizeY"), source.name, source.remarks);
+  const Node plane = element(image.pixels, "Plane");
+  for (size_t axis = 0; const std::string key : {"PositionX", "PositionY"}) {
+    const auto unit_um = micrometres_in(lowercase(plane.attribute((key + "Unit").c_str()).as_string("um")));
+    array.stage_um.at(axis++) = plane.attribute(key.c_str()).as_double(NAN) * unit_um.value_or(1);
+  }
   // Converters name bins by their numbers.
   const std::string_view first_channel = element(image.pixels, "Channel").attribute("Name").value();
   array.has_named_channels =

@@ -2,6 +2,7 @@
 
 #include <string>
 #include <vector>
+#include <array>
 
 #include "deploy/diagnostics/log.h"
 #include "deploy/io/cube.h"
@@ -21,6 +22,7 @@ struct TiffArray {
   CubeInfo timing;            ///< Of its sizes, only the bins that the width belongs to are set.
   std::string name;
   double frame_interval_s = 0;
+  std::array<std::optional<double>, 2> stage_um;
   bool has_named_channels = false;  ///< Then they are maps or stains, and no bins.
 
   static TiffArray of_page(const TiffPage& page) { return {{page.height, page.width}, "YX", {page.width, 1}}; }

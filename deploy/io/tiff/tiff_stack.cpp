@@ -211,10 +211,12 @@ std::unique_ptr<DataFile> open_tiff_stack(InputFile file, const ReadOptions& opt
     return phasors;
   std::vector<Stack> stacks = stacks_in(source, options);
   const double interval_s = stacks[0].axes['T'].size > 1 ? stacks[0].array.frame_interval_s : 0;
+  const auto [x_um, y_um] = stacks[0].array.stage_um;
   std::unique_ptr<DataFile> data = source.pages == 1 && stacks[0].array.count_pages() > 1
                                        ? open_plain_array(std::move(file), tiff, stacks[0], options)
                                        : std::make_unique<TiffStacks>(source, std::move(stacks), options);
   data->set_frame_interval_s(interval_s);
+  data->set_stage_position_um(x_um, y_um);
   return data;
 }
 

@@ -53,6 +53,8 @@ def fit(
     irf: NDArray[Any] | None,
     decay: list[float],
     on_progress: Callable[[float], object] | None,
+    segment: Callable[[NDArray[Any]], NDArray[Any]] | None,
+    stored: Path | None,
 ) -> tuple[list[tuple[str, NDArray[Any]]], list[tuple[str, NDArray[Any]]], str, str, str, float | None]: ...
 
 class Batch:

@@ -71,6 +71,9 @@ def fit(counts: Any, **settings: Any) -> Result | LazyResult:
     `irf`, `mask` and `regions` may be arrays, and an
     IRF then has the data's bins. The counts are not copied, and other threads run meanwhile. A Dask array gives a
     `LazyResult`.
+
+    `regions` may also be a function, which takes an image of photons and returns its labels. With `frames_per_image`
+    it segments each image, and its cells are followed through the series.
     """
     result = _start(counts, settings)
     warn_of(result.diagnostics if isinstance(result, Result) else ())

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     import xarray
 
 QUANTITIES = _core.quantities()
-LABELS = ("regions", "mask")
+LABELS = ("regions", "mask", "nuclei")
 
 
 def base_name(name: str) -> str:
@@ -45,12 +45,14 @@ class Result(Mapping[str, NDArray[Any]]):
         summary: dict[str, Any],
         *,
         region_table: str = "",
+        trace_table: str = "",
         pixel_size_um: float | None = None,
         is_series: bool = False,
         origin: Origin | None = None,
     ) -> None:
         self._maps = maps
         self._region_table = region_table
+        self._trace_table = trace_table
         self._is_series = is_series
         self._origin = origin
         #: What was inferred, each with the flag that overrides it.
@@ -84,7 +86,7 @@ class Result(Mapping[str, NDArray[Any]]):
 
     def estimates(self) -> list[str]:
         """The maps that are no sigmas, counts, labels or flags."""
-        others = (*LABELS, "status", "photons", "raw_photons")
+        others = (*LABELS, "tracks", "status", "photons", "raw_photons")
         names = [name for name in self if base_name(name) not in others and not name.endswith("_sigma")]
         order = list(QUANTITIES)
         return sorted(names, key=lambda name: order.index(base_name(name)) if base_name(name) in order else len(order))
@@ -111,6 +113,10 @@ class Result(Mapping[str, NDArray[Any]]):
     def region_table(self) -> "pandas.DataFrame":
         """A row for each region, as in NAME.regions.csv. Empty for a fit without regions."""
         return read_table(self._region_table, ("name",))
+
+    def trace_table(self) -> "pandas.DataFrame":
+        """A row for each region in each image of a series, as in NAME.traces.csv."""
+        return read_table(self._trace_table, ("name",))
 
     def summary_table(self) -> "pandas.DataFrame":
         """A row for each quantity, as `annflim fit` prints them: the pooled fit, and the statistics of the pixels."""

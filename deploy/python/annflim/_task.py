@@ -2,7 +2,10 @@
 
 import dataclasses
 import json
+import tempfile
+import weakref
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,16 +15,16 @@ from . import _core
 from ._errors import DataError
 from ._image import Image, check_counts, readable
 from ._origin import Origin
-from ._result import Result
+from ._result import Result, load
 from ._settings import FilePath, as_json
 
 
-def as_labels(regions: Any) -> NDArray[np.uint32]:
-    """As (z, y, x)."""
+def as_labels(regions: Any, *, may_be_empty: bool = False) -> NDArray[np.uint32]:
+    """As (z, y, x), or for a series as (t, y, x)."""
     labels = np.asarray(regions)
     if labels.ndim not in (2, 3) or labels.dtype.kind not in "uib" or labels.min() < 0 or labels.max() >= 2**32:
         raise DataError("regions must be (y, x) or (z, y, x) of whole numbers, with 0 outside them")
-    if not labels.any():
+    if not may_be_empty and not labels.any():
         raise DataError("the regions are zero everywhere, so they leave no pixel to fit")
     return np.ascontiguousarray(labels.reshape(-1, *labels.shape[-2:]), np.uint32)
 
@@ -45,7 +48,14 @@ class Task:
     progress: Callable[[float], object] | None = None
 
     def settings_json(self) -> str:
-        return as_json(self.settings | ({} if self.irf is None else {"irf": "the IRF's array"}))
+        settings = self.settings | ({} if self.irf is None else {"irf": "the IRF's array"})
+        return as_json(settings | ({"regions": "auto"} if callable(self.regions) else {}))
+
+    def is_series(self) -> bool:
+        return any(self.settings.get(name) for name in ("frames_per_image", "times")) or self.settings.get("join") == "time"
+
+    def segment(self, photons: NDArray[Any]) -> NDArray[np.uint32]:
+        return as_labels(self.regions(photons), may_be_empty=True)
 
     def resolved(self) -> dict[str, Any]:
         """What a Dask array must know of the settings. Raises on wrong ones."""
@@ -64,7 +74,9 @@ class Task:
             if mask.ndim > 2:
                 raise DataError(f"the mask has {mask.ndim} axes, but must be (y, x)")
         model, irf = self.model and self.model.native, None if self.irf is None else readable(self.irf)
-        regions = None if self.regions is None else as_labels(self.regions)
+        regions = None if self.regions is None or callable(self.regions) else as_labels(self.regions)
+        folder = tempfile.TemporaryDirectory() if self.is_series() else None
+        stored = Path(folder.name, "series.h5") if folder else None
         images, masks, summary, record, table, pixel_size_um = _core.fit(
             counts,
             image.recording(),
@@ -76,7 +88,14 @@ class Task:
             irf,
             list(decay),
             self.progress,
+            self.segment if callable(self.regions) else None,
+            stored,
         )
+        if folder and stored:
+            # The file lasts as long as its result, which may be saved.
+            series = load(stored)
+            weakref.finalize(series, folder.cleanup)
+            return series
 
         def shaped(planes: list[NDArray[Any]]) -> NDArray[Any]:
             if len(planes) > 1:

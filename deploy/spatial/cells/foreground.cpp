@@ -39,15 +39,6 @@ struct Classes {
   }
 };
 
-/// One would set the threshold all by itself.
-void lower_hot_pixels(GreyImage& photons) {
-  for (size_t pixel = 0; pixel < photons.values.size(); ++pixel) {
-    float brightest = 0;
-    photons.for_each_neighbour(pixel, [&](size_t other) { brightest = std::max(brightest, photons.values[other]); });
-    photons.values[pixel] = std::min(photons.values[pixel], 3 * brightest + 10);
-  }
-}
-
 /// A gap among cells is as dark as the background, and has corners. A nucleus is round, or brighter.
 void fill_holes(const Classes& classes, GreyImage& mask) {
   struct Hole {

@@ -47,24 +47,45 @@ void spread_squared_distances(std::vector<float>& squares) {
 
 }  // namespace
 
+void GreyImage::add(const GreyImage& other, float weight) {
+  for (size_t pixel = 0; pixel < values.size(); ++pixel) values[pixel] += weight * other.values[pixel];
+}
+
+void lower_hot_pixels(GreyImage& photons) {
+  constexpr float kNeverHot = 10;
+  for (size_t pixel = 0; pixel < photons.values.size(); ++pixel) {
+    if (photons.values[pixel] <= kNeverHot) continue;
+    float brightest = 0;
+    photons.for_each_neighbour(pixel, [&](size_t other) { brightest = std::max(brightest, photons.values[other]); });
+    photons.values[pixel] = std::min(photons.values[pixel], 3 * brightest + kNeverHot);
+  }
+}
+
 GreyImage gaussian_blur(GreyImage image, double sigma_px) {
   const auto reach = static_cast<ptrdiff_t>(std::ceil(3.5 * sigma_px));
   std::vector<float> kernel;
   for (ptrdiff_t offset = -reach; offset <= reach; ++offset)
     kernel.push_back(static_cast<float>(std::exp(-std::pow(static_cast<double>(offset) / sigma_px, 2) / 2)));
   const float total = std::reduce(kernel.begin(), kernel.end());
-  std::vector<float> padded;
-  along_both_axes(image, [&](std::vector<float>& line) {
-    const ptrdiff_t size = std::ssize(line);
-    padded.clear();
-    for (ptrdiff_t at = -reach; at < size + reach; ++at)
-      padded.push_back(line[std::clamp<ptrdiff_t>(at < 0 ? -at - 1 : std::min(at, 2 * size - at - 1), 0, size - 1)] /
-                       total);
-    std::ranges::fill(line, 0);
-    for (size_t tap = 0; tap < kernel.size(); ++tap) {
-      for (size_t k = 0; k < line.size(); ++k) line[k] += kernel[tap] * padded[k + tap];
-    }
-  });
+  const auto mirrored = [](ptrdiff_t at, ptrdiff_t size) {
+    return std::clamp<ptrdiff_t>(at < 0 ? -at - 1 : std::min(at, 2 * size - at - 1), 0, size - 1);
+  };
+  const auto height = static_cast<ptrdiff_t>(image.height);
+  const auto width = static_cast<ptrdiff_t>(image.width);
+  const auto add_row = [width](float weight, const float* from, float* to) {
+    for (ptrdiff_t x = 0; x < width; ++x) to[x] += weight * from[x];
+  };
+  std::vector<float> along_rows(image.values.size());
+  std::vector<float> padded(width + 2 * reach);
+  for (ptrdiff_t y = 0; y < height; ++y) {
+    for (ptrdiff_t at = -reach; at < width + reach; ++at) padded[at + reach] = image.values[y * width + mirrored(at, width)];
+    for (ptrdiff_t tap = 0; tap <= 2 * reach; ++tap) add_row(kernel[tap] / total, &padded[tap], &along_rows[y * width]);
+  }
+  std::ranges::fill(image.values, 0);
+  for (ptrdiff_t y = 0; y < height; ++y) {
+    for (ptrdiff_t tap = 0; tap <= 2 * reach; ++tap)
+      add_row(kernel[tap] / total, &along_rows[mirrored(y + tap - reach, height) * width], &image.values[y * width]);
+  }
   return image;
 }
 

@@ -13,6 +13,8 @@ struct GreyImage {
   size_t width = 0;
   std::vector<float> values;
 
+  void add(const GreyImage& other, float weight = 1);
+
   /// Calls `visit` with each pixel that shares a side with this one.
   template <class Visit>
   void for_each_neighbour(size_t pixel, Visit visit) const {
@@ -22,6 +24,9 @@ struct GreyImage {
     if (pixel + width < values.size()) visit(pixel + width);
   }
 };
+
+/// One would set a threshold, or hold a registration, all by itself.
+void lower_hot_pixels(GreyImage& photons);
 
 /// The image is mirrored at its edges.
 GreyImage gaussian_blur(GreyImage image, double sigma_px);

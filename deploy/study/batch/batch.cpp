@@ -56,7 +56,7 @@ std::vector<BatchItem> with_results(std::vector<BatchItem> items, std::span<cons
         bad_call("{} and {} would both give {}; fit them into two folders", to_utf8(other->second), to_utf8(job.input),
                  to_utf8(path));
     }
-    has_regions |= channels[0].request.pixels.labels.has_regions();
+    has_regions |= channels[0].request.has_region_table();
   }
   if (const fs::path table = folder / kBatchRegions; has_regions && fs::exists(table)) {
     const OutputFile is_free(inputs.guard(table), items[0].job.flags.is_on("force") || is_table_of_regions(table));

@@ -25,7 +25,7 @@ void add_file(FileJob& job, ChannelOptions channel, Resources& resources, Sharer
   request.ranges.components = request.ranges.components_or();
   request.ranges.chooses_components = false;
   Log repeated;
-  Analysis analysis(request, resources, Input::open(channel.file.value_or(job.input), request.data), repeated,
+  Analysis analysis(request, resources, Input::of_sample(channel.file.value_or(job.input), request), repeated,
                     context_of(job, channel));
   sharers.decays.push_back(analysis.pooled_decay());
   if (sharers.jobs.empty()) sharers.bounds = analysis.plan().pooled.bounds;

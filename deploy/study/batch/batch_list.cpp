@@ -33,6 +33,17 @@ void add_sheet(const std::filesystem::path& path, const Options& flags, std::vec
   }
 }
 
+/// The first file stands for them all.
+void join_items(std::vector<BatchItem>& items) {
+  if (items[0].cells) bad_call("a sheet joins its files by its columns time, or tile_x and tile_y, and not by --join, --times or --tiles");
+  std::vector<std::string> parts = items[0].job.flags.texts("parts");
+  for (const BatchItem& item : std::span(items).subspan(1)) parts.push_back(to_utf8(item.job.input));
+  if (parts.empty()) bad_call("one file makes no time course or mosaic; for the frames of a file, give --frames-per-image");
+  items.resize(1);
+  items[0].job.row.set("parts", parts);
+  items[0].is_from_folder = false;
+}
+
 }  // namespace
 
 std::vector<std::filesystem::path> samples_in(const std::filesystem::path& folder, const Options& options) {
@@ -60,6 +71,7 @@ std::vector<BatchItem> list_batch(std::span<const std::filesystem::path> inputs,
       bad_data("{} has no data files in it; of a folder, those that end in {} are taken", to_utf8(input),
                listed_endings());
   }
+  if (flags.has("join") || flags.has("times") || flags.has("tiles")) join_items(items);
   for (const auto& [name, values] : flags.all()) {
     if (name.ends_with(".file") && items.size() > 1 && !items[1].job.row.has(name))
       bad_call("{} names one file for all {} of the batch; give each its own in a sheet's column of that name", name,

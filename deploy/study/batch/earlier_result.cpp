@@ -10,6 +10,19 @@
 
 namespace annflim {
 
+namespace {
+
+/// A time course that has grown is still the same input.
+Options without_parts(const Options& options) {
+  Options rest;
+  for (const auto& [name, values] : options.all()) {
+    if (!name.ends_with("parts") && name != "join" && name != "times" && name != "tiles") rest.set(name, values);
+  }
+  return rest;
+}
+
+}  // namespace
+
 EarlierResult find_earlier_result(const FileJob& job) {
   using enum EarlierResult::State;
   if (job.flags.is_on("force") || !std::filesystem::exists(job.result)) return {};
@@ -34,8 +47,11 @@ EarlierResult find_earlier_result(const FileJob& job) {
     return {
         kForeign, "",
         fmt::format("{} exists, from another input; fit into another folder (-o), or add --force to replace it", name)};
-  if (settings_of_result(attributes).without_pictures().to_json() != job.options().without_pictures().to_json())
+  const Options made_with = settings_of_result(attributes).without_pictures();
+  const Options wanted = job.options().without_pictures();
+  if (without_parts(made_with).to_json() != without_parts(wanted).to_json())
     return {kForeign, "", fmt::format("{} exists, from other settings; add --force to replace it", name)};
+  if (made_with.to_json() != wanted.to_json()) return {kStale, "", fmt::format("{} joins other files than these", name)};
   if (then.empty()) return {kStale, "", fmt::format("{} does not record what its files held", name)};
 
   // By what they hold and not by their paths, so that a project's folder can be moved.

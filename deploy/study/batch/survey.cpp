@@ -22,7 +22,8 @@ SurveyAnswer answer(const SurveyQuestion& question) {
   try {
     Request request = read_request(question.options);
     request.pixels.labels.find_nothing();
-    const Input input = Input::open(question.file, request.data);
+    request.motion = {};
+    const Input input = Input::of_sample(question.file, request);
     found.detectors = Detectors::of(*input.file);
     if (question.kind == SurveyQuestion::Kind::kPhotons) found.photons = photons_by_channel(input, request);
     if (question.kind == SurveyQuestion::Kind::kDecay) {

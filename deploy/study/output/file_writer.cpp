@@ -22,10 +22,15 @@ void FileWriter::begin_channel(const Analysis& analysis, LeadingAxes axes) {
 
 void FileWriter::take_plane(const Analysis& analysis, const Result& fit, ImagePlace place) {
   result_->write(fit.maps, place);
-  if (place.time) return;
   const Source& source = analysis.source();
+  if (place.time && source.all_labels()->sources().tracks) {
+    const auto image = source.all_labels()->of_image(source.planes()[place.plane], *place.time).regions_image;
+    result_->write({std::string(kStoredTracks), "label", kUint32, image->labels.data()}, image->height, image->width, place);
+  }
+  if (place.time) return;
   const PixelLabels labels = source.labels(place.plane);
   if (labels.regions_image) result_->write_labels(kStoredRegions, *labels.regions_image, place.plane);
+  if (labels.nuclei_image) result_->write_labels(kStoredNuclei, *labels.nuclei_image, place.plane);
   if (labels.mask_image) result_->write_labels(kStoredMask, PixelLabels{labels.mask_image}.outlined(), place.plane);
   if (source.is_stack()) result_->write_plane_values(place.plane, plane_values(source.planes()[place.plane], fit));
 }
@@ -66,11 +71,12 @@ void FileWriter::take_derived(const Derivation& derivation, const DerivedImage& 
 
 std::vector<std::string> FileWriter::commit(const FittedChannels& fitted) {
   const std::string regions = to_csv(fitted.regions.table());
+  const std::string traces = to_csv(fitted.traces.table());
   result_->write_region_table(regions);
+  result_->write_trace_table(traces);
   result_->finish(record_);
-
-  side_files_.write_regions(regions);
-  side_files_.write_traces(fitted.traces.table(), title_);
+  side_files_.write_regions(fitted.regions.table(), regions);
+  side_files_.write_traces(fitted.traces.table(), traces, first_.stimulus_s, title_);
   side_files_.write_tiffs(file_.draft());
   for (const MapFigure& figure : derived_figures_)
     side_files_.write_picture(figure.ending, draw_figure(figure, file_.draft()));

@@ -21,6 +21,9 @@ class RegionTable {
   /// After all channels.
   void add_derived(const Derivation& derivation, const std::map<uint32_t, Moments>& pixels, size_t image = 0);
 
+  /// What each region's trace does after the stimulus.
+  void add_responses(const Table& traces, double stimulus_s);
+
   const Table& table() const { return table_; }
 
  private:

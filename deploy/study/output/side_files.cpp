@@ -9,6 +9,7 @@
 #include "deploy/render/map_picture.h"
 #include "deploy/report/result_plots.h"
 #include "deploy/spatial/outlines.h"
+#include "deploy/io/regions/geojson.h"
 
 namespace annflim {
 namespace {
@@ -19,6 +20,7 @@ constexpr const char* kDerivedTiff = ".derived.ome.tif";
 constexpr const char* kRegionTable = ".regions.csv";
 constexpr const char* kRegionImage = ".regions.tif";
 constexpr const char* kRegionArchive = ".regions.zip";
+constexpr const char* kRegionShapes = ".regions.geojson";
 constexpr const char* kTraceTable = ".traces.csv";
 
 std::filesystem::path path_of(std::filesystem::path result, const std::string& ending) {
@@ -36,7 +38,7 @@ std::string ending_of_outlines(const Request& request) {
 /// Other programs open an image of labels as it is.
 bool are_drawn(const LabelSources& labels) {
   const std::string ending = lowercase(to_utf8(labels.regions.value_or("").extension()));
-  return ending == ".roi" || ending == ".zip" || !labels.drawn_regions.empty();
+  return ending == ".geojson" || ending == ".json" || ending == ".roi" || ending == ".zip" || !labels.drawn_regions.empty();
 }
 
 std::vector<std::string> endings_of(std::span<const ChannelRequest> channels) {
@@ -57,12 +59,12 @@ std::vector<std::string> endings_of(std::span<const ChannelRequest> channels) {
   if (!first.derived.empty() && first.pictures.writes_tiff) endings.emplace_back(kDerivedTiff);
   if (const std::string ending = ending_of_outlines(first); !ending.empty()) add_picture(ending, first);
   const LabelSources& labels = first.pixels.labels;
-  if (!labels.has_regions()) return endings;
+  if (!first.has_region_table()) return endings;
   endings.emplace_back(kRegionTable);
   if (labels.finds_regions || are_drawn(labels) || !labels.regions_by_phasor.is_empty())
     endings.emplace_back(kRegionImage);
-  if (labels.finds_regions || !labels.drawn_regions.empty()) endings.emplace_back(kRegionArchive);
-  if (first.data.frames_per_image == 0) return endings;
+  if (labels.finds_regions || !labels.drawn_regions.empty()) endings.insert(endings.end(), {kRegionArchive, kRegionShapes});
+  if (!first.has_traces()) return endings;
   endings.emplace_back(kTraceTable);
   add_picture(".traces", first);
   return endings;
@@ -74,7 +76,7 @@ SideFiles::SideFiles(const std::filesystem::path& result, std::span<const Channe
                      const Inputs& inputs, bool replace)
     : result_(result) {
   for (const ChannelRequest& channel : channels) channel_names_.push_back(channel.name);
-  for (const DerivedSetting& derived : channels[0].request.derived) derived_names_.push_back(derived.name);
+  
   for (const std::string& ending : endings_of(channels))
     by_ending_.try_emplace(ending, inputs.guard(path_of(result, ending)), replace);
 }
@@ -103,34 +105,36 @@ void SideFiles::write_labels(const Analysis& analysis, const Result& fit) {
   const Source& source = analysis.source();
   if (const std::string ending = ending_of_outlines(analysis.request()); !ending.empty())
     write_picture(ending, draw_regions(analysis.picture_subject(), fit));
-  if (by_ending_.contains(kRegionArchive))
-    write_imagej_rois(outlines_of(*source.all_labels(), source.planes()[0]), by_ending_.at(kRegionArchive));
+  const Labels& labels = *source.all_labels();
+  if (by_ending_.contains(kRegionArchive)) {
+    outlines_ = outlines_of(labels, source.planes()[0]);
+    write_imagej_rois(outlines_, by_ending_.at(kRegionArchive));
+    if (const auto nuclei = source.labels().nuclei_image) {
+      nuclei_ = trace_outlines(*nuclei);
+      for (Outline& outline : nuclei_) outline.name = nuclei->name_of(std::stoul(outline.name));
+    }
+  }
   if (!by_ending_.contains(kRegionImage)) return;
+  if (const auto& tracks = labels.sources().tracks) {
+    return write_tiff_labels(tracks->images.size(), [&](size_t image) { return labels.of_image(source.planes()[0], image).outlined(); },
+                             source.info().pixel_size_um.value_or(0), by_ending_.at(kRegionImage));
+  }
   const size_t planes = analysis.request().pixels.labels.finds_regions ? 1 : source.planes().size();
   write_tiff_labels(
       planes, [&](size_t plane) { return source.labels(plane).outlined(); }, source.info().pixel_size_um.value_or(0),
       by_ending_.at(kRegionImage));
 }
 
-void SideFiles::write_regions(std::string_view csv) {
+void SideFiles::write_regions(const Table& regions, std::string_view csv) {
+  if (by_ending_.contains(kRegionShapes)) by_ending_.at(kRegionShapes).write(to_geojson(outlines_, nuclei_, regions));
   if (by_ending_.contains(kRegionTable)) by_ending_.at(kRegionTable).write(kByteOrderMark + std::string(csv));
 }
 
-void SideFiles::write_traces(const Table& traces, const std::string& title) {
+void SideFiles::write_traces(const Table& traces, std::string_view csv, std::optional<double> stimulus_s, const std::string& title) {
   if (!by_ending_.contains(kTraceTable)) return;
-  by_ending_.at(kTraceTable).write(kByteOrderMark + to_csv(traces));
-  std::vector<TracedColumn> columns;
-  for (const std::string& channel : channel_names_) {
-    const auto heading_of = [&](Quantity quantity) {
-      return fmt::format("{}{}pooled_{}", channel, channel.empty() ? "" : ".", name_of(quantity));
-    };
-    Quantity shown = Quantity::kTauMean;
-    for (const Quantity telling : {Quantity::kPattern1, Quantity::kShare1, Quantity::kFretEfficiency})
-      shown = traces.has(heading_of(telling)) ? telling : shown;
-    columns.push_back({heading_of(shown), (channel.empty() ? "" : channel + ": ") + axis_label(shown)});
-  }
-  for (const std::string& name : derived_names_) columns.push_back({"pooled_" + name, name});
-  write_picture(".traces", draw_traces(traces, columns, title));
+  if (traces.rows() == 0) bad_data("no image of {} has a pixel with an estimate, so there are no traces (--bin, --min-photons)", title);
+  by_ending_.at(kTraceTable).write(kByteOrderMark + std::string(csv));
+  write_picture(".traces", draw_traces(traces, stimulus_s, title));
 }
 
 void SideFiles::write_tiffs(const std::filesystem::path& stored) {

@@ -20,9 +20,9 @@ class SideFiles {
   void write_channel(const Analysis& analysis, const Result& fit);
   /// `ending` is without ".png".
   void write_picture(const std::string& ending, const Picture& picture);
-  void write_regions(std::string_view csv);
+  void write_regions(const Table& regions, std::string_view csv);
   /// The table, and a plot of the first quantity of each channel and of all derived ones.
-  void write_traces(const Table& traces, const std::string& title);
+  void write_traces(const Table& traces, std::string_view csv, std::optional<double> stimulus_s, const std::string& title);
   /// From the finished result, if that is asked for.
   void write_tiffs(const std::filesystem::path& stored);
 
@@ -34,7 +34,8 @@ class SideFiles {
   void write_labels(const Analysis& analysis, const Result& fit);
 
   std::filesystem::path result_;
-  std::vector<std::string> channel_names_, derived_names_;
+  std::vector<std::string> channel_names_;
+  std::vector<Outline> outlines_, nuclei_;
   std::map<std::string, OutputFile> by_ending_;
 };
 

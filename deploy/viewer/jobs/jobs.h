@@ -58,12 +58,13 @@ std::string run_trainer(const std::filesystem::path& trainer, const Options& fla
 struct StudyPlan {
   struct Row {
     std::string file;  ///< From the sheet's folder.
-    std::string condition, replicate, regions;
+    std::string condition, replicate, pair, group, time, regions, left_out;
   };
 
   std::vector<Row> rows;
   std::filesystem::path sheet, results, page;
   Options fit_flags;
+  std::string quantity, threshold;  ///< Empty for the usual ones, and for none.
 
   std::string sheet_text() const;
   /// Nothing unless there are two conditions.

@@ -64,19 +64,18 @@ size_t fit_all(Batch& batch, Resources& resources, BackgroundJob& job, Log& log)
 }  // namespace
 
 std::string StudyPlan::sheet_text() const {
-  const bool has_replicates = any_has(rows, &Row::replicate);
-  const bool has_regions = any_has(rows, &Row::regions);
+  std::vector<std::pair<std::string, std::string Row::*>> columns{
+      {"replicate", &Row::replicate}, {"pair", &Row::pair}, {"group", &Row::group}, {"time", &Row::time}, {"regions", &Row::regions}, {"leave-out", &Row::left_out}};
+  std::erase_if(columns, [&](const auto& column) { return !any_has(rows, column.second); });
   CsvWriter table;
   table.text("file").text("condition");
-  if (has_replicates) table.text("replicate");
-  if (has_regions) table.text("regions");
+  for (const auto& [heading, cell] : columns) table.text(heading);
   table.end_row();
   // A name that starts as a formula does would get a mark before it.
   const auto as_path = [](const std::string& name) { return name.find_first_of("=+-@") == 0 ? "./" + name : name; };
   for (const Row& row : rows) {
     table.text(as_path(row.file)).typed(row.condition);
-    if (has_replicates) table.typed(row.replicate);
-    if (has_regions) table.text(as_path(row.regions));
+    for (const auto& [heading, cell] : columns) cell == &Row::regions ? table.text(as_path(row.regions)) : table.typed(row.*cell);
     table.end_row();
   }
   return table.take();
@@ -90,6 +89,10 @@ std::optional<Options> StudyPlan::compare_flags() const {
   Options flags;
   flags.set("by", "condition");
   if (any_has(rows, &Row::replicate)) flags.set("replicate", "replicate");
+  if (any_has(rows, &Row::pair)) flags.set("pair", "pair");
+  if (any_has(rows, &Row::group)) flags.set("within", "group");
+  if (!quantity.empty()) flags.set("quantities", quantity);
+  if (!threshold.empty()) flags.set("threshold", threshold);
   flags.set("output", to_utf8(page));
   return flags;
 }

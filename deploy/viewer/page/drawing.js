@@ -1,6 +1,6 @@
 // Regions on the map: their outlines, and drawing, picking and moving them.
 import { $, boxBetween, clamp, say, shape } from "./dom.js";
-import { chooseRegion, chosenOutline, freeName, outlines, setOutlines } from "./regions.js";
+import { chooseRegion, chosenOutline, freeName, leftOut, outlines, setLeftOut, setOutlines } from "./regions.js";
 import { dotsPerPixel, pointAt, tools } from "./stage.js";
 import { known, on, state } from "./state.js";
 
@@ -9,6 +9,7 @@ const MOST_NAMES = 150;
 const REACH_DOTS = 7;
 const HINTS = {
   pick: "Click a region to choose it. Drag it, or one of its corners.",
+  leaveOut: "Click a cell to leave it out, and its cross to take it back.",
   polygon: "Click each corner, and then the first again. Esc drops it.",
 };
 
@@ -36,6 +37,12 @@ function draw() {
   for (const { name, rings } of isEditing && outlines().length <= MOST_NAMES ? outlines() : []) {
     const [left, top, right, bottom] = boundsOf(rings);
     parts.push(shape("text", { x: (left + right) / 2, y: (top + bottom) / 2, "font-size": 10 * dot }, name));
+  }
+  for (const trail of known.shown.trails ?? []) parts.push(shape("path", { d: `M${trail.join(" ")}`, class: "trail" }));
+  for (const [x, y] of known.shown.controls?.values.regions ? leftOut() : []) {
+    const arm = 5 * dot;
+    const d = `M${x + 0.5 - arm} ${y + 0.5 - arm}l${2 * arm} ${2 * arm}m0 ${-2 * arm}l${-2 * arm} ${2 * arm}`;
+    parts.push(shape("path", { d, class: "left-out" }));
   }
   if (draft) parts.push(shape("path", { d: pathOf(draft), class: "chosen" }));
   for (const [cx, cy] of corners.length > 0 ? corners : draft ? [] : handlesOf(chosen)) {
@@ -131,8 +138,20 @@ function pick(first) {
   return { move, end };
 }
 
+function leaveOut(first) {
+  const at = pointAt(first);
+  const end = () => {
+    const others = leftOut().filter(([x, y]) => !isNear([x + 0.5, y + 0.5], at));
+    const anchor = outlineAt(at)?.anchor;
+    if (others.length < leftOut().length) setLeftOut(others);
+    else if (anchor) setLeftOut([...others, anchor]);
+  };
+  return { end };
+}
+
 const TOOLS = {
   pick,
+  leaveOut,
   freehand,
   polygon,
   rectangle: (first) => dragOut(first, ([x0, y0, x1, y1]) => [x0, y0, x1, y0, x1, y1, x0, y1]),

@@ -10,6 +10,7 @@ import { say } from "./dom.js";
 import { listFiles, openFile } from "./files.js";
 import { followJob } from "./jobs.js";
 import { isIdle, refresh } from "./refresh.js";
+import { restoreRegions } from "./regions.js";
 import { filesOfKind, known, state } from "./state.js";
 import { isSample } from "./study.js";
 import { openTab } from "./tabs.js";
@@ -30,6 +31,7 @@ async function followLiveImages() {
 document.body.classList.add("empty");
 try {
   await listFiles();
+  await restoreRegions().catch((fault) => say("saved", fault.message));
   openTab(state.tab ?? (known.folder.folder ? "files" : "fit"));
   const names = filesOfKind("data", "result", "irf").map(({ name }) => name);
   const data = filesOfKind("data").map(({ name }) => name);

@@ -1,8 +1,20 @@
 // The list of regions: where it comes from, its table, and its files. An outline is a name and rings of x, y, x, y...
-import { write } from "./api.js";
+import { post, write } from "./api.js";
 import { $, all, fillSelect, fillTable, say, showPicture } from "./dom.js";
 import { tellOfFiles } from "./results.js";
-import { change, changeOwn, filesOfKind, known, on, ownSettings, phasorLabels, request, state, tell } from "./state.js";
+import {
+  change,
+  changeOwn,
+  filesOfKind,
+  isResult,
+  known,
+  on,
+  ownSettings,
+  phasorLabels,
+  request,
+  state,
+  tell,
+} from "./state.js";
 
 let edited;
 
@@ -18,6 +30,36 @@ export function freeName(stem, others = outlines()) {
   }
 }
 
+let keeping = Promise.resolve();
+
+// In turn, so that the last edit is the one that stays.
+function keep() {
+  if (isResult()) return;
+  const kept = { file: state.file, regions: ownSettings().regions, "leave-out": ownSettings()["leave-out"] };
+  keeping = keeping
+    .then(() => post("keep-regions", kept))
+    .catch((fault) => say("saved", `The regions will be lost when annflim ends, since ${fault.message}`));
+}
+
+// Those of earlier runs of the program. The page's own are newer.
+export async function restoreRegions() {
+  const files = known.folder.folder ? filesOfKind("data").map(({ name }) => name) : [""];
+  for (const [file, kept] of Object.entries(await post("kept-regions", { files }))) {
+    state.own[file] = { ...kept, ...ownSettings(file) };
+  }
+}
+
+export const leftOut = () =>
+  (ownSettings()["leave-out"] ?? known.shown?.controls?.values["leave-out"] ?? "")
+    .split(",")
+    .filter(Boolean)
+    .map((pixel) => pixel.split(":").map(Number));
+
+export function setLeftOut(pixels) {
+  changeOwn({ "leave-out": pixels.map((pixel) => pixel.join(":")).join(",") });
+  keep();
+}
+
 function giveWayFromPhasor() {
   if (state.cursorUse === "regions") state.cursorUse = "";
   state.clusters = "";
@@ -30,7 +72,8 @@ export function setOutlines(list) {
   // An object would put names that are numbers first.
   const text = edited.map(({ name, rings }) => `${JSON.stringify(name)}:${JSON.stringify(rings)}`).join(",");
   giveWayFromPhasor();
-  changeOwn({ regions: text ? `drawn:{${text}}` : "" });
+  changeOwn({ regions: text ? `drawn:{${text}}` : "", "leave-out": "" });
+  keep();
   showChoice();
 }
 
@@ -56,7 +99,7 @@ export function chooseRegion(name) {
 function originInWords(value) {
   if (phasorLabels().regions) return "The regions are now those of the phasor. Drawing or finding cells ends that.";
   if (value === "auto") return "Cells are found in every file. Editing them makes them this file's own.";
-  if (ownSettings().regions) return "These regions are this file's own, also in a study.";
+  if (ownSettings().regions) return "These regions are this file's own, also in a study, and are kept beside it.";
   return value ? "These regions hold for every file." : "";
 }
 
@@ -71,7 +114,8 @@ on("view", (shown) => {
   showChoice();
 });
 
-on("regions", ({ table, decay, residuals }) => {
+on("regions", ({ table, decay, residuals, trace }) => {
+  showPicture("region-trace", trace);
   fillTable("region-table", table);
   fillTable("class-table", phasorLabels().regions ? table.map((cells) => cells.slice(0, 6)) : []);
   showPicture("region-decay", decay);
@@ -98,9 +142,13 @@ function takeRegions(shared, own) {
   if (!dropsDrawing()) return;
   edited = undefined;
   giveWayFromPhasor();
+  const wasOwn = Boolean(ownSettings().regions);
   if (own === undefined) delete ownSettings().regions;
   else ownSettings().regions = own;
+  // Finding the same cells again keeps those that are left out.
+  if (shared.regions !== "auto" || wasOwn) delete ownSettings()["leave-out"];
   change(shared);
+  keep();
 }
 
 function deleteChosen() {
@@ -130,5 +178,8 @@ $("save-regions").onclick = async () => {
   const answer = await write("save-regions", request({ name }));
   if (!answer) return;
   tellOfFiles([answer.file]);
-  if (ownSettings().regions && !phasorLabels().regions) changeOwn({ regions: answer.file });
+  if (ownSettings().regions && !phasorLabels().regions) {
+    changeOwn({ regions: answer.file, "leave-out": "" });
+    keep();
+  }
 };

@@ -61,7 +61,8 @@ function showInputs(controls) {
     input.closest("label").hidden = controls.unused.includes(input.id) && !ALWAYS_OFFERED.includes(input.id);
     if (input.id in controls.inferred) input.placeholder = controls.inferred[input.id];
     // What is being typed has not been sent yet.
-    if (!input.dataset.isTyping && input.type !== "checkbox") input.value = settingOf(input.id);
+    if (input.type === "checkbox") input.checked = settingOf(input.id) === "true";
+    else if (!input.dataset.isTyping) input.value = settingOf(input.id);
   }
   // It stays ticked while it waits for the donor's lifetime.
   $("fret-trajectory").checked = settingOf("fret-trajectory") === "true" && controls.method === "phasor";
@@ -69,8 +70,11 @@ function showInputs(controls) {
 }
 
 function showImageChoices(controls) {
-  fillSelect("channel", [...Array(controls.channels).keys()], controls.channel);
-  $("channel").closest("label").hidden = controls.channels < 2;
+  const areSeveral = controls.channelNames.length > 0;
+  if (areSeveral) fillSelect("channel", controls.channelNames, controls.shownChannel);
+  else fillSelect("channel", [...Array(controls.channels).keys()], controls.channel);
+  $("channel").closest("label").hidden = controls.channels < 2 && !areSeveral;
+  if (document.activeElement !== $("channels")) $("channels").value = areSeveral ? settingOf("channel") : "";
   setSlider("plane", controls.plane, { max: controls.planes - 1 });
   $("plane").closest("label").hidden = controls.planes < 2;
   $("plane-name").value = controls.plane;
@@ -103,7 +107,8 @@ for (const input of inputs) {
   };
   input.onchange = () => {
     delete input.dataset.isTyping;
-    const value = input.value.trim();
+    const value = input.type === "checkbox" ? (input.checked ? "true" : "") : input.value.trim();
+    if (input.id === "derive") showMap(value.split(";").at(-1).split("=")[0].trim());
     const needsPhasor = input.id === "phasor-components" && value;
     if (needsPhasor) showMap("share1");
     change({ [input.id]: value, ...(needsPhasor ? { method: "phasor" } : {}) });
@@ -133,7 +138,10 @@ $("fret-trajectory").onchange = () => {
   if ($("fret-trajectory").checked && !settingOf("donor-tau")) $("donor-tau").focus();
   change($("fret-trajectory").checked ? { "fret-trajectory": "true", method: "phasor" } : { "fret-trajectory": "" });
 };
-$("channel").onchange = () => change({ channel: $("channel").value });
+$("channel").onchange = () =>
+  change({ [known.shown.controls.channelNames.length > 0 ? "shown" : "channel"]: $("channel").value });
+$("channels").onchange = () => change({ channel: $("channels").value.replaceAll(" ", "") });
+$("all-channels").onclick = () => change({ channel: [...Array(known.shown.controls.channels).keys()].join(",") });
 $("plane").oninput = () => changeOwn({ plane: $("plane").value });
 $("image").oninput = () => changeOwn({ image: $("image").value < 0 ? undefined : $("image").value });
 
@@ -153,7 +161,8 @@ for (const id of ["window-from", "window-to"]) {
 }
 
 $("reset-settings").onclick = () => {
-  state.own[state.file ?? ""] = "regions" in ownSettings() ? { regions: ownSettings().regions } : {};
+  const isOfRegions = ([name]) => name === "regions" || name === "leave-out";
+  state.own[state.file ?? ""] = Object.fromEntries(Object.entries(ownSettings()).filter(isOfRegions));
   Object.assign(state, { shared: {}, cursors: [], clusters: "" });
   for (const input of inputs) input.value = "";
   change({});

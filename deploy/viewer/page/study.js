@@ -7,10 +7,12 @@ import { changes, filesOfKind, known, on, ownSettings, phasorLabels, remember, r
 // An IRF or a reference is no sample, unless the user ticks it.
 export const isSample = (name) => !/irf/i.test(name) && name !== changes().irf && name !== changes().reference;
 
-function rowOf({ name, condition, replicate }) {
+const COLUMNS = ["condition", "replicate", "pair", "group", "time"];
+
+function rowOf({ name, cells }) {
   const folder = name.includes("/") ? name.slice(0, name.indexOf("/")) : "";
   const typed = Object.hasOwn(state.rows, name) ? state.rows[name] : {};
-  return { file: name, isChosen: isSample(name), condition: condition || folder, replicate, ...typed };
+  return { file: name, isChosen: isSample(name), ...cells, condition: cells.condition || folder, ...typed };
 }
 
 export const chosenRows = () =>
@@ -22,10 +24,16 @@ const regionsOfAll = () => phasorLabels().regions ?? state.shared.regions ?? kno
 const ownRegions = (file) => (phasorLabels().regions ? "" : (ownSettings(file).regions ?? ""));
 
 function studyRequest() {
-  const rows = chosenRows().map((row) => ({ ...row, regions: ownRegions(row.file) }));
+  const rows = chosenRows().map((row) => ({
+    ...row,
+    regions: ownRegions(row.file),
+    leftOut: phasorLabels().regions || !(ownRegions(row.file) || regionsOfAll()) ? "" : ownSettings(row.file)["leave-out"],
+  }));
   return request({
     name: $("study-name").value,
     keepsPlane: $("keeps-plane").checked,
+    quantity: $("study-quantity").value,
+    threshold: $("study-threshold").value,
     regionsOfAll: regionsOfAll(),
     rows,
   });
@@ -62,8 +70,8 @@ function cellsOf(row) {
     edit(row.file, { isChosen: tick.checked });
     showCommands();
   };
-  const texts = ["condition", "replicate"].map((column) => {
-    const input = element("input", { type: "text", value: row[column], ariaLabel: `${column} of ${row.file}` });
+  const texts = COLUMNS.map((column) => {
+    const input = element("input", { type: "text", value: row[column] ?? "", ariaLabel: `${column} of ${row.file}` });
     input.oninput = () => edit(row.file, { [column]: input.value });
     input.onchange = showCommands;
     return input;
@@ -72,7 +80,7 @@ function cellsOf(row) {
 }
 
 function showSheet() {
-  fillTable("study-table", [["", "file", "condition", "replicate"], ...filesOfKind("data").map(rowOf).map(cellsOf)]);
+  fillTable("study-table", [["", "file", ...COLUMNS], ...filesOfKind("data").map(rowOf).map(cellsOf)]);
 }
 
 $("fill").onclick = () => {
@@ -90,7 +98,7 @@ $("run-study").onclick = async () => {
   tell("written");
 };
 
-for (const id of ["study-name", "keeps-plane"]) $(id).onchange = showCommands;
+for (const id of ["study-name", "keeps-plane", "study-quantity", "study-threshold"]) $(id).onchange = showCommands;
 on("tab", (tab) => tab === "study" && showSheet());
 on("view", (shown) => {
   $("keeps-plane").closest("label").hidden = !(shown.controls?.planes > 1);

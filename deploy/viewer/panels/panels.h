@@ -27,6 +27,7 @@ DecayPanel decay_panel(const Scene& scene, const Selection& selection);
 struct RegionPanel {
   std::vector<std::vector<std::string>> table;  ///< Its first row is the header, and its first column the names.
   std::optional<Plot> decay, residuals;
+  std::optional<Plot> trace;  ///< Of the chosen one, in a series.
 };
 
 /// The pooled fits of the regions, as a result's table has them. The plots are of the one that is `chosen` by its

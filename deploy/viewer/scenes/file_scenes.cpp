@@ -5,6 +5,8 @@
 #include "deploy/viewer/fit_flags.h"
 #include "deploy/viewer/page_state.h"
 #include "deploy/viewer/scenes/result_scenes.h"
+#include "deploy/study/channel_loop.h"
+#include "deploy/study/file_fit.h"
 
 namespace annflim {
 
@@ -33,10 +35,15 @@ DataScenes::DataScenes(std::filesystem::path path, const Options& options, Pace&
     : path_(std::move(path)), flags_(only_fit_flags(options)), pace_(pace) {}
 
 void DataScenes::open(const Options& flags) {
-  const Options reading = reading_flags(flags);
+  Options reading = reading_flags(flags);
+  for (const char* name : {"join", "times", "tiles", "parts", "gates", "gain", "offset", "dark"}) {
+    if (flags.has(name)) reading.set(name, flags.texts(name));
+  }
   if (input_.file && reading.to_json() == read_as_) return;
-  const ReadOptions options = read_request(reading).data.read_options();
-  input_ = {with_cache(open_data_file(path_, options), options.memory_bytes / 2), to_utf8(path_), true};
+  const Request request = read_request(reading);
+  const ReadOptions options = request.data.read_options();
+  input_ = reading.has("parts") ? Input::of_sample(path_, request) : Input{with_cache(open_data_file(path_, options), options.memory_bytes / 2), to_utf8(path_)};
+  input_.takes_one_plane = true;
   read_as_ = reading.to_json();
   brightest_plane_.reset();
 }
@@ -50,6 +57,7 @@ bool DataScenes::forget_stale(const Options& flags) {
   if (!is_stale) return false;
   input_ = {};
   scene_.reset();
+  analysed_as_.clear();
   resources_ = std::make_shared<Resources>(flags_.count("threads", 1, 128).value_or(0));
   resources_->threads().set_checkpoint([&pace = pace_] { pace.check(); });
   return true;
@@ -57,13 +65,14 @@ bool DataScenes::forget_stale(const Options& flags) {
 
 SceneControls DataScenes::choose_image(const Changes& changes, Options& flags) const {
   const CubeInfo& stored = input_.file->channels().front();
-  const DataSettings data = read_request(flags_in_groups(flags, {}, {"frames", "frames-per-image"})).data;
+  const DataSettings data = read_request(flags_in_groups(flags, {}, {"frames", "frames-per-image", "join", "times"})).data;
   const IndexRange frames = data.frames.value_or(IndexRange{0, stored.frames});
   const size_t step = std::max<size_t>(data.frames_per_image, 1);
   SceneControls controls{.planes = stored.planes, .images = frames.size() / step, .has_sum = true};
-  flags.erase("frames-per-image");
-  controls.image = image_in(changes, controls.images);
-  if (controls.image) {
+  // An image that was chosen among more of them gives way to the sum.
+  const bool is_gone = changes.contains("image") && data.frames_per_image > 0 && parse_number(changes.at("image")) >= controls.images;
+  controls.image = is_gone ? std::nullopt : image_in(changes, controls.images);
+  if (controls.image && data.frames_per_image == 0) {
     const size_t first = frames.begin + *controls.image * step;
     flags.set("frames", fmt::format("{}:{}", first, first + step));
   }
@@ -79,25 +88,85 @@ std::shared_ptr<Scene> DataScenes::scene(const Changes& changes) {
   Options flags = resolve_method(flags_, changes);
   SceneControls controls = choose_image(changes, flags);
   controls.methods = methods_for(chosen);
-  scene_ = fit(std::move(flags), controls);
+  analyse(flags);
+  fit(analyses_[0]->request().data.frames_per_image > 0 ? controls.image : std::nullopt);
+  size_t shown = 0;
+  for (size_t channel = 0; channel < analyses_.size() && analyses_.size() > 1; ++channel) {
+    const std::string& name = controls.channel_names.emplace_back(analyses_[channel]->calibration().name);
+    if (changes.contains("shown") && changes.at("shown") == name) shown = channel;
+  }
+  scene_ = scene_of(shown, std::move(flags), controls);
   changes_ = changes;
   return scene_;
 }
 
-std::shared_ptr<Scene> DataScenes::fit(Options flags, SceneControls controls) {
+void DataScenes::analyse(const Options& flags) {
+  if (flags.to_json() == analysed_as_) return;
+  analysed_as_.clear();
+  analyses_.clear();
+  channels_.reset();
+  const FileJob job{.input = path_, .flags = flags};
+  // A calibration of several channels stands for one here, unless they are named.
+  const std::vector<ChannelOptions> channels = channels_of(flags);
   Log log;
-  // What the scene points into stays alive with it.
-  struct Held {
-    std::shared_ptr<Resources> resources;
-    Analysis analysis;
-    std::optional<Source> for_decays;
-  };
-  const auto held = std::make_shared<Held>(Held{resources_, Analysis(read_request(flags), *resources_, input_, log)});
-  Analysis& analysis = held->analysis;
-  const auto fit = std::make_shared<Result>(analysis.fit({}, pace_.progress()));
-  const Summary summary = analysis.review(*fit, log);
-  Source& source = held->for_decays.emplace(analysis.source());
+  for (size_t place = 0; ChannelRequest& channel : read_channel_requests(channels)) {
+    // What an analysis points into stays alive with it.
+    struct Held {
+      std::shared_ptr<Resources> resources;
+      Analysis analysis;
+    };
+    const ChannelOptions& own = channels[place++];
+    if (!analyses_.empty()) follow_first_channel(analyses_[0]->source(), channel.request);
+    const Input input = own.file ? Input::open(*own.file, channel.request.data, true) : input_;
+    Log of_channel = log.about(channels.size() > 1 ? own.name : "");
+    const auto held = std::make_shared<Held>(Held{resources_, Analysis(channel.request, *resources_, input, of_channel, context_of(job, own))});
+    analyses_.emplace_back(held, &held->analysis);
+  }
+  if (!analyses_[0]->request().motion.aligns) analyses_[0]->source().note_motion(log);
+  of_analyses_ = log.all();
+  analysed_as_ = flags.to_json();
+}
 
+void DataScenes::fit(std::optional<size_t> image) {
+  const auto channels = std::make_shared<SceneChannels>(SceneChannels{analyses_});
+  if (const size_t step = analyses_[0]->request().data.frames_per_image; image) {
+    const size_t first = analyses_[0]->source().frames().begin + *image * step;
+    channels->frames = {first, first + step};
+  }
+  if (channels_ && channels_->frames == channels->frames) return;
+  channels_.reset();
+  summaries_.clear();
+  Log log;
+  std::vector<std::shared_ptr<const Maps>> maps;
+  for (const std::shared_ptr<Analysis>& analysis : analyses_) {
+    const std::string& name = analysis->calibration().name;
+    const auto fit = std::make_shared<Result>(analysis->fit({}, pace_.progress(), channels->frames));
+    Log of_channel = log.about(analyses_.size() > 1 ? name : "");
+    summaries_.push_back(analysis->review(*fit, of_channel));
+    channels->fits.push_back(fit);
+    channels->facts.push_back(ChannelFacts::of(name, analysis->plan(), *fit, analysis->request().derived));
+    maps.emplace_back(fit, &fit->maps);
+  }
+  for (const DerivedSetting& setting : analyses_[0]->request().derived) {
+    if (std::ranges::any_of(maps, [&](const auto& own) { return own->height() != maps[0]->height() || own->width() != maps[0]->width(); }))
+      bad_data("--derive needs channels with the same pixels");
+    channels->derived.push_back(channels->derivations.emplace_back(setting, channels->facts, log).image(maps, true, resources_->threads()));
+  }
+  of_fits_ = log.all();
+  channels_ = channels;
+}
+
+std::shared_ptr<Scene> DataScenes::scene_of(size_t channel, Options flags, SceneControls controls) {
+  Log log;
+  log.add(of_analyses_);
+  log.add(of_fits_);
+  Analysis& analysis = *analyses_[channel];
+  const std::shared_ptr<const Result>& fit = channels_->fits[channel];
+  const Summary& summary = summaries_[channel];
+  const auto for_decays = std::make_shared<Source>(analysis.source());
+  Source& source = *for_decays;
+
+  controls.shown_channel = analysis.calibration().name;
   controls.method = method_name_of(flags);
   controls.channels = source.detectors().count;
   controls.channel = source.channel();
@@ -113,10 +182,9 @@ std::shared_ptr<Scene> DataScenes::fit(Options flags, SceneControls controls) {
                                                    .warnings = log.warnings(),
                                                    .notes = log.notes(),
                                                    .controls = std::move(controls),
-                                                   .counts = SceneCounts({held, &source.cube()}, analysis, *fit),
+                                                   .counts = SceneCounts({for_decays, &source.cube(0, channels_->frames_of(channel))}, analysis, *fit, channels_->frames),
                                                    .fit_flags = flags,
-                                                   .analysis = {held, &analysis},
-                                                   .fit = fit});
+                                                   .analysis = analyses_[channel], .fit = fit, .channels = channels_});
   scene->take_phasors(analysis);
   return scene;
 }

@@ -20,9 +20,12 @@ class DataScenes : public Scenes {
   void open(const Options& flags);
   /// Forgets all that was read from a file that has changed since. Returns whether one has.
   bool forget_stale(const Options& flags);
-  /// Puts the chosen frames and plane into the flags.
+  /// Puts the chosen plane into the flags, and unless they make a series the chosen frame.
   SceneControls choose_image(const Changes& changes, Options& flags) const;
-  std::shared_ptr<Scene> fit(Options flags, SceneControls controls);
+  /// Makes the analysis of each channel, unless the last ones had these flags.
+  void analyse(const Options& flags);
+  void fit(std::optional<size_t> image);
+  std::shared_ptr<Scene> scene_of(size_t channel, Options flags, SceneControls controls);
 
   std::filesystem::path path_;
   Options flags_;
@@ -32,6 +35,11 @@ class DataScenes : public Scenes {
   Sources sources_;
   std::shared_ptr<Resources> resources_;
   std::optional<size_t> brightest_plane_;
+  std::string analysed_as_;
+  std::vector<std::shared_ptr<Analysis>> analyses_;
+  Diagnostics of_analyses_, of_fits_;
+  std::shared_ptr<const SceneChannels> channels_;
+  std::vector<Summary> summaries_;
   Changes changes_;
   std::shared_ptr<Scene> scene_;
 };

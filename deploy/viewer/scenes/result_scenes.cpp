@@ -54,11 +54,22 @@ ResultScenes::ResultScenes(const std::filesystem::path& path, const std::string&
                            Pace& pace)
     : path_(path), channel_(channel), result_(path, channel), workspace_(workspace), pace_(pace) {}
 
+bool ResultScenes::needs_whole_series() const {
+  const Options flags = stored_flags(result_.attributes());
+  return result_.is_series() && (result_.has_map(kStoredTracks) || flags.has("align") || flags.has("parts"));
+}
+
+Changes ResultScenes::changes_for(size_t image, Changes changes) const {
+  if (needs_whole_series()) changes["image"] = std::to_string(image / result_.planes());
+  return changes;
+}
+
 Options ResultScenes::flags_of(size_t image) const {
   const Attributes& attributes = result_.attributes();
   const auto whole = [](double value) { return static_cast<size_t>(value >= 0 ? std::min(value, 1e15) : 0); };
   Options flags = only_fit_flags(stored_flags(attributes));
-  if (result_.is_series()) {
+  if (result_.is_series() && !needs_whole_series()) {
+    flags.erase("stimulus");
     const size_t time = image / result_.planes();
     const size_t first = whole(result_.series_value("first_frame", time));
     flags.erase("frames-per-image");
@@ -68,7 +79,8 @@ Options ResultScenes::flags_of(size_t image) const {
     flags.set("plane", std::to_string(whole(result_.plane_value("plane", image % result_.planes()))));
   // Cells were found in the sum of all images, and in the first channel.
   for (const std::string_view labels : {kStoredRegions, kStoredMask}) {
-    if (lowercase(flags.text(labels).value_or("")) != "auto") continue;
+    if (lowercase(flags.text(labels).value_or("")) != "auto" || result_.has_map(kStoredTracks)) continue;
+    flags.erase("leave-out");
     flags.set(labels, to_utf8(path_));
     flags.erase("cell-diameter");
   }
@@ -95,8 +107,9 @@ void ResultScenes::attach_counts(Scene& scene, size_t image) {
     const Options flags = flags_of(image);
     workspace_.require_readable(utf8_path(*input));
     for (const std::filesystem::path& path : flags.input_files()) workspace_.require_readable(path);
-    auto data = std::make_unique<DataScenes>(utf8_path(*input), flags, pace_);
-    const std::shared_ptr<Scene> refitted = data->scene({});
+    std::unique_ptr<DataScenes> data = std::move(data_);
+    if (!data) data = std::make_unique<DataScenes>(utf8_path(*input), flags, pace_);
+    const std::shared_ptr<Scene> refitted = data->scene(changes_for(image, {}));
     if (!has_same_photons(*refitted->maps, *scene.maps))
       bad_data("{} no longer has the photons that were fitted", *input);
     // One image of a series or a stack keeps the components that all of them together support.
@@ -110,6 +123,7 @@ void ResultScenes::attach_counts(Scene& scene, size_t image) {
     scene.controls = refitted->controls;
     scene.analysis = refitted->analysis;
     scene.fit = refitted->fit;
+    scene.channels = refitted->channels;
     scene.take_phasors(*scene.analysis);
     if (result_.axes().planes) scene.controls.planes = 0;
     data_ = std::move(data);
@@ -135,7 +149,7 @@ std::shared_ptr<Scene> ResultScenes::stored_scene(size_t image) {
   }
   if (const std::vector<std::string>& names = result_.channels(); names.size() > 1)
     scene->notes.push_back(fmt::format("this is one of the channels {} (--channel)", fmt::join(names, ", ")));
-  data_.reset();
+  if (!needs_whole_series() || result_.planes() > 1) data_.reset();
   attach_counts(*scene, image);
   return scene;
 }
@@ -158,7 +172,7 @@ std::shared_ptr<Scene> ResultScenes::scene(const Changes& changes) {
   Changes refit = changes;
   if (has_several) refit.erase("image");
   is_refitted_ = data_ && !refit.empty();
-  return is_refitted_ ? placed(data_->scene(refit)) : scene_;
+  return is_refitted_ ? placed(data_->scene(changes_for(image, refit))) : scene_;
 }
 
 std::vector<Point> ResultScenes::trace(Quantity quantity, std::optional<Region> region) {

@@ -20,6 +20,10 @@ class ResultScenes : public Scenes {
   /// Those with which `fit` makes this one of the stored images.
   Options flags_of(size_t image) const;
   void attach_counts(Scene& scene, size_t image);
+  /// Then no image can be fitted apart from the others, since it is placed, followed or joined with them.
+  bool needs_whole_series() const;
+  /// Those of the user, and then the image.
+  Changes changes_for(size_t image, Changes changes) const;
 
   std::filesystem::path path_;
   std::string channel_;

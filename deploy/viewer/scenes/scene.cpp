@@ -7,15 +7,14 @@
 
 namespace annflim {
 
-SceneCounts::SceneCounts(std::shared_ptr<Cube> counts, const Analysis& analysis, const Result& fit)
-    : cube(std::move(counts)),
+SceneCounts::SceneCounts(std::shared_ptr<Cube> counts, const Analysis& analysis, const Result& fit, std::optional<IndexRange> frames) : cube(std::move(counts)),
       instrument(analysis.plan().instrument),
-      blank(analysis.plan().blank),
+      blank(frames ? analysis.plan_of(frames->size()).blank : analysis.plan().blank),
       bounds(analysis.plan().bounds),
       pooled(analysis.plan().pooled.for_parts_of(fit.pooled, fit.evidence)),
       method(analysis.plan().method->name),
       request(analysis.request()),
-      labels(analysis.source().labels()),
+      labels(frames ? analysis.source().labels(0, *frames) : analysis.source().labels()),
       decay(fit.decay) {}
 
 std::optional<size_t> image_in(const Changes& changes, size_t images) {
@@ -61,13 +60,14 @@ std::pair<std::vector<double>, double> SceneCounts::binned(size_t pixel) const {
 void Scene::take_phasors(const Analysis& of) {
   const ImagePhasors& phasors = of.picture_subject().phasors;
   marks = phasor_marks(of.plan(), phasors);
-  phasor = phasors.maps ? phasors.maps : maps->has(Quantity::kG) ? maps : nullptr;
+  // Those of an analysis are of all its frames.
+  phasor = phasors.maps && !(channels && channels->frames) ? phasors.maps : maps->has(Quantity::kG) ? maps : nullptr;
   omega_per_ns = of.plan().estimator->phasor_omega_per_ns.value_or(phasors.omega_per_ns);
 }
 
 void add_phasor(Scene& scene, ThreadPool& pool) try {
   if (scene.phasor || !scene.counts || !scene.why_no_phasor.empty()) return;
-  if (scene.analysis) {
+  if (scene.analysis && !scene.channels->frames) {
     scene.analysis->phasors();
     return scene.take_phasors(*scene.analysis);
   }

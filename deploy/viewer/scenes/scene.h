@@ -1,10 +1,12 @@
 #pragma once
 
 #include <map>
+#include <deque>
 
 #include "deploy/render/distribution_pictures.h"
 #include "deploy/study/output/region_table.h"
 #include "deploy/viewer/pace.h"
+#include "deploy/engine/derived/derivation.h"
 
 namespace annflim {
 
@@ -18,7 +20,7 @@ struct Region {
 
 /// The counts behind an image's maps, and what is needed to model them.
 struct SceneCounts {
-  SceneCounts(std::shared_ptr<Cube> counts, const Analysis& analysis, const Result& fit);
+  SceneCounts(std::shared_ptr<Cube> counts, const Analysis& analysis, const Result& fit, std::optional<IndexRange> frames = {});
 
   std::shared_ptr<Cube> cube;
   Instrument instrument;
@@ -43,6 +45,8 @@ struct SceneControls {
   std::vector<std::string> methods;
   std::string method;
   size_t channels = 0, channel = 0;
+  std::vector<std::string> channel_names;  ///< Where several are fitted.
+  std::string shown_channel;
   size_t planes = 0, plane = 0;
   size_t images = 0;
   std::optional<size_t> image;  ///< Nothing for their sum.
@@ -54,6 +58,20 @@ struct SceneControls {
 struct SceneRegions {
   RegionSums sums;
   RegionTable table;
+};
+
+/// All channels of one image, and what is derived from them.
+struct SceneChannels {
+  std::vector<std::shared_ptr<Analysis>> analyses;
+  std::optional<IndexRange> frames;  ///< Of one image of a series.
+  std::vector<std::shared_ptr<const Result>> fits;
+  std::vector<ChannelFacts> facts;
+  std::deque<Derivation> derivations;
+  std::vector<DerivedImage> derived;
+
+  IndexRange frames_of(size_t channel) const { return frames.value_or(analyses[channel]->source().frames()); }
+  /// Of one image of a series, or else of the sum.
+  PixelLabels labels() const { return analyses[0]->source().labels(0, frames_of(0)); }
 };
 
 /// One image, as the page shows it.
@@ -72,6 +90,7 @@ struct Scene {
   /// Null for a live image too, whose analysis goes on in another thread.
   std::shared_ptr<Analysis> analysis;
   std::shared_ptr<const Result> fit;
+  std::shared_ptr<const SceneChannels> channels;  ///< Is there with the analysis.
   PhasorMarks marks;
 
   /// Filled when first asked for.
@@ -84,7 +103,7 @@ struct Scene {
   void take_phasors(const Analysis& of);
 };
 
-/// The settings that the user has changed, by their flags' names, and the `file` and `image`. An empty one is unset.
+/// The settings that the user has changed, by their flags' names, and the `file`, the `image` and the `shown` channel. An empty one is unset.
 using Changes = std::map<std::string, std::string>;
 
 /// The image that they name; nothing for the usual one.
