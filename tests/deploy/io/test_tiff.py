@@ -35,14 +35,14 @@ def test_planes_lie_where_tiffdata_says(program, two, rng):
 
 
 @pytest.mark.parametrize(("delays", "width_ns"), [(range(1, 17, 2), 2), ((0, 1, 2, 3, 5, 7, 10, 14), None)])
-def test_gates_must_be_evenly_spaced(program, two, delays, width_ns):
+def test_only_even_delays_are_bins(program, two, delays, width_ns):
     labels = "".join(f"<Label>{delay}</Label>" for delay in delays)
     modulo = f'<ModuloAlongT Type="lifetime" Unit="ns">{labels}</ModuloAlongT>'
     path = write_ome("a.tif", pages_of(two[0]), ome_image((8, 1, 1, 5, 6)), modulo)
     if width_ns:
         assert first_channel(program, path)["bin_width_ns"] == width_ns
     else:
-        assert "uneven delays" in program.error("info", path)
+        assert "8 gates" in first_channel(program, path)["gates"]
 
 
 @pytest.mark.parametrize(("unit", "size_um"), [("nm", 0.002), ("µm", 2), ("mm", 2000), ("pixel", None)])
