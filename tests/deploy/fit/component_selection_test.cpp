@@ -86,7 +86,9 @@ TEST_F(Components, ANumberThatIsGivenIsFittedAndFlagged) {
   write("a.h5", draw(dye(2.5), 300));
   const Outcome outcome = fit("a.h5", kIdeal, "--components 2");
   EXPECT_THAT(outcome.err, HasSubstr("warning: the pooled decay supports fewer than 2 components"));
-  EXPECT_GT(mean_of(maps(), kFraction1), 0.1);
+  // A component that is dropped has no fraction, and the lifetime of the other.
+  EXPECT_GT(mean_of(maps(), kFraction1), 0);
+  EXPECT_LT(mean_of(maps(), kTau1), 0.9 * mean_of(maps(), kTau2));
 }
 
 TEST_F(Components, EachRegionHasItsOwn) {
