@@ -41,18 +41,78 @@ std::vector<double> variance_of(std::vector<double> expected, std::span<const do
 }
 
 /// One weighted least-squares fit. Returns its chi-square.
-double fit_once(const Instrument& instrument, std::span<const double> counts, std::span<const double> variance,
-                const SpectrumOptions& options, LifetimeSpectrum& spectrum) {
-  const std::vector<double> shapes = spectrum_shapes(instrument, options, spectrum.tau_ns);
+double fit_amounts(const Instrument& instrument, std::span<const double> shapes, std::span<const double> counts,
+                   std::span<const double> variance, LifetimeSpectrum& spectrum) {
   const size_t lifetimes = spectrum.tau_ns.size();
-  ShapeFit fit = fit_shapes(instrument, shapes, counts, variance);
+  spectrum.photons.push_back(spectrum.background_photons);
+  ShapeFit fit = fit_shapes(instrument, shapes, counts, variance, spectrum.photons);
   spectrum.background_photons = fit.amounts[lifetimes];
-  spectrum.scattered_photons = options.with_scatter ? fit.amounts.back() : 0;
+  spectrum.scattered_photons = fit.amounts.size() > lifetimes + 1 ? fit.amounts.back() : 0;
   fit.amounts.resize(lifetimes);
   spectrum.photons = std::move(fit.amounts);
   spectrum.expected = std::move(fit.expected);
   return fit.chi_square;
 }
+
+/// The chi-square of a spectrum against the shift.
+class ShiftProfile {
+ public:
+  ShiftProfile(const Instrument& instrument, std::span<const double> counts, const SpectrumOptions& options)
+      : scale_ns(std::max(instrument.pulse_width_ns(), 2 * instrument.axis.finest_ns())),
+        trial_(instrument),
+        counts_(counts),
+        window_(in_window(counts, instrument)),
+        variance_(smoothed(window_)),
+        options_(options) {}
+
+  double operator()(double shift_ns) {
+    trial_.shift_ns = shift_ns;
+    return fit_amounts(trial_, spectrum_shapes(trial_, options_, spectrum_.tau_ns), window_, variance_, spectrum_);
+  }
+
+  /// With the weights of the fit at `start_ns`. Nothing if the minimum is not near that.
+  std::optional<ShiftFit> minimum_near(double start_ns) {
+    constexpr int kMostSteps = 6;
+    trial_.shift_ns = start_ns;
+    variance_ = variance_of(fit_spectrum(trial_, counts_, options_).expected, window_);
+    const double step_ns = scale_ns / 20;
+    Three around = at(start_ns, step_ns);
+    for (int step = 0; around.middle > std::min(around.before, around.after); ++step) {
+      if (step == kMostSteps) return std::nullopt;
+      around =
+          around.before < around.after
+              ? Three{around.centre_ns - step_ns, (*this)(around.centre_ns - 2 * step_ns), around.before, around.middle}
+              : Three{around.centre_ns + step_ns, around.middle, around.after, (*this)(around.centre_ns + 2 * step_ns)};
+    }
+    ShiftFit fit{around.centre_ns + step_ns * around.vertex(), std::min(step_ns / std::sqrt(around.bend()), scale_ns),
+                 options_};
+    // In a bright decay the profile is a parabola only close to its minimum.
+    for (double reach_ns = step_ns / 5; fit.sigma_ns < reach_ns && reach_ns > scale_ns / 1000; reach_ns /= 5)
+      fit.shift_ns += reach_ns * at(fit.shift_ns, reach_ns).vertex();
+    return fit;
+  }
+
+  double scale_ns;
+
+ private:
+  struct Three {
+    double centre_ns, before, middle, after;
+
+    double bend() const { return std::max((before + after) / 2 - middle, 1e-9); }
+    /// Of their parabola, in steps from the middle.
+    double vertex() const { return std::clamp((before - after) / (4 * bend()), -2.0, 2.0); }
+  };
+
+  Three at(double centre_ns, double step_ns) {
+    return {centre_ns, (*this)(centre_ns - step_ns), (*this)(centre_ns), (*this)(centre_ns + step_ns)};
+  }
+
+  Instrument trial_;
+  std::span<const double> counts_, window_;
+  std::vector<double> variance_;
+  SpectrumOptions options_;
+  LifetimeSpectrum spectrum_;
+};
 
 /// The shift at which a decay of about the right length would rise where the counts do.
 double shift_of_rise(const Instrument& instrument, const Irf& irf, std::span<const double> counts) {
@@ -83,7 +143,7 @@ std::vector<double> spectrum_shapes(const Instrument& instrument, const Spectrum
 }
 
 ShapeFit fit_shapes(const Instrument& instrument, std::span<const double> shapes, std::span<const double> counts,
-                    std::span<const double> variance) {
+                    std::span<const double> variance, std::span<const double> similar_amounts) {
   const size_t bins = counts.size();
   const double least_variance =
       std::min(1.0, 0.1 * std::reduce(counts.begin(), counts.end()) / static_cast<double>(bins));
@@ -95,7 +155,7 @@ ShapeFit fit_shapes(const Instrument& instrument, std::span<const double> shapes
   std::ranges::transform(target, weights, target.begin(), std::multiplies());
   for (auto column = weighted.begin(); column != weighted.end();)
     column = std::transform(weights.begin(), weights.end(), column, column, std::multiplies());
-  ShapeFit fit{non_negative_least_squares(weighted, target)};
+  ShapeFit fit{non_negative_least_squares(weighted, target, similar_amounts)};
   fit.expected = product(shapes, bins, fit.amounts);
   const std::vector<double> fitted = response(fit.expected);
   for (size_t row = 0; row < target.size(); ++row)
@@ -108,8 +168,9 @@ LifetimeSpectrum fit_spectrum(const Instrument& instrument, std::span<const doub
   const std::span<const double> window = in_window(counts, instrument);
   LifetimeSpectrum spectrum{.expected = smoothed(window)};
   // Weighting by the last fit's counts converges on the Poisson likelihood.
+  const std::vector<double> shapes = spectrum_shapes(instrument, options, spectrum.tau_ns);
   for (int round = 0; round < 3; ++round)
-    fit_once(instrument, window, variance_of(spectrum.expected, window), options, spectrum);
+    fit_amounts(instrument, shapes, window, variance_of(spectrum.expected, window), spectrum);
   spectrum.deviance = poisson_deviance(instrument.response(), window, spectrum.expected);
   return spectrum;
 }
@@ -117,29 +178,23 @@ LifetimeSpectrum fit_spectrum(const Instrument& instrument, std::span<const doub
 ShiftFit fit_shift(const Instrument& instrument, std::span<const double> counts, const SpectrumOptions& options) {
   if (!instrument.irf) return {0, 0};
   const std::span<const double> window = in_window(counts, instrument);
-  std::vector<double> variance = smoothed(window);
-  Instrument trial = instrument;
-  LifetimeSpectrum spectrum;
-  const auto chi_square = [&](double shift_ns) {
-    trial.shift_ns = shift_ns;
-    return fit_once(trial, window, variance, options, spectrum);
-  };
-  const double scale_ns = std::max(instrument.pulse_width_ns(), 2 * instrument.axis.finest_ns());
+  ShiftProfile profile(instrument, counts, options);
+  const auto chi_square = std::ref(profile);
+  const double scale_ns = profile.scale_ns;
   // Gates have no one rising edge.
   const double guess_ns =
       !instrument.axis.gates
           ? shift_of_rise(instrument, *instrument.irf, window)
           : minimise(chi_square, {instrument.shift_ns - 4 * scale_ns, instrument.shift_ns + 4 * scale_ns}, 9, scale_ns)
                 .at;
-  Minimum best = minimise(chi_square, {guess_ns - scale_ns, guess_ns + scale_ns}, 7, scale_ns / 30);
-  trial.shift_ns = best.at;
-  variance = variance_of(fit_spectrum(trial, counts, options).expected, window);
-  best = minimise(chi_square, {best.at - scale_ns / 8, best.at + scale_ns / 8}, 3, scale_ns / 1000);
+  const double rough_ns = minimise(chi_square, {guess_ns - scale_ns, guess_ns + scale_ns}, 7, scale_ns / 4).at;
+  return profile.minimum_near(rough_ns).value_or(ShiftFit{rough_ns, scale_ns, options});
+}
 
-  const double step_ns = scale_ns / 20;
-  const double half_second_difference =
-      (chi_square(best.at - step_ns) + chi_square(best.at + step_ns)) / 2 - best.value;
-  return {best.at, std::min(step_ns / std::sqrt(std::max(half_second_difference, 1e-9)), scale_ns), options};
+ShiftFit refine_shift(const Instrument& instrument, std::span<const double> counts, const SpectrumOptions& options) {
+  const std::optional<ShiftFit> fit =
+      instrument.irf ? ShiftProfile(instrument, counts, options).minimum_near(instrument.shift_ns) : std::nullopt;
+  return fit ? *fit : fit_shift(instrument, counts, options);
 }
 
 ShiftFit fit_first_shift(Instrument instrument, std::span<const double> counts, SpectrumOptions options) {
@@ -147,17 +202,18 @@ ShiftFit fit_first_shift(Instrument instrument, std::span<const double> counts, 
   ShiftFit fit = fit_shift(instrument, decay, options);
   Ranges bounds = widest_bounds(instrument, 2);
   if (options.with_scatter) bounds.scatter = {0, 0.9};
+  const SelectionRules quick{.starts = std::make_shared<SharedStarts>()};
   for (int round = 0; round < 2; ++round) {
     instrument.shift_ns = fit.shift_ns;
     instrument.shift_sigma_ns = fit.sigma_ns;
-    const PooledFit pooled =
-        round == 0 ? fit_supported(instrument, decay, bounds).fit : fit_pooled(instrument, decay, bounds);
+    const PooledFit pooled = round == 0 ? fit_supported(instrument, decay, bounds, quick).fit
+                                        : fit_pooled(instrument, decay, bounds, {}, {.starts = quick.starts.get()});
     if (!pooled.succeeded()) break;
     bounds = pooled.bounds;
     const double last_ns = options.shortest_ns;
     options = {pooled.decay.tau_ns[0] / 2, bounds.scatter.high > 0};
     if (round > 0 && std::abs(options.shortest_ns / last_ns - 1) < kConvergedChange) break;
-    fit = fit_shift(instrument, decay, options);
+    fit = refine_shift(instrument, decay, options);
   }
   return fit;
 }

@@ -34,7 +34,7 @@ struct ShapeFit {
 };
 /// Weighted non-negative least squares. `counts` and `variance` cover the window.
 ShapeFit fit_shapes(const Instrument& instrument, std::span<const double> shapes, std::span<const double> counts,
-                    std::span<const double> variance);
+                    std::span<const double> variance, std::span<const double> similar_amounts = {});
 
 /// `counts` covers all bins.
 LifetimeSpectrum fit_spectrum(const Instrument& instrument, std::span<const double> counts,
@@ -48,6 +48,10 @@ struct ShiftFit {
 
 /// The IRF's shift that suits the counts best. Searches around the shift that lines up the two rising edges.
 ShiftFit fit_shift(const Instrument& instrument, std::span<const double> counts, const SpectrumOptions& options = {});
+
+/// The same where the instrument's shift is nearly right already.
+ShiftFit refine_shift(const Instrument& instrument, std::span<const double> counts,
+                      const SpectrumOptions& options = {});
 
 /// The same for a sample of which nothing is known. A lifetime far below the sample's would look like an earlier IRF,
 /// and soak up any flaw in the IRF's flank, so the spectrum ends at half of the shortest that the data support.

@@ -56,8 +56,8 @@ struct Score {
 
 Score score_of(const Instrument& instrument, const Shape& shapes, const Shape& more, std::span<const double> counts,
                const Shape& variance) {
-  Score score{.with = fit_shapes(instrument, with_shape(shapes, more), counts, variance),
-              .without = fit_shapes(instrument, shapes, counts, variance)};
+  Score score{.without = fit_shapes(instrument, shapes, counts, variance)};
+  score.with = fit_shapes(instrument, with_shape(shapes, more), counts, variance, score.without.amounts);
   score.amount = score.with.amounts.end()[-2] - score.with.amounts.back();
   // A lack of fit that is left counts as noise.
   const double dispersion = std::max(score.with.chi_square / static_cast<double>(counts.size()), 1.0);
@@ -199,7 +199,9 @@ double shape_doubt_of(Instrument instrument, std::span<const double> decay, Spec
   const Shape coarse = instrument.coarsen_to_pulse()(decay);
   // A lifetime that is shorter than the pulse is no flaw of the IRF.
   if (options.shortest_ns == 0) {
-    const PooledFit fit = fit_supported(instrument, coarse, widest_bounds(instrument, 2)).fit;
+    const PooledFit fit =
+        fit_supported(instrument, coarse, widest_bounds(instrument, 2), {.starts = std::make_shared<SharedStarts>()})
+            .fit;
     if (fit.succeeded()) options.shortest_ns = std::min(fit.decay.tau_ns[0], scatter_lifetime_ns(instrument)) / 2;
   }
   const std::span<const double> counts = in_window(coarse, instrument);
@@ -221,7 +223,7 @@ double find_scatter(Instrument instrument, std::span<const double> fine_decay, d
   const double of_given_shift = fit_spectrum(instrument, decay, options).deviance;
   const auto best_spectrum = [&](bool with_scatter) {
     options.with_scatter = with_scatter;
-    instrument.shift_ns = fit_shift(instrument, decay, options).shift_ns;
+    instrument.shift_ns = refine_shift(instrument, decay, options).shift_ns;
     return fit_spectrum(instrument, decay, options);
   };
   const LifetimeSpectrum with = best_spectrum(true);
@@ -248,7 +250,7 @@ std::shared_ptr<const ShiftMap> fit_field_shift(Instrument instrument, const Fie
   const Response coarse = instrument.coarsen_to_pulse();
   const Shape decay = coarse(fine_decay);
   // The shift may be wrong everywhere, which is no gradient.
-  instrument.shift_ns = fit_shift(instrument, decay).shift_ns;
+  instrument.shift_ns = refine_shift(instrument, decay).shift_ns;
   // With the shortest lifetimes that can be told from a shift, since one part may have what the others lack.
   const Derivatives derivatives(instrument, decay, {});
   std::vector<Score> scores;

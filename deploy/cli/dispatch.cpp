@@ -7,6 +7,10 @@
 #include "deploy/core/error.h"
 #include "deploy/core/version.h"
 
+#ifdef __GLIBC__
+#include <malloc.h>
+#endif
+
 namespace annflim {
 namespace {
 
@@ -82,6 +86,11 @@ int run(int argc, char** argv) {
 }  // namespace annflim
 
 int annflim::run_program(int argc, char** argv) {
+#ifdef __GLIBC__
+  // Each image of a batch or a series takes the same memory again, which the system would otherwise clear each time.
+  mallopt(M_MMAP_THRESHOLD, 32 << 20);   // NOLINT(concurrency-mt-unsafe): no other thread runs yet
+  mallopt(M_TRIM_THRESHOLD, 128 << 20);  // NOLINT(concurrency-mt-unsafe)
+#endif
   try {
     return run(argc, argv);
   } catch (const std::exception& fault) {

@@ -11,6 +11,7 @@
 #include "deploy/core/statistics.h"
 #include "deploy/core/text.h"
 #include "deploy/render/map_picture.h"
+#include "deploy/report/responses.h"
 
 namespace annflim {
 namespace {
@@ -50,7 +51,8 @@ void read_numbers(Observations& study) {
   }
   // "1a" and "2a" are names.
   const bool has_unit = units.size() == 1 && units.begin()->find_first_of("0123456789") == std::string::npos;
-  if (has_unit && numbers.size() == study.conditions.size() && study.design.within.empty()) return void(study.unit = *units.begin());
+  if (has_unit && numbers.size() == study.conditions.size() && study.design.within.empty())
+    return void(study.unit = *units.begin());
   for (Condition& condition : study.conditions) condition.number.reset();
 }
 
@@ -86,7 +88,8 @@ std::vector<size_t> group_rows(const StudyTable& table, Observations& study) {
   const auto condition_of = [&](const StudyTable::Row& row) {
     size_t place = 0;
     // Each level has the control, and has it first.
-    for (size_t of_control = study.conditions.size(); const std::string& name : {table.rows[control].condition, row.condition}) {
+    for (size_t of_control = study.conditions.size();
+         const std::string& name : {table.rows[control].condition, row.condition}) {
       const auto [known, is_new] = conditions.try_emplace({key_of(row.level), key_of(name)}, conditions.size());
       place = known->second;
       if (is_new) study.conditions.push_back({name, row.level, of_control});
@@ -103,16 +106,21 @@ std::vector<size_t> group_rows(const StudyTable& table, Observations& study) {
     if (row.condition.empty()) continue;
     if (row.replicate.empty())
       bad_data("{} has no {}, so it belongs to no replicate", row.result, study.design.replicate);
-    if (!study.design.within.empty() && row.level.empty()) bad_data("{} has no {} (--within)", row.result, study.design.within);
-    if (!study.design.pair.empty() && row.block.empty()) bad_data("{} has no {} (--pair)", row.result, study.design.pair);
+    if (!study.design.within.empty() && row.level.empty())
+      bad_data("{} has no {} (--within)", row.result, study.design.within);
+    if (!study.design.pair.empty() && row.block.empty())
+      bad_data("{} has no {} (--pair)", row.result, study.design.pair);
     const size_t condition = condition_of(row);
     const auto [block, is_new_block] = blocks.try_emplace(key_of(row.block), blocks.size());
     if (is_new_block) study.blocks.push_back(row.block);
     // Each day may have its own dish 1.
-    const auto [replicate, is_new] = replicates.try_emplace({condition, block->first + '\n' + key_of(row.replicate)}, replicates.size());
+    const auto [replicate, is_new] =
+        replicates.try_emplace({condition, block->first + '\n' + key_of(row.replicate)}, replicates.size());
     if (is_new) {
-      const bool names_block = !study.design.pair.empty() && !study.design.replicate.empty() && row.block != row.replicate;
-      study.replicates.push_back({names_block ? row.block + "/" + row.replicate : row.replicate, condition, block->second});
+      const bool names_block =
+          !study.design.pair.empty() && !study.design.replicate.empty() && row.block != row.replicate;
+      study.replicates.push_back(
+          {names_block ? row.block + "/" + row.replicate : row.replicate, condition, block->second});
       study.conditions[condition].replicates.push_back(replicate->second);
     }
     const auto [file, is_new_file] = files.try_emplace(row.result, files.size());
@@ -140,7 +148,9 @@ void add_fractions_above(double threshold, Observations& study) {
   for (size_t index = study.design.quantities.empty() ? 1 : study.measures.size(); index-- > 0;) {
     Measure& measure = study.measures[index];
     measure.threshold = threshold;
-    Measure above{.name = fmt::format("{} above {:g}", measure.name, threshold), .values = measure.values, .is_fraction_above = true};
+    Measure above{.name = fmt::format("{} above {:g}", measure.name, threshold),
+                  .values = measure.values,
+                  .is_fraction_above = true};
     for (double& value : above.values) value = std::isnan(value) ? value : value > threshold ? 1 : 0;
     study.measures.insert(study.measures.begin() + static_cast<ptrdiff_t>(index) + 1, std::move(above));
   }
@@ -150,7 +160,8 @@ void add_fractions_above(double threshold, Observations& study) {
 
 std::vector<double> Observations::block_means(size_t condition, const std::vector<double>& replicate_means) const {
   std::vector<Moments> moments(blocks.size());
-  for (const size_t replicate : conditions[condition].replicates) moments[replicates[replicate].block].add(replicate_means[replicate]);
+  for (const size_t replicate : conditions[condition].replicates)
+    moments[replicates[replicate].block].add(replicate_means[replicate]);
   std::vector<double> means(moments.size());
   std::ranges::transform(moments, means.begin(), &Moments::mean);
   return means;
@@ -158,6 +169,19 @@ std::vector<double> Observations::block_means(size_t condition, const std::vecto
 
 std::string Measure::label() const {
   if (is_fraction_above) return "fraction with " + name;
+  const size_t start = name.rfind('.') + 1;
+  for (size_t k = 0; k < kResponseFeatures.size(); ++k) {
+    const std::string feature = std::string(kResponseFeatures[k]) + "_";
+    const auto traced =
+        name.substr(start).starts_with(feature) ? find_quantity(name.substr(start + feature.size())) : std::nullopt;
+    if (!traced) continue;
+    const std::string_view unit = describe(*traced).units == "ns" ? "ns" : "";
+    const std::array<std::string, kResponseFeatures.size()> words{
+        fmt::format("baseline{}", unit.empty() ? "" : " (ns)"), fmt::format("response{}", unit.empty() ? "" : " (ns)"),
+        "time to peak (s)", fmt::format("rate ({}/s)", unit.empty() ? "1" : unit)};
+    return fmt::format("{}{}{}, {}", name.substr(0, std::max<size_t>(start, 1) - 1), start > 0 ? ": " : "",
+                       describe(*traced).label, words[k]);
+  }
   const auto quantity = find_quantity(map);
   return quantity ? (channel.empty() ? "" : channel + ": ") + axis_label(*quantity) : name;
 }
@@ -182,7 +206,9 @@ Observations read_observations(const std::filesystem::path& folder, const StudyD
   StudyTable table = read_study_table(folder, design, log);
   Observations study{folder, table.design, table.are_regions};
   const std::vector<size_t> kept = group_rows(table, study);
-  if (std::ranges::all_of(study.conditions, [&](const Condition& own) { return &own == &study.conditions[own.control]; })) bad_data(
+  if (std::ranges::all_of(study.conditions,
+                          [&](const Condition& own) { return &own == &study.conditions[own.control]; }))
+    bad_data(
         "the column {} has {}, so there is nothing to compare; name another with --by, or fill it in the sheet and fit "
         "again",
         study.design.by, kept.empty() ? "no conditions" : "one condition");

@@ -16,18 +16,23 @@ class Buffer {
   template <class Value>
   Value* reserve(size_t count) {
     if (count * sizeof(Value) > bytes_) {
-      data_.reset(::operator new(count * sizeof(Value), std::align_val_t{kBufferAlignment}));
+      // glibc cannot give an aligned block that was freed to the next of its size, so a series would grow without end.
+      size_t room = count * sizeof(Value) + kBufferAlignment;
+      data_.reset(::operator new(room));
       bytes_ = count * sizeof(Value);
+      void* first = data_.get();
+      skipped_ = static_cast<std::byte*>(std::align(kBufferAlignment, bytes_, first, room)) -
+                 static_cast<std::byte*>(data_.get());
     }
-    return static_cast<Value*>(data_.get());
+    return static_cast<Value*>(static_cast<void*>(static_cast<std::byte*>(data_.get()) + skipped_));
   }
 
  private:
   struct Release {
-    void operator()(void* data) const { ::operator delete(data, std::align_val_t{kBufferAlignment}); }
+    void operator()(void* data) const { ::operator delete(data); }
   };
   std::unique_ptr<void, Release> data_;
-  size_t bytes_ = 0;
+  size_t bytes_ = 0, skipped_ = 0;
 };
 
 /// Hands out aligned pieces of one thread's working memory. A copy starts where its original stood, so pieces

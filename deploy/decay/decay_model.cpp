@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <list>
 #include <map>
 #include <numeric>
+#include <tuple>
 
 #include "deploy/decay/double_maths.h"
 
@@ -38,7 +40,8 @@ BinMoments pulse_train(const Instrument& instrument, const Irf& irf) {
                                          edge_ns + to_irf_ns, width_ns);
       // Lit bins cost more than dark ones, and this little light changes no fit.
       if (moments[0] < 1e-9) continue;
-      for (size_t k = 0; k < moments.size(); ++k) bins[bin][k] += moments[k];
+      std::array<double, 3>& sums = bins.try_emplace(bins.end(), bin)->second;
+      for (size_t k = 0; k < moments.size(); ++k) sums[k] += moments[k];
     }
   }
   return bins;
@@ -90,8 +93,29 @@ struct DecayModel::Gated {
   Response response;
 };
 
+const DecayModel& DecayModel::recent_or_new(const Instrument& instrument) {
+  constexpr size_t kKept = 8;
+  const auto key = std::tuple(instrument.shift_ns, instrument.axis.bin_width_ns, instrument.window,
+                              instrument.period_ns, instrument.tail_lead_ns, instrument.tail_start_bin);
+  struct Kept {
+    decltype(key) timing;
+    std::optional<Irf> irf;
+    DecayModel model;
+  };
+  thread_local std::list<Kept> recent;
+  const auto known =
+      std::ranges::find_if(recent, [&](const Kept& own) { return own.timing == key && own.irf == instrument.irf; });
+  if (known != recent.end()) {
+    recent.splice(recent.begin(), recent, known);
+  } else {
+    recent.push_front({key, instrument.irf, DecayModel(instrument, OnEvenBins())});
+    if (recent.size() > kKept) recent.pop_back();
+  }
+  return recent.front().model;
+}
+
 DecayModel::DecayModel(const Instrument& instrument)
-    : DecayModel(instrument.axis.gates ? on_fine_grid(instrument) : instrument, OnEvenBins()) {
+    : DecayModel(instrument.axis.gates ? recent_or_new(on_fine_grid(instrument)) : recent_or_new(instrument)) {
   if (!instrument.axis.gates) return;
   const double first_ns = instrument.window_ns().low;
   const Interval grid_ns{first_ns, first_ns + static_cast<double>(bins()) * bin_width_ns_};

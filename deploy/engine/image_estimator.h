@@ -55,6 +55,11 @@ class ImageEstimator {
 
   /// Then it need not be given the bands.
   virtual bool fits_pixels_alone() const { return true; }
+  /// Of one that fits pixels alone but for its few brightest: the photons from which on it must see their histograms.
+  virtual std::optional<double> bright_photons() const { return std::nullopt; }
+  /// Fits those again. `counts` are of these `pixels` of the maps.
+  virtual void refit_bright(ImageJob& /*job*/, CountsView /*counts*/, std::span<const size_t> /*pixels*/,
+                            const MapsView& /*maps*/) const {}
   /// Is given each band once, with the maps of the whole image.
   virtual void fit_band(ImageJob& job, size_t first_pixel, CountsView counts, const MapsView& maps,
                         Pooling pooling) const;

@@ -21,6 +21,40 @@ KeptPixels walk(Cube& cube, std::vector<Output> outputs, size_t bin_radius, size
   return kept;
 }
 
+/// Makes the binned histograms of the few pixels that are too bright for a network, row by row.
+void refit_bright_pixels(Cube& cube, const Plan& plan, double least_photons, ImageJob& job, const Maps& maps) {
+  constexpr size_t kPixelsAtOnce = 4096;
+  const CubeInfo& info = cube.info();
+  const PhotonCode code(info.bins);
+  const size_t radius = plan.pixels.bin_radius;
+  std::vector<size_t> pixels;
+  std::vector<float> histograms;
+  std::vector<IndexRange> takers(info.width);  // of each column, among those pixels
+  for (size_t y = 0; y < info.height; ++y) {
+    const size_t before = pixels.size();
+    std::ranges::fill(takers, IndexRange());
+    for (size_t x = 0; x < info.width; ++x) {
+      if (!(maps.value(Quantity::kPhotons)[y * info.width + x] >= least_photons)) continue;
+      const IndexRange columns = within_reach(x, radius, info.width);
+      for (IndexRange& own : std::span(takers).subspan(columns.begin, columns.size()))
+        own = {own.size() > 0 ? own.begin : pixels.size(), pixels.size() + 1};
+      pixels.push_back(y * info.width + x);
+    }
+    histograms.resize(pixels.size() * info.bins);
+    for (const PhotonRow& row :
+         pixels.size() > before ? cube.photons(within_reach(y, radius, info.height)) : PhotonRows()) {
+      for (const Photon photon : row) {
+        const IndexRange own = takers[code.x_of(photon)];
+        for (size_t index = own.begin; index < own.end; ++index) ++histograms[index * info.bins + code.bin_of(photon)];
+      }
+    }
+    if (pixels.size() < (y + 1 < info.height ? kPixelsAtOnce : 1)) continue;
+    plan.estimator->refit_bright(job, CountsView::of(histograms, info.bins), pixels, maps.view());
+    pixels.clear();
+    histograms.clear();
+  }
+}
+
 /// Nothing unless the image can be fitted without making histograms of its photons here.
 std::optional<KeptPixels> fit_photons(Cube& cube, const Plan& plan, ImageJob& job,
                                       const std::function<void(size_t pixels)>& on_done) {
@@ -36,6 +70,8 @@ std::optional<KeptPixels> fit_photons(Cube& cube, const Plan& plan, ImageJob& jo
       on_done(first_pixel + band.pixels);
     };
     for_each_band_of_sums(cube, *sums, plan.pixels.bin_radius, job.pool, fit_band, estimator.band_pixels());
+    if (const auto least_photons = estimator.bright_photons())
+      refit_bright_pixels(cube, plan, *least_photons, job, maps);
   } else if (!fit_photons_on_gpu(cube, estimator, job, maps.view(), on_done)) {
     return std::nullopt;
   }

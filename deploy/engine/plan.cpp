@@ -28,7 +28,7 @@ std::optional<PixelLrt> follow_support(const PlanInputs& inputs, Plan& plan, Log
   }
   if (support == nullptr) return rule;
   const PooledFit& fit = support->fit;
-  plan.pooled = plan.pooled.for_parts_of(fit, support->trials);
+  plan.pooled.rules.usual_lrt_per_photon = plan.pooled.for_parts_of(fit, support->trials).rules.usual_lrt_per_photon;
   if (request.ranges.chooses_components) {
     plan.evidence = support->trials;
     plan.pooled.bounds = with_components(

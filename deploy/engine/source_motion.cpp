@@ -10,7 +10,8 @@ namespace {
 GreyImage middle_of(const GreyImage& image, size_t side) {
   GreyImage middle{std::min(image.height, side), std::min(image.width, side)};
   for (size_t y = 0; y < middle.height; ++y) {
-    const float* row = &image.values[(y + (image.height - middle.height) / 2) * image.width + (image.width - middle.width) / 2];
+    const float* row =
+        &image.values[(y + (image.height - middle.height) / 2) * image.width + (image.width - middle.width) / 2];
     middle.values.insert(middle.values.end(), row, row + middle.width);
   }
   return middle;
@@ -23,9 +24,8 @@ void Source::register_frames(const MotionSettings& motion, Log& log) {
     bad_data("--align needs channels with the same frames, but those of {} differ", name());
   if (motion.displacements) return void(displacements_ = motion.displacements);
   if (frames_.size() == 1) return log.note("{} has one frame, so there is nothing to align", name());
-  auto found = std::make_shared<Displacements>(annflim::register_frames(frames_.size(), [&](size_t index) {
-    return sum_photons({frames_.begin + index, frames_.begin + index + 1});
-  }));
+  auto found = std::make_shared<Displacements>(annflim::register_frames(
+      frames_.size(), [&](size_t index) { return sum_photons({frames_.begin + index, frames_.begin + index + 1}); }));
   const auto lost = static_cast<double>(std::ranges::count_if(*found, [](Point place) { return std::isnan(place.x); }));
   const auto all = static_cast<double>(found->size());
   if (2 * lost > all) return log.diagnose("frames_not_aligned");
@@ -42,15 +42,24 @@ void Source::note_motion(Log& log) {
   const size_t summed = settings_.frames_per_image > 0 ? settings_.frames_per_image : frames_.size();
   if (displacements_ || summed < 2 || std::min(info_.height, info_.width) < kLeastSidePx) return;
   const size_t seen = std::min(summed, kFramesSeen);
-  const double extent = extent_px(annflim::register_frames(seen, [&](size_t index) {
+  std::vector<GreyImage> images;
+  for (size_t index = 0; index < seen; ++index) {
     const size_t frame = frames_.begin + index * (summed - 1) / (seen - 1);
     Log repeated;
-    return middle_of(photons_of(*input_.file->open({channel_, {frame, frame + 1}, planes_[planes_.size() / 2]}, repeated)), kSidePx);
-  }));
-  if (extent > threshold::kBlurringMotionPx) log.diagnose("sample_moves", extent);
+    images.push_back(
+        photons_of(*input_.file->open({channel_, {frame, frame + 1}, planes_[planes_.size() / 2]}, repeated)));
+  }
+  // The middle may show little, so the whole frames must confirm it.
+  double extent = 0;
+  for (const size_t side : {kSidePx, SIZE_MAX}) {
+    extent = extent_px(annflim::register_frames(seen, [&](size_t index) { return middle_of(images[index], side); }));
+    if (extent <= threshold::kBlurringMotionPx) return;
+  }
+  log.diagnose("sample_moves", extent);
 }
 
-std::unique_ptr<Cube> Source::sum_in_place(IndexRange frames, double channels, const std::function<std::unique_ptr<Cube>(IndexRange)>& open) const {
+std::unique_ptr<Cube> Source::sum_in_place(IndexRange frames, double channels,
+                                           const std::function<std::unique_ptr<Cube>(IndexRange)>& open) const {
   if (!displacements_) return open(frames);
   const auto way_back = [&](size_t frame) {
     const Point place = (*displacements_)[frame - frames_.begin];

@@ -28,7 +28,8 @@ class OnSums : public Estimator {
 const Projection* sums_for(const Plan& plan) {
   const Projection* sums = plan.estimator->per_pixel().first_sums();
   return sums != nullptr && sums->columns() <= Projection::kPhotonColumn && plan.preparation.is_empty() &&
-                 plan.estimator->fits_pixels_alone()
+                 (plan.estimator->fits_pixels_alone() ||
+                  (plan.estimator->bright_photons() && !plan.pixels.bins_adaptively))
              ? sums
              : nullptr;
 }

@@ -26,11 +26,11 @@ struct Trial {
 };
 
 /// The shift takes Gauss-Newton steps, until one promises less than the noise.
-Trial try_bounds(const Instrument& instrument, std::span<const double> counts, const Ranges& bounds,
-                 const Blank& blank) {
+Trial try_bounds(const Instrument& instrument, std::span<const double> counts, const Ranges& bounds, const Blank& blank,
+                 SharedStarts* starts) {
   constexpr int kMostSteps = 4;
   const std::span<const double> window = in_window(counts, instrument);
-  PooledFit first = fit_pooled(instrument, counts, bounds, blank);
+  PooledFit first = fit_pooled(instrument, counts, bounds, blank, {.starts = starts});
   if (!first.succeeded()) return {std::move(first)};
   const double deviance = first.deviance;
   const double per_deviance = reduced_deviance(instrument.response(), window, first.expected, free_parameters(bounds)) /
@@ -50,7 +50,8 @@ Trial try_bounds(const Instrument& instrument, std::span<const double> counts, c
         std::clamp(dot(shift.influence, window) - dot(shift.influence, fit.expected), -reach_ns, reach_ns);
     if (step_ns * step_ns * shift.information < trial.deviance * std::min(per_deviance, 0.02)) break;
     own.shift_ns += step_ns;
-    refitted = fit_pooled(own, counts, bounds, blank);
+    refitted =
+        fit_pooled(own, counts, bounds, blank, {starts != nullptr || bounds.components == 1 ? &fit : nullptr, starts});
     if (!refitted->succeeded() || refitted->deviance >= trial.deviance) break;
     trial.deviance = refitted->deviance;
     trial.decay = refitted->decay;
@@ -155,7 +156,7 @@ void take_fewer_components(const MapsView& fewer, int components, size_t pixel, 
 }
 
 SupportedFit fit_supported(const Instrument& instrument, std::span<const double> counts, const Ranges& bounds,
-                           SelectionRules rules, const Blank& blank) {
+                           const SelectionRules& rules, const Blank& blank) {
   const double scatter_ns = std::min(scatter_lifetime_ns(instrument),
                                      rules.shortest_real_ns > 0 ? rules.shortest_real_ns : instrument.axis.span_ns());
   std::vector<ComponentTrial> evidence;
@@ -164,8 +165,8 @@ SupportedFit fit_supported(const Instrument& instrument, std::span<const double>
   const auto try_all = [&](const Ranges& allowed) {
     trials.clear();
     for (int components = 1; components <= allowed.components; ++components) {
-      const Trial& trial =
-          trials.emplace_back(try_bounds(instrument, counts, with_components(allowed, components), blank));
+      const Trial& trial = trials.emplace_back(
+          try_bounds(instrument, counts, with_components(allowed, components), blank, rules.starts.get()));
       const Trial& fewer = trials[std::max(components - 2, 0)];
       const LrtOutcome support = components == 1
                                      ? LrtOutcome::kSupported
@@ -187,9 +188,10 @@ SupportedFit fit_supported(const Instrument& instrument, std::span<const double>
   const double lrt_statistic = std::max(trials.front().fit.deviance - trials.back().fit.deviance, 0.0);
   const double lrt_per_photon = lrt_statistic / std::max(trials.front().fit.photons(), 1e-30);
   const auto has_all = [&](const Trial& trial) { return trial.fit.bounds.components == bounds.components; };
-  PooledFit fit = rules.drops_unsupported  ? std::move(trials[supported - 1].fit)
-                  : has_all(trials.back()) ? std::move(trials.back().fit)
-                                           : fit_pooled(instrument, counts, bounds, blank);
+  PooledFit fit = rules.drops_unsupported ? std::move(trials[supported - 1].fit)
+                  : has_all(trials.back())
+                      ? std::move(trials.back().fit)
+                      : fit_pooled(instrument, counts, bounds, blank, {.starts = rules.starts.get()});
   std::vector<Output> outputs;
   for (const Quantity quantity : bounds.estimates()) outputs.push_back({quantity, true});
   Maps maps(outputs, 1, 1);

@@ -38,6 +38,7 @@ struct SelectionRules {
   /// The LRT statistic of a second component in the image that the decay is a part of, where that supports one; else 0.
   /// A part that is too dim to show it then keeps it, since its brightness would otherwise turn into lifetime.
   double usual_lrt_per_photon = 0;
+  std::shared_ptr<SharedStarts> starts;  ///< Null unless the decay is one of many such parts.
 };
 
 struct SupportedFit {
@@ -51,7 +52,7 @@ struct SupportedFit {
 /// Fits 1, 2... components up to those of `bounds`, each with its own shift unless the instrument's was given, and
 /// keeps the fewest that the data support. `counts` covers all bins.
 SupportedFit fit_supported(const Instrument& instrument, std::span<const double> counts, const Ranges& bounds,
-                           SelectionRules rules = {}, const Blank& blank = {});
+                           const SelectionRules& rules = {}, const Blank& blank = {});
 
 /// The least LRT statistic that keeps a second component in so many photons, where it usually is this.
 inline double critical_value_of_part(double usual_lrt_per_photon, double photons) {

@@ -68,7 +68,7 @@ FitTables<Real> make_tables(const DecayModel& model, const GateTable& gates, con
   tables.corrects_zero_background =
       options.corrects_zero_background && !bounds.background.fixed() && !bounds.tau_ns[0].fixed();
   tables.weight_by_counts = options.cost == Cost::kSquaresWeightedByCount;
-  tables.tolerance = static_cast<Real>(options.is_double_precision ? 1e-7 : 2e-3);
+  tables.tolerance = static_cast<Real>(!options.is_double_precision ? 2e-3 : options.is_quick ? 1e-4 : 1e-7);
   tables.max_iterations = options.is_double_precision ? 10 * options.max_iterations : options.max_iterations;
   return tables;
 }
@@ -94,7 +94,9 @@ FitPlan::FitPlan(const Instrument& instrument, const FitOptions& fit_options)
       float_extras(extras_of<float>(instrument.response(), options)),
       double_tables(make_tables(model, gates, options, double_extras)),
       float_tables(make_tables(model, gates, options, float_extras)),
-      starts(model, double_tables, options.bounds.components) {
+      starts(options.starts || !options.needs_starts
+                 ? options.starts
+                 : std::make_shared<StartTable>(model, double_tables, options.bounds.components)) {
   const auto& by_amplitude = double_tables.split_by_amplitude;
   if (!options.may_merge_bins || model.has_gates() || options.is_double_precision || shape().has_extras ||
       shape().least_squares || std::ranges::count(by_amplitude, true) > 0)

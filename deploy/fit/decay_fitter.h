@@ -17,6 +17,8 @@ enum class Cost {
   kSquares,
 };
 
+class StartTable;
+
 struct FitOptions {
   Ranges bounds;
   Cost cost = Cost::kPoisson;
@@ -26,7 +28,11 @@ struct FitOptions {
   bool is_double_precision = false;
   /// For one lifetime by maximum likelihood: makes up for the bias that a background's bound at 0 brings.
   bool corrects_zero_background = false;
-  bool may_merge_bins = true;  ///< See MergedBins.
+  /// In double precision, tries further starts only where a solution is doubtful, and stops at a hundredth of a sigma.
+  bool is_quick = false;
+  bool needs_starts = true;                  ///< Not so where only `fit_from` is called, in double precision.
+  std::shared_ptr<const StartTable> starts;  ///< Of a fitter with the same bounds, to spare making them again.
+  bool may_merge_bins = true;                ///< See MergedBins.
   Blank blank;
   /// For kSquares: empty, or a decay over the window to which each bin's variance is proportional.
   std::vector<double> variances;

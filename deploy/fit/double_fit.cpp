@@ -11,8 +11,9 @@ void fit_in_double_precision(const TileFit& job) {
     job.tile.slice(pixel, 1).visit(
         [&](const auto* histogram) { std::copy_n(histogram + plan.window.begin, plan.window.size(), counts); });
     double_precision::with_layout(plan.shape(), [&]<class L>(L) {
-      double_precision::fit_one_pixel<L>(plan.double_tables, plan.starts.tables(), job.start, true,
-                                         double_precision::LaneCounts{counts}, {job.maps, pixel, 1});
+      double_precision::fit_one_pixel<L>(plan.double_tables, plan.starts ? plan.starts->tables() : StartTables(),
+                                         job.start, !plan.options.is_quick, double_precision::LaneCounts{counts},
+                                         {job.maps, pixel, 1});
     });
   }
 }

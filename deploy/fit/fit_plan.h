@@ -37,8 +37,8 @@ struct FitPlan {
   std::vector<BinExtra<float>> float_extras;
   FitTables<double> double_tables;
   FitTables<float> float_tables;
-  StartTable starts;
-  MergedBins merged;  ///< Empty where the search takes all bins.
+  std::shared_ptr<const StartTable> starts;  ///< Null for a fitter that needs none.
+  MergedBins merged;                         ///< Empty where the search takes all bins.
 };
 
 /// One call of a back end.

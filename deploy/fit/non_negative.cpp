@@ -94,7 +94,7 @@ size_t non_negative_scratch_bytes(size_t rows, size_t unknowns) {
 }
 
 void solve_non_negative(std::span<const double> columns, std::span<double> target, std::span<double> solution,
-                        double tolerance, Scratch scratch) {
+                        double tolerance, Scratch scratch, std::span<const double> similar) {
   std::ranges::fill(solution, 0.0);
   PassiveSet set(columns, target, solution, scratch);
   const PassiveSet::Column residual = set.as_column(target.data());
@@ -102,6 +102,9 @@ void solve_non_negative(std::span<const double> columns, std::span<double> targe
   for (size_t index = 0; index < solution.size(); ++index)
     scales[index] = 1 / std::max(set.column(index).norm(), 1e-150);
   const double least = tolerance * residual.norm();
+  for (size_t index = 0; index < std::min(similar.size(), solution.size()); ++index) {
+    if (similar[index] > 0 && scales[index] * set.column(index).dot(residual) > least) set.add(index, residual);
+  }
   for (size_t round = 0; round < 10 * std::min(target.size(), solution.size()); ++round) {
     size_t best = 0;
     double most = least;
@@ -115,12 +118,13 @@ void solve_non_negative(std::span<const double> columns, std::span<double> targe
   }
 }
 
-std::vector<double> non_negative_least_squares(std::span<const double> columns, std::span<const double> target) {
+std::vector<double> non_negative_least_squares(std::span<const double> columns, std::span<const double> target,
+                                               std::span<const double> similar) {
   std::vector<double> residual(target.begin(), target.end());
   std::vector<double> solution(columns.size() / target.size());
   Buffer memory;
   solve_non_negative(columns, residual, solution, 1e-11,
-                     Scratch(memory, non_negative_scratch_bytes(target.size(), solution.size())));
+                     Scratch(memory, non_negative_scratch_bytes(target.size(), solution.size())), similar);
   return solution;
 }
 

@@ -8,6 +8,8 @@
 #include "deploy/core/error.h"
 #include "deploy/core/status.h"
 #include "deploy/fit/decay_fitter.h"
+#include "deploy/fit/deviance.h"
+#include "deploy/fit/fit_plan.h"
 #include "deploy/fit/pixel_fitter.h"
 
 namespace annflim {
@@ -15,11 +17,30 @@ namespace annflim {
 bool PooledFit::succeeded() const { return (maps.status()[0] & status::kNoEstimate) == 0; }
 
 PooledFit fit_pooled(const Instrument& instrument, std::span<const double> counts, const Ranges& bounds,
-                     const Blank& blank) {
+                     const Blank& blank, PooledSearch search) {
+  FitOptions options{.bounds = bounds,
+                     .is_double_precision = true,
+                     .is_quick = search.starts != nullptr,
+                     .needs_starts = search.start == nullptr,
+                     .blank = blank};
+  if (search.starts != nullptr && options.needs_starts) {
+    const std::scoped_lock lock(search.starts->mutex);
+    std::shared_ptr<const StartTable>& table = search.starts->tables[{bounds.components, bounds.scatter.high > 0}];
+    if (!table) table = FitPlan(instrument, options).starts;
+    options.starts = table;
+  }
+  const DecayFitter fitter(instrument, options);
   const std::vector<float> histogram(counts.begin(), counts.end());
-  ThreadPool caller_only(1);
-  PooledFit fit{fit_all(DecayFitter(instrument, {.bounds = bounds, .is_double_precision = true, .blank = blank}),
-                        instrument.window, CountsView::of(histogram, histogram.size()), caller_only)};
+  const CountsView pixel = CountsView::of(histogram, histogram.size());
+  PooledFit fit{Maps(fitter.outputs(), 1, 1)};
+  const MapsView& maps = fit.maps.view();
+  if (Buffer memory; select_pixels(pixel, instrument.window, {}, maps) == 0) {
+    maps.clear(0, maps.status[0]);
+  } else if (const Scratch scratch(memory, fitter.scratch_bytes()); search.start != nullptr) {
+    fitter.fit_from(search.start->maps.view(), pixel, maps, scratch);
+  } else {
+    fitter.fit(pixel, maps, scratch);
+  }
   fit.bounds = bounds;
   fit.blank = blank;
   if (!fit.succeeded()) return fit;
@@ -29,6 +50,10 @@ PooledFit fit_pooled(const Instrument& instrument, std::span<const double> count
   const Response response = instrument.response();
   fit.decay_photons = scale_to_counts(response, blank, in_window(counts, instrument), fit.expected);
   fit.deviance = poisson_deviance(response, in_window(counts, instrument), fit.expected);
+  // A quick search can end at a local optimum, and a lack of fit leaves room for a better one.
+  const bool is_doubtful = options.is_quick && options.needs_starts && bounds.components > 1 &&
+                           rms_excess_residual(fit.deviance, instrument.window.size(), fit.photons()) > 0;
+  if (is_doubtful) return fit_pooled(instrument, counts, bounds, blank);
   return fit;
 }
 

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <map>
+#include <memory>
+#include <mutex>
 #include <span>
 #include <vector>
 
@@ -31,9 +33,22 @@ struct PooledFit {
   double sigma(Quantity quantity) const { return maps.sigma(quantity).empty() ? kNoValue : maps.sigma(quantity)[0]; }
 };
 
+class StartTable;
+
+/// The start tables of many fits with one instrument and one set of bounds, by their components and their scatter.
+struct SharedStarts {
+  std::mutex mutex;
+  std::map<std::pair<int, bool>, std::shared_ptr<const StartTable>> tables;
+};
+
+struct PooledSearch {
+  const PooledFit* start = nullptr;  ///< It has the same bounds, and has succeeded.
+  SharedStarts* starts = nullptr;    ///< Of the many parts of an image, whose fits are quick ones.
+};
+
 /// `counts` covers all bins.
 PooledFit fit_pooled(const Instrument& instrument, std::span<const double> counts, const Ranges& bounds,
-                     const Blank& blank = {});
+                     const Blank& blank = {}, PooledSearch search = {});
 
 /// The bounds of a fit where nobody gives any: what the instrument can resolve.
 Ranges widest_bounds(const Instrument& instrument, int components);

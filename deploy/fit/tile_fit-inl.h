@@ -40,7 +40,7 @@ class TileFitter {
   }
 
   void fit_from_table() {
-    const StartTables starts = plan_.starts.tables();
+    const StartTables starts = plan_.starts->tables();
     auto* candidates = scratch_.take<Candidates>(FitPlan::kTilePixels / kLanes);
     for (size_t first = 0; first < tile_.pixels; first += kLanes) {
       gather_block(first);
@@ -86,7 +86,7 @@ class TileFitter {
 
   void take_start(Candidates& candidates, size_t first) {
     Lane parameters[kSize];
-    candidates.take_next<L>(tables_, plan_.starts.tables(), parameters);
+    candidates.take_next<L>(tables_, plan_.starts->tables(), parameters);
     for (int k = 0; k < kSize; ++k) store(parameters[k], start_[k] + first);
   }
 

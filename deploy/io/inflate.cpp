@@ -80,11 +80,15 @@ class Held : public Inflated {
 
 class Streamed : public Inflated {
  public:
-  /// Goes through it all once, so that a broken file is refused before any of it is used.
-  explicit Streamed(Packed packed) : packed_(std::move(packed)), stream_(new z_stream{}) {
+  /// With `checks_first` it goes through it all once, so that a broken file is refused before any of it is used.
+  Streamed(Packed packed, bool checks_first) : packed_(std::move(packed)), stream_(new z_stream{}) {
     if (inflateInit2(stream_.get(), packed_.kind == Packed::Kind::kGzip ? MAX_WBITS + 16 : -MAX_WBITS) != Z_OK)
       throw std::bad_alloc();
-    packed_.require_crc(skip_to(size()));
+    if (checks_first) require_end(skip_to(size()));
+  }
+
+  void require_end(uint32_t crc) {
+    packed_.require_crc(crc);
     std::byte past_the_end{};
     if (produce(&past_the_end, 1) != 0 || !has_ended_) packed_.refuse();
   }
@@ -150,20 +154,52 @@ class Streamed : public Inflated {
   Buffer skipped_;
 };
 
-std::shared_ptr<Inflated> inflated(Packed packed, uint64_t memory_bytes) {
+/// Dim counts are read once, in order, into a list of photons. Finding fresh memory for them all would take longer
+/// than inflating them. Any other way of reading has them held.
+class HeldIfReadAgain : public Inflated {
+ public:
+  explicit HeldIfReadAgain(Packed packed) : packed_(packed), stream_(std::move(packed), false) {}
+
+  uint64_t size() const override { return packed_.bytes; }
+  bool is_held() const override { return true; }
+
+  const std::byte* read(uint64_t offset, size_t bytes, Buffer& buffer) override {
+    if (!held_ && offset != read_) held_.emplace(packed_);
+    if (held_) return held_->read(offset, bytes, buffer);
+    const std::byte* piece = stream_.read(offset, bytes, buffer);
+    crc_ = libdeflate_crc32(crc_, piece, bytes);
+    if ((read_ += bytes) == size()) stream_.require_end(crc_);
+    return piece;
+  }
+
+ private:
+  Packed packed_;
+  Streamed stream_;
+  std::optional<Held> held_;
+  uint64_t read_ = 0;
+  uint32_t crc_ = 0;
+};
+
+std::shared_ptr<Inflated> inflated(Packed packed, uint64_t memory_bytes, bool is_read_whole = false) {
   constexpr uint64_t kBestRatio = 1032;  // of deflate
   if (packed.bytes / kBestRatio > packed.data.size()) {
     bad_data("{} is truncated or broken: it declares {} bytes of counts, which its {} compressed bytes cannot hold",
              packed.file_name, packed.bytes, packed.data.size());
   }
+  constexpr uint64_t kLargeBytes = 16 << 20;
+  // Bright counts do not shrink nearly so much.
+  constexpr uint64_t kRatioOfDimCounts = 20;
+  if (is_read_whole && packed.bytes >= kLargeBytes && packed.bytes <= memory_bytes &&
+      packed.bytes / kRatioOfDimCounts > packed.data.size())
+    return std::make_shared<HeldIfReadAgain>(std::move(packed));
   if (packed.bytes <= memory_bytes || packed.kind == Packed::Kind::kStored) return std::make_shared<Held>(packed);
-  return std::make_shared<Streamed>(std::move(packed));
+  return std::make_shared<Streamed>(std::move(packed), true);
 }
 
 }  // namespace
 
 std::shared_ptr<Inflated> inflate_first_zip_member(std::string_view archive, uint64_t bytes, uint64_t memory_bytes,
-                                                   const std::string& file_name) {
+                                                   const std::string& file_name, uint64_t image_bytes) {
   zip_source_t* source = zip_source_buffer_create(archive.data(), archive.size(), 0, nullptr);
   const std::unique_ptr<zip_t, decltype(&zip_discard)> zip(zip_open_from_source(source, ZIP_RDONLY, nullptr),
                                                            zip_discard);
@@ -184,7 +220,8 @@ std::shared_ptr<Inflated> inflate_first_zip_member(std::string_view archive, uin
     bad_data("{} is broken: its compressed counts cannot be read", file_name);
   }
   const auto kind = member.comp_method == ZIP_CM_STORE ? Packed::Kind::kStored : Packed::Kind::kDeflate;
-  return inflated({std::move(packed), kind, member.size, member.crc, file_name}, memory_bytes);
+  return inflated({std::move(packed), kind, member.size, member.crc, file_name}, memory_bytes,
+                  image_bytes == member.size);
 }
 
 std::shared_ptr<Inflated> inflate_lz4_frame(std::string packed, uint64_t bytes, const std::string& file_name) {

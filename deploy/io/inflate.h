@@ -26,8 +26,9 @@ class Inflated {
 
 /// Each holds the bytes if they fit in `memory_bytes`. It throws, naming the file, where the packed data is broken, or
 /// is too short to hold `bytes`, which it sees before it takes the memory.
+/// `image_bytes` are those that one pass through an image reads. If that is all, it may be checked only by that pass.
 std::shared_ptr<Inflated> inflate_first_zip_member(std::string_view archive, uint64_t bytes, uint64_t memory_bytes,
-                                                   const std::string& file_name);
+                                                   const std::string& file_name, uint64_t image_bytes);
 std::shared_ptr<Inflated> inflate_gzip(std::string packed, uint64_t bytes, uint64_t memory_bytes,
                                        const std::string& file_name);
 /// This one always holds them.

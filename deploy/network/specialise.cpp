@@ -48,6 +48,14 @@ std::vector<PointWeights> weights_of(const SimulatedSums& sums) {
   return weights;
 }
 
+/// Blocks are summed in so many groups, whatever the threads.
+constexpr size_t kGroups = 8;
+
+void add_to(std::vector<double>& sum, std::span<const double> part) {
+  sum.resize(std::max(sum.size(), part.size()));
+  std::transform(part.begin(), part.end(), sum.begin(), sum.begin(), std::plus());
+}
+
 /// The normal equations of a layer over some values that each draw has.
 class LayerEquations {
  public:
@@ -77,6 +85,12 @@ class LayerEquations {
     add_transposed_times(means, means, of_means_);
     add_transposed_times(deviations, deviations, of_deviations_);
     add_transposed_times(means, targets, right_);
+  }
+
+  void add(const LayerEquations& other) {
+    add_to(of_means_, other.of_means_);
+    add_to(of_deviations_, other.of_deviations_);
+    add_to(right_, other.right_);
   }
 
   /// The weights of each label, one after another.
@@ -171,26 +185,34 @@ FloatMatrix hidden_layer(const SimulatedSums& sums, Random& random) {
 /// Solves the last layer over the hidden values less their means, which floats hold more exactly.
 class Solver {
  public:
-  Solver(const Instrument& instrument, const NetworkPrior& prior)
-      : sums_(instrument, prior, random_), hidden_(hidden_layer(sums_, random_)) {
-    for (size_t first = 0; first < kPoints; first += kBlockPoints) {
-      FloatMatrix& block = blocks_.emplace_back(times(inputs_of_block(sums_, first, kInputs), hidden_));
-      for (float& value : block.values) value = std::max(value, 0.0F);
-      for (size_t at = 0; first == 0 && at < block.values.size(); ++at) {
-        if (at % kHiddenUnits != kConstantUnit)
-          centres_[at % kHiddenUnits] += block.values[at] / static_cast<float>(block.rows);
-      }
+  Solver(const Instrument& instrument, const NetworkPrior& prior, ThreadPool& threads)
+      : threads_(threads),
+        sums_(instrument, prior, random_),
+        hidden_(hidden_layer(sums_, random_)),
+        blocks_(kPoints / kBlockPoints, FloatMatrix(0, 0)) {
+    const auto hidden_values = [&](size_t index) {
+      FloatMatrix block = times(inputs_of_block(sums_, index * kBlockPoints, kInputs), hidden_);
       for (size_t row = 0; row < block.rows; ++row)
-        std::transform(block[row], block[row] + kHiddenUnits, centres_.begin(), block[row], std::minus());
+        std::transform(block[row], block[row] + kHiddenUnits, centres_.begin(), block[row],
+                       [](float value, float centre) { return std::max(value, 0.0F) - centre; });
+      return block;
+    };
+    const FloatMatrix first = hidden_values(0);
+    for (size_t at = 0; at < first.values.size(); ++at) {
+      if (at % kHiddenUnits != kConstantUnit)
+        centres_[at % kHiddenUnits] += first.values[at] / static_cast<float>(first.rows);
     }
+    for_each_block([&](size_t block, size_t /*group*/) { blocks_[block] = hidden_values(block); });
   }
 
   Network solve(const Ranges& ranges) {
     std::vector<NetworkOutput> outputs = label(ranges);
     const std::vector<PointWeights> weights = weights_of(sums_);
-    LayerEquations equations;
-    for (size_t block = 0; block < blocks_.size(); ++block)
-      equations.add(blocks_[block], block * kBlockPoints, labels_, weights);
+    std::array<LayerEquations, kGroups> groups;
+    for_each_block(
+        [&](size_t block, size_t group) { groups[group].add(blocks_[block], block * kBlockPoints, labels_, weights); });
+    LayerEquations& equations = groups[0];
+    for (const LayerEquations& group : std::span(groups).subspan(1)) equations.add(group);
     std::vector<double> values = equations.solve(kBiasWeight);
     const std::vector<double> of_means = equations.solve(kBiasWeightOfMeans);
     for (const NetworkOutput& output : outputs) {
@@ -218,6 +240,20 @@ class Solver {
 
  private:
   static constexpr size_t kConstantUnit = kInputs - 1;
+
+  void for_each_block(const std::function<void(size_t block, size_t group)>& visit) const {
+    threads_.parallel_for(kGroups, [&](size_t group, size_t /*worker*/) {
+      for (size_t block = group * blocks_.size() / kGroups; block < (group + 1) * blocks_.size() / kGroups; ++block)
+        visit(block, group);
+    });
+  }
+
+  std::vector<double> sum_over_blocks(const std::function<void(size_t block, std::vector<double>& sum)>& add) const {
+    std::array<std::vector<double>, kGroups> sums;
+    for_each_block([&](size_t block, size_t group) { add(block, sums[group]); });
+    for (const std::vector<double>& part : std::span(sums).subspan(1)) add_to(sums[0], part);
+    return sums[0];
+  }
 
   /// Fills the labels, each with a mean of 0 and a deviation of 1.
   std::vector<NetworkOutput> label(const Ranges& ranges) {
@@ -250,9 +286,9 @@ class Solver {
   std::vector<FloatMatrix> squared_errors(std::span<const NetworkOutput> outputs,
                                           std::span<const double> values) const {
     const FloatMatrix layer = as_layer(values);
-    std::vector<FloatMatrix> errors;
-    for (size_t block = 0; block < blocks_.size(); ++block) {
-      FloatMatrix& own = errors.emplace_back(times(blocks_[block], layer));
+    std::vector<FloatMatrix> errors(blocks_.size(), FloatMatrix(0, 0));
+    for_each_block([&](size_t block, size_t /*group*/) {
+      FloatMatrix& own = errors[block] = times(blocks_[block], layer);
       for (size_t row = 0; row < own.rows; ++row) {
         double ceiling = INFINITY;
         for (const NetworkOutput& output : std::views::reverse(outputs)) {
@@ -264,7 +300,7 @@ class Solver {
           own[row][output.unit] = static_cast<float>(error * error);
         }
       }
-    }
+    });
     return errors;
   }
 
@@ -275,9 +311,9 @@ class Solver {
     constexpr double kRidge = 1e-3;
     constexpr size_t kEveryBlock = 4;
     constexpr double kRows = kPoints * kDraws;
-    std::vector<double> information;
-    for (size_t block = 0; block < blocks_.size(); block += kEveryBlock)
-      add_transposed_times(blocks_[block], blocks_[block], information);
+    std::vector<double> information = sum_over_blocks([&](size_t block, std::vector<double>& sum) {
+      if (block % kEveryBlock == 0) add_transposed_times(blocks_[block], blocks_[block], sum);
+    });
     for (size_t at = 0; at < information.size(); ++at)
       information[at] = information[at] * kEveryBlock / kRows + (at % (kHiddenUnits + 1) == 0 ? kRidge : 0);
 
@@ -289,15 +325,14 @@ class Solver {
     }
     for (int step = 0; step < kSteps; ++step) {
       const FloatMatrix layer = as_layer(log_variances);
-      std::vector<double> score;
-      for (size_t block = 0; block < blocks_.size(); ++block) {
+      std::vector<double> score = sum_over_blocks([&](size_t block, std::vector<double>& sum) {
         FloatMatrix residuals = times(blocks_[block], layer);
         for (size_t at = 0; at < residuals.values.size(); ++at) {
           const float error = errors[block].values[at];
           residuals.values[at] = error > 0 ? std::min(error * std::exp(-residuals.values[at]) - 1, 20.0F) : 0;
         }
-        add_transposed_times(blocks_[block], residuals, score);
-      }
+        add_transposed_times(blocks_[block], residuals, sum);
+      });
       for (size_t at = 0; at < score.size(); ++at)
         score[at] = score[at] / kRows - (at % kHiddenUnits == kConstantUnit ? 0 : kRidge * log_variances[at]);
       std::ranges::transform(log_variances, solve_positive(information, score), log_variances.begin(), std::plus());
@@ -306,6 +341,7 @@ class Solver {
     return log_variances;
   }
 
+  ThreadPool& threads_;
   Random random_{1, 0};
   SimulatedSums sums_;
   FloatMatrix hidden_;
@@ -324,10 +360,11 @@ Interval clip_for(Quantity quantity, const Ranges& ranges, double highest_label)
   return {std::max(range.low - range.span(), range.low / 10), range.high + range.span()};
 }
 
-Model specialise(const Instrument& instrument, const NetworkPrior& prior) {
+Model specialise(const Instrument& instrument, const NetworkPrior& prior, ThreadPool* threads) {
+  ThreadPool caller_only(1);
   Ranges covered = prior.ranges;
   for (int k = 0; prior.outliers_ns && k < covered.components; ++k) covered.tau_ns[k] = *prior.outliers_ns;
-  return {.network = Solver(instrument, prior).solve(covered),
+  return {.network = Solver(instrument, prior, threads != nullptr ? *threads : caller_only).solve(covered),
           .instrument = instrument,
           .ranges = covered,
           .photons = kSolvedPhotons,

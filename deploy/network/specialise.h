@@ -3,6 +3,7 @@
 #include <optional>
 #include <span>
 
+#include "deploy/core/thread_pool.h"
 #include "deploy/network/model.h"
 
 // A network without training. docs/networks.md has the method.
@@ -21,7 +22,7 @@ struct NetworkPrior {
 constexpr Interval kSolvedPhotons{20, 40'000};
 
 /// Takes some hundredths of a second. Equal arguments give equal weights.
-Model specialise(const Instrument& instrument, const NetworkPrior& prior);
+Model specialise(const Instrument& instrument, const NetworkPrior& prior, ThreadPool* threads = nullptr);
 
 /// The weights, as (columns, bins of the window), of the sums that tell these decays apart best.
 std::vector<float> informative_projection(const Instrument& instrument, std::span<const DecayParameters> decays,

@@ -13,9 +13,9 @@
 #include "deploy/options/options.h"
 #include "deploy/phasor/components.h"
 #include "deploy/phasor/fret_trajectory.h"
-#include "deploy/spatial/labels.h"
 #include "deploy/spatial/assembly/joined_files.h"
 #include "deploy/spatial/assembly/motion.h"
+#include "deploy/spatial/labels.h"
 
 // What the user has asked for, checked and typed. What is absent is taken from the data, or inferred.
 namespace annflim {
@@ -170,6 +170,7 @@ struct PictureSettings {
   bool writes_svg = false;
   bool shows_outlines = false;
   std::map<std::string, Interval> derived_ranges;
+  std::map<std::string, std::vector<Interval>>* earlier_ranges = nullptr;  ///< Of a batch's pictures so far.
 
   bool has_phasor() const { return std::ranges::count(names, "phasor") > 0; }
 };

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numbers>
+#include <optional>
 
 namespace annflim {
 namespace {
@@ -50,7 +51,14 @@ Rgb to_screen(Oklch colour) {
 }  // namespace
 
 ColourMap::ColourMap(std::string_view name) {
-  const std::array<Oklch, 3>& path = kPaths.at(std::ranges::find(kNames, name) - kNames.begin());
+  // Finding the colours that a screen can show takes as long as drawing a small map.
+  thread_local std::array<std::optional<decltype(colours_)>, kNames.size()> known;
+  const auto index = std::ranges::find(kNames, name) - kNames.begin();
+  if (const auto& colours = known.at(index)) {
+    colours_ = *colours;
+    return;
+  }
+  const std::array<Oklch, 3>& path = kPaths.at(index);
   for (size_t step = 0; step < kSteps; ++step) {
     const double t = static_cast<double>(step) / (kSteps - 1);
     const auto along = [&](double Oklch::* part) {
@@ -58,6 +66,7 @@ ColourMap::ColourMap(std::string_view name) {
     };
     colours_[step] = to_screen({along(&Oklch::lightness), along(&Oklch::chroma), along(&Oklch::hue_degrees)});
   }
+  known.at(index) = colours_;
 }
 
 }  // namespace annflim

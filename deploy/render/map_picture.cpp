@@ -20,7 +20,10 @@ struct Zoom {
   size_t enlarge;
   size_t thin;
 
-  explicit Zoom(size_t side) : enlarge(std::max<size_t>(1024 / side, 1)), thin(divide_up(side, 4096)) {}
+  /// Outlines and their numbers need some dots for each pixel.
+  explicit Zoom(size_t side, bool has_outlines = false)
+      : enlarge(std::max<size_t>((std::clamp<size_t>(8 * side, 384, has_outlines ? 1024 : 512) + side / 2) / side, 1)),
+        thin(divide_up(side, 4096)) {}
   size_t shown(size_t pixels) const { return divide_up(pixels, thin) * enlarge; }
 };
 
@@ -289,10 +292,10 @@ Picture draw_shared_scale(const MapStyle& style) {
 }
 
 Picture draw_map(const Maps& maps, const MapStyle& style) {
-  const Zoom zoom(std::max(maps.height(), maps.width()));
+  const Zoom zoom(std::max(maps.height(), maps.width()), !style.outlines.empty());
   const auto width = static_cast<double>(zoom.shown(maps.width()));
   const auto height = static_cast<double>(zoom.shown(maps.height()));
-  const double unit = std::round(std::max({width, height, 768.0}) / 40);
+  const double unit = std::round(std::max({width, height, 560.0}) / 40);
   const double panel = std::max(height, 16 * unit);
   const Box image{unit, unit + std::floor((panel - height) / 2), width, height};
   const Palette palette = palette_of(maps, style);

@@ -95,6 +95,7 @@ Description describe_data(const std::filesystem::path& path, const ReadOptions& 
                                 {"period_ns", or_null(info.period_ns)},
                                 {"pixel_size_um", or_null(info.pixel_size_um)},
                                 {"photons", photons[channel]}});
+    if (info.gates) json["channels"].back()["gates"] = info.gates->in_words();
   }
   for (const std::string& note : file->remarks().notes()) text += fmt::format("  note: {}\n", note);
   for (const std::string& warning : file->remarks().warnings()) text += fmt::format("  warning: {}\n", warning);

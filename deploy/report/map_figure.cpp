@@ -13,8 +13,6 @@
 namespace annflim {
 namespace {
 
-
-
 std::string to_ascii(const MapFigure& figure) {
   const Json json{{"ending", figure.ending},
                   {"channel", figure.channel},
@@ -43,9 +41,21 @@ Maps read_plane(const ResultReader& result, const std::string& map, size_t plane
 
 }  // namespace
 
+Interval common_range(std::span<const Interval> ranges) {
+  constexpr double kOutliers = 0.05;
+  std::vector<double> lows;
+  std::vector<double> highs;
+  for (const Interval& range : ranges) {
+    lows.push_back(range.low);
+    highs.push_back(range.high);
+  }
+  return {quantile(lows, kOutliers), quantile(highs, 1 - kOutliers)};
+}
+
 Maps standing_in(const Maps& channel, std::span<const float> derived) {
   std::vector<Output> outputs{{kStandIn}};
-  std::ranges::copy_if(channel.outputs(), std::back_inserter(outputs), [](Output output) { return is_count(output.quantity); });
+  std::ranges::copy_if(channel.outputs(), std::back_inserter(outputs),
+                       [](Output output) { return is_count(output.quantity); });
   Maps maps(outputs, channel.height(), channel.width());
   for (const Quantity count : {Quantity::kPhotons, Quantity::kRawPhotons}) {
     if (maps.has(count)) std::ranges::copy(channel.value(count), maps.view().value[count]);
@@ -105,6 +115,11 @@ Picture draw_figure(MapFigure figure, const Maps& maps, MapStyle style) {
   if (!figure.range) {
     figure.range = display_range(maps, quantity);
     if (count_finite(maps.value(quantity)) > 0) figure.own_range = figure.range;
+    if (figure.own_range && figure.earlier != nullptr) {
+      std::vector<Interval>& ranges = (*figure.earlier)[figure.ending];
+      ranges.push_back(*figure.own_range);
+      if (common_range(ranges).span() > 0) figure.range = common_range(ranges);
+    }
   }
   style.range = figure.range;
   style.set_colours(figure.colours);

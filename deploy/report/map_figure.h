@@ -9,6 +9,12 @@
 
 namespace annflim {
 
+/// The own colour ranges of a batch's pictures, by their endings.
+using OwnRanges = std::map<std::string, std::vector<Interval>>;
+
+/// It holds all but a few outliers.
+Interval common_range(std::span<const Interval> ranges);
+
 /// How one map of a result is drawn. Its PNG carries this, so that a batch can draw it again on a common scale.
 struct MapFigure {
   std::string ending;   ///< Between the result's name and ".png".
@@ -20,6 +26,8 @@ struct MapFigure {
   std::string caption;
   bool shows_outlines = false;
   std::optional<std::filesystem::path> shade;
+  /// Null outside a batch. It is drawn on the range that those so far share, which the batch will mostly keep.
+  OwnRanges* earlier = nullptr;
 
   /// Nothing for another PNG's text.
   static std::optional<MapFigure> from_text(std::string_view text);

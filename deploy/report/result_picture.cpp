@@ -101,7 +101,8 @@ Picture draw_result(const std::string& name, const PictureSubject& subject, cons
                          .colours = pictures.colours,
                          .caption = caption_of(subject, quantity),
                          .shows_outlines = pictures.shows_outlines,
-                         .shade = pictures.shade};
+                         .shade = pictures.shade,
+                         .earlier = pictures.earlier_ranges};
   return draw_figure(figure, fit.maps, style_of(quantity, subject.source, fit, pictures.shows_outlines));
 }
 

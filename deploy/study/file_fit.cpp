@@ -34,7 +34,8 @@ Context context_of(const FileJob& job, const ChannelOptions& channel) {
 FileSummary fit_file(const FileJob& job, bool replace, Resources& resources, Log& log, const Progress& progress) {
   const Options options = job.options();
   const std::vector<ChannelOptions> channels = job.channels();
-  const std::vector<ChannelRequest> requests = read_channel_requests(channels);
+  std::vector<ChannelRequest> requests = read_channel_requests(channels);
+  for (ChannelRequest& own : requests) own.request.pictures.earlier_ranges = resources.colour_ranges.get();
   FileWriter writer(job.result, requests, Inputs({&job.input, 1}, options), replace, to_utf8(job.input.filename()));
   const Sources sources = job.sources.empty() ? job.read_sources() : job.sources;
   log.add(job.warnings);

@@ -25,7 +25,7 @@ std::shared_ptr<const Model> Resources::solved_network(const Instrument& instrum
                                       typical.background, to_string(prior.outliers_ns.value_or(Interval())));
   if (solved_.size() == kMostKept && !solved_.contains(key)) solved_.clear();
   std::shared_ptr<const Model>& network = solved_[key];
-  if (!network) network = std::make_shared<Model>(specialise(instrument, prior));
+  if (!network) network = std::make_shared<Model>(specialise(instrument, prior, &threads_));
   return network;
 }
 

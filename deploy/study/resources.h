@@ -6,6 +6,7 @@
 #include "deploy/core/thread_pool.h"
 #include "deploy/engine/plan.h"
 #include "deploy/network/specialise.h"
+#include "deploy/report/map_figure.h"
 
 namespace annflim {
 
@@ -30,6 +31,8 @@ class Resources {
   std::map<std::string, MeasuredDonor> donors;
   /// The same for the decays of patterns.
   std::map<std::string, std::vector<double>> patterns;
+  /// Null unless the pictures are those of a batch.
+  std::unique_ptr<OwnRanges> colour_ranges;
 
  private:
   ThreadPool threads_;

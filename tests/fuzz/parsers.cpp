@@ -127,7 +127,7 @@ std::vector<Parser> parsers_of(const Path& ending) {
   if (ending == ".result") return {read_result};
   if (ending == ".training") return {read_training_set};
   if (ending == ".tif") return {read_counts, read_regions};
-  if (ending == ".roi" || ending == ".png") return {read_regions};
+  if (ending == ".roi" || ending == ".png" || ending == ".geojson") return {read_regions};
   if (ending == ".derive") return {read_expressions};
   if (ending == ".regions") return {read_study};
   if (ending == ".txt") return {read_counts, [](const Path& path) { imaging::read_sensors(path); }};

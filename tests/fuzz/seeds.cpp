@@ -1,4 +1,5 @@
 // Writes a first corpus for each parser into a folder named by its files' ending, below the current one.
+#include <zlib.h>
 #include <fstream>
 
 #include "deploy/core/text.h"
@@ -27,6 +28,15 @@ void write_seeds() {
       "\nf,27,1,f,3,\n";
   files["a.calibration"] = read_bytes(ANNFLIM_SOURCE_DIR "/tests/fixtures/format-2/calibration.json");
   files["a.safetensors"] = read_bytes(ANNFLIM_SOURCE_DIR "/models/classic-tail.safetensors");
+  // A side of 2, and five images of floats.
+  const std::string phasors = std::string("\2\0\0\0", 4) + std::string(size_t{5} * 4 * 4, '?');
+  std::string packed(compressBound(phasors.size()), '\0');
+  uLongf packed_bytes = packed.size();
+  compress(reinterpret_cast<Bytef*>(packed.data()), &packed_bytes, reinterpret_cast<const Bytef*>(phasors.data()),
+           phasors.size());
+  files["a.r64"] = packed.substr(0, packed_bytes);
+  files["a.geojson"] =
+      R"({"features": [{"geometry": {"type": "Polygon", "coordinates": [[[1, 1], [9, 1], [5, 8]]]}}]})";
   files["sensors.txt"] = "name,y (mm),x (mm),remarks\nA,1.5,2,ok\nB,-3,0,\nC,7,1,loose\n";
   for (const char* name : {"format-1/result", "format-1/series", "format-2/channels", "format-2/stack"})
     files[fmt::format("{}.result", name + 9)] =

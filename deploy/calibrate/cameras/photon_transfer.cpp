@@ -147,7 +147,8 @@ std::optional<double> find_binary_frames(const PixelSquares& squares) {
     return is_dim(group) && group.variance > (1 - threshold::kCountingGain) * group.level;
   };
   if (std::ranges::none_of(groups, is_poisson)) return std::nullopt;
-  std::erase_if(groups, is_dim);
+  // Lower groups hold a gate's flanks, where each pixel's own delay adds to the noise.
+  std::erase_if(groups, [top = groups.back().level](const NoiseAtLevel& group) { return group.level < 0.9 * top; });
   // The variance over the mean falls from 1 to 0 as the count nears the frames.
   double lacking = 0;
   double information = 0;

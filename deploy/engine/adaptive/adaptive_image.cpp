@@ -64,7 +64,7 @@ void AdaptiveImage::merge(const std::vector<std::vector<BinningInputs::Image>>& 
   parts_[0].weights.assign(pixels, 1);
   merged_ = {own.photons.height, own.photons.width, std::vector<DelaySums>(pixels), own.photons.zones,
              std::vector<float>(pixels)};
-  for (size_t pixel = 0; pixel < pixels; ++pixel) {
+  const auto merge_pixel = [&](size_t pixel) {
     float sum = 0;
     float squares = 0;
     for (const Part& part : parts_) {
@@ -80,7 +80,10 @@ void AdaptiveImage::merge(const std::vector<std::vector<BinningInputs::Image>>& 
       for (size_t k = 0; k < DelaySums::kDelays; ++k) merged.delay[k] += weight * counted.delay[k];
       merged_.variances[pixel] += weight * weight * counted.photons;
     }
-  }
+  };
+  pool_.parallel_for(merged_.height, [&](size_t y, size_t /*worker*/) {
+    for (size_t x = 0; x < merged_.width; ++x) merge_pixel(y * merged_.width + x);
+  });
 }
 
 void AdaptiveImage::walk(NeighbourJob job, size_t band_pixels,
@@ -110,17 +113,21 @@ void AdaptiveImage::walk(NeighbourJob job, size_t band_pixels,
 void AdaptiveImage::walk_sums(size_t band_pixels, const Visit& visit) const {
   constexpr size_t kColumns = NeighbourJob::kColumns;
   const PhotonImage& image = photons();
-  std::vector<float> merged(parts_.size() > 1 ? image.sums.size() * kColumns : 0);
-  pool_.parallel_for(merged.empty() ? 0 : image.height, [&](size_t y, size_t /*worker*/) {
-    for (const Part& part : parts_) {
-      const float* sums = part.image.reduced->sums;
-      for (size_t pixel = y * image.width; pixel < (y + 1) * image.width; ++pixel) {
+  Buffer storage;
+  float* const merged = parts_.size() > 1 ? storage.reserve<float>(image.sums.size() * kColumns) : nullptr;
+  pool_.parallel_for(merged == nullptr ? 0 : image.height, [&](size_t y, size_t /*worker*/) {
+    for (size_t pixel = y * image.width; pixel < (y + 1) * image.width; ++pixel) {
+      std::array<float, kColumns> sums{};
+      for (const Part& part : parts_) {
         const float weight = part.weights[pixel];
-        for (size_t at = pixel * kColumns; at < (pixel + 1) * kColumns; ++at) merged[at] += weight * sums[at];
+        const float* own = part.image.reduced->sums + pixel * kColumns;
+        if (weight == 0 || part.image.reduced->photons.sums[pixel].photons == 0) continue;
+        for (size_t column = 0; column < kColumns; ++column) sums[column] += weight * own[column];
       }
+      std::ranges::copy(sums, merged + pixel * kColumns);
     }
   });
-  const float* values = merged.empty() ? parts_[0].image.reduced->sums : merged.data();
+  const float* values = merged == nullptr ? parts_[0].image.reduced->sums : merged;
   walk({.rows = {0, image.height}, .columns = kColumns, .values = values, .skips_empty = true}, band_pixels,
        [&](const NeighbourJob& job) {
          const size_t pixels = job.rows.size() * job.width;

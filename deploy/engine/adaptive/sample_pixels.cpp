@@ -76,12 +76,23 @@ SamplePixels::SamplePixels(const PhotonImage& image, const PhotonImage& own, con
 }
 
 void SamplePixels::clear_others(std::span<const BinnedPixel> binned, const MapsView& maps) const {
+  std::vector<uint8_t> is_cleared(reasons_.size());
   for (size_t pixel = 0; pixel < reasons_.size(); ++pixel) {
     Status reason = reasons_[pixel];
     const auto [photons, radius_px] = binned[pixel];
     if (reason == 0 && is_doubtful_[pixel] != 0 && photons < ceiling_ * std::numbers::pi * radius_px * radius_px)
       reason = status::kTooDim | status::kOnlyBackground;
-    if (reason != 0 && (maps.status[pixel] & status::kMasked) == 0) maps.clear(pixel, reason);
+    if (reason == 0 || (maps.status[pixel] & status::kMasked) != 0) continue;
+    maps.status[pixel] = reason;
+    is_cleared[pixel] = 1;
+  }
+  if (std::ranges::count(is_cleared, 1) == 0) return;
+  // Map by map, since most pixels may be background.
+  for (size_t index = 0; index < static_cast<size_t>(Quantity::kPhotons); ++index) {
+    for (float* map : {maps.value.items[index], maps.sigma.items[index]}) {
+      for (size_t pixel = 0; map != nullptr && pixel < is_cleared.size(); ++pixel)
+        map[pixel] = is_cleared[pixel] != 0 ? kNoValue : map[pixel];
+    }
   }
 }
 

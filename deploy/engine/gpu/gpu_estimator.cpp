@@ -171,7 +171,7 @@ std::optional<GpuKernels> kernels_of(const DecayFitter& fitter) {
   const FitPlan& plan = fitter.plan();
   if (plan.options.is_double_precision) return std::nullopt;
   return GpuKernels{
-      {.window = plan.window, .fit = cuda::FitTask{plan.float_tables, plan.starts.tables(), plan.shape()}}};
+      {.window = plan.window, .fit = cuda::FitTask{plan.float_tables, plan.starts->tables(), plan.shape()}}};
 }
 
 }  // namespace annflim

@@ -1,4 +1,5 @@
 // A network, alone or with maximum likelihood.
+#include <numeric>
 #include "deploy/core/error.h"
 #include "deploy/engine/methods/choice.h"
 #include "deploy/engine/methods/refined_network.h"
@@ -32,12 +33,21 @@ class FinishedNetwork : public ImageEstimator {
     const MapsView own = maps.from(first_pixel);
     const std::span photons(own.value[Quantity::kPhotons], counts.pixels);
     if (std::ranges::max(photons) < bright_.min_photons) return;
+    std::vector<size_t> pixels(counts.pixels);
+    std::iota(pixels.begin(), pixels.end(), first_pixel);
+    refit_bright(job, counts, pixels, maps);
+  }
+
+  std::optional<double> bright_photons() const override { return bright_.min_photons; }
+
+  void refit_bright(ImageJob& job, CountsView counts, std::span<const size_t> pixels,
+                    const MapsView& maps) const override {
     ImageJob second{bright_, {}, job.pool, PixelFitter(likelihood_->per_pixel(), window_, job.pool)};
     const Maps fitted(likelihood_->outputs(), 1, counts.pixels);
     likelihood_->fit_band(second, 0, counts, fitted.view(), {});
-    for (size_t pixel = 0; pixel < counts.pixels; ++pixel) {
-      if (((own.status[pixel] | fitted.status()[pixel]) & status::kNoEstimate) == 0)
-        own.copy_pixel(fitted.view(), pixel, pixel);
+    for (size_t index = 0; index < pixels.size(); ++index) {
+      if (((maps.status[pixels[index]] | fitted.status()[index]) & status::kNoEstimate) == 0)
+        maps.copy_pixel(fitted.view(), index, pixels[index]);
     }
   }
 

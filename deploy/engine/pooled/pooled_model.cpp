@@ -42,6 +42,7 @@ PooledModel beside_method(const Request& request, const Method& method, const In
 
 PooledModel PooledModel::for_parts_of(const PooledFit& whole, std::span<const ComponentTrial> evidence) const {
   PooledModel model = *this;
+  model.rules.starts = std::make_shared<SharedStarts>();
   const auto of_two = std::ranges::find(evidence, 2, &ComponentTrial::components);
   if (parts_follow_whole && of_two != evidence.end() && of_two->support == LrtOutcome::kSupported)
     model.rules.usual_lrt_per_photon = of_two->lrt_statistic / whole.photons();

@@ -129,9 +129,12 @@ class SdtFile : public DataFile {
         inflated_.reset();
         std::string packed = file_.read(place.data_at, place.zipped_bytes, "a block");
         // Some versions of SPCM drop an archive's last byte, which is zero.
-        inflated_ = place.is_lz4 ? inflate_lz4_frame(std::move(packed), place.data_bytes, file_.name())
-                                 : inflate_first_zip_member(packed += '\0', place.data_bytes, options_.memory_bytes,
-                                                            file_.name());
+        inflated_ =
+            place.is_lz4
+                ? inflate_lz4_frame(std::move(packed), place.data_bytes, file_.name())
+                : inflate_first_zip_member(
+                      packed += '\0', place.data_bytes, options_.memory_bytes, file_.name(),
+                      channels_[slice.channel].pixels() * channels_[slice.channel].bins * place.layout.numbers.bytes);
         inflated_at_ = place.data_at;
       }
       source.inflated = inflated_;

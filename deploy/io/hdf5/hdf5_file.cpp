@@ -209,6 +209,15 @@ std::vector<Hdf5File::Dataset> Hdf5File::datasets() const {
   return found;
 }
 
+std::optional<Hdf5File::Shape> Hdf5File::shape_of(const std::string& name) const {
+  return guarded([&] {
+    const HighFive::File& file = handle_->file;
+    const bool is_there =
+        file.exist(name) && file.getLinkType(name) == HighFive::LinkType::Hard && !is_group(file, name);
+    return is_there ? std::optional(file.getDataSet(name).getDimensions()) : std::nullopt;
+  });
+}
+
 Attributes Hdf5File::fields(const std::string& path) const {
   return guarded([&] {
     Attributes found;

@@ -61,6 +61,8 @@ class Hdf5File {
 
   /// The datasets of numbers, in all groups.
   std::vector<Dataset> datasets() const;
+  /// Of one in the root; nothing if there is none. It is far quicker than listing them all.
+  std::optional<Shape> shape_of(const std::string& name) const;
   /// Those that are one number or one text. "/" is the root.
   Attributes attributes(const std::string& path, std::initializer_list<std::string_view> only = {}) const;
   /// The numbers of a table of one row, or of a group's datasets that hold one. Empty if there is neither.

@@ -43,6 +43,23 @@ Hdf5File::Shape whole_shape(const LeadingAxes& axes, size_t height, size_t width
   return with_leading(axes, axes.times.value_or(1), axes.planes.value_or(1), {height, width});
 }
 
+void require_readable(const Attributes& root, const std::string& name) {
+  if (root.text("format") != kFormat) bad_data("{} is not a result of annflim fit", name);
+  if (const double version = root.number("format_version").value_or(0); version > kResultFormatVersion)
+    bad_data("{} is a result of format {}, but this annflim reads up to {}; update annflim", name, version,
+             kResultFormatVersion);
+}
+
+std::string read_table(const Hdf5File& file, const std::string& path, const std::string& name) {
+  const std::optional<Hdf5File::Shape> shape = file.shape_of(path);
+  if (!shape) return "";
+  if (shape->size() != 1 || shape->front() > limit::kTableBytes)
+    bad_data("{} is broken: its table {} is no text", name, path);
+  std::string csv(shape->front(), '\0');
+  file.read(path, {0}, *shape, kUint8, csv.data());
+  return csv;
+}
+
 }  // namespace
 
 std::string MapLayout::path(std::string_view map, ImagePlace place) const {
@@ -214,11 +231,7 @@ void ResultWriter::finish(Attributes attributes) {
 ResultReader::ResultReader(const std::filesystem::path& path, const std::string& channel)
     : name_(to_utf8(path)), file_(path), root_attributes_(file_.attributes("/")), attributes_(root_attributes_) {
   const std::string& name = name_;
-  if (attributes_.text("format") != kFormat) bad_data("{} is not a result of annflim fit", name);
-  if (const double version = attributes_.number("format_version").value_or(0); version > kResultFormatVersion) {
-    bad_data("{} is a result of format {}, but this annflim reads up to {}; update annflim", name, version,
-             kResultFormatVersion);
-  }
+  require_readable(attributes_, name);
   if (const auto names = attributes_.text("channels")) {
     for (const std::string_view own : split(*names, ',')) channels_.emplace_back(own);
   }
@@ -314,18 +327,18 @@ Curves ResultReader::curves() const {
   return curves;
 }
 
-std::string ResultReader::region_table() const { return read_table(kRegionTable); }
+std::string ResultReader::region_table() const { return read_table(file_, kRegionTable, name_); }
 
-std::string ResultReader::trace_table() const { return read_table(kTraceTable); }
+std::string ResultReader::trace_table() const { return read_table(file_, kTraceTable, name_); }
 
-std::string ResultReader::read_table(const std::string& path) const {
-  const auto found = shapes_.find(path);
-  if (found == shapes_.end()) return "";
-  if (found->second.size() != 1 || found->second[0] > limit::kTableBytes)
-    bad_data("{} is broken: its table {} is no text", name_, path);
-  std::string csv(found->second[0], '\0');
-  file_.read(path, {0}, found->second, kUint8, csv.data());
-  return csv;
+Attributes attributes_of_result(const std::filesystem::path& path, std::initializer_list<std::string_view> names) {
+  const Hdf5File file(path);
+  require_readable(file.attributes("/", {"format", "format_version"}), to_utf8(path));
+  return file.attributes("/", names);
+}
+
+std::string region_table_of_result(const std::filesystem::path& path) {
+  return read_table(Hdf5File(path), kRegionTable, to_utf8(path));
 }
 
 }  // namespace annflim

@@ -50,6 +50,10 @@ void describe_result(Hdf5File& file, Attributes attributes);
 
 bool is_result(const std::filesystem::path& path);
 
+/// These two read no more of a result than they must, for a batch of thousands. They throw as a ResultReader does.
+Attributes attributes_of_result(const std::filesystem::path& path, std::initializer_list<std::string_view> names);
+std::string region_table_of_result(const std::filesystem::path& path);
+
 /// The axes that maps have before y and x.
 struct LeadingAxes {
   std::optional<size_t> times;
@@ -172,7 +176,6 @@ class ResultReader {
 
  private:
   double read_value(const std::string& path, size_t index) const;
-  std::string read_table(const std::string& path) const;
 
   std::string name_;
   Hdf5File file_;

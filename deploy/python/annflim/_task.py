@@ -52,7 +52,10 @@ class Task:
         return as_json(settings | ({"regions": "auto"} if callable(self.regions) else {}))
 
     def is_series(self) -> bool:
-        return any(self.settings.get(name) for name in ("frames_per_image", "times")) or self.settings.get("join") == "time"
+        return (
+            any(self.settings.get(name) for name in ("frames_per_image", "times"))
+            or self.settings.get("join") == "time"
+        )
 
     def segment(self, photons: NDArray[Any]) -> NDArray[np.uint32]:
         return as_labels(self.regions(photons), may_be_empty=True)

@@ -64,16 +64,23 @@ void check_agreement(const Result& fit, Log& log) {
   if (!fit.maps.has(Quantity::kTauMean) || !fit.maps.has(Quantity::kAmplitude)) return;
   double photons = 0;
   double amplitude = 0;
+  double photon_ns = 0;
+  // One exponential that is fitted to a mixture follows its photons instead.
+  const bool is_by_photons = fit.pooled.decay.components == 1;
   for (size_t pixel = 0; pixel < fit.maps.pixels();
        pixel += (std::min(fit.pooled_pixels, fit.maps.pixels()) / 50'000) | 1U) {
     const double own = fit.maps.value(Quantity::kAmplitude)[pixel];
     if (!std::isfinite(own)) continue;
+    const double tau_ns = fit.maps.value(Quantity::kTauMean)[pixel];
     amplitude += own;
-    photons += own * fit.maps.value(Quantity::kTauMean)[pixel];
+    photons += own * tau_ns;
+    photon_ns += own * tau_ns * tau_ns;
   }
   const double pooled_ns = fit.pooled.value(Quantity::kTauMean);
-  if (std::abs(photons / amplitude - pooled_ns) >
-      threshold::kGrossError * pooled_ns + 3 * fit.pooled.sigma(Quantity::kTauMean)) {
+  const Interval expected_ns{photons / amplitude,
+                             std::max(is_by_photons ? photon_ns / photons : 0, photons / amplitude)};
+  if (amplitude > 0 && std::abs(expected_ns.clamp(pooled_ns) - pooled_ns) >
+                           threshold::kGrossError * pooled_ns + 3 * fit.pooled.sigma(Quantity::kTauMean)) {
     log.diagnose("network_disagrees", photons / amplitude, pooled_ns);
   }
 }

@@ -19,6 +19,7 @@ struct Pair {
   }
   Real own() const { return sums[0]; }
   Real other() const { return sums[4]; }
+  bool is_empty() const { return own() == 0 && other() == 0; }
   Real& certain_changes() { return sums[3]; }
 
   Real chi_square_of_delays() const {
@@ -89,6 +90,12 @@ Grid<float> weights_of(const Grid<Pair<float>>& pairs, size_t level, float ratio
       for (size_t x = 0; x < pairs.width; ++x) columns[x + 1].add(pairs.at(row, x));
     }
     for (size_t x = 0; x < pairs.width; ++x) {
+      // Much of a dim image is empty, and shows no change.
+      if (level != kLevelAroundChanges && columns[x].is_empty() && columns[x + 1].is_empty() &&
+          columns[x + 2].is_empty()) {
+        weights.at(y, x) = 1;
+        continue;
+      }
       Pair<double> square;
       for (size_t column = x; column < x + 3; ++column) square.add(columns[column]);
       const double of_delays = square.chi_square_of_delays();

@@ -11,19 +11,26 @@ constexpr size_t kRadius = 2;
 /// A cell's photons must not make the background beside it seem bright, since none of them reaches its sums.
 std::vector<float> photons_nearby_in_zone(const PhotonImage& image) {
   std::vector<float> nearby(image.sums.size());
-  for (size_t pixel = 0; pixel < nearby.size(); ++pixel) {
-    const IndexRange rows = within_reach(pixel / image.width, kRadius, image.height);
-    const IndexRange columns = within_reach(pixel % image.width, kRadius, image.width);
-    float photons = 0;
-    float pixels = 0;
-    for (size_t y = rows.begin; y < rows.end; ++y) {
-      for (size_t other = y * image.width + columns.begin; other < y * image.width + columns.end; ++other) {
-        const float counts = image.zones[other] == image.zones[pixel] ? 1 : 0;
-        photons += counts * image.sums[other].photons;
-        pixels += counts;
+  const size_t width = image.width;
+  std::vector<float> counts(nearby.size());
+  std::ranges::transform(image.sums, counts.begin(), &DelaySums::photons);
+  std::vector<float> pixels(width);
+  for (size_t y = 0; y < image.height; ++y) {
+    float* const photons = &nearby[y * width];
+    std::ranges::fill(pixels, 0.0F);
+    const IndexRange rows = within_reach(y, kRadius, image.height);
+    for (size_t tap = 0; tap < rows.size() * (2 * kRadius + 1); ++tap) {
+      const size_t column = tap % (2 * kRadius + 1);
+      const size_t first = kRadius - std::min(column, kRadius);
+      const size_t end = width - std::min(width, column - std::min(column, kRadius));
+      const size_t other = (rows.begin + tap / (2 * kRadius + 1)) * width + column - kRadius;
+      for (size_t x = first; x < end; ++x) {
+        const float counted = image.zones[other + x] == image.zones[y * width + x] ? 1 : 0;
+        photons[x] += counted * counts[other + x];
+        pixels[x] += counted;
       }
     }
-    nearby[pixel] = photons * static_cast<float>(kNearbyPixels) / pixels;
+    for (size_t x = 0; x < width; ++x) photons[x] = photons[x] * static_cast<float>(kNearbyPixels) / pixels[x];
   }
   return nearby;
 }

@@ -210,23 +210,6 @@ void Batch::calibrate(Resources& resources, Log& log, const Surveyor& surveyor) 
   find_shared_lifetimes(sharing_jobs(), resources, log);
 }
 
-std::vector<std::string> Batch::run(Resources& resources, const BatchSink& sink) const {
-  std::vector<std::string> errors;
-  for (size_t index = 0; index < size(); ++index) {
-    sink.begin_file(index);
-    JobOutcome outcome{.error = errors_[index]};
-    try {
-      Log log(sink.take_diagnostic);
-      if (outcome.error.empty()) outcome = run_job(job(index), resources, log, sink.progress);
-    } catch (const std::exception& fault) {
-      outcome.error = message_of(fault);
-    }
-    errors.push_back(outcome.error);
-    sink.end_file(index, outcome);
-  }
-  return errors;
-}
-
 std::vector<TableEntry> Batch::entries(std::span<const std::string> errors) const {
   std::vector<TableEntry> rows;
   rows.reserve(items_.size());
@@ -246,7 +229,8 @@ std::vector<fs::path> Batch::finish(std::span<const std::string> errors, Log& lo
   }
   std::vector<fs::path> tables{table_.path()};
   if (table_.update(rows, listings, log)) tables.push_back(folder_ / kBatchRegions);
-  if (const auto ranges = share_colour_ranges(folder_); !ranges.empty())
+  ThreadPool threads(job(0).flags.count("threads", 1, 128).value_or(0));
+  if (const auto ranges = share_colour_ranges(folder_, threads); !ranges.empty())
     log.note("the folder's pictures share the colour range {} (--pictures)", fmt::join(ranges, ", "));
   return tables;
 }

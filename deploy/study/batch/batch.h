@@ -57,7 +57,8 @@ class Batch {
   /// Of a file that has failed already, and is not to be run.
   const std::string& error(size_t index) const { return errors_[index]; }
 
-  /// Runs the jobs here, one after another. A bad file has its error, and the rest go on. Returns each job's.
+  /// Runs the jobs here, one after another, or side by side where they are too small to share out. A bad file has its
+  /// error, and the rest go on. Returns each job's.
   std::vector<std::string> run(Resources& resources, const BatchSink& sink) const;
 
   /// Takes each job's error, and updates the table. A file that could not be fitted anew keeps its row while its

@@ -13,9 +13,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// So many of the files may reach past the common range.
-constexpr double kOutliers = 0.05;
-
 struct Drawn {
   fs::path result;
   MapFigure figure;
@@ -56,7 +53,7 @@ void draw_again(const Drawn& drawn) {
 
 }  // namespace
 
-std::vector<std::string> share_colour_ranges(const fs::path& folder) {
+std::vector<std::string> share_colour_ranges(const fs::path& folder, ThreadPool& threads) {
   std::map<std::string, std::vector<Drawn>> by_map;
   for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
     const auto drawn = entry.path().extension() == ".png" ? drawn_in(entry.path()) : std::nullopt;
@@ -67,18 +64,16 @@ std::vector<std::string> share_colour_ranges(const fs::path& folder) {
   }
   std::vector<std::string> ranges;
   for (auto& [name, pictures] : by_map) {
-    std::vector<double> lows;
-    std::vector<double> highs;
-    for (const Drawn& drawn : pictures) {
-      lows.push_back(drawn.figure.own_range.value_or(Interval()).low);
-      highs.push_back(drawn.figure.own_range.value_or(Interval()).high);
-    }
-    const Interval common{quantile(lows, kOutliers), quantile(highs, 1 - kOutliers)};
+    std::vector<Interval> own(pictures.size());
+    std::ranges::transform(pictures, own.begin(),
+                           [](const Drawn& drawn) { return drawn.figure.own_range.value_or(Interval()); });
+    const Interval common = common_range(own);
     if (!(common.span() > 0)) continue;
     if (pictures.size() > 1) ranges.push_back(fmt::format("{}={:.4g}:{:.4g}", name, common.low, common.high));
-    for (Drawn& drawn : pictures) {
-      if (std::exchange(drawn.figure.range, common) != common) draw_again(drawn);
-    }
+    std::erase_if(pictures, [&](const Drawn& drawn) { return drawn.figure.range == common; });
+    for (Drawn& drawn : pictures) drawn.figure.range = common;
+    threads.parallel_for(pictures.size(),
+                         [&all = pictures](size_t index, size_t /*worker*/) { draw_again(all[index]); });
   }
   return ranges;
 }

@@ -16,7 +16,7 @@ namespace fs = std::filesystem;
 
 std::string table_in(const fs::path& result) {
   try {
-    return ResultReader(result).region_table();
+    return region_table_of_result(result);
   } catch (const Error&) {
     return "";  // summary.csv names the fault.
   }

@@ -6,6 +6,7 @@
 #include <span>
 #include <string>
 #include <vector>
+#include "deploy/core/thread_pool.h"
 #include "deploy/diagnostics/log.h"
 #include "deploy/io/output_file.h"
 
@@ -38,6 +39,6 @@ std::unique_ptr<OutputFile> draft_batch_regions(const std::filesystem::path& fol
 
 /// Draws the maps in a folder of results again, so that all pictures of one kind have one colour range. A range that
 /// was given stays. Returns the common ones, as in "tau_mean=1:2".
-std::vector<std::string> share_colour_ranges(const std::filesystem::path& folder);
+std::vector<std::string> share_colour_ranges(const std::filesystem::path& folder, ThreadPool& threads);
 
 }  // namespace annflim

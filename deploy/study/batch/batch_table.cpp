@@ -76,7 +76,8 @@ Row read_row(const TableEntry& entry, const fs::path& folder, FoundColumns& foun
   Row row{entry, {}, "", entry.error};
   if (!entry.error.empty()) return row;
   try {
-    const Attributes attributes = ResultReader(folder / utf8_path(entry.result)).root_attributes();
+    const Attributes attributes =
+        attributes_of_result(folder / utf8_path(entry.result), {"summary", "sources", kFitId});
     const Json summary = parse_json(attributes.text("summary").value_or(""));
     row.fit_id = attributes.text(kFitId).value_or("");
     const Json channels = summary.value("channels", Json{{"", summary}});

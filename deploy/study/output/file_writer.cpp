@@ -25,7 +25,8 @@ void FileWriter::take_plane(const Analysis& analysis, const Result& fit, ImagePl
   const Source& source = analysis.source();
   if (place.time && source.all_labels()->sources().tracks) {
     const auto image = source.all_labels()->of_image(source.planes()[place.plane], *place.time).regions_image;
-    result_->write({std::string(kStoredTracks), "label", kUint32, image->labels.data()}, image->height, image->width, place);
+    result_->write({std::string(kStoredTracks), "label", kUint32, image->labels.data()}, image->height, image->width,
+                   place);
   }
   if (place.time) return;
   const PixelLabels labels = source.labels(place.plane);
@@ -66,7 +67,8 @@ void FileWriter::take_derived(const Derivation& derivation, const DerivedImage& 
        .colours = pictures.colours,
        .caption = fmt::format("{}: {} = {}", title_, setting.name, setting.typed),
        .shows_outlines = pictures.shows_outlines,
-       .shade = pictures.shade});
+       .shade = pictures.shade,
+       .earlier = pictures.earlier_ranges});
 }
 
 std::vector<std::string> FileWriter::commit(const FittedChannels& fitted) {

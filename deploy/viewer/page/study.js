@@ -27,7 +27,8 @@ function studyRequest() {
   const rows = chosenRows().map((row) => ({
     ...row,
     regions: ownRegions(row.file),
-    leftOut: phasorLabels().regions || !(ownRegions(row.file) || regionsOfAll()) ? "" : ownSettings(row.file)["leave-out"],
+    leftOut:
+      phasorLabels().regions || !(ownRegions(row.file) || regionsOfAll()) ? "" : ownSettings(row.file)["leave-out"],
   }));
   return request({
     name: $("study-name").value,

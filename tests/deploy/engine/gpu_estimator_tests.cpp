@@ -239,5 +239,33 @@ TEST_F(Gpu, FitsGatesAsTheCpuDoes) {
                      0.1);
 }
 
+struct Doubling {
+  int times;
+  float* value;
+};
+
+void double_value(Doubling job) { *job.value *= static_cast<float>(job.times); }
+
+TEST(EmulatedCard, RefusesAPointerToTheHost) {
+  card = {};
+  cudaStream_t stream = nullptr;
+  cudaStreamCreate(&stream);
+  const cudaLaunchConfig_t config{1, 1, stream};
+  std::vector<float> on_heap{21};
+  float on_stack = 0;
+  for (float* of_host : {on_heap.data(), &on_stack})
+    EXPECT_EQ(cudaLaunchKernelEx(&config, double_value, Doubling{2, of_host}), cudaErrorIllegalAddress);
+
+  void* on_card = nullptr;
+  cudaMalloc(&on_card, sizeof(float));
+  cudaMemcpy(on_card, on_heap.data(), sizeof(float), cudaMemcpyDefault);
+  EXPECT_EQ(cudaLaunchKernelEx(&config, double_value, Doubling{2, static_cast<float*>(on_card)}), cudaSuccess);
+  cudaStreamSynchronize(stream);
+  cudaMemcpy(&on_stack, on_card, sizeof(float), cudaMemcpyDefault);
+  EXPECT_EQ(on_stack, 42);
+  cudaFree(on_card);
+  cudaStreamDestroy(stream);
+}
+
 }  // namespace
 }  // namespace annflim::testing

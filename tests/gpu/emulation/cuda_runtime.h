@@ -3,10 +3,15 @@
 // Stands in for CUDA's header, so that the kernels' own source runs on the host: each thread of a block is a host
 // thread, __syncthreads a barrier, and __shared__ one buffer. Sanitizers then see missing barriers and bounds checks.
 // A stream does nothing until it is waited for, and new memory holds NaN, so that a missing wait shows too.
+// The card's memory is apart: the host cannot touch it, and a kernel is refused a pointer to the host's.
 
+#include <array>
 #include <bit>
 #include <cstddef>
+#include <cstdint>
+#include <cstring>
 #include <functional>
+#include <span>
 #include <vector>
 
 // NOLINTBEGIN(bugprone-reserved-identifier): these are CUDA's names.
@@ -45,6 +50,7 @@ enum cudaError_t {
   cudaErrorInsufficientDriver,
   cudaErrorInvalidValue,
   cudaErrorLaunchFailure,
+  cudaErrorIllegalAddress,
 };
 enum cudaMemcpyKind { cudaMemcpyDefault };
 
@@ -89,7 +95,8 @@ struct Card {
 };
 inline Card card;
 
-cudaError_t launch(const cudaLaunchConfig_t& config, std::function<void()> thread);
+cudaError_t launch(const cudaLaunchConfig_t& config, std::span<const uintptr_t> arguments,
+                   std::function<void()> thread);
 
 }  // namespace emulation
 
@@ -97,5 +104,11 @@ template <class Arguments>
 cudaError_t cudaLaunchKernelEx(const cudaLaunchConfig_t* config, void (*kernel)(Arguments),
                                const Arguments& arguments) {
   static_assert(sizeof(Arguments) <= 4096, "the limit on a kernel's parameters");
-  return emulation::launch(*config, [=] { kernel(arguments); });
+  Arguments copy = arguments;
+#if __has_builtin(__builtin_clear_padding)
+  __builtin_clear_padding(&copy);
+#endif
+  std::array<uintptr_t, sizeof(Arguments) / sizeof(uintptr_t)> words{};
+  std::memcpy(words.data(), &copy, sizeof(words));
+  return emulation::launch(*config, words, [=] { kernel(arguments); });
 }

@@ -1,5 +1,9 @@
 #include <cuda_runtime.h>
 
+#include <sanitizer/asan_interface.h>
+#include <sys/mman.h>
+#include <unistd.h>
+#include <algorithm>
 #include <barrier>
 #include <cstring>
 #include <map>
@@ -22,8 +26,50 @@ size_t free_bytes() {
   return card.bytes - std::min(card.bytes, used);
 }
 
+/// Null unless it lies in the card's memory, or right after a piece of that.
+const std::pair<void* const, size_t>* piece_at(const void* address) {
+  const auto after = on_card.upper_bound(const_cast<void*>(address));
+  if (after == on_card.begin()) return nullptr;
+  const auto& piece = *std::prev(after);
+  return address <= static_cast<const std::byte*>(piece.first) + piece.second ? &piece : nullptr;
+}
+
+/// Lets the host's threads reach some pieces of the card's memory, or all, while they act for the card.
+class CardAccess {
+ public:
+  CardAccess() : pieces_(on_card.begin(), on_card.end()) { open(); }
+  CardAccess(const void* first, const void* second) {
+    for (const auto* piece : {piece_at(first), piece_at(second)}) {
+      if (piece != nullptr) pieces_.emplace_back(*piece);
+    }
+    open();
+  }
+  CardAccess(const CardAccess&) = delete;
+  CardAccess& operator=(const CardAccess&) = delete;
+  ~CardAccess() {
+    for (const auto& [data, bytes] : pieces_) ASAN_POISON_MEMORY_REGION(data, bytes);
+  }
+
+ private:
+  void open() const {
+    for (const auto& [data, bytes] : pieces_) ASAN_UNPOISON_MEMORY_REGION(data, bytes);
+  }
+
+  std::vector<std::pair<void*, size_t>> pieces_;
+};
+
+/// Arguments have no types here, so a word is a pointer if it names memory that this process has. Heaps, stacks and
+/// programs lie high, where no pair of small numbers reaches.
+bool points_to_host(uintptr_t word) {
+  constexpr uintptr_t kLowestAddress = uintptr_t{0x5000} << 32U;
+  const auto page = static_cast<uintptr_t>(sysconf(_SC_PAGESIZE));
+  return word >= kLowestAddress && piece_at(std::bit_cast<void*>(word)) == nullptr &&
+         msync(std::bit_cast<void*>(word / page * page), 1, MS_ASYNC) == 0;
+}
+
 /// Blocks run one after another, since they have one buffer for their shared memory.
 void run_grid(const cudaLaunchConfig_t& config, const std::function<void()>& body) {
+  const CardAccess access;
   std::barrier within_block(config.blockDim.x);
   std::barrier between_blocks(config.blockDim.x);
   block_barrier = &within_block;
@@ -45,7 +91,9 @@ void run_grid(const cudaLaunchConfig_t& config, const std::function<void()>& bod
 
 void __syncthreads() { block_barrier->arrive_and_wait(); }  // NOLINT(bugprone-reserved-identifier)
 
-cudaError_t emulation::launch(const cudaLaunchConfig_t& config, std::function<void()> thread) {
+cudaError_t emulation::launch(const cudaLaunchConfig_t& config, std::span<const uintptr_t> arguments,
+                              std::function<void()> thread) {
+  if (std::ranges::any_of(arguments, points_to_host)) return cudaErrorIllegalAddress;
   if (config.gridDim.x == 0 || config.gridDim.y == 0) return cudaErrorInvalidValue;
   if (card.launches++ >= card.launches_until_fault) return cudaErrorLaunchFailure;
   if (!card.skips_kernels) config.stream->emplace_back([config, body = std::move(thread)] { run_grid(config, body); });
@@ -53,6 +101,7 @@ cudaError_t emulation::launch(const cudaLaunchConfig_t& config, std::function<vo
 }
 
 const char* cudaGetErrorString(cudaError_t status) {
+  if (status == cudaErrorIllegalAddress) return "a pointer to the host's memory";
   return status == cudaErrorLaunchFailure ? "launch failure" : "invalid call";
 }
 
@@ -93,12 +142,14 @@ cudaError_t cudaMalloc(void** data, size_t bytes) {
   if (bytes > free_bytes()) return cudaErrorMemoryAllocation;
   cudaMallocHost(data, bytes);
   on_card[*data] = bytes;
+  ASAN_POISON_MEMORY_REGION(*data, bytes);
   return cudaSuccess;
 }
 
 cudaError_t cudaFree(void* data) { return on_card.erase(data) == 1 ? cudaFreeHost(data) : cudaErrorInvalidValue; }
 
 cudaError_t cudaMemcpy(void* target, const void* source, size_t bytes, cudaMemcpyKind /*kind*/) {
+  const CardAccess access(target, source);
   std::memcpy(target, source, bytes);
   emulation::card.bytes_copied += bytes;
   return cudaSuccess;
