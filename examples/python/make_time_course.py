@@ -37,7 +37,9 @@ lines = ["file,condition,day"]
 for day, resting_ns in enumerate(rng.normal(2.2, 0.05, 3), 1):
     for condition, response_ns in (("inhibitor", 0.2), ("control", 0.7)):
         with h5py.File(f"{condition}{day}.h5", "w") as file:
-            counts = file.create_dataset("counts", data=movie(resting_ns, response_ns), chunks=(1, SIDE, SIDE, BINS), compression="gzip")
+            counts = file.create_dataset(
+                "counts", data=movie(resting_ns, response_ns), chunks=(1, SIDE, SIDE, BINS), compression="gzip"
+            )
             counts.attrs.update(bin_width_ns=PERIOD_NS / BINS, period_ns=PERIOD_NS, frame_interval_s=INTERVAL_S)
         lines.insert(1, f"{condition}{day}.h5,{condition},{day}")
 Path("sheet.csv").write_text("\n".join(lines) + "\n")

@@ -126,12 +126,26 @@ def test_users_text_stays_text_in_the_page(program, page):
     assert set(names) <= set(page.locator("svg text").all_text_contents())
 
 
+def run_commands_of(manual, program):
+    commands = "".join(re.findall(r"```console\n(.*?)```", (ROOT / "docs" / manual).read_text(), re.DOTALL))
+    for name, *arguments in map(shlex.split, commands.splitlines()):
+        subprocess.run([{"python": sys.executable, "annflim": program.path}[name], *arguments], check=True)
+
+
+def test_the_manuals_time_course(program):
+    shutil.copy(ROOT / "examples/python/make_time_course.py", ".")
+    run_commands_of("time-courses.md", program)
+    differences = {row["quantity"]: row for row in json.loads(Path("study.json").read_text())["differences"]}
+    for quantity, truth in (("response_tau_mean", -0.5), ("baseline_tau_mean", 0)):
+        assert differences[quantity]["low"] < truth < differences[quantity]["high"]
+    assert differences["response_tau_mean"]["p"] < 0.05
+    assert len(pandas.read_csv("results/regions.csv")) == 6 * 9
+
+
 def test_the_manuals_study(program, page):
     for name in ("examples/python/make_plate.py", "models/nadh-80mhz.safetensors", "configs/derive/redox-ratio.json"):
         shutil.copy(ROOT / name, ".")
-    commands = "".join(re.findall(r"```console\n(.*?)```", (ROOT / "docs/studies.md").read_text(), re.DOTALL))
-    for name, *arguments in map(shlex.split, commands.splitlines()):
-        subprocess.run([{"python": sys.executable, "annflim": program.path}[name], *arguments], check=True)
+    run_commands_of("studies.md", program)
 
     found = json.loads(Path("study.json").read_text())
     assert found["warnings"] == []

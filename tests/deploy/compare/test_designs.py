@@ -27,7 +27,9 @@ def crossed(rng, days=5, conditions=("none", "low", "high"), columns=1):
             of_culture = of_day + rng.normal(0, 0.1, columns)
             for condition in conditions:
                 values = of_culture + rng.normal(0, 0.02, columns)
-                rows.append({"condition": condition, "line": line, "day": day} | {f"v{k}": own for k, own in enumerate(values)})
+                rows.append(
+                    {"condition": condition, "line": line, "day": day} | {f"v{k}": own for k, own in enumerate(values)}
+                )
     return rows
 
 
@@ -45,12 +47,18 @@ def f_test(values, common, added):
 @pytest.mark.parametrize("is_paired", [True, False])
 def test_tests_within_levels_and_the_interaction_with_a_value_missing(program, rng, is_paired):
     frame = study_of(crossed(rng)[:-1])
-    found = program("compare", "results", "--within", "line", "--quantities", "v0", *(("--pair", "day") if is_paired else ()))
+    found = program(
+        "compare", "results", "--within", "line", "--quantities", "v0", *(("--pair", "day") if is_paired else ())
+    )
     p = []
     for row in found["differences"]:
         by_day = frame[frame["line"] == row["within"]].pivot(index="day", columns="condition", values="v0")
         own, control = by_day[row["condition"]], by_day["none"]
-        test = stats.ttest_rel(own, control, nan_policy="omit") if is_paired else stats.ttest_ind(own.dropna(), control, equal_var=False)
+        test = (
+            stats.ttest_rel(own, control, nan_policy="omit")
+            if is_paired
+            else stats.ttest_ind(own.dropna(), control, equal_var=False)
+        )
         assert np.allclose([row["low"], row["high"], row["p"]], [*test.confidence_interval(), test.pvalue])
         p.append(test.pvalue)
     holm = np.minimum(np.maximum.accumulate(np.sort(p) * [4, 3, 2, 1]), 1)
@@ -77,7 +85,13 @@ def test_false_findings_come_one_time_in_twenty(program, rng):
 
 
 def test_the_fraction_above_a_threshold_is_that_of_each_replicate(program, rng):
-    frame = study_of([{"condition": name, "dish": dish % 3, "v0": rng.normal(mean)} for name, mean in (("a", 0), ("b", 1)) for dish in range(90)])
+    frame = study_of(
+        [
+            {"condition": name, "dish": dish % 3, "v0": rng.normal(mean)}
+            for name, mean in (("a", 0), ("b", 1))
+            for dish in range(90)
+        ]
+    )
     found = program("compare", "results", "--replicate", "dish", "--quantities", "v0", "--threshold", 0.5)
     fractions = (frame["v0"] > 0.5).groupby([frame["condition"], frame["dish"]]).mean()
     row = next(row for row in found["differences"] if row["quantity"] == "v0 above 0.5")
@@ -85,7 +99,12 @@ def test_the_fraction_above_a_threshold_is_that_of_each_replicate(program, rng):
 
 
 def test_minutes_get_a_line_and_no_ec50(program, rng):
-    study_of([{"condition": f"{time} min", "v0": time**3 / (27 + time**3) + rng.normal(0, 0.01)} for time in (0, 1, 2, 4, 8, 16) * 3])
+    study_of(
+        [
+            {"condition": f"{time} min", "v0": time**3 / (27 + time**3) + rng.normal(0, 0.01)}
+            for time in (0, 1, 2, 4, 8, 16) * 3
+        ]
+    )
     assert program("compare", "results", "--quantities", "v0")["trends"][0]["model"] == "line"
 
 
@@ -98,7 +117,10 @@ def ramp(minute):
 def test_a_time_course_of_files_gives_responses_and_mean_traces(program, rng, heading):
     lines = []
     for condition, dish, minute in np.ndindex(2, 3, 9):
-        name = save(f"c{condition}d{dish}m{minute}.h5", photograph(rng, even(2000, 8), [2 + 0.05 * dish + condition * ramp(minute)]))
+        name = save(
+            f"c{condition}d{dish}m{minute}.h5",
+            photograph(rng, even(2000, 8), [2 + 0.05 * dish + condition * ramp(minute)]),
+        )
         lines.append(f"{name},{('buffer', 'drug')[condition]},{dish},{minute if 'min' in heading else 60 * minute}")
     sheet = Path("sheet.csv")
     sheet.write_text("\n".join([f"file,condition,dish,{heading}", *lines[::-1][1:]]))
@@ -126,12 +148,17 @@ def test_a_time_course_of_files_gives_responses_and_mean_traces(program, rng, he
 
 
 def test_columns_that_only_share_a_settings_name_stay_the_users(program, rng):
-    rows = [f"{save(f'{name}.h5', photograph(rng, even(500, 8), [2]))},{time},ATP,800,yes,3" for name, time in zip("abc", (0, 5, 5), strict=True)]
+    rows = [
+        f"{save(f'{name}.h5', photograph(rng, even(500, 8), [2]))},{time},ATP,800,yes,3"
+        for name, time in zip("abc", (0, 5, 5), strict=True)
+    ]
     Path("sheet.csv").write_text("\n".join(["file,time,stimulus,gain,dark,nuclei", *rows]))
     program("fit", "sheet.csv", *ONE, "-o", "results/")
     summary = table("results/summary.csv")
     assert summary[["time", "stimulus", "gain"]].to_numpy().tolist() == [[time, "ATP", 800] for time in (0, 5, 5)]
     assert np.allclose(summary["photons"], 64 * 500, rtol=0.03)
-    assert "needs an image before it" in program.error("fit", "a.h5", "b.h5", "--times", "0,5", "--stimulus", 9, "-o", "r.h5")
+    assert "needs an image before it" in program.error(
+        "fit", "a.h5", "b.h5", "--times", "0,5", "--stimulus", 9, "-o", "r.h5"
+    )
     program("fit", "a.h5", "b.h5", "--join", "time", *ONE, "-o", "r.h5")
     assert table("r.traces.csv")["image"].tolist() == [0, 1]

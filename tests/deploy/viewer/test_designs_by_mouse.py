@@ -76,7 +76,9 @@ def test_tracks_are_shown_and_drawn_regions_outlast_the_program(program, page, r
     expect(page.locator("#region-trace")).to_be_visible()
     shown = float(page.locator("#region-table tr.chosen td").nth(3).inner_text().split()[0])
     program(*shlex.split(page.inner_text("#command"))[1:-1], "typed.h5")
-    assert np.isclose(table("typed.traces.csv").query("image == 6 and region == 1")["pooled_tau_mean"].item(), shown, atol=0.01)
+    assert np.isclose(
+        table("typed.traces.csv").query("image == 6 and region == 1")["pooled_tau_mean"].item(), shown, atol=0.01
+    )
 
     page.click("#clear-regions")
     wait_until_shown(page)

@@ -3,13 +3,14 @@
 import zlib
 from pathlib import Path
 
-import annflim
 import h5py
 import numpy as np
 import pytest
 import tifffile
 from phasorpy.io import phasor_from_ometiff, phasor_to_ometiff
 from PIL import Image, PngImagePlugin
+
+import annflim
 
 SHAPE = (24, 32)
 
@@ -69,7 +70,9 @@ KNOWN = ("--period", 12.5, "--irf", "gaussian:1.5:0.25")
 
 
 def intensifier(rng, taus=(2.2,), amplitudes=(1,), photons=1500, shape=SHAPE, starts=STARTS):
-    return rng.poisson(photons * through(arrivals(rng, taus, 12.5, amplitudes=amplitudes), 12.5, starts, 0.8), (*shape, len(starts)))
+    return rng.poisson(
+        photons * through(arrivals(rng, taus, 12.5, amplitudes=amplitudes), 12.5, starts, 0.8), (*shape, len(starts))
+    )
 
 
 @pytest.mark.parametrize("method", ["auto", "mle", "network", "lsir", "lsm", "global", "phasor"])
@@ -85,7 +88,9 @@ def test_every_method_that_serves_gates_finds_the_lifetime(program, rng, method)
 def test_two_components_of_gates_in_any_order(program, rng):
     order = rng.permutation(len(STARTS))
     exposures = 1 + STARTS[order] // 3
-    expected = 20_000 * through(arrivals(rng, (0.6, 3), 12.5, amplitudes=(0.6, 0.4)), 12.5, STARTS[order], 0.8) * exposures
+    expected = (
+        20_000 * through(arrivals(rng, (0.6, 3), 12.5, amplitudes=(0.6, 0.4)), 12.5, STARTS[order], 0.8) * exposures
+    )
     np.save("dye.npy", rng.poisson(expected, (*SHAPE, len(order))))
     pooled = fit(program, "dye.npy", *table(STARTS[order], 0.8, exposures), *KNOWN)["pooled"]
     assert [pooled["tau1"], pooled["tau2"], pooled["fraction1"]] == pytest.approx([0.6, 3, 0.6], rel=0.04)
@@ -101,7 +106,9 @@ def test_what_gates_cannot_do_is_refused(program, rng):
     assert "lists 3 gates, but dye.npy has 13 images" in program.error("fit", "dye.npy", *table([1, 2, 3], 1), *KNOWN)
 
 
-@pytest.mark.parametrize("text", ["Delay (ps);Width (ps)\n2000;3000\n\n5000;3000\n", "My gates\nWIDTH\tSTART\n3,0\t2,0\n3,0\t5,0\n"])
+@pytest.mark.parametrize(
+    "text", ["Delay (ps);Width (ps)\n2000;3000\n\n5000;3000\n", "My gates\nWIDTH\tSTART\n3,0\t2,0\n3,0\t5,0\n"]
+)
 def test_a_table_of_gates_as_users_save_it(program, rng, text):
     np.save("dye.npy", rng.poisson(3000 * through(arrivals(rng, (2.2,), 12.5), 12.5, [2, 5], 3), (*SHAPE, 2)))
     Path("gates.csv").write_text(text)
@@ -112,7 +119,10 @@ def test_a_table_of_gates_as_users_save_it(program, rng, text):
 def test_gain_and_offset_come_from_the_noise(program, rng):
     brightness = np.linspace(0.3, 1.5, 64)[:, None, None]
     expected = 1500 * brightness * through(arrivals(rng, (2.2,), 12.5), 12.5, STARTS, 0.8)
-    np.save("dye.npy", (7 * rng.poisson(expected, (64, 64, 13)) + rng.normal(400, 5, (64, 64, 13))).round().astype(np.uint16))
+    np.save(
+        "dye.npy",
+        (7 * rng.poisson(expected, (64, 64, 13)) + rng.normal(400, 5, (64, 64, 13))).round().astype(np.uint16),
+    )
     summary = fit(program, "dye.npy", *table(STARTS, 0.8), *KNOWN)
     found = {item["id"]: item["values"] for item in summary["diagnostics"]}
     assert found["gain_estimated"]["gain"] == pytest.approx(7, rel=0.05)
@@ -126,7 +136,20 @@ def test_gain_and_offset_come_from_the_noise(program, rng):
 def test_values_below_the_offset_are_ordinary(program, rng, method):
     levels = 2 * intensifier(rng, taus=(0.9,), photons=400, shape=(48, 48)) + rng.normal(100, 4, (48, 48, 13))
     np.save("dye.npy", levels.round().astype(np.uint16))
-    fit(program, "dye.npy", *table(STARTS, 0.8), *KNOWN, "--gain", 2, "--offset", 100, "--method", method, "--background", 0)
+    fit(
+        program,
+        "dye.npy",
+        *table(STARTS, 0.8),
+        *KNOWN,
+        "--gain",
+        2,
+        "--offset",
+        100,
+        "--method",
+        method,
+        "--background",
+        0,
+    )
     assert_honest(0.9)
 
 
@@ -159,14 +182,20 @@ def test_a_wide_gate_that_is_open_across_the_period(program, rng):
 def test_one_bit_frames_hot_pixels_and_each_pixels_delay(program, rng):
     delays = rng.normal(0, 0.4, SHAPE)
     dark = np.where(rng.random(SHAPE) < 0.03, 0.3, 0.002)[..., None]
-    for name, light in (("dark", np.zeros(100)), ("irf", wide_gate(rng, 0, delays)), ("dye", 1.3 * wide_gate(rng, 1.5, delays))):
+    for name, light in (
+        ("dark", np.zeros(100)),
+        ("irf", wide_gate(rng, 0, delays)),
+        ("dye", 1.3 * wide_gate(rng, 1.5, delays)),
+    ):
         store(f"{name}.h5", rng.binomial(255, -np.expm1(-light - dark)), 0.5, 50)
     summary = fit(program, "dye.h5", "--irf", "irf.h5", "--dark", "dark.h5", "--binary-frames", 255)
     assert {"hot_pixels", "pixel_delays"} <= ids(summary)
     assert np.array_equal(np.isnan(maps()), dark[..., 0] > 0.1)
     assert_honest(1.5)
     summary = fit(program, "dye.h5", "--irf", "irf.h5", "--dark", "dark.h5")
-    frames = next(found["values"]["frames"] for found in summary["diagnostics"] if found["id"] == "binary_frames_estimated")
+    frames = next(
+        found["values"]["frames"] for found in summary["diagnostics"] if found["id"] == "binary_frames_estimated"
+    )
     assert frames == pytest.approx(255, rel=0.2)
 
 
@@ -174,7 +203,9 @@ def test_a_delay_that_uneven_gates_cannot_follow_is_named(program, rng):
     store("irf.h5", rng.poisson(300 * wide_gate(rng, 0, rng.normal(0, 0.4, SHAPE))), 0.5, 50)
     starts = [10, 15, 20.5, 21, 22, 24]
     np.save("dye.npy", rng.poisson(300 * through(arrivals(rng, (2,), 50, 20), 50, starts, 12), (*SHAPE, 6)))
-    assert "delays_of_uneven_gates" in ids(fit(program, "dye.npy", *table(starts, 12), "--period", 50, "--irf", "irf.h5"))
+    assert "delays_of_uneven_gates" in ids(
+        fit(program, "dye.npy", *table(starts, 12), "--period", 50, "--irf", "irf.h5")
+    )
 
 
 @pytest.mark.parametrize("flags", [(), ("--irf", "irf.h5")])
@@ -227,14 +258,21 @@ def test_folders_of_gate_images(program, rng):
     for number, page in enumerate(np.moveaxis(intensifier(rng, starts=starts), -1, 0).astype(np.uint16)):
         tifffile.imwrite(f"plate/lavision/cell{number:05}_Delay={starts[number] * 1000:.0f}ps.tif", page)
     text = PngImagePlugin.PngInfo()
-    for key, value in {"Gate steps": "100", "Gate step size": "500ps", "Gate width": "12ns", "Laser frequency": "20MHz"}.items():
+    for key, value in {
+        "Gate steps": "100",
+        "Gate step size": "500ps",
+        "Gate width": "12ns",
+        "Laser frequency": "20MHz",
+    }.items():
         text.add_text(key, value)
     for number, mean in enumerate(np.tile(40 * wide_gate(rng, 3) + 0.2, 2)):
         Image.fromarray(rng.poisson(mean, SHAPE).astype(np.uint8)).save(f"plate/spad/IMG{number:05}.png", pnginfo=text)
     assert program("fit", "plate/lavision/")["pooled"]["tau_mean"] == pytest.approx(2.2, rel=0.02)
     assert maps(result="lavision.result.h5").shape == SHAPE
     program("fit", "plate", "-o", "out/")
-    assert [np.nanmean(maps(result=f"out/{name}.h5")) for name in ("lavision", "spad")] == pytest.approx([2.2, 3], rel=0.04)
+    assert [np.nanmean(maps(result=f"out/{name}.h5")) for name in ("lavision", "spad")] == pytest.approx(
+        [2.2, 3], rel=0.04
+    )
     Path("plate/spad/IMG00199.png").unlink()
     assert "199 images are no whole frames" in program.error("info", "plate/spad")
 
@@ -255,13 +293,21 @@ def test_an_interrupted_swissspad_file_with_ungated_images(program, rng):
 def homodyne(rng, taus, photons, amplitudes=(1,)):
     """A square wave, which has higher harmonics. Its phase varies across the field."""
     starts = np.arange(12) * 25 / 12 - np.linspace(0, 2, SHAPE[1])[:, None] + np.zeros((SHAPE[0], 1, 1))
-    return 3 * rng.poisson(photons * (0.2 + through(arrivals(rng, taus, 25, fwhm=4, amplitudes=amplitudes), 25, starts, 12.5))) + 80
+    return (
+        3
+        * rng.poisson(
+            photons * (0.2 + through(arrivals(rng, taus, 25, fwhm=4, amplitudes=amplitudes), 25, starts, 12.5))
+        )
+        + 80
+    )
 
 
 @pytest.mark.parametrize("method", ["auto", "mle", "lsir", "network"])
 def test_phase_steps(program, rng, method):
     flags = ("--phase-steps", "--reference", store("reference.h5", homodyne(rng, (4,), 3000)), "--reference-tau", 4)
-    summary = fit(program, store("dye.h5", homodyne(rng, (2,), 1000)), *flags, "--period", 25, "--offset", 80, "--method", method)
+    summary = fit(
+        program, store("dye.h5", homodyne(rng, (2,), 1000)), *flags, "--period", 25, "--offset", 80, "--method", method
+    )
     assert "apparent_lifetime" in ids(summary)
     assert_honest(2)
 
@@ -273,7 +319,9 @@ def test_phase_steps_of_a_mixture_give_its_phasor(program, rng):
     truth = np.mean(1 / (1 - 2j * np.pi / 25 * np.array([1, 5])))
     assert [pooled["g"], pooled["s"]] == pytest.approx([truth.real, truth.imag], abs=0.005)
     assert "one phasor tells 3 numbers" in program.error("fit", "dye.h5", *flags, "--components", 2)
-    assert fit(program, "dye.h5", *flags, "--tau1", 1, "--tau2", 5)["pooled"]["fraction1"] == pytest.approx(5 / 6, abs=0.01)
+    assert fit(program, "dye.h5", *flags, "--tau1", 1, "--tau2", 5)["pooled"]["fraction1"] == pytest.approx(
+        5 / 6, abs=0.01
+    )
 
 
 @pytest.mark.parametrize("flags", [("--irf", "irf.h5"), ()])
@@ -288,7 +336,9 @@ def test_a_polarised_pair_with_a_cable_delay(program, rng, flags):
     store("irf.h5", np.array(irfs)[::-1], 0.05, 12.5)
     store("pair.h5", np.array(decays)[::-1], 0.05, 12.5)
     pooled = fit(program, "pair.h5", "--axes", "CYXH", "--polarised", "1,0", "--g-factor", 0.8, *flags)["pooled"]
-    assert [pooled[name] for name in ("tau_mean", "anisotropy", "r0", "rotation_time")] == pytest.approx([3, 0.12, 0.3, 2], rel=0.05)
+    assert [pooled[name] for name in ("tau_mean", "anisotropy", "r0", "rotation_time")] == pytest.approx(
+        [3, 0.12, 0.3, 2], rel=0.05
+    )
     assert_honest(0.12, "anisotropy", 0.05)
 
 
@@ -304,10 +354,14 @@ def test_phasor_files_both_ways(program, rng):
     _, g, s, attributes = phasor_from_ometiff("r.phasor.ome.tif")
     assert np.allclose((g + 1j * s).ravel()[1:], phasor.ravel()[1:], atol=1e-3)
     assert attributes["frequency"] == pytest.approx(80)
-    assert np.allclose(annflim.fit_phasors(mean, phasor.real, phasor.imag, 80)["g"], maps("g"), atol=1e-4, equal_nan=True)
+    assert np.allclose(
+        annflim.fit_phasors(mean, phasor.real, phasor.imag, 80)["g"], maps("g"), atol=1e-4, equal_nan=True
+    )
 
     square = phasor[:, :24]
-    images = np.array([np.full((24, 24), 400), np.angle(square, deg=True), abs(square), *np.zeros((2, 24, 24))], "<f4").tobytes()
+    images = np.array(
+        [np.full((24, 24), 400), np.angle(square, deg=True), abs(square), *np.zeros((2, 24, 24))], "<f4"
+    ).tobytes()
     Path("a.ref").write_bytes(images)
     Path("a.r64").write_bytes(zlib.compress(np.int32(24).tobytes() + images))
     assert "give --period" in program.error("fit", "a.ref")

@@ -103,7 +103,9 @@ def test_cells_that_touch_for_a_while_keep_their_tracks(program, rng):
     gaps = [30, 24, 18, 12, 10, 12, 18, 24, 30]
     others = sum(np.hypot(y - 52, x - column) < 8 for column in (16, 48, 80))
     left, right = (np.array([np.hypot(y - 18, x - 48 - side * gap / 2) < 8 for gap in gaps]) for side in (-1, 1))
-    counts = photograph(rng, 40 * (left & (x < 48) | others > 0) + 0.1, [1.2]) + photograph(rng, 40 * (right & (x >= 48)), [3])
+    counts = photograph(rng, 40 * (left & (x < 48) | others > 0) + 0.1, [1.2]) + photograph(
+        rng, 40 * (right & (x >= 48)), [3]
+    )
     program("fit", save("a.h5", counts), *SERIES, "--regions", "auto", "-o", "r.h5")
     cells = table("r.regions.csv")
     assert cells["images"].tolist() == [9] * 5
@@ -123,7 +125,9 @@ def test_a_layer_is_cut_at_its_borders_with_nucleus_and_cytoplasm_apart(program,
     program("fit", save("a.h5", counts), *ONE, "--regions", "auto", "-o", "r.h5")
     cells, found = table("r.regions.csv"), stored("regions")
     assert len(cells) == 25
-    assert np.mean([np.bincount(found[labels == label]).max() / (labels == label).sum() for label in range(1, 26)]) > 0.9
+    assert (
+        np.mean([np.bincount(found[labels == label]).max() / (labels == label).sum() for label in range(1, 26)]) > 0.9
+    )
     assert cells["nucleus.pooled_tau_mean"].median() == pytest.approx(1.0, rel=0.12)
     assert cells["cytoplasm.pooled_tau_mean"].median() == pytest.approx(2.5, rel=0.03)
 
@@ -139,7 +143,9 @@ def test_a_layer_is_cut_at_its_borders_with_nucleus_and_cytoplasm_apart(program,
     assert np.array_equal(stored("nuclei", "again.h5"), stored("nuclei"))
 
 
-@pytest.mark.parametrize("text", ["", "[1]", '{"type": "Point", "coordinates": [1, 2]}', '{"type": "Polygon"}', "[" * 999])
+@pytest.mark.parametrize(
+    "text", ["", "[1]", '{"type": "Point", "coordinates": [1, 2]}', '{"type": "Polygon"}', "[" * 999]
+)
 def test_broken_geojson_gets_one_error(program, rng, text):
     Path("a.geojson").write_text(text)
     data = save("a.h5", photograph(rng, np.full((8, 8), 100), [2]))

@@ -83,7 +83,9 @@ def cut_into_tiles(rng, counts, errors, sign=1):
         top, left = 4 + 56 * np.array([row, column]) + error
         own = rng.binomial(counts[top : top + 80, left : left + 80], 0.5).astype(np.uint16)
         place = {"tile_x": 1000 + 28 * column, "tile_y": sign * 28 * row}
-        lines.append(f"{save(f't{row}{column}.h5', own, pixel_size_um=0.5, **place)},{place['tile_x']},{place['tile_y']}")
+        lines.append(
+            f"{save(f't{row}{column}.h5', own, pixel_size_um=0.5, **place)},{place['tile_x']},{place['tile_y']}"
+        )
     Path("tiles.csv").write_text("\n".join(lines))
 
 
