@@ -23,11 +23,11 @@ def command(*arguments: object) -> list[str]:
 
 
 def annflim(*arguments: object) -> dict[str, Any]:
-    """Runs a command, and returns what it prints as JSON."""
+    """Runs a command, and returns the last line that it prints as JSON."""
     done = subprocess.run(command(*arguments, "--json"), capture_output=True, text=True, check=False)
     if done.returncode != 0:
         raise SystemExit(done.stderr)
-    outcome: dict[str, Any] = json.loads(done.stdout)
+    outcome: dict[str, Any] = json.loads(done.stdout.splitlines()[-1])
     return outcome
 
 
@@ -66,10 +66,6 @@ def peak_bytes(process: "subprocess.Popen[Any]") -> int:
         if line.startswith("VmHWM"):
             return int(line.split()[1]) * 1024
     return 0
-
-
-def row(what: str, ours: str, against: str = "") -> None:
-    print(f"| {what} | {ours} | {against} |", flush=True)
 
 
 def rate(per_second: float, things: str = "pixels") -> str:

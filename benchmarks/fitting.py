@@ -10,7 +10,8 @@ import numpy as np
 import onnxruntime
 from numpy.typing import NDArray
 
-from .bench import BINS, CONFIG, MODEL, PERIOD_NS, Bench, annflim, best_seconds, one_core, rate, row
+from .bench import BINS, CONFIG, MODEL, PERIOD_NS, Bench, annflim, best_seconds, one_core, rate
+from .table import Row, Rows, times
 
 NETWORK = ("--model", MODEL)
 
@@ -25,7 +26,7 @@ def method(name: str) -> tuple[object, ...]:
     return ("--method", name, *(timing if one_lifetime else ("--config", CONFIG)))
 
 
-def compare_network(bench: Bench) -> None:
+def compare_network(bench: Bench) -> Rows:
     image, graph = bench.image(1024), bench.folder / "model.onnx"
     annflim("export", MODEL, "-o", graph)
     options = onnxruntime.SessionOptions()
@@ -42,14 +43,14 @@ def compare_network(bench: Bench) -> None:
     peer = 1024**2 / seconds
     ours = measure(image, *NETWORK)
     speed = ours["pixels_per_second"]
-    row(
+    yield Row(
         "Default network",
         rate(speed),
-        f"{speed / peer:.1f} times ONNX Runtime; {ours['share_of_fma_peak']:.0%} of the multiply-add peak",
+        f"{times(speed / peer)} ONNX Runtime; {ours['share_of_fma_peak']:.0%} of the multiply-add peak",
     )
     if ours["simd"] != "AVX2":
         speed = measure(image, *NETWORK, "--avx2")["pixels_per_second"]
-        row("The same, held to AVX2", rate(speed), f"{speed / peer:.1f} times ONNX Runtime, which is not held")
+        yield Row("That network, held to AVX2", rate(speed), f"{times(speed / peer)} ONNX Runtime, which is not held")
 
     def script() -> None:
         with h5py.File(bench.folder / "script.h5", "w") as result:
@@ -59,10 +60,10 @@ def compare_network(bench: Bench) -> None:
     seconds = best_seconds(
         partial(annflim, "fit", image, *NETWORK, "--device", "cpu", "-o", bench.folder / "fit.h5", "--force")
     )
-    row(
+    yield Row(
         "The whole `fit`, 1024 x 1024",
         f"{seconds:.2f} s",
-        f"{best_seconds(script) / seconds:.1f} times a warm NumPy, ONNX Runtime and h5py script",
+        f"{times(best_seconds(script) / seconds)} a warm NumPy, ONNX Runtime and h5py script",
     )
 
 
@@ -83,32 +84,41 @@ def flimlib_rate(image: Path) -> float:
     return len(decays) / best_seconds(fit, 3)
 
 
-def compare_fitters(bench: Bench) -> None:
+def compare_fitters(bench: Bench) -> Rows:
     image = bench.image(256)
     peer = flimlib_rate(image)
     cases = {"Network and `--refine`": (*NETWORK, "--refine"), "`mle`": method("mle")}
     for label, flags in cases.items():
         ours = measure(image, *flags)
-        row(label, rate(ours["pixels_per_second"]), f"{ours['pixels_per_second'] / peer:.0f} times FLIMLib")
+        yield Row(label, rate(ours["pixels_per_second"]), f"{times(ours['pixels_per_second'] / peer)} FLIMLib")
         if ours["simd"] != "AVX2":
             speed = measure(image, *flags, "--avx2")["pixels_per_second"]
-            row("The same, held to AVX2", rate(speed), f"{speed / peer:.0f} times FLIMLib")
+            yield Row(f"{label}, held to AVX2", rate(speed), f"{times(speed / peer)} FLIMLib")
     for name in ("lsir", "lsm", "global", "laguerre"):
-        row(f"`{name}`", rate(measure(image, *method(name))["pixels_per_second"]))
+        speed = measure(image, *method(name))["pixels_per_second"]
+        yield Row(f"`{name}`", rate(speed), f"{times(speed / peer)} FLIMLib")
+    large = bench.image(512)
+    for label, flags in cases.items():
+        seconds = best_seconds(
+            partial(annflim, "fit", large, *flags, "--device", "cpu", "-o", bench.folder / "fit.h5", "--force"), 3
+        )
+        yield Row(
+            f"{label}, the whole `fit` of 512 x 512", f"{seconds:.2f} s", f"{times(512**2 / seconds / peer)} FLIMLib"
+        )
     for name in ("phasor", "bcmm", "iem", "cmm"):
         ours = measure(bench.image(1024), *method(name))
         share = ours["pixels_per_second"] / ours["core_read_pixels_per_second"]
-        row(f"`{name}`", rate(ours["pixels_per_second"]), f"{share:.2f} of the rate of merely reading")
+        yield Row(f"`{name}`", rate(ours["pixels_per_second"]), f"{times(share)} the rate of merely reading")
 
 
-def run(bench: Bench) -> None:
+def run(bench: Bench) -> Rows:
     with one_core():
-        compare_network(bench)
-        compare_fitters(bench)
+        yield from compare_network(bench)
+        yield from compare_fitters(bench)
     for label, side, flags in (("Network", 1024, NETWORK), ("`mle`", 256, method("mle"))):
         runs = [
             [measure(bench.image(side), *flags, threads=count)["pixels_per_second"] for count in (1, 2)]
             for _ in range(4)
         ]
         one, two = np.max(runs, axis=0)
-        row(f"{label} on two threads", rate(two), f"{two / one:.2f} times one thread")
+        yield Row(f"{label} on two threads", rate(two), f"{times(two / one)} one thread")

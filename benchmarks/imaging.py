@@ -8,10 +8,11 @@ import numpy as np
 import tifffile
 from skimage.restoration import richardson_lucy
 
-from .bench import ROOT, Bench, annflim, best_seconds, one_core, rate, row
+from .bench import ROOT, Bench, annflim, best_seconds, one_core, rate
+from .table import Row, Rows, times
 
 
-def compare_deconvolution(bench: Bench, shape: tuple[int, int, int]) -> None:
+def compare_deconvolution(bench: Bench, shape: tuple[int, int, int]) -> Rows:
     stack = np.random.default_rng(1).poisson(100, shape).astype(np.float32)
     z, y, x = np.ogrid[-10:11, -6:7, -6:7]
     psf = np.exp(-(z**2) / 18 - (y**2 + x**2) / 6).astype(np.float32)
@@ -23,14 +24,14 @@ def compare_deconvolution(bench: Bench, shape: tuple[int, int, int]) -> None:
     )
     ours = (eleven - one) / 10
     peer = best_seconds(partial(richardson_lucy, stack, psf / psf.sum(), num_iter=3, clip=False), 2) / 3
-    row(
+    yield Row(
         f"`deconvolve`, {' x '.join(map(str, shape[::-1]))}",
         f"{ours:.2f} s an iteration",
-        f"{peer / ours:.1f} times scikit-image",
+        f"{times(peer / ours)} scikit-image",
     )
 
 
-def compare_back_projection(bench: Bench) -> None:
+def compare_back_projection(bench: Bench) -> Rows:
     signals, sensors = bench.folder / "signals.npy", bench.folder / "sensors.csv"
     geometry = ("--sample-rate", 40e6, "--sound-speed", 1500, "--extent", 0.03, "--size", 1024)
     line = ("backproject", signals, "--sensors", sensors, *geometry, "-o", bench.folder / "image.tif", "--force")
@@ -62,28 +63,28 @@ def compare_back_projection(bench: Bench) -> None:
     for driven in ("pixel", "sensor"):
         # The peers neither start a program nor write files. With one sensor, the command does little else.
         ours = best_seconds(partial(annflim, *line, "--driven", driven)) - around
-        row(
+        yield Row(
             f"`backproject`, 1024 x 1024, 512 sensors, {driven}-driven",
             f"{ours:.2f} s",
-            f"{plain_s / ours:.0f} times `numpy.interp`; {peer_s / ours:.0f} times NumPy tuned in float32",
+            f"{times(plain_s / ours)} `numpy.interp`; {times(peer_s / ours)} NumPy tuned in float32",
         )
 
 
-def run(bench: Bench) -> None:
+def run(bench: Bench) -> Rows:
     with one_core():
-        compare_deconvolution(bench, (103, 271, 256))
-        compare_deconvolution(bench, (45, 512, 512))
-        compare_back_projection(bench)
+        yield from compare_deconvolution(bench, (103, 271, 256))
+        yield from compare_deconvolution(bench, (45, 512, 512))
+        yield from compare_back_projection(bench)
     lines = subprocess.run(
         ROOT / "build" / "benchmarks" / "annflim-cell-stream", capture_output=True, check=True
     ).stdout
     unpaced, paced = map(json.loads, lines.splitlines())
-    row(
-        f"`cells` in memory on all cores, {unpaced['rows_per_frame']:.2g} cells a frame",
+    yield Row(
+        f"`cells` in memory on all cores, {unpaced['rows_per_frame']:.1g} cells a frame",
         rate(unpaced["frames_per_s"], "frames"),
-        f"{unpaced['frames_per_s'] / 140_000:.1f} times the camera",
+        f"{times(unpaced['frames_per_s'] / 140_000)} the camera",
     )
-    row(
+    yield Row(
         "The same at the camera's 140,000 frames/s",
         f"{1e3 * paced['median_s']:.1f} ms from frame to row",
         f"All within {1e3 * paced['most_s']:.1f} ms, over 5 s",

@@ -11,7 +11,8 @@ from pathlib import Path
 import numpy as np
 import ptufile
 
-from .bench import CONFIG, MODEL, Bench, annflim, command, held_to_avx2, peak_bytes, rate, row
+from .bench import CONFIG, MODEL, Bench, annflim, command, held_to_avx2, peak_bytes, rate
+from .table import Row, Rows, times
 
 FRAMES_PER_S = 30
 PIECES = 8
@@ -65,19 +66,19 @@ def watch(replay: Replay, folder: Path, frames: int, pace: float, *flags: object
     return [seen - written for seen, written in zip(seen_at, replay.finished_at, strict=True)], peaks
 
 
-def time_delays(bench: Bench, what: str, replay: Replay, seconds: int, *flags: object) -> None:
+def time_delays(bench: Bench, what: str, replay: Replay, seconds: int, *flags: object) -> Rows:
     with held_to_avx2():
         delays, _ = watch(replay, bench.folder, seconds * FRAMES_PER_S, FRAMES_PER_S, *flags)
     # The first second includes the calibration.
     median, high, most = 1e3 * np.quantile(delays[FRAMES_PER_S:], [0.5, 0.99, 1])
-    row(
+    yield Row(
         what,
         f"{median:.0f} ms from a frame's last record to its line",
         f"99% within {high:.0f} ms, and all within {most:.0f} ms, over {seconds} s",
     )
 
 
-def time_backlog(bench: Bench, replay: Replay, photons_per_s: float) -> None:
+def time_backlog(bench: Bench, replay: Replay, photons_per_s: float) -> Rows:
     """Frames that are all there already show how much faster they could come."""
     scan, frames = bench.folder / "backlog.ptu", 4 * FRAMES_PER_S
     replay.write(scan, frames, 1e6)
@@ -86,22 +87,22 @@ def time_backlog(bench: Bench, replay: Replay, photons_per_s: float) -> None:
         seen_at = [time.perf_counter() for _ in process.stdout or ()][FRAMES_PER_S:frames]
     scan.unlink()
     frames_per_s = (len(seen_at) - 1) / (seen_at[-1] - seen_at[0])
-    row(
+    yield Row(
         "The same, catching up",
         rate(frames_per_s * photons_per_s / FRAMES_PER_S, "photons"),
-        f"{frames_per_s / FRAMES_PER_S:.1f} times the instrument",
+        f"{times(frames_per_s / FRAMES_PER_S)} the instrument",
     )
 
 
-def run(bench: Bench) -> None:
-    what = "`watch`: 256 x 256 x 256 at 30 frames and 10 million photons a second, all maps"
-    time_delays(bench, what, Replay(bench.folder, 1e7), 30)
-    what = "`watch`: 512 x 512 x 256 at 30 frames and 90 million photons a second, `--outputs tau_mean`"
-    time_delays(bench, what, Replay(bench.folder, 9e7, 512), 10, *ONE_MAP)
-    time_backlog(bench, Replay(bench.folder, 9e7, 512), 9e7)
+def run(bench: Bench) -> Rows:
+    what = "256 x 256 x 256 and 10 million photons a second, all maps"
+    yield from time_delays(bench, what, Replay(bench.folder, 1e7), 30)
+    what = "512 x 512 x 256 and 90 million photons a second, `--outputs tau_mean`"
+    yield from time_delays(bench, what, Replay(bench.folder, 9e7, 512), 10, *ONE_MAP)
+    yield from time_backlog(bench, Replay(bench.folder, 9e7, 512), 9e7)
     _, peaks = watch(Replay(bench.folder, 1e6), bench.folder, 10_000, 100, *ONE_MAP)
-    row(
-        "`watch`: 10,000 frames of 256 x 256 x 256, of 33,000 photons each",
+    yield Row(
+        "10,000 frames of 256 x 256 x 256, of 33,000 photons each",
         f"{peaks[-2] / 2**20:.1f} MiB",
         f"{peaks[100] / 2**20:.1f} MiB after 100, and {peaks[2000] / 2**20:.1f} after 2,000",
     )

@@ -7,8 +7,9 @@ from pathlib import Path
 import numpy as np
 import ptufile
 
-from .bench import BINS, PERIOD_NS, Bench, row
+from .bench import BINS, PERIOD_NS, Bench
 from .memory import MIB, peak_of
+from .table import Row, Rows, times
 
 SIDE, FRAMES, CELLS_ACROSS = 512, 200, 10
 LIMIT_S, LIMIT_MIB = 60, 1024
@@ -32,17 +33,19 @@ def write_scan(path: Path) -> None:
             counts[where] = 0
 
 
-def run(bench: Bench) -> None:
+def run(bench: Bench) -> Rows:
     scan, result = bench.folder / "series.ptu", bench.folder / "series.h5"
     write_scan(scan)
     started = time.perf_counter()
-    peak = peak_of("fit", scan, "--align", "--frames-per-image", 1, "--regions", "auto", "--device", "cpu", "-o", result)
+    peak = peak_of(
+        "fit", scan, "--align", "--frames-per-image", 1, "--regions", "auto", "--device", "cpu", "-o", result
+    )
     seconds = time.perf_counter() - started
     with result.with_suffix(".regions.csv").open(encoding="utf-8-sig") as file:
         whole = sum(cell["images"] == str(FRAMES) for cell in csv.DictReader(file))
-    row(
-        f"{FRAMES} frames of {SIDE} x {SIDE} pixels aligned, tracked and each fitted, on all cores",
+    yield Row(
+        f"{FRAMES} frames of {SIDE} x {SIDE} pixels aligned, tracked and each fitted",
         f"{seconds:.0f} s and {peak / MIB:.0f} MiB; {whole} of {CELLS_ACROSS**2} tracks are whole",
-        f"{LIMIT_S / seconds:.2f} times as fast as the limit of {LIMIT_S} s, in {peak / MIB / LIMIT_MIB:.2f} of 1 GiB",
+        f"{times(LIMIT_S / seconds)} under {LIMIT_S} s; {times(LIMIT_MIB * MIB / peak)} under 1 GiB",
     )
     result.unlink()

@@ -1,18 +1,40 @@
-"""A plate of 2,000 files, and a comparison of its 100,000 cells."""
+"""A plate of 2,000 files, a comparison of its 100,000 cells, and what a file costs beyond its pixels."""
 
 import time
 from functools import partial
 
 import numpy as np
 
-from .bench import BINS, MODEL, PERIOD_NS, Bench, annflim, best_seconds, row
+from .bench import BINS, MODEL, PERIOD_NS, Bench, annflim, best_seconds, one_core
 from .memory import MIB, peak_of
+from .table import Row, Rows, times
 
 FILES = 2000
 CELLS_ACROSS, CELLS_DOWN, CELL_PITCH = 10, 5, 4
 
 
-def run(bench: Bench) -> None:
+def compare_tiny_files(bench: Bench) -> Row:
+    folder = bench.folder / "tiny"
+    folder.mkdir()
+    fields = np.load(bench.image(512)).reshape(-1, 32, 32, BINS)[:200]
+    for index, field in enumerate(fields):
+        np.save(folder / f"{index}.npy", field)
+    np.save(bench.folder / "joined.npy", fields.reshape(-1, 32, BINS))
+    timing = ("--bin-width", PERIOD_NS / BINS, "--period", PERIOD_NS, "--irf", "gaussian:1.5:0.2")
+    fit = partial(
+        annflim, "fit", "--method", "mle", "--components", 1, "--bin", 0, *timing, "--device", "cpu", "--force"
+    )
+    with one_core():
+        apart = best_seconds(partial(fit, folder, "-o", f"{folder}-results/"), 3)
+        joined = best_seconds(partial(fit, bench.folder / "joined.npy", "-o", bench.folder / "joined.h5"), 3)
+    return Row(
+        "`fit` of 200 files of 32 x 32 pixels",
+        f"{apart:.1f} s",
+        f"{times(joined / apart)} the rate of their pixels in one file",
+    )
+
+
+def run(bench: Bench) -> Rows:
     """The fields are small and their cells are given, so that it takes minutes: what grows with a batch is the same."""
     folder = bench.folder / "plate"
     folder.mkdir()
@@ -34,12 +56,18 @@ def run(bench: Bench) -> None:
     of_one = peak_of("fit", folder / "one.csv", *flags, "-o", f"{folder}/one/")
     started = time.perf_counter()
     of_all = peak_of("fit", folder / "all.csv", *flags, "-o", f"{folder}/all/")
+    seconds = time.perf_counter() - started
     what = f"`fit` of {FILES:,} files of 20 x 40 pixels and 50 regions, on all cores"
-    row(what, f"{of_all / MIB:.0f} MiB, in {time.perf_counter() - started:.0f} s", f"{of_one / MIB:.0f} MiB for one")
+    yield Row(
+        what,
+        f"{seconds:.0f} s and {of_all / MIB:.0f} MiB",
+        f"{times(60 / seconds)} under 60 s; one file takes {of_one / MIB:.0f} MiB",
+    )
     compare = partial(annflim, "compare", folder / "all", "--replicate", "dish", "-o", folder / "study.html", "--force")
     seconds = best_seconds(compare, 2)
-    row(
+    yield Row(
         f"`compare` of their {FILES * int(labels.max()):,} regions",
         f"{seconds:.1f} s",
-        f"{seconds / 10:.2f} of the limit of 10 s",
+        f"{times(10 / seconds)} under 10 s",
     )
+    yield compare_tiny_files(bench)

@@ -8,7 +8,8 @@ import subprocess
 import numpy as np
 from playwright.sync_api import sync_playwright
 
-from .bench import BINS, MODEL, PERIOD_NS, Bench, command, row
+from .bench import BINS, MODEL, PERIOD_NS, Bench, command
+from .table import Row, Rows, times
 
 LIMIT_S = 0.5
 # Sets a control as a user would, and gives the milliseconds until the new map is on screen.
@@ -27,7 +28,7 @@ CHANGES = {
 }
 
 
-def run(bench: Bench) -> None:
+def run(bench: Bench) -> Rows:
     folder = bench.folder / "viewed"
     folder.mkdir()
     bright = np.load(bench.image(512))
@@ -47,8 +48,8 @@ def run(bench: Bench) -> None:
                     seconds = [page.evaluate(REDRAW, [control, value]) / 1e3 for value in values]
                 finally:
                     program.terminate()
-            row(
-                f"`view`, 512 x 512 pixels and a network, on all cores: redrawn after a change of {what}",
+            yield Row(
+                f"Redrawn after a change of {what}",
                 f"{statistics.median(seconds):.2f} s",
-                f"The slowest took {max(seconds) / LIMIT_S:.2f} of the limit of {LIMIT_S} s",
+                f"The slowest is {times(LIMIT_S / max(seconds))} under {LIMIT_S} s",
             )
