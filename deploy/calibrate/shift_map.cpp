@@ -162,8 +162,6 @@ std::shared_ptr<const ShiftMap> measure_shift_map(Cube& image, const Irf& pooled
 }
 
 std::shared_ptr<const ShiftMap> shift_map_of(std::span<const Centroid> centroids, ShiftMap map, double bin_width_ns) {
-  // Two picoseconds move the tau_mean of a mixture by about 1%, and the edges lie twice the RMS from the middle.
-  constexpr double kLeastRmsNs = 0.1 * threshold::kNamedError;
   const std::vector<double> plane = plane_through(centroids, map.columns);
   double weight = 0;
   double mean = 0;
@@ -185,7 +183,7 @@ std::shared_ptr<const ShiftMap> shift_map_of(std::span<const Centroid> centroids
   const double excess = chi_square_around_plane - measured - threshold::kSigmas * std::sqrt(2 * measured);
   const double roughness = std::max(excess, 0.0) / weight;
   const double tilt = std::max(chi_square_of_plane - std::pow(threshold::kSigmas + 1, 2), 0.0) / weight;
-  if (std::sqrt(roughness + tilt) * bin_width_ns < kLeastRmsNs) return nullptr;
+  if (std::sqrt(roughness + tilt) * bin_width_ns < threshold::kLeastDelayNs) return nullptr;
   for (size_t block = 0; block < plane.size(); ++block) {
     const double trust = roughness * centroids[block].weight / (1 + roughness * centroids[block].weight);
     const double shift_ns = (std::lerp(plane[block], centroids[block].bin, trust) - mean) * bin_width_ns;

@@ -57,7 +57,8 @@ Measure measure_of(const std::string& heading) {
 
 bool is_of_response(const std::string& heading) {
   const std::string name = lowercase(heading.substr(heading.rfind('.') + 1));
-  return std::ranges::any_of(kResponseFeatures, [&](std::string_view feature) { return name.starts_with(std::string(feature) + "_"); });
+  return std::ranges::any_of(kResponseFeatures,
+                             [&](std::string_view feature) { return name.starts_with(std::string(feature) + "_"); });
 }
 
 bool is_usual(const Measure& measure) {
@@ -65,11 +66,6 @@ bool is_usual(const Measure& measure) {
   return !measure.map.empty() && quantity != Quantity::kAmplitude && quantity != Quantity::kBackground &&
          quantity != Quantity::kScatter && quantity != Quantity::kDeviance && quantity != Quantity::kEffectiveRadius &&
          quantity != Quantity::kRawPhotons;
-}
-
-bool is_mark(const std::string& cell) {
-  constexpr auto kKeeps = std::to_array<std::string_view>({"", "no", "n", "0", "false", "-"});
-  return std::ranges::count(kKeeps, lowercase(trim(as_typed(cell)))) == 0;
 }
 
 /// Reads the rows of one table, after those of summary.csv.
@@ -84,8 +80,9 @@ class TableReader {
     StudyTable::Row own{result_ ? as_typed(row.cells[*result_]) : result_in(sheet, row)};
     const auto file = of_result_.find(own.result);
     if (file != of_result_.end() && error_ && !file->second->cells[*error_].empty()) return;
-    if ((exclude_ && is_mark(row.cells[*exclude_])) ||
-        (exclude_in_summary_ && file != of_result_.end() && is_mark(file->second->cells[*exclude_in_summary_]))) {
+    if ((exclude_ && excludes_its_row(row.cells[*exclude_])) ||
+        (exclude_in_summary_ && file != of_result_.end() &&
+         excludes_its_row(file->second->cells[*exclude_in_summary_]))) {
       excluded.push_back(own.result);
       return;
     }
@@ -102,7 +99,9 @@ class TableReader {
     own.replicate = replicate_ ? text_of(*replicate_) : own.result;
     if (within_) own.level = text_of(*within_);
     if (pair_) own.block = text_of(*pair_);
-    if (region_) own.region = static_cast<uint32_t>(std::clamp<double>(parse_number(row.cells[*region_]).value_or(0), 0, UINT32_MAX));
+    if (region_)
+      own.region =
+          static_cast<uint32_t>(std::clamp<double>(parse_number(row.cells[*region_]).value_or(0), 0, UINT32_MAX));
     table_.rows.push_back(std::move(own));
     for (const auto& [column, values] : numbers_) {
       const std::string& cell = row.cells[column];
@@ -148,7 +147,8 @@ class TableReader {
     for (size_t column = 0; column < sheet.headings.size(); ++column) {
       // A sheet may have a column such as rate_ml of its own.
       const std::string& heading = sheet.headings[column];
-      if (is_usual(measure_of(heading)) || (is_of_response(heading) && region_ && column > *region_ && column < result_))
+      if (is_usual(measure_of(heading)) ||
+          (is_of_response(heading) && region_ && column > *region_ && column < result_))
         names.push_back(measure_of(sheet.headings[usual.emplace_back(column)]).name);
     }
     std::vector<size_t> asked;
@@ -189,7 +189,8 @@ class TableReader {
     if (!table_.design.replicate.empty()) replicate_ = find_grouping(sheet, table_.design.replicate, "replicate");
     if (!table_.design.within.empty()) within_ = find_grouping(sheet, table_.design.within, "within");
     if (!table_.design.pair.empty()) pair_ = find_grouping(sheet, table_.design.pair, "pair");
-    if (const auto own = std::ranges::find(sheet.headings, "region", lowercase); own != sheet.headings.end() && &sheet != &summary_)
+    if (const auto own = std::ranges::find(sheet.headings, "region", lowercase);
+        own != sheet.headings.end() && &sheet != &summary_)
       region_ = own - sheet.headings.begin();
     const std::vector<size_t> compared = columns_to_compare(sheet);
     table_.measures.reserve(compared.size());

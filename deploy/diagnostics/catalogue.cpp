@@ -38,6 +38,8 @@ constexpr auto kKinds = std::to_array<DiagnosticKind>({
      kAssumed, "All counts are multiples of one number.", {}, kNote},
     {"field_aligned", "the pulse comes {range_ps:.0f} ps later in one part of the field than in another, which is corrected (--no-shift-map)",
      kAssumed, "The shift changes evenly across the field, by what stands for {:g}% of tau_mean.", {200 * kNamedError}, kNote},
+    {"files_drift", "the pulse comes {range_ps:.0f} ps later in one of the joined files than in another, which is corrected (--shift)",
+     kAssumed, "The shifts of the files of a time course or a mosaic differ by more than their noise, and by {:g} ps RMS.", {1e3 * kLeastDelayNs}, kNote},
     {"irf_reshaped", "the pulse in these data is {width} than the IRF, so the IRF is adapted to it; one measured today is better (--irf)",
      kAssumed, "As for `pulse_width`, where a change of the IRF removes {:g}% of the lack of fit.", {100 * kExplainedLackOfFit}, kNote},
     {"pulse_moved", "the pulse comes {move_ns:.2g} ns {direction} than in the calibration, so the tail's window is moved with it (--window)",
@@ -72,6 +74,10 @@ constexpr auto kKinds = std::to_array<DiagnosticKind>({
      kAssumed, "A pooled lifetime with {:g}% of the photons lies over {:g}% beyond the model's range, or the background over {:g}. Or the pulse has moved by over {:g} bins, or the model lacks a component, the period or the window.", {100 * kPhotonsOfComponent, 100 * kBeyondLifetimeRange, kBeyondBackgroundRange, kDriftBins}, kNote},
     {"sample_moves", "the sample moves by {pixels:.0f} pixels between frames, which blurs their sum (--align)", kAssumed,
    "Some frames that are summed lie more than {:g} pixels apart.", {kBlurringMotionPx}, kNote},
+  {"times_repeat", "{sheet}: several files of one kind have the same time, so none are joined into a time course; add a column that tells their fields apart",
+   kAssumed, "Two rows of a sheet are equal in `time` and in all other columns but `file`.", {}, kNote},
+  {"part_excluded", "{place} is marked under exclude, so its time course or mosaic goes without it",
+   kAssumed, "Some rows of a time course or a mosaic are excluded, but not all.", {}, kNote},
   {"irf_in_folder", "{file} holds an IRF, and is not fitted; to fit the others with it, add --irf {file} --force",
      kAssumed, "A file of a folder holds a pulse that falls about as fast as it rises.", {}, kNote},
 
@@ -258,6 +264,8 @@ constexpr auto kKinds = std::to_array<DiagnosticKind>({
 
   {"single_replicate", "{conditions}{others} {verb} no more than one replicate, so nothing tells a difference from the scatter of replicates, and there is no interval or p-value",
    kStudy, "A condition has one replicate or none."},
+  {"row_left_alone", "{place} differs from all other rows in more than its time or its position, so it is in no time course or mosaic", kStudy,
+   "A sheet joins some of its files, but a row with a time or a position has no other row of its kind."},
   {"incomplete_pairs", "{condition} is paired with its control in {pairs} of {blocks} values of {column}, and only those are tested", kStudy,
    "With `--pair`, some replicates have no partner, or there are fewer than two pairs."},
   {"missing_values", "{rows} of {all_rows} rows have no {column}, and are left out",

@@ -27,6 +27,8 @@ constexpr double kSlowRiseNs = 0.4;
 constexpr double kRippleOfFlat = 0.015;
 /// By how many sigmas a cause must stand out from the noise.
 constexpr double kSigmas = 4;
+/// The RMS of delays that are worth correcting. Two picoseconds move the tau_mean of a mixture by about 1%.
+constexpr double kLeastDelayNs = 0.1 * kNamedError;
 
 /// The RMS relative residual, beyond noise. FRET in a fifth of the donors, left out of a fit, gives 2.7 times its
 /// residual as the error.

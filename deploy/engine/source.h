@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "deploy/calibrate/lifetime_spectrum.h"
 #include "deploy/calibrate/recording.h"
 #include "deploy/core/thread_pool.h"
 #include "deploy/io/clip_detector.h"
@@ -20,7 +21,10 @@ struct Input {
   bool takes_one_plane = false;  ///< For a caller that shows or returns one image: the brightest, unless one is named.
   bool is_selected = false;      ///< Its frames and its plane are those that were asked for already.
 
-  TileLayout layout;             ///< Of a mosaic.
+  TileLayout layout;  ///< Of a mosaic.
+  /// The files of a time course or a mosaic, and what makes one file of them. It fills an empty layout.
+  std::vector<FilePart> parts;
+  std::function<std::shared_ptr<DataFile>(const std::vector<FilePart>&, TileLayout&)> join;
 
   static Input open(const std::filesystem::path& path, const DataSettings& settings, bool takes_one_plane = false);
   /// With the other files of its time course or its mosaic.
@@ -71,6 +75,9 @@ class Source {
 
   /// From now on its counts are moved back by the instrument's shift map.
   void align(const Instrument& instrument);
+  /// Fits the shift of each file that is joined. If those differ, it moves their counts to the mean from now on, with
+  /// the blur of `aligned`, and returns true.
+  bool follow_drift_of_parts(const Instrument& instrument, const SpectrumOptions& options, ThreadPool& pool, Log& log);
   /// From now on each photon counts once, where the input has this many counts for it.
   void divide_counts(uint32_t factor);
   uint32_t counts_per_photon() const { return counts_per_photon_; }
@@ -88,7 +95,7 @@ class Source {
 
   /// Of the chosen frames, by which they are moved back. Null unless they are aligned.
   const std::shared_ptr<const Displacements>& displacements() const { return displacements_; }
-  /// Looks at a few of the frames that one image sums, and says so if they lie apart.
+  /// Looks at a few of the frames, and says so if they lie apart.
   void note_motion(Log& log);
   const TileLayout& layout() const { return input_.layout; }
   /// Of the cube that was last asked for, once that has been read.
@@ -106,7 +113,8 @@ class Source {
   void register_frames(const MotionSettings& motion, Log& log);
   /// The sum of what `open` gives for each run of frames that lie alike, moved back. It holds the pedestals of so many
   /// channels.
-  std::unique_ptr<Cube> sum_in_place(IndexRange frames, double channels, const std::function<std::unique_ptr<Cube>(IndexRange)>& open) const;
+  std::unique_ptr<Cube> sum_in_place(IndexRange frames, double channels,
+                                     const std::function<std::unique_ptr<Cube>(IndexRange)>& open) const;
   void choose_pair(const InstrumentSettings& settings, Log& log);
   /// In photons, with the file's own bins.
   std::unique_ptr<Cube> open_photons(size_t channel, size_t plane, IndexRange frames, Log& log,

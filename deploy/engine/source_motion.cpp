@@ -39,7 +39,7 @@ void Source::note_motion(Log& log) {
   constexpr size_t kFramesSeen = 4;
   constexpr size_t kSidePx = 96;
   constexpr size_t kLeastSidePx = 32;
-  const size_t summed = settings_.frames_per_image > 0 ? settings_.frames_per_image : frames_.size();
+  const size_t summed = frames_.size();
   if (displacements_ || summed < 2 || std::min(info_.height, info_.width) < kLeastSidePx) return;
   const size_t seen = std::min(summed, kFramesSeen);
   std::vector<GreyImage> images;

@@ -39,6 +39,9 @@ std::set<std::string> known_channels(const Sheet& sheet, const Options& flags) {
 /// A spreadsheet that separates cells by something else may write 0,5. But 1,000 is as likely to be a thousand.
 std::string with_decimal_points(std::string cell, char separator) {
   const auto is_decimal = [](std::string_view number) {
+    if (const size_t unit = number.find_first_not_of("+-0123456789,");
+        unit != std::string_view::npos && seconds_in(fmt::format("1{}", number.substr(unit))))
+      number = number.substr(0, unit);
     const size_t comma = number.find(',');
     const bool could_be_thousands = comma != std::string_view::npos && comma + 4 == number.size() &&
                                     std::abs(parse_number(number, ',').value_or(0)) >= 1;
@@ -50,15 +53,22 @@ std::string with_decimal_points(std::string cell, char separator) {
 
 /// Some settings have names that a user's own columns have too.
 bool is_users_own(const OptionSpec& option, size_t column, const Sheet& sheet, const Options& flags) {
-  const auto is_among = [&](std::initializer_list<std::string_view> names) { return std::ranges::count(names, option.name) > 0; };
+  const auto is_among = [&](std::initializer_list<std::string_view> names) {
+    return std::ranges::count(names, option.name) > 0;
+  };
   const auto is_given = [&](std::string_view name) {
-    return flags.has(name) || std::ranges::any_of(sheet.headings, [&](const std::string& heading) { return flag_name(heading.substr(0, heading.find_first_of(" (_"))) == name || flag_name(heading) == name; });
+    return flags.has(name) || std::ranges::any_of(sheet.headings, [&](const std::string& heading) {
+             return flag_name(heading.substr(0, heading.find_first_of(" (_"))) == name || flag_name(heading) == name;
+           });
   };
   if (is_among({"join", "times", "tiles", "parts", "nuclei"})) return true;
   // A scanning microscope's detector has a gain too.
-  if (is_among({"gain", "offset", "dark"})) return !flags.has(option.name) && !is_given("gates") && !is_given("phase-steps");
+  if (is_among({"gain", "offset", "dark"}))
+    return !flags.has(option.name) && !is_given("gates") && !is_given("phase-steps");
   if (option.name == "stimulus") {
-    const auto is_time = [&](const Sheet::Row& row) { return row.cells[column].empty() || seconds_in(with_decimal_points(row.cells[column], sheet.separator)); };
+    const auto is_time = [&](const Sheet::Row& row) {
+      return row.cells[column].empty() || seconds_in(with_decimal_points(row.cells[column], sheet.separator));
+    };
     return !(is_given("frames-per-image") || is_given("time")) || !std::ranges::all_of(sheet.rows, is_time);
   }
   // Sizes, and the marks that exclude a file, do not have the form A:B.
@@ -87,8 +97,6 @@ std::vector<Column> columns_of(const Sheet& sheet, const Options& flags) {
   return columns;
 }
 
-
-
 std::string value_of(const OptionSpec& option, const std::string& cell, const Sheet& sheet,
                      const std::filesystem::path& folder) {
   if (names_file(option, cell)) return to_utf8(typed_path(folder, cell));
@@ -115,6 +123,11 @@ void note_columns(const Sheet& sheet, const std::vector<Column>& columns, const 
 }
 
 }  // namespace
+
+bool excludes_its_row(const std::string& cell) {
+  constexpr auto kKeeps = std::to_array<std::string_view>({"", "no", "n", "0", "false", "-"});
+  return std::ranges::count(kKeeps, lowercase(trim(as_typed(cell)))) == 0;
+}
 
 std::vector<SheetRow> read_sample_sheet(const std::filesystem::path& path, const Options& flags, Log& log) {
   const Sheet sheet = read_sheet_of_files(path);
@@ -143,7 +156,7 @@ std::vector<SheetRow> read_sample_sheet(const std::filesystem::path& path, const
     }
     if (row.file.empty()) bad_data("{}: it names no file", row.place);
   }
-  rows = join_rows(std::move(rows), sheet.name, log);
+  rows = join_rows(std::move(rows), sheet, flags, log);
   if (!rows.empty()) note_columns(sheet, columns, rows[0], log);
   return rows;
 }

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "deploy/diagnostics/log.h"
+#include "deploy/io/text/sheet.h"
 #include "deploy/options/options.h"
 
 namespace annflim {
@@ -25,8 +26,12 @@ struct SheetRow {
 /// in a note. Paths are relative to the sheet.
 std::vector<SheetRow> read_sample_sheet(const std::filesystem::path& path, const Options& flags, Log& log);
 
-/// Rows that differ only in their `time`, or in their `tile_x` and `tile_y`, become one with the settings that join them.
-std::vector<SheetRow> join_rows(std::vector<SheetRow> rows, const std::string& sheet_name, Log& log);
+/// Rows that differ only in their `time`, or in their `tile_x` and `tile_y`, become one with the settings that join
+/// them.
+std::vector<SheetRow> join_rows(std::vector<SheetRow> rows, const Sheet& sheet, const Options& flags, Log& log);
+
+/// Of a cell under `exclude`.
+bool excludes_its_row(const std::string& cell);
 
 /// The names of the files in a sheet, in lower case and without their endings. Nothing for a folder, or a sheet that
 /// cannot be read.

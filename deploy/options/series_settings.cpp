@@ -7,12 +7,29 @@
 namespace annflim {
 
 std::optional<double> seconds_in(std::string_view text) {
-  constexpr auto kUnits = std::to_array<std::pair<std::string_view, double>>(
-      {{"", 1}, {"s", 1}, {"sec", 1}, {"seconds", 1}, {"ms", 1e-3}, {"min", 60}, {"minutes", 60}, {"h", 3600}, {"hr", 3600}, {"hours", 3600}, {"d", 86400}, {"days", 86400}});
+  constexpr auto kUnits = std::to_array<std::pair<std::string_view, double>>({{"", 1},
+                                                                              {"s", 1},
+                                                                              {"sec", 1},
+                                                                              {"secs", 1},
+                                                                              {"seconds", 1},
+                                                                              {"ms", 1e-3},
+                                                                              {"min", 60},
+                                                                              {"mins", 60},
+                                                                              {"minute", 60},
+                                                                              {"minutes", 60},
+                                                                              {"h", 3600},
+                                                                              {"hr", 3600},
+                                                                              {"hrs", 3600},
+                                                                              {"hour", 3600},
+                                                                              {"hours", 3600},
+                                                                              {"d", 86400},
+                                                                              {"day", 86400},
+                                                                              {"days", 86400}});
   const std::string typed = lowercase(trim(text));
   for (const auto& [unit, seconds] : kUnits) {
     if (!typed.ends_with(unit)) continue;
-    if (const auto number = parse_number(trim(std::string_view(typed).substr(0, typed.size() - unit.size())))) return *number * seconds;
+    if (const auto number = parse_number(trim(std::string_view(typed).substr(0, typed.size() - unit.size()))))
+      return *number * seconds;
   }
   return std::nullopt;
 }
@@ -37,13 +54,18 @@ std::vector<Point> read_points(const Options& given, std::string_view name, Inte
 void read_join(const Options& given, std::string_view /*name*/, Request& request) {
   JoinSettings& join = request.join;
   const std::optional<size_t> kind = given.choice("join", std::to_array<std::string_view>({"time", "tiles"}));
-  join = {kind == 0 || given.has("times"), kind == 1 || given.has("tiles"), given.paths("parts"), {}, read_points(given, "tiles", {-1e9, 1e9})};
+  join = {kind == 0 || given.has("times"),
+          kind == 1 || given.has("tiles"),
+          given.paths("parts"),
+          {},
+          read_points(given, "tiles", {-1e9, 1e9})};
   for (const std::string& item : given.list("times")) {
     const std::optional<double> time_s = seconds_in(item);
     if (!time_s) bad_call("--times has {:?}, but takes times such as 90, 90s or 1.5min", item);
     join.times_s.push_back(*time_s);
   }
-  if (join.by_time && join.by_tiles && join.times_s.empty()) bad_call("a time course of mosaics needs each file's time (--times)");
+  if (join.by_time && join.by_tiles && join.times_s.empty())
+    bad_call("a time course of mosaics needs each file's time (--times)");
 }
 
 }  // namespace annflim

@@ -120,6 +120,7 @@ Instrument Analysis::resolve_calibration(const Context& context, Log& log) {
   } else if (calibration_.instrument.shift_map) {
     if (!context.decay.empty())
       bad_call("the IRF's shift map is of the whole image, so that must be in one piece (--no-shift-map)");
+    follow_drift_of_parts(log);
     source_.align(calibration_.instrument);
     decay_.clear();
   } else if (const std::optional<Calibration> aligned = follow_field(log)) {
@@ -169,14 +170,28 @@ double Analysis::pile_up_per_photon(const Instrument& instrument, double fractio
   return dot(variances, fit.expected) / std::reduce(variances.begin(), variances.end()) / fit.photons() / (2 * trials);
 }
 
+bool Analysis::follow_drift_of_parts(Log& log) {
+  if (request_.instrument.shift_ns || calibration_.is_shift_given ||
+      source_.info().bins != calibration_.instrument.axis.bins)
+    return false;
+  SpectrumOptions options = spectrum_options(request_.ranges);
+  options.with_scatter |= calibration_.has_scatter;
+  if (!source_.follow_drift_of_parts(calibration_.instrument, options, threads(), log)) return false;
+  decay_.clear();
+  decay();
+  return true;
+}
+
 std::optional<Calibration> Analysis::follow_field(Log& log) {
   decay();
   const bool is_same_timing =
       !timing_difference(source_.recording(), calibration_.instrument.axis, calibration_.instrument.sync_period_ns());
   if (!calibration_.instrument.irf || calibration_.instrument.axis.gates || field_.parts.empty() || !is_same_timing)
     return std::nullopt;
+  const bool has_drifted = follow_drift_of_parts(log);
   auto map = fit_field_shift(calibration_.instrument, field_, request_.instrument.maps_shift, log);
-  if (!map) return std::nullopt;
+  const int alignments = (map ? 1 : 0) + (has_drifted ? 1 : 0);
+  if (alignments == 0) return std::nullopt;
   Calibration aligned = calibration_;
   Instrument& instrument = aligned.instrument;
   instrument.shift_map = std::move(map);
@@ -188,9 +203,9 @@ std::optional<Calibration> Analysis::follow_field(Log& log) {
     instrument.shift_ns = 0;
   } else {
     // Aligning blurs the counts by a fraction of a stored bin.
-    instrument.irf =
-        broadened(instrument.irf.value_or(Irf()),
-                  std::pow(instrument.axis.bin_width_ns / static_cast<double>(request_.data.rebin), 2) / 4);
+    instrument.irf = broadened(
+        instrument.irf.value_or(Irf()),
+        alignments * std::pow(instrument.axis.bin_width_ns / static_cast<double>(request_.data.rebin), 2) / 4);
   }
   return aligned;
 }
@@ -258,11 +273,14 @@ Plan Analysis::plan_for(const Instrument& instrument, double fraction, Log& log)
 }
 
 const Plan& Analysis::plan_of(size_t frames) const {
-  if (frames == surveyed_frames_ || !(plan_.preparation.has_blank() || plan_.pile_up_per_photon > 0 || !plan_.blank.is_empty())) return plan_;
+  if (frames == surveyed_frames_ ||
+      !(plan_.preparation.has_blank() || plan_.pile_up_per_photon > 0 || !plan_.blank.is_empty()))
+    return plan_;
   if (Log repeated; !plans_of_frames_.contains(frames)) {
     // A live total has another number each time.
     if (plans_of_frames_.size() > 1) plans_of_frames_.clear();
-    plans_of_frames_[frames] = plan_for(plan_.instrument, static_cast<double>(frames) / static_cast<double>(surveyed_frames_), repeated);
+    plans_of_frames_[frames] =
+        plan_for(plan_.instrument, static_cast<double>(frames) / static_cast<double>(surveyed_frames_), repeated);
   }
   return plans_of_frames_.at(frames);
 }

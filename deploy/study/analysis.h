@@ -52,7 +52,9 @@ class Analysis {
   bool follow_pixel_delays(const Context& context, Log& log);
   /// The variance that a photon's loss adds to each later one.
   double pile_up_per_photon(const Instrument& instrument, double fraction) const;
-  /// Aligns the pixels where the sample shows a shift across the field, and returns the calibration for those.
+  /// Aligns the files that are joined, where they have drifted.
+  bool follow_drift_of_parts(Log& log);
+  /// Aligns those, and the pixels where the sample shows a shift across the field. Returns the calibration for those.
   std::optional<Calibration> follow_field(Log& log);
   /// Chooses the method and the binning, and measures what their plan needs to know of the whole decay.
   void survey(Instrument& instrument, Log& log);

@@ -5,9 +5,11 @@
 #include <deque>
 #include <numbers>
 #include <set>
+#include <utility>
 
 #include "deploy/core/outline.h"
 #include "deploy/core/statistics.h"
+#include "deploy/spatial/assembly/correlation.h"
 #include "deploy/spatial/cells/grey_image.h"
 
 namespace annflim {
@@ -23,6 +25,11 @@ constexpr double kOverlapOfPiece = 0.4;
 constexpr double kAreaOfMerged = 1.3;
 /// How far a cell without any overlap may have gone, in its diameters.
 constexpr double kLongestStep = 1.5;
+/// So many cells must move as one, and their outlines then correlate better by this much, for a jump of the field.
+constexpr size_t kCellsToShowJump = 3;
+constexpr double kGainOfJump = 0.3;
+/// In thirds of a cell.
+constexpr ptrdiff_t kStepsOfJump = 12;
 
 using Pixels = std::vector<uint32_t>;
 using Patches = std::map<uint32_t, Pixels>;
@@ -54,12 +61,13 @@ class Linker {
   LabelImage link(size_t index) {
     image_ = cells_[index];
     const Patches patches = patches_of(image_);
-    std::map<uint32_t, std::vector<uint32_t>> claims = claims_by_overlap(patches);
-    Patches now;
-    std::vector<const Pixels*> unclaimed;
     std::vector<double> areas;
     for (const auto& [cell, pixels] : patches) areas.push_back(area_of(pixels));
     const double usual_area = quantile(areas, 0.5);
+    if (std::min(patches.size(), active_.size()) >= kCellsToShowJump) follow_jump(usual_area);
+    std::map<uint32_t, std::vector<uint32_t>> claims = claims_by_overlap(patches);
+    Patches now;
+    std::vector<const Pixels*> unclaimed;
     for (const auto& [cell, pixels] : patches) {
       const std::vector<uint32_t>& tracks = claims[cell];
       if (tracks.empty()) {
@@ -91,6 +99,33 @@ class Linker {
     size_t seen;
   };
 
+  /// Moves all tracks along if the whole field has jumped, as when a stage comes back to it.
+  void follow_jump(double usual_area) {
+    GreyImage before{image_.height, image_.width, std::vector<float>(image_.labels.size())};
+    GreyImage now = before;
+    std::ranges::transform(image_.labels, now.values.begin(), [](uint32_t label) { return label != 0 ? 1.0F : 0.0F; });
+    for (const auto& [track, latest] : active_) {
+      for (const uint32_t pixel : latest.pixels) before.values[pixel] = 1;
+    }
+    const double at_rest = correlate(before, now, {}).pearson;
+    if (at_rest > 1 - kGainOfJump) return;
+    const auto step = std::max<ptrdiff_t>(std::lround(std::sqrt(usual_area) / 3), 1);
+    const ptrdiff_t reach =
+        std::min(static_cast<ptrdiff_t>(std::min(image_.height, image_.width)) / 3 / step, kStepsOfJump) * step;
+    const Correlation jump =
+        climb_correlation(before, now, search_correlation(before, now, {}, {reach, reach}, step).offset).best;
+    if (jump.pearson < std::max(at_rest, kGainOfJump) + kGainOfJump) return;
+    for (auto& [track, latest] : active_) {
+      for (const uint32_t pixel : std::exchange(latest.pixels, {})) {
+        // Before the first row or column they wrap round to vast ones.
+        const size_t x = pixel % image_.width + jump.offset.x;
+        const size_t y = pixel / image_.width + jump.offset.y;
+        if (x < image_.width && y < image_.height) latest.pixels.push_back(static_cast<uint32_t>(y * image_.width + x));
+      }
+    }
+    std::erase_if(active_, [](const auto& track) { return track.second.pixels.empty(); });
+  }
+
   /// For each cell the tracks that run into it, the one with the largest overlap first.
   std::map<uint32_t, std::vector<uint32_t>> claims_by_overlap(const Patches& patches) const {
     std::vector<std::tuple<size_t, double, uint32_t, uint32_t>> links;
@@ -103,7 +138,8 @@ class Linker {
     std::map<uint32_t, std::vector<uint32_t>> claims;
     for (const auto& [seen, overlap, track, cell] : links) {
       std::vector<uint32_t>& tracks = claims[cell];
-      if (tracks.empty() || (seen == active_.at(tracks[0]).seen && overlap >= kOverlapOfPiece * area_of(active_.at(track).pixels)))
+      if (tracks.empty() ||
+          (seen == active_.at(tracks[0]).seen && overlap >= kOverlapOfPiece * area_of(active_.at(track).pixels)))
         tracks.push_back(track);
     }
     return claims;
@@ -123,7 +159,8 @@ class Linker {
     }
     const GreyImage grid{image_.height, image_.width, std::vector<float>(image_.labels.size())};
     for (; !open.empty(); open.pop_front())
-      grid.for_each_neighbour(open.front().first, [&, track = open.front().second](size_t other) { take(other, track); });
+      grid.for_each_neighbour(open.front().first,
+                              [&, track = open.front().second](size_t other) { take(other, track); });
   }
 
   Point centre_of(const Pixels& pixels) const {
@@ -148,7 +185,8 @@ class Linker {
       for (size_t stray = 0; stray < strays.size(); ++stray) {
         const double step_px = std::hypot(centres[stray].x - from.x, centres[stray].y - from.y);
         const auto [smaller, larger] = std::minmax({area_of(latest.pixels), area_of(*strays[stray])});
-        if (larger < 2 * smaller && step_px < kLongestStep * 2 * std::sqrt(smaller / std::numbers::pi)) links.emplace_back(step_px, track, stray);
+        if (larger < 2 * smaller && step_px < kLongestStep * 2 * std::sqrt(smaller / std::numbers::pi))
+          links.emplace_back(step_px, track, stray);
       }
     }
     std::ranges::sort(links);
@@ -167,11 +205,13 @@ class Linker {
     return true;
   }
 
-  /// A cell that lies where a track was, which goes on in another, is that one's sister or a piece of it. Returns the rest.
+  /// A cell that lies where a track was, which goes on in another, is that one's sister or a piece of it. Returns the
+  /// rest.
   std::vector<const Pixels*> place_pieces(std::vector<const Pixels*> pieces, size_t index, Patches& now) {
     std::vector<uint32_t> before(pieces.empty() ? 0 : image_.labels.size());
     for (const auto& [track, latest] : active_) {
-      for (size_t k = 0; !pieces.empty() && latest.seen + 1 == index && k < latest.pixels.size(); ++k) before[latest.pixels[k]] = track;
+      for (size_t k = 0; !pieces.empty() && latest.seen + 1 == index && k < latest.pixels.size(); ++k)
+        before[latest.pixels[k]] = track;
     }
     std::erase_if(pieces, [&](const Pixels* piece) {
       const auto [mother, overlap] = commonest(*piece, before);
@@ -213,7 +253,8 @@ bool are_tracked(const LabelSeries& labels) {
       lasting += earlier.contains(label) ? 1 : 0;
       const auto [former, overlap] = commonest(pixels, before.labels);
       // A daughter has a new label, and her mother's is gone.
-      if (former != 0 && former != label && 3 * overlap > area_of(pixels) + area_of(earlier.at(former)) && (earlier.contains(label) || patches.contains(former)))
+      if (former != 0 && former != label && 3 * overlap > area_of(pixels) + area_of(earlier.at(former)) &&
+          (earlier.contains(label) || patches.contains(former)))
         ++swaps;
     }
     if (swaps >= 2) return false;

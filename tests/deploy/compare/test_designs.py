@@ -7,7 +7,7 @@ import pandas
 import pytest
 from scipy import stats
 
-from specimens import ONE, even, photograph, save, table
+from specimens import IRF, ONE, even, photograph, save, table
 
 
 def study_of(rows, folder="results"):
@@ -17,6 +17,51 @@ def study_of(rows, folder="results"):
     frame.insert(0, "file", [f"{index}.sdt" for index in frame.index])
     frame.to_csv(f"{folder}/summary.csv", index=False)
     return frame
+
+
+@pytest.mark.parametrize("last", ["1,200", "1 200", "1.200", "n/a", ""])
+def test_a_time_that_cannot_be_read_does_not_leave_its_course_unseen(program, rng, last):
+    names = [save(f"{index}.h5", photograph(rng, even(300, 4), [2])) for index in range(3)]
+    rows = (f"{name};{time}" for name, time in zip(names, ("0", "30,5", last), strict=True))
+    Path("sheet.csv").write_text("\n".join(["file;time", *rows]))
+    assert "under time" in program.error("fit", "sheet.csv", *ONE)
+
+
+def course_of(rng, taus_ns, pulses_ns, heading="time", cells=None):
+    lines = [f"file;{heading}"]
+    for index, (tau_ns, pulse_ns) in enumerate(zip(taus_ns, pulses_ns, strict=True)):
+        name = save(f"{index}.h5", photograph(rng, even(500), [tau_ns], pulse_ns=pulse_ns))
+        lines.append(f"{name};{cells[index] if cells else 60 * index}")
+    Path("sheet.csv").write_text("\n".join(lines))
+    return "sheet.csv"
+
+
+@pytest.mark.parametrize("flags", [IRF, ()])
+@pytest.mark.parametrize("step_ns", [0, 0.01, 0.05])
+def test_drift_between_the_files_of_a_course_is_no_response(program, rng, step_ns, flags):
+    taus_ns = np.array([2, 2, 2, 2.6, 2.3, 2])
+    found = program("fit", course_of(rng, taus_ns, 1.5 + step_ns * np.arange(6)), *flags)
+    assert ("files_drift" in [own["id"] for own in found["diagnostics"]]) == (step_ns > 0)
+    trace = table("results/0.traces.csv")["pooled_tau_mean"]
+    assert np.allclose(trace - trace.mean(), taus_ns - taus_ns.mean(), atol=0.025)
+    assert trace.mean() == pytest.approx(taus_ns.mean(), rel=0.01 if flags else 0.04)
+
+
+def test_a_course_goes_without_a_file_that_is_excluded(program, rng):
+    cells = ["0;", "1 mins;no", "2,5 min;", "3 min;blurred", "4 min;0"]
+    sheet = course_of(rng, [2] * 5, [1.5] * 5, "time;exclude", cells)
+    assert "12s or 12min" in program.error("fit", sheet, *ONE, "--stimulus", 12)
+    assert "line 5 is marked" in program.start("fit", sheet, *ONE, "--stimulus", "2min").communicate()[0]
+    assert table("results/0.traces.csv")["time_s"].tolist() == [0, 60, 150, 240]
+
+
+@pytest.mark.parametrize(
+    ("cells", "words"),
+    [(["0;", "1;drug in", "2;"], "line 3 differs from all other rows"), (["0;", "1;", "1;"], "have the same time")],
+)
+def test_rows_that_are_not_joined_are_named(program, rng, cells, words):
+    sheet = course_of(rng, [2] * 3, [1.5] * 3, "time;remark", cells)
+    assert words in "".join(program.start("fit", sheet, *ONE).communicate())
 
 
 def crossed(rng, days=5, conditions=("none", "low", "high"), columns=1):

@@ -103,6 +103,8 @@ def test_what_gates_cannot_do_is_refused(program, rng):
     assert "these methods can: auto, network, mle" in program.error(*flags, "--method", "laguerre")
     assert "13 gates" in program.error(*flags, "--rebin", 2)
     assert "has 2 gates, but this fit has 4 unknowns" in program.error(*flags, "--window", "4:5", "--components", 2)
+    Path("other.csv").write_text("gate,start,width,ms\n" + "".join(f"{k},{k},1,{1 + k % 2}\n" for k in range(13)))
+    assert 'a column "ms"; call it exposure' in program.error("fit", "dye.npy", "--gates", "other.csv", *KNOWN)
     assert "lists 3 gates, but dye.npy has 13 images" in program.error("fit", "dye.npy", *table([1, 2, 3], 1), *KNOWN)
 
 

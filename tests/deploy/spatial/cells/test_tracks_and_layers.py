@@ -112,6 +112,25 @@ def test_cells_that_touch_for_a_while_keep_their_tracks(program, rng):
     assert np.allclose(np.sort(cells["pooled_tau_mean"]), [1.2] * 4 + [3], rtol=0.06)
 
 
+def test_cells_keep_their_tracks_when_the_field_jumps(program, rng):
+    """By half of their spacing, so that each lands between itself and a neighbour."""
+    y, x = np.mgrid[:64, :96]
+    taus_ns = [1, 2, 3, 1.5]
+    frames = [
+        sum(
+            photograph(rng, 40 * (np.hypot(y - 20 - 24 * (cell // 2), x - 24 - 24 * (cell % 2) - jump) < 6), [tau_ns])
+            for cell, tau_ns in enumerate(taus_ns)
+        )
+        for jump in (0, 0, 0, 13, 13, 13)
+    ]
+    found = program(
+        "fit", save("jump.h5", np.array(frames)), *ONE, "--frames-per-image", 1, "--regions", "auto", "-o", "r.h5"
+    )
+    assert "sample_moves" in [own["id"] for own in found["diagnostics"]]
+    traces = table("r.traces.csv").pivot(index="image", columns="region", values="pooled_tau_mean")
+    assert np.allclose(traces[traces.mean().sort_values().index], sorted(taus_ns), rtol=0.1)
+
+
 def test_a_layer_is_cut_at_its_borders_with_nucleus_and_cytoplasm_apart(program, rng):
     """The nuclei lie off centre, so only the borders tell where cells meet."""
     y, x = np.mgrid[:180, :180]
