@@ -50,7 +50,9 @@ std::string corrections_in_words(const Attributes& attributes, const FitRecord& 
   if (attributes.number("gain").value_or(1) != 1 || attributes.number("offset").value_or(0) != 0)
     text +=
         "The camera's levels were turned into photons by its gain and offset, from each image's noise unless stated. ";
-  if (instrument.shift_map) text += "The IRF's shift was corrected pixel by pixel. ";
+  if (const auto& map = instrument.shift_map)
+    text += fmt::format("The IRF's shift was corrected {}. ",
+                        map->shift_ns.size() > 1 ? "pixel by pixel" : "for each file that was joined");
   if (const std::string scatter = attributes.text("scatter_range").value_or("0");
       parse_number(split(scatter, ':').back()) > 0 && setting_of(record, channel, "scatter").empty())
     text += "Scattered light was part of the model. ";
@@ -123,13 +125,16 @@ std::string analysis_in_words(const Observations& study, std::span<const FitReco
                                "derive",
                                "across-files",
                                "fret-trajectory",
-                               "phasor-components", "device"};
+                               "phasor-components",
+                               "device"};
   if (lowercase(setting_of(record, "", "irf")) == "auto") stated.insert("irf");
   if (lowercase(setting_of(record, "", "regions")) == "auto") {
     stated.insert("regions");
     const std::string found = ResultReader(path).attributes().text("cells_found_by").value_or("watershed");
-    text += found == "nuclei" ? "Cells were segmented by finding their dim nuclei as blobs, and growing them along the geodesic distance. "
-                              : "Cells were segmented by Otsu's threshold on the smoothed intensity and a watershed of the distance transform. ";
+    text += found == "nuclei" ? "Cells were segmented by finding their dim nuclei as blobs, and growing them along the "
+                                "geodesic distance. "
+                              : "Cells were segmented by Otsu's threshold on the smoothed intensity and a watershed of "
+                                "the distance transform. ";
     if (record.has_traces) text += "They were tracked from image to image by their overlap. ";
   }
   std::map<std::string, std::vector<std::string>> channels_by_words;
@@ -164,22 +169,32 @@ std::string statistics_in_words(const Observations& study, const std::vector<Com
     const auto is_tested = [&](const Comparison& own) { return std::isfinite(own.groups[condition].p_adjusted); };
     if (std::ranges::any_of(comparisons, is_tested)) tested.push_back(study.conditions[condition].title());
   }
-  const bool are_all = tested.size() > 1 && std::ssize(tested) == std::ranges::count_if(std::views::iota(size_t{0}, study.conditions.size()), [&](size_t condition) { return !study.is_control(condition); });
+  const bool are_all =
+      tested.size() > 1 &&
+      std::ssize(tested) == std::ranges::count_if(std::views::iota(size_t{0}, study.conditions.size()),
+                                                  [&](size_t condition) { return !study.is_control(condition); });
   text +=
       tested.empty()
           ? ". The replicates were too few for a statistical test. "
-          : fmt::format(". {} compared with {} {}by {}{}. ",
-                        are_all              ? "Each condition was"
-                        : tested.size() == 1 ? fmt::format("Condition {} was", tested[0])
-                                             : fmt::format("Conditions {} were", fmt::join(tested, ", ")),
-                        study.conditions[0].name, design.within.empty() ? "" : fmt::format("within each {} ", design.within),
- design.pair.empty() ? "Welch's two-sided t-test on the replicates" : fmt::format("the two-sided paired t-test on the replicates' mean for each {}", design.pair),
-                        tested.size() > 1 ? ", and the p-values of each quantity were adjusted by Holm's method" : "");
-  if (std::ranges::any_of(comparisons, [](const Comparison& own) { return own.interaction && std::isfinite(own.interaction->p); }))
-    text += fmt::format("The interaction of {} and {} was tested by the F-test of a two-way analysis of variance{}. ", design.by, design.within,
-                        design.pair.empty() ? "" : fmt::format(", with each {} of each {} as a block", design.pair, design.within));
+          : fmt::format(
+                ". {} compared with {} {}by {}{}. ",
+                are_all              ? "Each condition was"
+                : tested.size() == 1 ? fmt::format("Condition {} was", tested[0])
+                                     : fmt::format("Conditions {} were", fmt::join(tested, ", ")),
+                study.conditions[0].name, design.within.empty() ? "" : fmt::format("within each {} ", design.within),
+                design.pair.empty()
+                    ? "Welch's two-sided t-test on the replicates"
+                    : fmt::format("the two-sided paired t-test on the replicates' mean for each {}", design.pair),
+                tested.size() > 1 ? ", and the p-values of each quantity were adjusted by Holm's method" : "");
+  if (std::ranges::any_of(comparisons,
+                          [](const Comparison& own) { return own.interaction && std::isfinite(own.interaction->p); }))
+    text += fmt::format(
+        "The interaction of {} and {} was tested by the F-test of a two-way analysis of variance{}. ", design.by,
+        design.within,
+        design.pair.empty() ? "" : fmt::format(", with each {} of each {} as a block", design.pair, design.within));
   if (design.threshold)
-    text += fmt::format("The fraction of each replicate's {}s above {:g} was compared in the same way. ", study.are_regions ? "region" : "image", *design.threshold);
+    text += fmt::format("The fraction of each replicate's {}s above {:g} was compared in the same way. ",
+                        study.are_regions ? "region" : "image", *design.threshold);
   const auto any_has = [&](bool is_curve) {
     return std::ranges::any_of(comparisons,
                                [&](const Comparison& own) { return own.trend && (own.trend->curve || !is_curve); });

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <future>
 #include <numeric>
 
 #include "deploy/core/count_sums.h"
@@ -101,15 +102,25 @@ void for_each_band(Cube& cube, size_t bin_radius, ThreadPool& pool, const std::f
   // The rows around a band are read twice, so a band is never thinner than they are.
   const size_t band_rows =
       std::max({cube.band_rows(), 2 * radius, std::min(wanted_pixels / info.width, kMostBandBytes / info.row_bytes())});
-  Buffer stored;
+  const auto band_at = [&](size_t first) { return IndexRange{first, std::min(first + band_rows, info.height)}; };
+  std::array<Buffer, 2> stored;
   Buffer narrow;
   Buffer sums;
   std::vector<Buffer> columns(pool.threads());
+  std::future<CountsView> next;
 
-  for (size_t first = 0; first < info.height; first += band_rows) {
-    const IndexRange rows{first, std::min(first + band_rows, info.height)};
+  for (size_t first = 0, turn = 0; first < info.height; first += band_rows) {
+    const IndexRange rows = band_at(first);
     const IndexRange read = within_reach(rows, radius, info.height);
-    const CountsView counts = narrowed(cube.rows(read, stored), narrow);
+    const CountsView as_stored = next.valid() ? next.get() : cube.rows(read, stored[turn]);
+    // The next band is read meanwhile, unless this one lies in memory of the cube's own, which that might replace.
+    if (pool.threads() > 1 && rows.end < info.height && as_stored.data == stored[turn].reserve<std::byte>(0)) {
+      turn = 1 - turn;
+      next = std::async(std::launch::async, [&, ahead = within_reach(band_at(rows.end), radius, info.height), turn] {
+        return cube.rows(ahead, stored[turn]);
+      });
+    }
+    const CountsView counts = narrowed(as_stored, narrow);
     const auto rows_of = [&](IndexRange range) {
       return counts.slice((range.begin - read.begin) * info.width, range.size() * info.width);
     };

@@ -120,7 +120,7 @@ Instrument Analysis::resolve_calibration(const Context& context, Log& log) {
   } else if (calibration_.instrument.shift_map) {
     if (!context.decay.empty())
       bad_call("the IRF's shift map is of the whole image, so that must be in one piece (--no-shift-map)");
-    follow_drift_of_parts(log);
+    follow_drift_of_parts(calibration_.instrument, log);
     source_.align(calibration_.instrument);
     decay_.clear();
   } else if (const std::optional<Calibration> aligned = follow_field(log)) {
@@ -170,13 +170,22 @@ double Analysis::pile_up_per_photon(const Instrument& instrument, double fractio
   return dot(variances, fit.expected) / std::reduce(variances.begin(), variances.end()) / fit.photons() / (2 * trials);
 }
 
-bool Analysis::follow_drift_of_parts(Log& log) {
-  if (request_.instrument.shift_ns || calibration_.is_shift_given ||
-      source_.info().bins != calibration_.instrument.axis.bins)
+bool Analysis::follow_drift_of_parts(Instrument instrument, Log& log) {
+  if (request_.instrument.shift_ns || calibration_.is_shift_given || source_.info().bins != instrument.axis.bins)
     return false;
   SpectrumOptions options = spectrum_options(request_.ranges);
   options.with_scatter |= calibration_.has_scatter;
-  if (!source_.follow_drift_of_parts(calibration_.instrument, options, threads(), log)) return false;
+  Log first;
+  if (!source_.follow_drift_of_parts(instrument, options, threads(), first)) return false;
+  Log second;
+  if (instrument.irf_is_estimated) {
+    // The estimate held the drift as a width, and so has shown too little of it.
+    decay_.clear();
+    instrument.irf = estimate_irf(instrument, decay());
+    instrument.shift_ns = 0;
+    source_.follow_drift_of_parts(instrument, options, threads(), second);
+  }
+  log.add(second.all().empty() ? first.all() : second.all());
   decay_.clear();
   decay();
   return true;
@@ -188,7 +197,7 @@ std::optional<Calibration> Analysis::follow_field(Log& log) {
       !timing_difference(source_.recording(), calibration_.instrument.axis, calibration_.instrument.sync_period_ns());
   if (!calibration_.instrument.irf || calibration_.instrument.axis.gates || field_.parts.empty() || !is_same_timing)
     return std::nullopt;
-  const bool has_drifted = follow_drift_of_parts(log);
+  const bool has_drifted = follow_drift_of_parts(calibration_.instrument, log);
   auto map = fit_field_shift(calibration_.instrument, field_, request_.instrument.maps_shift, log);
   const int alignments = (map ? 1 : 0) + (has_drifted ? 1 : 0);
   if (alignments == 0) return std::nullopt;
@@ -197,6 +206,8 @@ std::optional<Calibration> Analysis::follow_field(Log& log) {
   instrument.shift_map = std::move(map);
   instrument.broadening_ns2 = 0;
   source_.align(instrument);
+  // The counts of files that were moved are as smooth as a map of zeros would make them.
+  if (!instrument.shift_map) instrument.shift_map = std::make_shared<ShiftMap>(ShiftMap{.shift_ns = {0}});
   decay_.clear();
   if (instrument.irf_is_estimated) {
     instrument.irf = estimate_irf(instrument, decay());

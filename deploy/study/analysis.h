@@ -53,7 +53,7 @@ class Analysis {
   /// The variance that a photon's loss adds to each later one.
   double pile_up_per_photon(const Instrument& instrument, double fraction) const;
   /// Aligns the files that are joined, where they have drifted.
-  bool follow_drift_of_parts(Log& log);
+  bool follow_drift_of_parts(Instrument instrument, Log& log);
   /// Aligns those, and the pixels where the sample shows a shift across the field. Returns the calibration for those.
   std::optional<Calibration> follow_field(Log& log);
   /// Chooses the method and the binning, and measures what their plan needs to know of the whole decay.

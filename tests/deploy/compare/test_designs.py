@@ -42,6 +42,7 @@ def test_drift_between_the_files_of_a_course_is_no_response(program, rng, step_n
     taus_ns = np.array([2, 2, 2, 2.6, 2.3, 2])
     found = program("fit", course_of(rng, taus_ns, 1.5 + step_ns * np.arange(6)), *flags)
     assert ("files_drift" in [own["id"] for own in found["diagnostics"]]) == (step_ns > 0)
+    assert "scaled_counts" not in [own["id"] for own in found["diagnostics"]]
     trace = table("results/0.traces.csv")["pooled_tau_mean"]
     assert np.allclose(trace - trace.mean(), taus_ns - taus_ns.mean(), atol=0.025)
     assert trace.mean() == pytest.approx(taus_ns.mean(), rel=0.01 if flags else 0.04)
