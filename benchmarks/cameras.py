@@ -21,6 +21,6 @@ def run(bench: Bench) -> Rows:
         frames = annflim("bench", image, *instrument, *flags, "--device", "cpu")["pixels_per_second"] / SIDE**2
         yield Row(
             f"Gates, {label}",
-            f"{frames:.0f} frames/s",
+            f"{frames:.3g} frames/s",
             f"{times(frames / LIMIT_PER_SECOND)} a camera of {LIMIT_PER_SECOND}",
         )

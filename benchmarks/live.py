@@ -17,6 +17,7 @@ from .table import Row, Rows, times
 FRAMES_PER_S = 30
 PIECES = 8
 FLAGS = ("--model", MODEL, "--min-photons", 1, "--json", "--device", "cpu")
+APART = ("--bin", 0)
 ONE_MAP = ("--outputs", "tau_mean")
 
 
@@ -50,7 +51,7 @@ def watch(replay: Replay, folder: Path, frames: int, pace: float, *flags: object
     scan, result = folder / "scan.ptu", folder / "live.h5"
     scan.unlink(missing_ok=True)
     os.sync()  # or the last run's files would still be keeping the disk busy
-    line = command("watch", scan, *FLAGS, "-o", result, "--force", *flags)
+    line = command("watch", scan, *FLAGS, *APART, "-o", result, "--force", *flags)
     writer = threading.Thread(target=replay.write, args=(scan, frames, pace))
     seen_at, peaks = [], []
     with subprocess.Popen(line, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as process:
@@ -78,31 +79,33 @@ def time_delays(bench: Bench, what: str, replay: Replay, seconds: int, *flags: o
     )
 
 
-def time_backlog(bench: Bench, replay: Replay, photons_per_s: float) -> Rows:
+def time_backlog(bench: Bench, what: str, replay: Replay, photons_per_s: float, *flags: object) -> Rows:
     """Frames that are all there already show how much faster they could come."""
     scan, frames = bench.folder / "backlog.ptu", 4 * FRAMES_PER_S
     replay.write(scan, frames, 1e6)
-    line = command("watch", scan, *FLAGS, "--idle", 0.1, *ONE_MAP, "-o", bench.folder / "backlog.h5", "--force")
+    line = command("watch", scan, *FLAGS, "--idle", 0.1, *ONE_MAP, *flags, "-o", bench.folder / "backlog.h5", "--force")
     with held_to_avx2(), subprocess.Popen(line, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
         seen_at = [time.perf_counter() for _ in process.stdout or ()][FRAMES_PER_S:frames]
     scan.unlink()
     frames_per_s = (len(seen_at) - 1) / (seen_at[-1] - seen_at[0])
     yield Row(
-        "The same, catching up",
+        what,
         rate(frames_per_s * photons_per_s / FRAMES_PER_S, "photons"),
         f"{times(frames_per_s / FRAMES_PER_S)} the instrument",
     )
 
 
 def run(bench: Bench) -> Rows:
-    what = "256 x 256 x 256 and 10 million photons a second, all maps"
+    what = "256 x 256 x 256 and 10 million photons a second, `--bin 0`, all maps"
     yield from time_delays(bench, what, Replay(bench.folder, 1e7), 30)
-    what = "512 x 512 x 256 and 90 million photons a second, `--outputs tau_mean`"
+    what = "512 x 512 x 256 and 90 million photons a second, `--bin 0 --outputs tau_mean`"
     yield from time_delays(bench, what, Replay(bench.folder, 9e7, 512), 10, *ONE_MAP)
-    yield from time_backlog(bench, Replay(bench.folder, 9e7, 512), 9e7)
+    yield from time_backlog(bench, "The same, catching up", Replay(bench.folder, 9e7, 512), 9e7, *APART)
+    what = "256 x 256 x 256 and 10 million photons a second, binned adaptively, catching up"
+    yield from time_backlog(bench, what, Replay(bench.folder, 1e7), 1e7)
     _, peaks = watch(Replay(bench.folder, 1e6), bench.folder, 10_000, 100, *ONE_MAP)
     yield Row(
-        "10,000 frames of 256 x 256 x 256, of 33,000 photons each",
+        "10,000 frames of 256 x 256 x 256, of 33,000 photons each, `--bin 0`",
         f"{peaks[-2] / 2**20:.1f} MiB",
         f"{peaks[100] / 2**20:.1f} MiB after 100, and {peaks[2000] / 2**20:.1f} after 2,000",
     )
