@@ -7,11 +7,11 @@
 #include "deploy/core/json.h"
 #include "deploy/core/text.h"
 #include "deploy/options/channels.h"
+#include "deploy/study/channel_loop.h"
 #include "deploy/viewer/fit_flags.h"
 #include "deploy/viewer/scenes/file_scenes.h"
 #include "deploy/viewer/scenes/result_scenes.h"
 #include "deploy/viewer/server.h"
-#include "deploy/study/channel_loop.h"
 
 namespace annflim {
 namespace {
@@ -35,7 +35,8 @@ int view(const Call& call) {
   if (is_stored) options.erase("channel");
   const std::vector<ChannelOptions> channels = channels_of(options);
   // One named channel keeps its name where an expression may use it.
-  const ChannelOptions channel = channels.size() > 1 || options.has("derive") ? ChannelOptions{"", options} : channels[0];
+  const ChannelOptions channel =
+      channels.size() > 1 || options.has("derive") ? ChannelOptions{"", options} : channels[0];
   const Workspace workspace(is_folder ? std::optional(input) : std::nullopt, channel.options);
   Pace pace;
   std::unique_ptr<Scenes> scenes;

@@ -50,10 +50,13 @@ StudyOutcome compare_study(const fs::path& input, const Options& options, Log& l
   if (!page) options.forbid({"svg"}, "a comparison without -o");
 
   const bool is_table = input.filename() == "regions.csv" || input.filename() == "summary.csv";
-  const StudyDesign design{options.text("by").value_or("condition"), options.text("replicate").value_or(""),
-                           options.text("against").value_or(""), options.list("quantities"), options.text("within").value_or(""), options.text("pair").value_or(""), options.number("threshold", {-1e30, 1e30})};
+  const StudyDesign design{options.text("by").value_or("condition"),  options.text("replicate").value_or(""),
+                           options.text("against").value_or(""),      options.list("quantities"),
+                           options.text("within").value_or(""),       options.text("pair").value_or(""),
+                           options.number("threshold", {-1e30, 1e30})};
   for (const std::string& other : {design.within, design.pair}) {
-    if (lowercase(other) == lowercase(design.by) || (!other.empty() && lowercase(design.within) == lowercase(design.pair)))
+    if (lowercase(other) == lowercase(design.by) ||
+        (!other.empty() && lowercase(design.within) == lowercase(design.pair)))
       bad_call("--by, --within and --pair each need a column of their own, but two name {}", other);
   }
   const Observations study = read_observations(is_table ? input.parent_path() / "." : input, design, log);

@@ -6,8 +6,8 @@
 
 #include <algorithm>
 #include <cmath>
-#include <set>
 #include <map>
+#include <set>
 
 namespace annflim {
 namespace {
@@ -23,9 +23,11 @@ FTest test_interaction(const Observations& study, const std::vector<double>& rep
     const Condition& condition = study.conditions[cell];
     const size_t name = names.try_emplace(condition.name, names.size()).first->second;
     const bool is_paired = !study.design.pair.empty();
-    const std::vector<double> own = is_paired ? study.block_means(cell, replicate_means) : study.of_condition(cell, replicate_means);
+    const std::vector<double> own =
+        is_paired ? study.block_means(cell, replicate_means) : study.of_condition(cell, replicate_means);
     for (size_t index = 0; index < own.size(); ++index) {
-      if (std::isfinite(own[index])) values.push_back({own[index], name, cell, condition.control * study.blocks.size() + (is_paired ? index : 0)});
+      if (std::isfinite(own[index]))
+        values.push_back({own[index], name, cell, condition.control * study.blocks.size() + (is_paired ? index : 0)});
     }
   }
   return interaction_test(values);
@@ -42,7 +44,8 @@ Comparison::Group group_of(const Observations& study, size_t condition, const st
   const std::vector<double> own = study.block_means(condition, replicate_means);
   const std::vector<double> of_control = study.block_means(control, replicate_means);
   group.difference = paired_test(own, of_control);
-  for (size_t block = 0; block < own.size(); ++block) group.pairs += std::isfinite(own[block] + of_control[block]) ? 1 : 0;
+  for (size_t block = 0; block < own.size(); ++block)
+    group.pairs += std::isfinite(own[block] + of_control[block]) ? 1 : 0;
   return group;
 }
 
@@ -53,7 +56,8 @@ Comparison compare(const Observations& study, const Measure& measure) {
   for (size_t condition = 0; condition < study.conditions.size(); ++condition) {
     p.push_back(comparison.groups.emplace_back(group_of(study, condition, comparison.replicate_means)).difference.p);
     if (const std::optional<double> number = study.conditions[condition].number) {
-      for (const double value : study.of_condition(condition, comparison.replicate_means)) by_number.push_back({*number, value});
+      for (const double value : study.of_condition(condition, comparison.replicate_means))
+        by_number.push_back({*number, value});
     }
   }
   const std::vector<double> adjusted = holm_adjusted(p);
@@ -93,14 +97,17 @@ void check_replicates(const Observations& study, const Comparison& first, Log& l
                  count == 1 ? "has" : "each have");
   }
   if (!study.design.pair.empty()) return check_pairs(study, first, log);
-  if (study.design.replicate.empty()) return log.note(
+  if (study.design.replicate.empty())
+    return log.note(
         "each file is taken as a replicate; if several come from one dish or animal, name that column with "
         "--replicate");
   std::set<std::string> names;
   for (const Replicate& replicate : study.replicates) names.insert(replicate.name);
   if (names.size() < study.replicates.size())
-    log.note("a {} of one name in several conditions counts as a separate replicate in each; the test is not paired (--pair)",
-             study.design.replicate);
+    log.note(
+        "a {} of one name in several conditions counts as a separate replicate in each; the test is not paired "
+        "(--pair)",
+        study.design.replicate);
 }
 
 }  // namespace

@@ -45,8 +45,11 @@ Reach reach_of(const Measure& measure) {
   const std::string name = lowercase(measure.name.substr(measure.name.rfind('.') + 1));
   if (measure.map.empty())
     return name.starts_with("mean_") || name.starts_with("sd_") || name == "fitted_pixels" ? Reach::kPixels
-           : name.starts_with("pooled_") || measure.is_fraction_above || std::ranges::any_of(kResponseFeatures, [&](std::string_view start) { return name.starts_with(start); })                                                   ? Reach::kFit
-                                                                                           : Reach::kCount;
+           : name.starts_with("pooled_") || measure.is_fraction_above ||
+                   std::ranges::any_of(kResponseFeatures,
+                                       [&](std::string_view start) { return name.starts_with(start); })
+               ? Reach::kFit
+               : Reach::kCount;
   const auto quantity = find_quantity(measure.map);
   return quantity >= kG && quantity <= kShare3 ? Reach::kPhasor : Reach::kFit;
 }
@@ -113,7 +116,8 @@ class Checker {
   bool moves(const std::string& channel, Reach from) const {
     return std::ranges::any_of(study_.measures, [&](const Measure& measure) {
       const std::string name = lowercase(measure.name.substr(0, measure.name.find(' ')));
-      const bool is_of_all = name.find('.') == std::string::npos || name.starts_with("nucleus.") || name.starts_with("cytoplasm.");
+      const bool is_of_all =
+          name.find('.') == std::string::npos || name.starts_with("nucleus.") || name.starts_with("cytoplasm.");
       return reach_of(measure) >= from && (channel.empty() || is_of_all || name.starts_with(lowercase(channel) + "."));
     });
   }
@@ -125,8 +129,8 @@ class Checker {
     // A region's sum has all its pixels, and a file's those that were fitted.
     if (name == "min-photons") return study_.are_regions ? Reach::kPixels : Reach::kCount;
     if (name == "bin" || name == "weights" || name == "refine") return Reach::kPixels;
-    if (option->group == "Instrument" || option->group == "Phasor" || name == "rebin" || name == "align" || name == "dead-time" ||
-        name == "background" || name == "background-decay" || name == "model")
+    if (option->group == "Instrument" || option->group == "Phasor" || name == "rebin" || name == "align" ||
+        name == "dead-time" || name == "background" || name == "background-decay" || name == "model")
       return Reach::kPhasor;
     return option->group == "Method" || option->group == "Ranges" ? std::optional(Reach::kFit) : std::nullopt;
   }
@@ -180,7 +184,7 @@ class Checker {
              const Distance& distance) const {
     const std::vector<double> means = study_.replicate_means(values);
     const auto sample_of = [&](size_t condition) { return SampleMean(study_.of_condition(condition, means)); };
-    
+
     size_t farthest = 0;
     double most = 1;
     for (size_t condition = 1; condition < study_.conditions.size(); ++condition) {
@@ -191,8 +195,9 @@ class Checker {
     }
     if (farthest == 0) return;
     const size_t control = study_.conditions[farthest].control;
-    log_.about(channel).diagnose("confounded", study_.conditions[farthest].title(), study_.conditions[control].title(), what,
-                                 fmt::format("{:.3g}", sample_of(farthest).mean), fmt::format("{:.3g}", sample_of(control).mean));
+    log_.about(channel).diagnose("confounded", study_.conditions[farthest].title(), study_.conditions[control].title(),
+                                 what, fmt::format("{:.3g}", sample_of(farthest).mean),
+                                 fmt::format("{:.3g}", sample_of(control).mean));
   }
 
   const Observations& study_;

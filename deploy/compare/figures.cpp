@@ -58,7 +58,8 @@ void add_condition(const Observations& study, const Comparison& comparison, size
   std::vector<size_t> nth_of(study.replicates.size());
   for (size_t nth = 0; nth < replicates.size(); ++nth) {
     // Replicates that are paired share a colour.
-    const size_t colour = nth_of[replicates[nth]] = study.design.pair.empty() ? nth : study.replicates[replicates[nth]].block;
+    const size_t colour = nth_of[replicates[nth]] =
+        study.design.pair.empty() ? nth : study.replicates[replicates[nth]].block;
     const double across = (2 * static_cast<double>(nth) + 1) / static_cast<double>(replicates.size()) - 1;
     for (Series series : {dots(colour_of(colour), radius), dots(kInk, radius + 1.5)}) {
       series.points = {{x - 0.06 + 0.24 * across, comparison.replicate_means[replicates[nth]]}};
@@ -77,7 +78,9 @@ void add_condition(const Observations& study, const Comparison& comparison, size
   }
 }
 
-Stroke stroke_of(size_t nth_condition) { return {colour_of(nth_condition), 4, nth_condition / kColourOrder.size() % 2 == 1}; }
+Stroke stroke_of(size_t nth_condition) {
+  return {colour_of(nth_condition), 4, nth_condition / kColourOrder.size() % 2 == 1};
+}
 
 Plot plot_of_conditions(Axis x, Axis y) {
   return {.x = std::move(x), .y = std::move(y), .has_legend = true, .has_grid = false, .legend_width = 9};
@@ -101,7 +104,9 @@ std::string p_in_words(double p) { return std::isnan(p) ? "-" : p < 1e-4 ? "< 0.
 std::vector<size_t> conditions_as_shown(const Observations& study) {
   std::vector<size_t> order(study.conditions.size());
   std::iota(order.begin(), order.end(), size_t{0});
-  std::ranges::stable_sort(order, {}, [&](size_t condition) { return std::pair(study.conditions[condition].control, study.conditions[condition].number); });
+  std::ranges::stable_sort(order, {}, [&](size_t condition) {
+    return std::pair(study.conditions[condition].control, study.conditions[condition].number);
+  });
   return order;
 }
 
@@ -118,7 +123,8 @@ Picture draw_distributions(const Observations& study, const Measure& measure) {
     if (std::isfinite(measure.values[row])) values[study.condition_of(row)].push_back(measure.values[row]);
   }
   const Interval range = round_outward({quantile(measure.values, 0.002), quantile(measure.values, 0.998)});
-  Plot plot = plot_of_conditions({measure.label(), false, range}, {"cumulative fraction of the regions", false, Interval{0, 1}});
+  Plot plot = plot_of_conditions({measure.label(), false, range},
+                                 {"cumulative fraction of the regions", false, Interval{0, 1}});
   for (const size_t condition : conditions_as_shown(study)) {
     std::vector<double>& own = values[condition];
     std::ranges::sort(own);
@@ -130,7 +136,8 @@ Picture draw_distributions(const Observations& study, const Measure& measure) {
     if (!own.empty()) series.points.push_back({std::max(range.high, own.back()), 1});
     plot.series.push_back(std::move(series));
   }
-  if (measure.threshold) plot.series.push_back({"", {{*measure.threshold, 0}, {*measure.threshold, 1}}, {kInk, 2, true}});
+  if (measure.threshold)
+    plot.series.push_back({"", {{*measure.threshold, 0}, {*measure.threshold, 1}}, {kInk, 2, true}});
   return picture_of(plot, 1100, kHeight, kText);
 }
 

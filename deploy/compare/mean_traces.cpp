@@ -45,7 +45,8 @@ std::vector<MeanTraces> read_mean_traces(const Observations& study, const std::v
   std::vector<std::vector<std::vector<Moments>>> sums;  // (column, replicate, time)
   for (size_t file = 0; file < records.size() && study.are_regions; ++file) {
     if (!records[file].has_traces) continue;
-    const Table traces = numbers_of(ResultReader(study.folder / utf8_path(study.results[file]).filename()).trace_table());
+    const Table traces =
+        numbers_of(ResultReader(study.folder / utf8_path(study.results[file]).filename()).trace_table());
     const std::optional<double> stimulus_s = read_seconds(records[file].settings, "stimulus");
     const bool has_times = std::isfinite(traces.number(0, "time_s"));
     const std::string time_label = !has_times ? "Image" : stimulus_s ? "Time after the stimulus (s)" : "Time (s)";
@@ -54,14 +55,16 @@ std::vector<MeanTraces> read_mean_traces(const Observations& study, const std::v
       for (size_t row = 0; row < traces.rows(); ++row)
         times.insert(traces.number(row, has_times ? "time_s" : "image") - stimulus_s.value_or(0));
       columns = traced_columns(traces);
-      for (const TracedColumn& column : columns) all.push_back({column.name, column.label, time_label, {times.begin(), times.end()}});
+      for (const TracedColumn& column : columns)
+        all.push_back({column.name, column.label, time_label, {times.begin(), times.end()}});
       sums.assign(all.size(), std::vector(study.replicates.size(), std::vector<Moments>(times.size())));
     }
     for (size_t column = 0; column < all.size() && all[column].time_label == time_label; ++column) {
       std::map<uint32_t, std::vector<Point>> by_region = traces_by_region(traces, columns[column].heading);
       for (const Observations::Row& row : rows_of[file]) {
         for (size_t time = 0; time < all[column].times.size(); ++time)
-          sums[column][row.replicate][time].add(value_at(by_region[row.region], all[column].times[time] + stimulus_s.value_or(0)));
+          sums[column][row.replicate][time].add(
+              value_at(by_region[row.region], all[column].times[time] + stimulus_s.value_or(0)));
       }
     }
   }
@@ -69,7 +72,8 @@ std::vector<MeanTraces> read_mean_traces(const Observations& study, const std::v
     all[column].means.resize(study.conditions.size());
     for (size_t time = 0; time < all[column].times.size(); ++time) {
       std::vector<double> means(study.replicates.size());
-      std::ranges::transform(sums[column], means.begin(), [&](const std::vector<Moments>& own) { return own[time].mean(); });
+      std::ranges::transform(sums[column], means.begin(),
+                             [&](const std::vector<Moments>& own) { return own[time].mean(); });
       for (size_t condition = 0; condition < study.conditions.size(); ++condition)
         all[column].means[condition].push_back(SampleMean(study.of_condition(condition, means)).estimate());
     }

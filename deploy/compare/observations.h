@@ -17,14 +17,14 @@ struct StudyDesign {
   std::vector<std::string> quantities;  ///< Empty for the usual ones.
   std::string within, pair;             ///< Columns; empty for none.
   std::optional<double> threshold;
-  size_t excluded_rows = 0;             ///< Is found in the tables.
+  size_t excluded_rows = 0;  ///< Is found in the tables.
 };
 
 /// In one level of the second factor, if there is one.
 struct Condition {
   std::string name;
   std::string level;
-  size_t control = 0;  ///< The place of its level's, which may be its own.
+  size_t control = 0;            ///< The place of its level's, which may be its own.
   std::optional<double> number;  ///< Where all are numbers, with the same unit if any.
   std::vector<size_t> replicates;
 
@@ -42,7 +42,7 @@ struct Measure {
   std::string name;     ///< Such as "nadh.tau_mean".
   std::string channel;  ///< These two are empty for a column that is no pooled fit of a map.
   std::string map;
-  std::vector<double> values;  ///< For each row; NaN for none.
+  std::vector<double> values;       ///< For each row; NaN for none.
   std::optional<double> threshold;  ///< The next measure then tells which rows lie above it.
   bool is_fraction_above = false;
 

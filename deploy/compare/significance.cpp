@@ -6,8 +6,8 @@
 #include <boost/math/distributions/fisher_f.hpp>
 #include <boost/math/distributions/students_t.hpp>
 #include <cmath>
-#include <numeric>
 #include <map>
+#include <numeric>
 
 namespace annflim {
 
@@ -43,7 +43,8 @@ Residue residue_of(std::span<const CrossedValue> values, size_t CrossedValue::* 
     }
     for (const auto& [row, of_row] : counts) {
       for (const auto& [column, of_column] : counts)
-        gram[row * size + column] += (row == column ? of_row : 0) - of_row * of_column / static_cast<double>(members.size());
+        gram[row * size + column] +=
+            (row == column ? of_row : 0) - of_row * of_column / static_cast<double>(members.size());
     }
   }
   const EigenPairs pairs = eigenpairs(gram, size);
@@ -59,8 +60,10 @@ FTest interaction_test(std::span<const CrossedValue> values) {
   const Residue additive = residue_of(values, &CrossedValue::condition);
   const Residue full = residue_of(values, &CrossedValue::cell);
   FTest test{NAN, full.rank - additive.rank, static_cast<double>(values.size()) - full.rank};
-  if (test.numerator_degrees < 1 || test.denominator_degrees < 1 || !(full.squares > 1e-12 * additive.squares)) return test;
-  test.f = std::max(additive.squares - full.squares, 0.0) / test.numerator_degrees / (full.squares / test.denominator_degrees);
+  if (test.numerator_degrees < 1 || test.denominator_degrees < 1 || !(full.squares > 1e-12 * additive.squares))
+    return test;
+  test.f = std::max(additive.squares - full.squares, 0.0) / test.numerator_degrees /
+           (full.squares / test.denominator_degrees);
   test.p = fisher_p(test.f, test.numerator_degrees, test.denominator_degrees);
   return test;
 }

@@ -1,8 +1,8 @@
 #pragma once
 
+#include <cmath>
 #include <span>
 #include <vector>
-#include <cmath>
 
 #include "deploy/core/interval.h"
 

@@ -33,7 +33,8 @@ Rows table_of(const Observations& study, const Comparison& comparison) {
   Rows rows{{study.design.by, "replicates", study.are_regions ? "regions" : "files", "mean", "SD", "difference",
              "95% interval", "p", "adjusted p"}};
   if (!study.design.within.empty()) rows[0][0] = fmt::format("{}: {}", study.design.within, study.design.by);
-  const Digits digits(comparison.groups[0].sample.mean, comparison.groups[conditions_as_shown(study)[1]].difference.interval);
+  const Digits digits(comparison.groups[0].sample.mean,
+                      comparison.groups[conditions_as_shown(study)[1]].difference.interval);
   for (const size_t condition : conditions_as_shown(study)) {
     const Comparison::Group& group = comparison.groups[condition];
     rows.push_back({study.conditions[condition].title(), fmt::to_string(group.sample.count),
@@ -60,9 +61,12 @@ std::string trend_in_words(const Observations& study, const Trend& trend) {
 }
 
 std::string interaction_in_words(const Observations& study, const FTest& test) {
-  if (std::isnan(test.p)) return fmt::format("There are too few values to test whether the effect depends on the {}.", study.design.within);
-  return fmt::format("Interaction of {} and {}: F({}, {}) = {:.3g}, p {}. A small p says that the effect depends on the {}.", study.design.by, study.design.within,
-                     test.numerator_degrees, test.denominator_degrees, test.f, p_in_words(test.p), study.design.within);
+  if (std::isnan(test.p))
+    return fmt::format("There are too few values to test whether the effect depends on the {}.", study.design.within);
+  return fmt::format(
+      "Interaction of {} and {}: F({}, {}) = {:.3g}, p {}. A small p says that the effect depends on the {}.",
+      study.design.by, study.design.within, test.numerator_degrees, test.denominator_degrees, test.f,
+      p_in_words(test.p), study.design.within);
 }
 
 std::string aligned(const Rows& rows) {
@@ -130,7 +134,10 @@ void add_json(const Observations& study, const Comparison& comparison, Json& jso
     if (!study.design.pair.empty()) json["differences"].back()["pairs"] = group.pairs;
   }
   if (const std::optional<FTest>& test = comparison.interaction)
-    json["interactions"].push_back({{"quantity", quantity}, {"f", test->f}, {"degrees_of_freedom", {test->numerator_degrees, test->denominator_degrees}}, {"p", test->p}});
+    json["interactions"].push_back({{"quantity", quantity},
+                                    {"f", test->f},
+                                    {"degrees_of_freedom", {test->numerator_degrees, test->denominator_degrees}},
+                                    {"p", test->p}});
   if (comparison.trend) json["trends"].push_back(trend_json(quantity, *comparison.trend));
 }
 
@@ -151,8 +158,10 @@ std::string how_to_read(const Observations& study) {
   const std::string replicate = study.design.replicate.empty() ? "file" : study.design.replicate;
   std::string text = fmt::format("Each large dot is one {}, and these are the samples of the tests. ", replicate);
   if (!study.design.pair.empty())
-    text = fmt::format("Each large dot is one {}. Those of one {} share a colour, and are paired in the tests. ", replicate, study.design.pair);
-  if (study.rows.size() > study.replicates.size()) text += fmt::format("The small dots are its {}, in the same colour{}. ", study.are_regions ? "regions" : "files",
+    text = fmt::format("Each large dot is one {}. Those of one {} share a colour, and are paired in the tests. ",
+                       replicate, study.design.pair);
+  if (study.rows.size() > study.replicates.size())
+    text += fmt::format("The small dots are its {}, in the same colour{}. ", study.are_regions ? "regions" : "files",
                         study.rows.size() > kMostShownRows ? "; an even sample of them is drawn" : "");
   return text + fmt::format(
                     "The bar is a condition's mean with its 95% interval. Differences are from {}. The p-values over "
@@ -191,7 +200,9 @@ std::string StudyReport::to_json() const {
             {"rows_are", study.are_regions ? "regions" : "files"},
             {"differences", Json::array()},
             {"groups", Json::array()},
-            {"trends", Json::array()}, {"interactions", Json::array()}, {"traces", Json::array()},
+            {"trends", Json::array()},
+            {"interactions", Json::array()},
+            {"traces", Json::array()},
             {"methods", methods},
             {"notes", log.notes()},
             {"warnings", log.warnings()},
@@ -212,7 +223,9 @@ std::string StudyReport::to_html() const {
   for (const MeanTraces& own : traces) {
     page.heading(own.label + " over time");
     page.figures(std::array{draw_mean_traces(study, own)});
-    page.paragraph("Each thick line is the mean of a condition's replicates. The thin ones are the ends of its 95% interval at each time.");
+    page.paragraph(
+        "Each thick line is the mean of a condition's replicates. The thin ones are the ends of its 95% interval at "
+        "each time.");
   }
   size_t galleries = 0;
   for (const Comparison& comparison : comparisons) {

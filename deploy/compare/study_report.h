@@ -2,9 +2,9 @@
 
 #include "deploy/compare/comparison.h"
 #include "deploy/compare/fit_records.h"
+#include "deploy/compare/mean_traces.h"
 #include "deploy/render/html_page.h"
 #include "deploy/render/picture.h"
-#include "deploy/compare/mean_traces.h"
 
 namespace annflim {
 

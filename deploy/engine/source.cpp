@@ -59,7 +59,8 @@ Source::Source(const Source& other)
       stored_bin_width_ns_(other.stored_bin_width_ns_),
       counts_per_photon_(other.counts_per_photon_),
       total_(other.total_),
-      perpendicular_(other.perpendicular_), displacements_(other.displacements_) {}
+      perpendicular_(other.perpendicular_),
+      displacements_(other.displacements_) {}
 
 void Source::choose_pair(const InstrumentSettings& settings, Log& log) {
   if (!settings.polarised) return;
@@ -162,7 +163,8 @@ std::unique_ptr<Cube> Source::as_fitted(std::unique_ptr<Cube> photons) const {
 std::array<std::unique_ptr<Cube>, 2> Source::open_pair(size_t plane, IndexRange frames) {
   Log repeated;
   const auto open_channel = [&](size_t channel) {
-    return sum_in_place(frames, 1, [&](IndexRange run) { return as_fitted(open_photons(channel, plane, run, repeated)); });
+    return sum_in_place(frames, 1,
+                        [&](IndexRange run) { return as_fitted(open_photons(channel, plane, run, repeated)); });
   };
   return {open_channel(channel_), open_channel(perpendicular_)};
 }

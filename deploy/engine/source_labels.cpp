@@ -24,7 +24,8 @@ double sample_brightness(GreyImage photons) {
 
 PixelLabels Source::labels(size_t plane, IndexRange frames) const {
   const size_t step = settings_.frames_per_image;
-  return frames.size() == step ? labels_->of_image(planes_[plane], (frames.begin - frames_.begin) / step) : labels(plane);
+  return frames.size() == step ? labels_->of_image(planes_[plane], (frames.begin - frames_.begin) / step)
+                               : labels(plane);
 }
 
 void Source::for_each_image(const std::function<void(GreyImage)>& visit) {
@@ -33,8 +34,11 @@ void Source::for_each_image(const std::function<void(GreyImage)>& visit) {
   constexpr double kMostReach = 4;
   const size_t step = settings_.frames_per_image;
   const size_t images = frames_.size() / step;
-  const auto photons_at = [&](size_t image) { return sum_photons({frames_.begin + image * step, frames_.begin + (image + 1) * step}); };
-  const auto reach = static_cast<size_t>(std::fmin(std::ceil(std::max(kWantedPhotons / sample_brightness(photons_at(images / 2)) - 1, 0.0) / 2), kMostReach));
+  const auto photons_at = [&](size_t image) {
+    return sum_photons({frames_.begin + image * step, frames_.begin + (image + 1) * step});
+  };
+  const auto reach = static_cast<size_t>(std::fmin(
+      std::ceil(std::max(kWantedPhotons / sample_brightness(photons_at(images / 2)) - 1, 0.0) / 2), kMostReach));
   std::deque<GreyImage> near;
   for (size_t image = 0, next = 0; image < images; ++image) {
     if (image > reach) near.pop_front();
@@ -46,10 +50,12 @@ void Source::for_each_image(const std::function<void(GreyImage)>& visit) {
 }
 
 std::shared_ptr<Tracks> Source::find_tracks(LabelSources& sources, size_t threads, Log& log) {
-  const size_t images = settings_.frames_per_image > 0 && !input_.is_selected ? frames_.size() / settings_.frames_per_image : 0;
+  const size_t images =
+      settings_.frames_per_image > 0 && !input_.is_selected ? frames_.size() / settings_.frames_per_image : 0;
   if (images < 2 || sources.regions_array) return nullptr;
   LabelSeries cells = sources.labels_of_images;
-  if (sources.regions && !read_label_series(*sources.regions, info_, images, log, [&](LabelImage image) { cells.push_back(std::move(image)); }))
+  if (sources.regions && !read_label_series(*sources.regions, info_, images, log,
+                                            [&](LabelImage image) { cells.push_back(std::move(image)); }))
     return nullptr;
   if (sources.finds_regions) {
     ThreadPool pool(sources.segmenter ? 1 : threads);
@@ -61,7 +67,9 @@ std::shared_ptr<Tracks> Source::find_tracks(LabelSources& sources, size_t thread
       // The first image with cells settles how they are found.
       if (++seen < images && by_nuclei && waiting.size() < 2 * pool.threads()) return;
       std::vector<Cells> found(waiting.size());
-      pool.parallel_for(found.size(), [&](size_t index, size_t /*worker*/) { found[index] = sources.cells_in(waiting[index], by_nuclei); });
+      pool.parallel_for(found.size(), [&](size_t index, size_t /*worker*/) {
+        found[index] = sources.cells_in(waiting[index], by_nuclei);
+      });
       if (!by_nuclei && found[0].count > 0) by_nuclei = found[0].are_by_nuclei;
       for (Cells& own : found) cells.push_back(std::move(own.image));
       waiting.clear();
@@ -77,7 +85,8 @@ std::shared_ptr<Tracks> Source::find_tracks(LabelSources& sources, size_t thread
     return std::make_shared<Tracks>(Tracks{std::move(cells)});
   }
   auto tracks = std::make_shared<Tracks>(link_cells(cells, sources.finds_regions && !sources.segmenter));
-  log.note("cells are followed from image to image by their overlap; {} of them divided (--regions)", tracks->parents.size() / 2);
+  log.note("cells are followed from image to image by their overlap; {} of them divided (--regions)",
+           tracks->parents.size() / 2);
   return tracks;
 }
 
@@ -86,16 +95,20 @@ void Source::resolve_labels(LabelSources sources, size_t threads, Log& log) {
   if (tracks) {
     sources.tracks = tracks;
     sources.regions_array = std::make_shared<LabelImage>(tracks->images.usual());
-    if (std::ranges::max(sources.regions_array->labels) == 0) bad_data("no region lasts through two images of {} (--regions)", name());
+    if (std::ranges::max(sources.regions_array->labels) == 0)
+      bad_data("no region lasts through two images of {} (--regions)", name());
   }
   if (sources.needs_photons()) sources.find_in(sum_photons(), name(), log);
   if (sources.finds_nuclei && is_stack()) bad_call("--nuclei takes one plane at a time (--plane)");
   sources.finds_nuclei |= sources.are_cells_by_nuclei && !is_stack() && !input_.is_selected;
   if (sources.finds_nuclei && tracks)
-    for_each_image([&](const GreyImage& photons) { tracks->nuclei.push_back(find_nuclei_in(tracks->images[tracks->nuclei.size()], photons)); });
+    for_each_image([&](const GreyImage& photons) {
+      tracks->nuclei.push_back(find_nuclei_in(tracks->images[tracks->nuclei.size()], photons));
+    });
   if (sources.finds_nuclei && !sources.nuclei_array) {
     if (const auto regions = Labels(sources, info_, name()).of_plane(planes_[0]).regions_image)
-      sources.nuclei_array = std::make_shared<LabelImage>(tracks ? tracks->nuclei.usual() : find_nuclei_in(*regions, sum_photons()));
+      sources.nuclei_array =
+          std::make_shared<LabelImage>(tracks ? tracks->nuclei.usual() : find_nuclei_in(*regions, sum_photons()));
   }
   labels_ = std::make_shared<Labels>(std::move(sources), info_, name());
   log.add(labels_->remarks().all());

@@ -17,7 +17,8 @@ Result fit_planes(Source& source, IndexRange frames, const Plan& plan, Neighbour
                      ? fit_adaptively(neighbours->around(source, plane, frames, plan, pool), plan, pool, of_plane)
                      : fit_image(source.cube(plane, frames), plan, source.labels(plane, frames), pool, of_plane);
     if (plan.pair)
-      fit_anisotropy(source.open_pair(plane, frames), plan, *plan.pair, source.labels(plane, frames).outside(), fit, pool);
+      fit_anisotropy(source.open_pair(plane, frames), plan, *plan.pair, source.labels(plane, frames).outside(), fit,
+                     pool);
     if (plan.pile_up_per_photon > 0 || plan.excess_noise != 1)
       widen_sigmas(
           plan.pile_up_per_photon / (plan.pixels.pool ? static_cast<double>(fit.pooled_pixels) : plan.per_map_pixel(1)),

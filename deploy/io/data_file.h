@@ -1,15 +1,15 @@
 #pragma once
 
+#include <cmath>
 #include <filesystem>
 #include <memory>
 #include <optional>
 #include <string>
 #include <vector>
-#include <cmath>
 
+#include "deploy/core/outline.h"
 #include "deploy/diagnostics/log.h"
 #include "deploy/io/cube.h"
-#include "deploy/core/outline.h"
 
 namespace annflim {
 

@@ -44,7 +44,8 @@ GreyImage Frame::photons_of_pixels() const {
 void Frame::align(Point displacement) {
   Frame moved{info, PhotonList(photons.size()), std::vector<std::vector<double>>(counts.size()), file};
   const PhotonCode code(info.bins);
-  const PixelOffset offset = std::isnan(displacement.x) ? PixelOffset{0, std::ssize(photons)} : nearest_pixel(displacement);
+  const PixelOffset offset =
+      std::isnan(displacement.x) ? PixelOffset{0, std::ssize(photons)} : nearest_pixel(displacement);
   for (size_t y = 0; y < photons.size(); ++y) {
     for (size_t index = 0; y - offset.y < photons.size() && index < photons[y].size(); ++index) {
       const size_t x = code.x_of(photons[y][index]) - offset.x;

@@ -8,13 +8,13 @@
 #include "deploy/calibrate/calibration_file.h"
 #include "deploy/core/error.h"
 #include "deploy/core/text.h"
+#include "deploy/diagnostics/thresholds.h"
 #include "deploy/io/buffer_file.h"
 #include "deploy/io/input_file.h"
 #include "deploy/io/output_file.h"
 #include "deploy/io/text/csv_writer.h"
 #include "deploy/io/writers.h"
 #include "deploy/report/result_record.h"
-#include "deploy/diagnostics/thresholds.h"
 
 namespace annflim {
 namespace {
@@ -133,7 +133,8 @@ void Watch::align_frames() {
   size_t index = 0;
   if (!motion_) {
     std::vector<GreyImage> opening;
-    for (; index < std::min(waiting_.size(), MotionTracker::kOpeningFrames); ++index) opening.push_back(waiting_[index].photons_of_pixels());
+    for (; index < std::min(waiting_.size(), MotionTracker::kOpeningFrames); ++index)
+      opening.push_back(waiting_[index].photons_of_pixels());
     motion_ = std::make_unique<MotionTracker>(std::move(opening));
   }
   for (; index < waiting_.size(); ++index) motion_->follow(waiting_[index].photons_of_pixels());
@@ -231,8 +232,11 @@ Summary Watch::finish(const Listener& listener) {
 
   outlet_->finish();
   const Displacements places = motion_ ? motion_->displacements() : Displacements();
-  if (const auto lost = static_cast<double>(std::ranges::count_if(places, [](Point place) { return std::isnan(place.x); })); lost > 0)
-    log_.diagnose_if(lost > threshold::kFramesLeftOut * static_cast<double>(places.size()), "frames_left_out", lost, places.size());
+  if (const auto lost =
+          static_cast<double>(std::ranges::count_if(places, [](Point place) { return std::isnan(place.x); }));
+      lost > 0)
+    log_.diagnose_if(lost > threshold::kFramesLeftOut * static_cast<double>(places.size()), "frames_left_out", lost,
+                     places.size());
   Summary summary = reviewed_ == latest_->index ? latest_->summary : review(latest_->index, *latest_->fit);
   summary.diagnostics = log_.all();
   analysis_->plan().estimator->report_device(log_);

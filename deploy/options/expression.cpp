@@ -141,7 +141,8 @@ bool is_taken_name(std::string_view name) {
                                                     "phasor", "decay",   "reduced_deviance"};
   // Only a polarised pair has those maps, and users derive an anisotropy of their own.
   const std::optional<Quantity> quantity = find_quantity(lowercase(name));
-  return (quantity && std::ranges::count(kOfAnisotropy, *quantity) == 0) || std::ranges::count(kTaken, lowercase(name)) > 0;
+  return (quantity && std::ranges::count(kOfAnisotropy, *quantity) == 0) ||
+         std::ranges::count(kTaken, lowercase(name)) > 0;
 }
 
 std::vector<DerivedSetting> read_derived(std::span<const std::string> assignments) {

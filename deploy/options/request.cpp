@@ -87,7 +87,8 @@ Request read_request(const Options& options) {
   check_ranges(request.ranges);
   check_patterns(request);
   for (const DerivedSetting& derived : request.derived) {
-    const bool is_of_regions = (derived.name == "tracks" || derived.name == "nuclei") && request.pixels.labels.has_regions();
+    const bool is_of_regions =
+        (derived.name == "tracks" || derived.name == "nuclei") && request.pixels.labels.has_regions();
     if (is_of_regions || (request.instrument.polarised && find_quantity(derived.name)))
       bad_call("--derive cannot make a map named {}, since this fit uses that name; choose another", derived.name);
   }

@@ -133,7 +133,8 @@ Input input_of(const Arrays& arrays, const ChannelOptions& channel, const Reques
   const Json& about = arrays.about;
   const std::string name = about.at("name");
   if (channel.file || !arrays.counts) return Input::of_sample(channel.file.value_or(utf8_path(name)), request);
-  channel.options.forbid({"join", "times", "tiles"}, "counts in memory; give the first file to fit_file, and the others as parts");
+  channel.options.forbid({"join", "times", "tiles"},
+                         "counts in memory; give the first file to fit_file, and the others as parts");
   BorrowedArray array = borrowed(*arrays.counts, request.data.axes, name);
   array.timing = {.bin_width_ns = optional_in<double>(about, "bin_width_ns"),
                   .period_ns = optional_in<double>(about, "period_ns"),
@@ -164,7 +165,8 @@ void give_arrays(const Arrays& arrays, const Input& input, Request& request) {
   if (request.data.frames_per_image > 0 && input.file->channels()[0].planes == 1) {
     for (const std::shared_ptr<const LabelImage>& image : arrays.regions) {
       if (const CubeInfo& info = input.file->channels()[0]; image->height != info.height || image->width != info.width)
-        bad_data("the regions have {} x {} pixels, but {} has {} x {}", image->height, image->width, input.name, info.height, info.width);
+        bad_data("the regions have {} x {} pixels, but {} has {} x {}", image->height, image->width, input.name,
+                 info.height, info.width);
       labels.labels_of_images.push_back(*image);
     }
     return;
@@ -187,14 +189,16 @@ std::vector<std::shared_ptr<const LabelImage>> planes_of(const Regions& regions)
 
 LabelImage labels_by(const nb::callable& segment, const GreyImage& photons) {
   const nb::gil_scoped_acquire locked;
-  return *planes_of(nb::cast<Regions>(segment(as_owned_array(photons.values, kFloat32, {photons.height, photons.width}))))[0];
+  return *planes_of(
+      nb::cast<Regions>(segment(as_owned_array(photons.values, kFloat32, {photons.height, photons.width}))))[0];
 }
 
 /// What `on_progress` raises ends the fit. A series is not held in memory, but goes to the result `stored`.
 nb::tuple fit(const std::optional<Counts>& counts, const std::string& recording, const std::string& settings,
               const std::optional<fs::path>& config, const SharedModel& model, const std::optional<Mask>& mask,
               const std::optional<Regions>& regions, const std::optional<Counts>& irf, std::vector<double> decay,
-              const std::optional<nb::callable>& on_progress, const std::optional<nb::callable>& segment, const std::optional<fs::path>& stored) {
+              const std::optional<nb::callable>& on_progress, const std::optional<nb::callable>& segment,
+              const std::optional<fs::path>& stored) {
   Json json;
   MemorySink sink;
   FittedChannels fitted;
@@ -234,16 +238,20 @@ nb::tuple fit(const std::optional<Counts>& counts, const std::string& recording,
       return Analysis(request, resources, input, own, context);
     };
     Log log;
-    
-    const auto writer = stored ? std::make_unique<FileWriter>(*stored, requests, Inputs(), false, arrays.about.at("name")) : nullptr;
-    fitted = fit_channels(requests, open, writer ? static_cast<MapSink&>(*writer) : sink, resources.threads(), log, progress);
+
+    const auto writer =
+        stored ? std::make_unique<FileWriter>(*stored, requests, Inputs(), false, arrays.about.at("name")) : nullptr;
+    fitted = fit_channels(requests, open, writer ? static_cast<MapSink&>(*writer) : sink, resources.threads(), log,
+                          progress);
     fitted.summary.input = arrays.about.at("name");
     fitted.summary.diagnostics = log.all();
     json = parse_json(to_json(fitted.summary));
     json["notes"] = log.notes();
     Json& root = sink.record[""]["attributes"];
     Attributes attributes = attributes_of(root);
-    add_file_record({options, requests[0].request.derived, writer ? writer->calibrations() : sink.calibrations, fitted.summary, ""}, log, writer ? writer->record() : attributes);
+    add_file_record(
+        {options, requests[0].request.derived, writer ? writer->calibrations() : sink.calibrations, fitted.summary, ""},
+        log, writer ? writer->record() : attributes);
     root = json_of(attributes);
     if (writer) writer->commit(fitted);
   }
@@ -256,9 +264,10 @@ Options settings_of_sums(const Options& all) {
   Options kept;
   for (const auto& [name, values] : all.all()) {
     const OptionSpec& option = *all.spec_of(name);
-    if ((option.group == "Data" && name != "frames-per-image" && name != "frame-interval") || option.group == "Scan" || (option.group == "Series" && name != "stimulus") ||
-        option.group == "Camera" || (name.starts_with("reference") && all.is_on("phase-steps")) ||
-        option.group == "Ranges" || name == "components" || name == "background-decay" || name == "patterns")
+    if ((option.group == "Data" && name != "frames-per-image" && name != "frame-interval") || option.group == "Scan" ||
+        (option.group == "Series" && name != "stimulus") || option.group == "Camera" ||
+        (name.starts_with("reference") && all.is_on("phase-steps")) || option.group == "Ranges" ||
+        name == "components" || name == "background-decay" || name == "patterns")
       kept.set(name, values);
   }
   kept.set("method", kept.has("patterns") ? "unmix" : "mle");

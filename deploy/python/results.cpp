@@ -45,7 +45,8 @@ nb::tuple read_result(const fs::path& path) {
              {"pixel_size_um", or_null(result.attributes().number("pixel_size_um"))},
              {"record", to_text(record)},
              {"is_series", result.is_series()},
-             {"region_table", result.region_table()}, {"trace_table", result.trace_table()}};
+             {"region_table", result.region_table()},
+             {"trace_table", result.trace_table()}};
   }
   nb::dict arrays;
   for (auto& [dataset, bytes] : maps)

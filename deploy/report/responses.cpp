@@ -30,7 +30,9 @@ std::vector<TracedColumn> traced_columns(const Table& traces) {
       columns.push_back({heading_of(shown), start + std::string(name_of(shown)),
                          (start.empty() ? "" : start.substr(0, start.size() - 1) + ": ") + axis_label(shown)});
     } else if (heading.starts_with(kPooled) && traces.has(heading + "_total_sigma")) {
-      if (const std::string name = heading.substr(kPooled.size()); find_quantity(name).value_or(Quantity::kAnisotropy) == Quantity::kAnisotropy) columns.push_back({heading, name, name});
+      if (const std::string name = heading.substr(kPooled.size());
+          find_quantity(name).value_or(Quantity::kAnisotropy) == Quantity::kAnisotropy)
+        columns.push_back({heading, name, name});
     }
   }
   return columns;
@@ -42,7 +44,8 @@ std::map<uint32_t, std::vector<Point>> traces_by_region(const Table& traces, con
   for (size_t row = 0; row < traces.rows(); ++row) {
     const Point point{traces.number(row, time), traces.number(row, heading)};
     const double region = traces.number(row, "region");
-    if (std::isfinite(point.x + point.y) && region >= 0 && region <= UINT32_MAX) by_region[static_cast<uint32_t>(region)].push_back(point);
+    if (std::isfinite(point.x + point.y) && region >= 0 && region <= UINT32_MAX)
+      by_region[static_cast<uint32_t>(region)].push_back(point);
   }
   for (auto& [region, trace] : by_region) std::ranges::stable_sort(trace, {}, &Point::x);
   return by_region;

@@ -35,8 +35,6 @@ Picture draw_decay(const Curves& curves, const std::string& title, double tau_me
 /// The cursors, clusters, components and FRET trajectory of a fit, for its phasor plot.
 PhasorMarks phasor_marks(const Plan& plan, const ImagePhasors& phasors);
 
-
-
 /// From a table of traces: a plot for each traced column, with a line for each region.
 Picture draw_traces(const Table& traces, std::optional<double> stimulus_s, const std::string& title);
 

@@ -15,7 +15,8 @@ Cells LabelSources::cells_in(const GreyImage& photons, std::optional<bool> by_nu
   if (!segmenter) return find_cells(photons, find_foreground(photons, cell_diameter_px), cell_diameter_px, by_nuclei);
   LabelImage image = segmenter(photons);
   if (image.height != photons.height || image.width != photons.width)
-    bad_data("the function for the regions gave {} x {} labels for an image of {} x {} pixels", image.height, image.width, photons.height, photons.width);
+    bad_data("the function for the regions gave {} x {} labels for an image of {} x {} pixels", image.height,
+             image.width, photons.height, photons.width);
   std::set<uint32_t> labels(image.labels.begin(), image.labels.end());
   labels.erase(0);
   const auto area = static_cast<double>(std::ssize(image.labels) - std::ranges::count(image.labels, 0));
@@ -37,14 +38,16 @@ void LabelSources::find_in(const GreyImage& photons, const std::string& data_nam
   if (!finds_regions || regions_array) return;
   Cells cells = segmenter ? cells_in(photons) : find_cells(photons, foreground, cell_diameter_px);
   if (segmenter && cells.count == 0) bad_data("the function for the regions found none in {}", data_name);
-  if (!foreground && cells.count == 0) bad_data( "no cells stand out in {}, which is about as bright everywhere; draw the regions, or leave out --regions auto",
+  if (!foreground && cells.count == 0)
+    bad_data(
+        "no cells stand out in {}, which is about as bright everywhere; draw the regions, or leave out --regions auto",
         data_name);
-  
+
   if (cells.count == 0)
     bad_data("{} has no cells that are about {:.3g} pixels across (--cell-diameter)", data_name, cells.diameter_px);
   are_cells_by_nuclei = cells.are_by_nuclei;
-  log.note("found {} cell{}{}, about {:.0f} pixels across (--cell-diameter)", cells.count, cells.count == 1 ? "" : "s", cells.are_by_nuclei ? " by their nuclei" : "",
-           cells.diameter_px);
+  log.note("found {} cell{}{}, about {:.0f} pixels across (--cell-diameter)", cells.count, cells.count == 1 ? "" : "s",
+           cells.are_by_nuclei ? " by their nuclei" : "", cells.diameter_px);
   regions_array = std::make_shared<LabelImage>(std::move(cells.image));
 }
 
@@ -68,8 +71,10 @@ LabelImage PixelLabels::outlined() const {
 Labels::Labels(LabelSources sources, const CubeInfo& data, std::string data_name)
     : sources_(std::move(sources)), data_(data), data_name_(std::move(data_name)), first_(read(0, remarks_)) {
   for (const auto& [x, y] : sources_.left_out) {
-    const bool is_inside = first_.regions_image && x < static_cast<double>(data_.width) && y < static_cast<double>(data_.height);
-    const uint32_t label = is_inside ? first_.regions()[static_cast<size_t>(y) * data_.width + static_cast<size_t>(x)] : 0;
+    const bool is_inside =
+        first_.regions_image && x < static_cast<double>(data_.width) && y < static_cast<double>(data_.height);
+    const uint32_t label =
+        is_inside ? first_.regions()[static_cast<size_t>(y) * data_.width + static_cast<size_t>(x)] : 0;
     label == 0 ? remarks_.diagnose("nothing_left_out", x, y) : void(left_out_.insert(label));
   }
   first_ = without_left_out(first_);
@@ -90,7 +95,8 @@ PixelLabels Labels::of_image(size_t plane, size_t image) const {
   PixelLabels labels = of_plane(plane);
   const Tracks* tracks = sources_.tracks.get();
   if (tracks == nullptr) return labels;
-  if (image >= tracks->images.size()) bad_data("{} has more images than the first channel, whose cells are followed", data_name_);
+  if (image >= tracks->images.size())
+    bad_data("{} has more images than the first channel, whose cells are followed", data_name_);
   labels.regions_image = std::make_shared<LabelImage>(tracks->images[image]);
   if (tracks->nuclei.size() > 0) labels.nuclei_image = std::make_shared<LabelImage>(tracks->nuclei[image]);
   return without_left_out(std::move(labels));
@@ -126,7 +132,8 @@ PixelLabels Labels::read(size_t plane, Log& log) const {
     require_size(*sources_.regions_array, "the first channel, in which the cells were found,");
   return {sources_.mask ? from_file(*sources_.mask, kStoredMask)
                         : in_memory(sources_.drawn_mask, sources_.mask_of_plane, sources_.mask_array, "--mask"),
-          sources_.regions && !sources_.tracks ? from_file(*sources_.regions, kStoredRegions)
+          sources_.regions && !sources_.tracks
+              ? from_file(*sources_.regions, kStoredRegions)
               : in_memory(sources_.drawn_regions, sources_.regions_of_plane, sources_.regions_array, "--regions"),
           sources_.regions_by_phasor.is_empty(), sources_.nuclei_array};
 }

@@ -1,12 +1,12 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
-#include <string>
-#include <functional>
 #include <set>
+#include <string>
 
 #include "deploy/core/status.h"
 #include "deploy/diagnostics/log.h"
@@ -14,9 +14,9 @@
 #include "deploy/io/regions/imagej_roi.h"
 #include "deploy/io/regions/label_image.h"
 #include "deploy/phasor/selection.h"
+#include "deploy/spatial/cells/cells.h"
 #include "deploy/spatial/cells/grey_image.h"
 #include "deploy/spatial/cells/tracks.h"
-#include "deploy/spatial/cells/cells.h"
 
 namespace annflim {
 
@@ -43,7 +43,8 @@ struct LabelSources {
   std::vector<Point> left_out;  ///< A pixel of each region that does not count.
 
   bool has_regions() const {
-    return regions || finds_regions || regions_array || !drawn_regions.empty() || !regions_by_phasor.is_empty() || !regions_of_plane.empty() || labels_of_images.size() > 0;
+    return regions || finds_regions || regions_array || !drawn_regions.empty() || !regions_by_phasor.is_empty() ||
+           !regions_of_plane.empty() || labels_of_images.size() > 0;
   }
   bool is_empty() const {
     return !mask && !mask_array && !finds_mask && drawn_mask.empty() && mask_by_phasor.is_empty() && !has_regions();

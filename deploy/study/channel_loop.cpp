@@ -21,10 +21,13 @@ void require_stimulus_within(const Analysis& analysis) {
   const Source& source = analysis.source();
   const size_t step = analysis.request().data.frames_per_image;
   if (step == 0) bad_call("--stimulus needs a series: give --frames-per-image, or a sheet with a column time");
-  const Interval times_s{source.time_of_frame_s(source.frames().begin), source.time_of_frame_s(source.frames().begin + (source.frames().size() / step - 1) * step)};
-  if (std::isnan(times_s.span())) bad_call("--stimulus is a time, but {} does not say when its frames began (--frame-interval)", source.name());
+  const Interval times_s{source.time_of_frame_s(source.frames().begin),
+                         source.time_of_frame_s(source.frames().begin + (source.frames().size() / step - 1) * step)};
+  if (std::isnan(times_s.span()))
+    bad_call("--stimulus is a time, but {} does not say when its frames began (--frame-interval)", source.name());
   if (*stimulus_s <= times_s.low || *stimulus_s > times_s.high)
-    bad_call("--stimulus is {:g} s, but needs an image before it and one after; those of {} are from {:g} to {:g} s", *stimulus_s, source.name(), times_s.low, times_s.high);
+    bad_call("--stimulus is {:g} s, but needs an image before it and one after; those of {} are from {:g} to {:g} s",
+             *stimulus_s, source.name(), times_s.low, times_s.high);
 }
 
 class ChannelLoop {
@@ -115,7 +118,8 @@ class ChannelLoop {
       const DerivedImage image = derivation.image(maps, !time, threads);
       sink_.take_derived(derivation, image, {time, plane});
       const PixelLabels labels = time ? labels_->of_image(planes_[plane], *time) : labels_->of_plane(planes_[plane]);
-      labels.regions_image ? add_by_region(*labels.regions_image, image.values, by_region) : by_region[1].add(Moments(image.values));
+      labels.regions_image ? add_by_region(*labels.regions_image, image.values, by_region)
+                           : by_region[1].add(Moments(image.values));
     }
     return by_region;
   }
@@ -171,7 +175,8 @@ FittedChannels fit_channels(std::span<const ChannelRequest> channels, const Chan
              });
   }
   for (const DerivedSetting& setting : channels[0].request.derived) loop.derive(setting, threads, log);
-  if (const auto stimulus_s = channels[0].request.stimulus_s) loop.fitted.regions.add_responses(loop.fitted.traces.table(), *stimulus_s);
+  if (const auto stimulus_s = channels[0].request.stimulus_s)
+    loop.fitted.regions.add_responses(loop.fitted.traces.table(), *stimulus_s);
   check_doubled_channels(loop.fitted.summary.channels, log);
   return std::move(loop.fitted);
 }

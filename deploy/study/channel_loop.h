@@ -45,7 +45,6 @@ void follow_first_channel(const Source& first, Request& request);
 /// Opens the channel at this place.
 using ChannelOpener = std::function<Analysis(size_t place, Request request, Log& log)>;
 
-
 FittedChannels fit_channels(std::span<const ChannelRequest> channels, const ChannelOpener& open, MapSink& sink,
                             ThreadPool& threads, Log& log, const Progress& progress);
 

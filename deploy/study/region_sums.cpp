@@ -8,7 +8,8 @@ namespace {
 
 using Regions = std::map<uint32_t, RegionSums::Region>;
 
-void add_regions(Cube& cube, size_t plane, const LabelImage& image, const uint32_t* mask, const Maps& maps, Regions& by_label) {
+void add_regions(Cube& cube, size_t plane, const LabelImage& image, const uint32_t* mask, const Maps& maps,
+                 Regions& by_label) {
   const size_t bins = cube.info().bins;
   std::vector<const float*> values;
   for (const Output& output : maps.outputs()) values.push_back(maps.value(output.quantity).data());
@@ -72,7 +73,8 @@ void add_regions(const Regions& added, size_t image, Regions& sums) {
       continue;
     }
     std::ranges::transform(sum.decay, own.decay, sum.decay.begin(), std::plus());
-    for (const auto axis : {&RegionSums::Region::x, &RegionSums::Region::y, &RegionSums::Region::z}) (sum.*axis).add(own.*axis);
+    for (const auto axis : {&RegionSums::Region::x, &RegionSums::Region::y, &RegionSums::Region::z})
+      (sum.*axis).add(own.*axis);
     for (size_t k = 0; k < sum.maps.size(); ++k) sum.maps[k].add(own.maps[k]);
     ++sum.images;
   }
@@ -84,7 +86,8 @@ void RegionSums::add_plane(Source& source, size_t plane, IndexRange summed, cons
   PixelLabels labels = source.labels(plane, summed);
   if (!labels.regions_image && takes_all) {
     LabelImage all{maps.height(), maps.width(), std::vector<uint32_t>(maps.pixels()), {"all"}};
-    std::ranges::transform(maps.status(), all.labels.begin(), [](Status bits) { return (bits & status::kNoEstimate) == 0 ? 1U : 0U; });
+    std::ranges::transform(maps.status(), all.labels.begin(),
+                           [](Status bits) { return (bits & status::kNoEstimate) == 0 ? 1U : 0U; });
     labels.regions_image = std::make_shared<LabelImage>(std::move(all));
   }
   if (!labels.regions_image) return;

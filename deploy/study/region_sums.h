@@ -25,7 +25,8 @@ struct RegionSums {
   size_t frames = 0;                  ///< That each pixel sums.
   bool has_nuclei = false;
 
-  /// `maps` are those of this plane with these frames summed. With `takes_all`, an image without regions has one of all its fitted pixels.
+  /// `maps` are those of this plane with these frames summed. With `takes_all`, an image without regions has one of all
+  /// its fitted pixels.
   void add_plane(Source& source, size_t plane, IndexRange summed, const Maps& maps, bool takes_all = false);
   /// Those of one more image of a series.
   void add_image(const RegionSums& other, size_t image);

@@ -23,7 +23,9 @@ Options only_fit_flags(const Options& options) {
     if ((options.spec_of(name)->commands & command::kFit) != 0) flags.set(name, values);
   }
   // Only a config file can give one channel a setting.
-  if (std::ranges::none_of(flags.all(), [](const auto& setting) { return setting.first.find('.') != std::string::npos; })) flags.erase("config");
+  if (std::ranges::none_of(flags.all(),
+                           [](const auto& setting) { return setting.first.find('.') != std::string::npos; }))
+    flags.erase("config");
   erase(flags, {"json", "verbose", "output", "force", "pictures"});
   return flags;
 }
@@ -89,7 +91,8 @@ Options for_live_image(const Analysis& analysis, IndexRange frames) {
 }
 
 void pin_channel(const Scene& scene, Options& flags) {
-  if (scene.analysis && scene.controls.channels > 1 && !flags.has("channel") && !flags.has("calibration") && scene.controls.channel_names.empty() && !flags.has("polarised"))
+  if (scene.analysis && scene.controls.channels > 1 && !flags.has("channel") && !flags.has("calibration") &&
+      scene.controls.channel_names.empty() && !flags.has("polarised"))
     flags.set("detector", std::to_string(scene.analysis->source().choice().detector));
 }
 

@@ -9,11 +9,11 @@
 #include "deploy/core/text.h"
 #include "deploy/engine/image_fit.h"
 #include "deploy/io/results/result_file.h"
+#include "deploy/io/text/csv_writer.h"
 #include "deploy/io/text/sheet.h"
 #include "deploy/render/map_picture.h"
 #include "deploy/render/plot.h"
 #include "deploy/viewer/fit_flags.h"
-#include "deploy/io/text/csv_writer.h"
 
 namespace annflim {
 namespace {
@@ -71,13 +71,17 @@ void take_conditions(const fs::path& sheet, const Workspace& workspace, std::vec
   for (ListedFile& file : files) by_name[file.name] = &file;
   try {
     const Sheet table = read_sheet_of_files(sheet);
-    const auto names = static_cast<size_t>(std::ranges::find(table.headings, "file", lowercase) - table.headings.begin());
+    const auto names =
+        static_cast<size_t>(std::ranges::find(table.headings, "file", lowercase) - table.headings.begin());
     for (const Sheet::Row& row : table.rows) {
-      const auto file = names < row.cells.size() ? by_name.find(workspace.name_of(typed_path(sheet.parent_path(), row.cells[names]))) : by_name.end();
+      const auto file = names < row.cells.size()
+                            ? by_name.find(workspace.name_of(typed_path(sheet.parent_path(), row.cells[names])))
+                            : by_name.end();
       for (size_t column = 0; file != by_name.end() && column < row.cells.size(); ++column) {
         std::string name = lowercase(table.headings[column]);
         if (name == "dish" || name == "animal") name = "replicate";
-        if (name == "condition" || name == "replicate" || name == "pair" || name == "group" || name == "time") file->second->cells[name] = as_typed(row.cells[column]);
+        if (name == "condition" || name == "replicate" || name == "pair" || name == "group" || name == "time")
+          file->second->cells[name] = as_typed(row.cells[column]);
       }
     }
   } catch (const Error&) {

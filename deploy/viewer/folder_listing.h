@@ -1,7 +1,7 @@
 #pragma once
 
-#include "deploy/viewer/workspace.h"
 #include <map>
+#include "deploy/viewer/workspace.h"
 
 namespace annflim {
 

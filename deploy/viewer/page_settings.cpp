@@ -1,7 +1,7 @@
 #include "deploy/viewer/page_state.h"
 
-#include <algorithm>
 #include <fmt/ranges.h>
+#include <algorithm>
 
 #include "deploy/core/error.h"
 #include "deploy/options/option_rules.h"
@@ -38,7 +38,22 @@ constexpr std::array kSettings{"channel",
                                "harmonic",
                                "phasor-components",
                                "donor-tau",
-                               "fret-trajectory", "autofluorescence", "nuclei", "leave-out", "derive", "frames-per-image", "frame-interval", "align", "stimulus", "gates", "gain", "offset", "dark", "binary-frames", "polarised", "g-factor"};
+                               "fret-trajectory",
+                               "autofluorescence",
+                               "nuclei",
+                               "leave-out",
+                               "derive",
+                               "frames-per-image",
+                               "frame-interval",
+                               "align",
+                               "stimulus",
+                               "gates",
+                               "gain",
+                               "offset",
+                               "dark",
+                               "binary-frames",
+                               "polarised",
+                               "g-factor"};
 
 bool is_one_of(std::string_view name, std::initializer_list<std::string_view> names) {
   return std::ranges::count(names, name) > 0;
@@ -118,7 +133,8 @@ std::map<std::string, std::string> page_values(const Options& resolved, const Wo
   std::map<std::string, std::string> values;
   for (const auto& [name, own] : resolved.all()) {
     if (name == "model" || std::ranges::count(kSettings, name) > 0)
-      values[name] = name == "derive" ? fmt::to_string(fmt::join(own, "; ")) : workspace.value_for_page(*find_option(name), own.back());
+      values[name] = name == "derive" ? fmt::to_string(fmt::join(own, "; "))
+                                      : workspace.value_for_page(*find_option(name), own.back());
   }
   return values;
 }

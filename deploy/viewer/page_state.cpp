@@ -8,14 +8,14 @@
 #include "deploy/core/text.h"
 #include "deploy/io/output_file.h"
 #include "deploy/io/writers.h"
+#include "deploy/options/channels.h"
 #include "deploy/options/output_names.h"
 #include "deploy/render/distribution_pictures.h"
+#include "deploy/report/map_figure.h"
 #include "deploy/study/file_fit.h"
 #include "deploy/viewer/fit_flags.h"
-#include "deploy/viewer/panels/panels.h"
-#include "deploy/options/channels.h"
-#include "deploy/report/map_figure.h"
 #include "deploy/viewer/panels/outline_layer.h"
+#include "deploy/viewer/panels/panels.h"
 
 namespace annflim {
 namespace {
@@ -62,10 +62,18 @@ Selection selection_of(const std::array<double, 4>& patch, const Maps& phasor) {
 
 Json controls_json(const Scene& scene, const Workspace& workspace) {
   const SceneControls& controls = scene.controls;
-  Json json{{"methods", controls.methods},  {"method", controls.method},        {"channels", controls.channels},
-            {"channel", controls.channel},  {"planes", controls.planes},        {"plane", controls.plane},
-            {"images", controls.images},    {"image", or_null(controls.image)}, {"hasSum", controls.has_sum},
-            {"inferred", controls.inferred}, {"channelNames", controls.channel_names}, {"shownChannel", controls.shown_channel}};
+  Json json{{"methods", controls.methods},
+            {"method", controls.method},
+            {"channels", controls.channels},
+            {"channel", controls.channel},
+            {"planes", controls.planes},
+            {"plane", controls.plane},
+            {"images", controls.images},
+            {"image", or_null(controls.image)},
+            {"hasSum", controls.has_sum},
+            {"inferred", controls.inferred},
+            {"channelNames", controls.channel_names},
+            {"shownChannel", controls.shown_channel}};
   const bool can_refit = scene.fit_flags && !controls.methods.empty();
   for (const Method& method : all_methods()) json["titles"][method.name] = method.title;
   json["values"] = can_refit ? page_values(*scene.fit_flags, workspace) : Changes();
@@ -114,7 +122,8 @@ PageState::PageState(Scenes& scenes, const Workspace& workspace, Options options
     : scenes_(scenes),
       workspace_(workspace),
       options_(std::move(options)),
-      pictures_(read_request(channels_of(options_)[0].options).pictures), pool_(options_.count("threads", 1, 128).value_or(0)) {
+      pictures_(read_request(channels_of(options_)[0].options).pictures),
+      pool_(options_.count("threads", 1, 128).value_or(0)) {
   if (workspace.has_folder())
     options_.forbid({"output", "force"}, "a folder, in which the page saves all that it makes");
   if (const auto output = options_.path("output"); output && !is_hdf5_name(*output))
@@ -140,7 +149,8 @@ Look PageState::look_at(const Json& request) {
                                                : maps.outputs().front().quantity;
 
   look.map = style.label.empty() ? name_of(style.quantity) : style.label;
-  Interval range = (style.label.empty() ? pictures_.ranges[style.quantity] : std::nullopt).value_or(display_range(maps, style.quantity));
+  Interval range = (style.label.empty() ? pictures_.ranges[style.quantity] : std::nullopt)
+                       .value_or(display_range(maps, style.quantity));
   if (wanted.value_or(style.quantity) == style.quantity)
     range = {request.value("low", range.low), request.value("high", range.high)};
   if (!(range.span() > 1e-6 * std::abs(range.high)) || range.span() < 1e-9 || range.span() > 1e15)
@@ -208,7 +218,8 @@ Json PageState::view(const Json& request) {
               {"notes", scene.notes},
               {"controls", controls_json(scene, workspace_)},
               {"outlines", outlines_json(scene)},
-              {"trails", trails_json(scene)}, {"isStored", scene.is_stored}};
+              {"trails", trails_json(scene)},
+              {"isStored", scene.is_stored}};
   if (scene.fit_flags) {
     const Options flags = look.fit_flags(free_name(look));
     answer["command"] = command_line("fit", scene.input, flags);

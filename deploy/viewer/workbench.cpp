@@ -4,11 +4,11 @@
 
 #include "deploy/core/json.h"
 #include "deploy/core/text.h"
+#include "deploy/options/channels.h"
 #include "deploy/spatial/outlines.h"
 #include "deploy/viewer/fit_flags.h"
 #include "deploy/viewer/folder_listing.h"
 #include "deploy/viewer/jobs/jobs.h"
-#include "deploy/options/channels.h"
 
 namespace annflim {
 namespace {
@@ -50,7 +50,8 @@ Json Workbench::folder(const Json& /*request*/) const {
   }
   if (!workspace_.has_folder()) return answer;
   const FolderListing listing = list_folder(workspace_, options_);
-  for (const auto& [name, kind, cells] : listing.files) answer["files"].push_back({{"name", name}, {"kind", kind}, {"cells", cells}});
+  for (const auto& [name, kind, cells] : listing.files)
+    answer["files"].push_back({{"name", name}, {"kind", kind}, {"cells", cells}});
   answer["folder"] = to_utf8(fs::canonical(workspace_.folder()));
   if (listing.is_cut) answer["cut"] = fmt::format("Only the first {} files are listed.", FolderListing::kMostFiles);
   if (!find_trainer()) answer["whyNoTraining"] = kHowToGetTrainer;
@@ -101,7 +102,9 @@ Json Workbench::write(const Json& request, std::string_view ending,
 }
 
 std::optional<fs::path> Workbench::store_of(const std::string& file) {
-  const auto beside = [](const fs::path& data) { return data.parent_path() / (fs::path(".") += data.filename()).concat(".regions.json"); };
+  const auto beside = [](const fs::path& data) {
+    return data.parent_path() / (fs::path(".") += data.filename()).concat(".regions.json");
+  };
   if (workspace_.has_folder()) return workspace_.writable(workspace_.name_of(beside(workspace_.writable(file))));
   const std::shared_ptr<Scene> scene = page_.look_at(Json::object()).scene;
   return scene && scene->analysis && !scene->is_stored ? std::optional(beside(scene->input)) : std::nullopt;
@@ -162,7 +165,8 @@ Options Workbench::flags_for_all(const Scene& scene, const Json& request) const 
                   : flags.set("regions", workspace_.value_for_command(*find_option("regions"), regions));
   if (regions != "auto") flags.erase("cell-diameter");
   const Json rows = request.value("rows", Json::array());
-  if (regions.empty() && std::ranges::any_of(rows, [](const Json& row) { return row.value("regions", "").empty(); })) flags.erase("nuclei");
+  if (regions.empty() && std::ranges::any_of(rows, [](const Json& row) { return row.value("regions", "").empty(); }))
+    flags.erase("nuclei");
   pin_channel(scene, flags);
   return flags;
 }
@@ -218,7 +222,10 @@ Json Workbench::study(const Json& request) {
   };
   for (const Json& row : request.at("rows")) {
     const std::string regions = cell(row, "regions");
-    plan.rows.push_back({checked_name(row.at("file")), cell(row, "condition"), cell(row, "replicate"), cell(row, "pair"), cell(row, "group"), cell(row, "time"), names_file(*find_option("regions"), regions) ? checked_name(regions) : regions, cell(row, "leftOut")});
+    plan.rows.push_back({checked_name(row.at("file")), cell(row, "condition"), cell(row, "replicate"),
+                         cell(row, "pair"), cell(row, "group"), cell(row, "time"),
+                         names_file(*find_option("regions"), regions) ? checked_name(regions) : regions,
+                         cell(row, "leftOut")});
     // The sheet's reader would take these for the separators of Windows.
     for (const std::string& name : {plan.rows.back().file, plan.rows.back().regions}) {
       if (names_file(*find_option("regions"), name) && name.find('\\') != std::string::npos &&

@@ -17,9 +17,9 @@ BinningInputs NeighbourImages::around(Source& source, size_t plane, IndexRange f
       return source.cube(other_plane, other_frames);
     };
     used.push_back({other_plane, other_frames,
-                    kept != kept_.end()
-                        ? kept->reduced
-                        : std::make_shared<ReducedImage>(cube(), source.labels(other_plane, other_frames), reduction, pool)});
+                    kept != kept_.end() ? kept->reduced
+                                        : std::make_shared<ReducedImage>(
+                                              cube(), source.labels(other_plane, other_frames), reduction, pool)});
     return BinningInputs::Image{used.back().reduced, cube};
   };
 

@@ -125,9 +125,9 @@ class Hdf5CountsFile : public DataFile {
   Hdf5CountsFile(const InputFile& file, const ReadOptions& options)
       : file_(file.path()), dataset_(counts_in(file_, options, file.name())) {
     format_ = "HDF5, dataset " + dataset_.stored.path;
-    const Attributes attributes = file_.attributes(
-        dataset_.stored.path,
-        {"bin_width_ns", "period_ns", "pixel_size_um", "pulses_per_pixel", "frame_interval_s", "gates", "tile_x", "tile_y"});
+    const Attributes attributes =
+        file_.attributes(dataset_.stored.path, {"bin_width_ns", "period_ns", "pixel_size_um", "pulses_per_pixel",
+                                                "frame_interval_s", "gates", "tile_x", "tile_y"});
     CubeInfo info = CubeInfo::of(dataset_.axes, file.name());
     info.type = dataset_.stored.numbers.sample_type();
     info.bin_width_ns = attributes.number("bin_width_ns");

@@ -15,7 +15,8 @@ void CubeSum::add_photons(const PhotonRow& row, size_t y, ptrdiff_t offset) {
     // A column before the first wraps round to a vast one.
     const size_t x = code.x_of(photon) + offset;
     if (x >= info_.width) continue;
-    sums != nullptr ? void(++sums[x * info_.bins + code.bin_of(photon)]) : list_[y].push_back(code.of(x, code.bin_of(photon)));
+    sums != nullptr ? void(++sums[x * info_.bins + code.bin_of(photon)])
+                    : list_[y].push_back(code.of(x, code.bin_of(photon)));
   }
   photons_ += row.size();
 }
@@ -66,7 +67,8 @@ std::unique_ptr<Cube> CubeSum::release(double pedestal) {
       count += static_cast<float>(pedestal) - pedestals_[pixel];
   }
   if (!histograms_) info_.type = type_for(list_);
-  std::unique_ptr<Cube> sum = histograms_ ? std::move(histograms_) : cube_of(info_, std::make_shared<PhotonList>(std::move(list_)));
+  std::unique_ptr<Cube> sum =
+      histograms_ ? std::move(histograms_) : cube_of(info_, std::make_shared<PhotonList>(std::move(list_)));
   if (pulses_ > 0) sum->override_timing(std::nullopt, std::nullopt, pulses_);
   return sum;
 }

@@ -16,7 +16,9 @@ bool encloses(const std::vector<Point>& ring, Point point) {
   for (size_t k = 0; k < ring.size(); ++k) {
     const Point from = ring[k];
     const Point to = ring[(k + 1) % ring.size()];
-    if ((from.y > point.y) != (to.y > point.y) && point.x < std::lerp(from.x, to.x, (point.y - from.y) / (to.y - from.y))) is_inside = !is_inside;
+    if ((from.y > point.y) != (to.y > point.y) &&
+        point.x < std::lerp(from.x, to.x, (point.y - from.y) / (to.y - from.y)))
+      is_inside = !is_inside;
   }
   return is_inside;
 }
@@ -33,7 +35,8 @@ Json geometry_of(const Outline& outline) {
   }
   const auto closed = [&](size_t index) {
     Json corners = Json::array();
-    for (size_t k = 0; k <= rings[index].size(); ++k) corners.push_back({rings[index][k % rings[index].size()].x, rings[index][k % rings[index].size()].y});
+    for (size_t k = 0; k <= rings[index].size(); ++k)
+      corners.push_back({rings[index][k % rings[index].size()].x, rings[index][k % rings[index].size()].y});
     return corners;
   };
   Json polygons = Json::array();
@@ -41,21 +44,25 @@ Json geometry_of(const Outline& outline) {
     if (around[outer].size() % 2 != 0) continue;
     polygons.push_back(Json::array({closed(outer)}));
     for (size_t hole = 0; hole < rings.size(); ++hole) {
-      if (around[hole].size() == around[outer].size() + 1 && std::ranges::count(around[hole], outer) > 0) polygons.back().push_back(closed(hole));
+      if (around[hole].size() == around[outer].size() + 1 && std::ranges::count(around[hole], outer) > 0)
+        polygons.back().push_back(closed(hole));
     }
   }
-  return {{"type", polygons.size() == 1 ? "Polygon" : "MultiPolygon"}, {"coordinates", polygons.size() == 1 ? polygons[0] : polygons}};
+  return {{"type", polygons.size() == 1 ? "Polygon" : "MultiPolygon"},
+          {"coordinates", polygons.size() == 1 ? polygons[0] : polygons}};
 }
 
 std::vector<std::vector<Point>> rings_of(const Json& geometry, const std::string& file_name) {
   const std::string type = geometry.is_object() ? geometry.value("type", "") : "";
   if (type != "Polygon" && type != "MultiPolygon") return {};
   std::vector<std::vector<Point>> rings;
-  for (const Json& polygon : type == "Polygon" ? Json::array({geometry.at("coordinates")}) : geometry.at("coordinates")) {
+  for (const Json& polygon :
+       type == "Polygon" ? Json::array({geometry.at("coordinates")}) : geometry.at("coordinates")) {
     for (const Json& corners : polygon) {
       std::vector<Point>& ring = rings.emplace_back();
       for (const Json& corner : corners) ring.push_back({corner.at(0), corner.at(1)});
-      if (ring.size() < 3 || std::ranges::any_of(ring, [](Point corner) { return std::abs(corner.x) + std::abs(corner.y) > 1e7; }))
+      if (ring.size() < 3 ||
+          std::ranges::any_of(ring, [](Point corner) { return std::abs(corner.x) + std::abs(corner.y) > 1e7; }))
         bad_data("{} has a polygon with fewer than three corners, or one far outside any image", file_name);
     }
   }
@@ -75,14 +82,16 @@ std::vector<DrawnRegion> read_geojson(InputFile& file, Log& log) try {
   for (const Json& feature : json.is_array() ? json : json.value("features", Json::array({json}))) {
     const Json properties = feature.value("properties", Json());
     const Json typed = properties.is_object() ? properties.value("name", Json()) : Json();
-    std::string name = typed.is_string() ? typed.get<std::string>() : std::to_string(regions.size() + without_area.size() + 1);
+    std::string name =
+        typed.is_string() ? typed.get<std::string>() : std::to_string(regions.size() + without_area.size() + 1);
     std::ranges::replace_if(name, [](unsigned char letter) { return letter < ' '; }, ' ');
     DrawnRegion region{{name, rings_of(feature.value("geometry", feature), file.name())}};
     region.outline.rings.empty() ? without_area.push_back(name) : regions.push_back(std::move(region));
   }
   if (regions.empty()) bad_data("{} has no polygon of GeoJSON; lines and points have no area", file.name());
   if (!without_area.empty())
-    log.diagnose("regions_without_area", file.name(), without_area[0], without_area.size() > 1 ? fmt::format(" and {} more", without_area.size() - 1) : "");
+    log.diagnose("regions_without_area", file.name(), without_area[0],
+                 without_area.size() > 1 ? fmt::format(" and {} more", without_area.size() - 1) : "");
   return regions;
 } catch (const Json::exception& fault) {
   const std::string_view message = fault.what();
@@ -99,11 +108,15 @@ std::string to_geojson(std::span<const Outline> regions, std::span<const Outline
     if (nucleus != nuclei.end()) feature["nucleusGeometry"] = geometry_of(*nucleus);
     Json measurements = Json::object();
     for (const Table::Column& column : table.columns()) {
-      const bool is_wanted = column.heading.find("pooled_") != std::string::npos || column.heading.find("response_") != std::string::npos;
-      if (const auto row = rows.find(region.name); is_wanted && row != rows.end() && std::isfinite(table.number(row->second, column.heading)))
+      const bool is_wanted =
+          column.heading.find("pooled_") != std::string::npos || column.heading.find("response_") != std::string::npos;
+      if (const auto row = rows.find(region.name);
+          is_wanted && row != rows.end() && std::isfinite(table.number(row->second, column.heading)))
         measurements[column.heading] = table.number(row->second, column.heading);
     }
-    feature["properties"] = {{"objectType", nucleus != nuclei.end() ? "cell" : "annotation"}, {"name", region.name}, {"measurements", measurements}};
+    feature["properties"] = {{"objectType", nucleus != nuclei.end() ? "cell" : "annotation"},
+                             {"name", region.name},
+                             {"measurements", measurements}};
     text += (&region == regions.data() ? "\n" : ",\n") + to_text(feature);
   }
   return text + "\n]}\n";

@@ -301,7 +301,7 @@ bool is_imagej_roi(std::string_view head) { return head.starts_with(kRoiMagic) |
 std::vector<DrawnRegion> read_imagej_rois(InputFile& file, Log& log) {
   std::vector<DrawnRegion> regions;
   std::vector<std::string> without_area;
-  
+
   size_t corners = 0;
   const auto add = [&](const std::string& member, std::string_view bytes, const std::string& place) {
     const RoiParser parser(bytes, place);
@@ -324,7 +324,7 @@ std::vector<DrawnRegion> read_imagej_rois(InputFile& file, Log& log) {
   }
   if (regions.empty())
     bad_data("{} has no region of ImageJ's that has an area; lines and points have none", file.name());
-  
+
   if (!without_area.empty())
     log.diagnose("regions_without_area", file.name(), without_area[0],
                  without_area.size() > 1 ? fmt::format(" and {} more", without_area.size() - 1) : "");

@@ -7,9 +7,9 @@
 
 #include "deploy/core/text.h"
 #include "deploy/io/data_file.h"
+#include "deploy/io/regions/geojson.h"
 #include "deploy/io/results/result_file.h"
 #include "deploy/io/tiff/tiff_file.h"
-#include "deploy/io/regions/geojson.h"
 
 namespace annflim {
 namespace {
@@ -54,15 +54,16 @@ LabelImage read_npy_labels(const std::filesystem::path& path) {
   const std::unique_ptr<DataFile> file = open_data_file(path);
   const CubeInfo& info = file->channels()[0];
   if (info.height * info.frames * info.planes > 1)
-    bad_data("{} has more axes than the two of an image of labels; a series may have one such for each of its images", to_utf8(path));
+    bad_data("{} has more axes than the two of an image of labels; a series may have one such for each of its images",
+             to_utf8(path));
   LabelImage image;
   read_npy_pages(*file, [&](LabelImage page) { image = std::move(page); });
   return image;
 }
 
 /// Regions of one name have one label. A few that happen to have been drawn on other frames are no series.
-bool rasterise_series(std::vector<DrawnRegion> regions, const CubeInfo& data, size_t images, const std::string& file_name, Log& log,
-                      const std::function<void(LabelImage)>& take) {
+bool rasterise_series(std::vector<DrawnRegion> regions, const CubeInfo& data, size_t images,
+                      const std::string& file_name, Log& log, const std::function<void(LabelImage)>& take) {
   std::set<size_t> frames;
   std::map<std::string, uint32_t> labels;
   std::vector<std::string> names;
@@ -73,7 +74,8 @@ bool rasterise_series(std::vector<DrawnRegion> regions, const CubeInfo& data, si
     if (labels.try_emplace(region.outline.name, names.size() + 1).second) names.push_back(region.outline.name);
   }
   if (frames.size() < 2 || 2 * frames.size() <= images) return false;
-  if (*frames.rbegin() > images) bad_data("{} has a region on frame {}, but the series has {} images", file_name, *frames.rbegin(), images);
+  if (*frames.rbegin() > images)
+    bad_data("{} has a region on frame {}, but the series has {} images", file_name, *frames.rbegin(), images);
   for (size_t frame = 1; frame <= images; ++frame) {
     std::vector<DrawnRegion> own;
     for (const DrawnRegion& region : regions) {
@@ -113,10 +115,12 @@ std::vector<DrawnRegion> read_drawn_regions(const std::filesystem::path& path, L
   return is_imagej_roi(file.head(8)) ? read_imagej_rois(file, log) : std::vector<DrawnRegion>();
 }
 
-bool read_label_series(const std::filesystem::path& path, const CubeInfo& data, size_t images, Log& log, const std::function<void(LabelImage)>& take) {
+bool read_label_series(const std::filesystem::path& path, const CubeInfo& data, size_t images, Log& log,
+                       const std::function<void(LabelImage)>& take) {
   const auto take_checked = [&](LabelImage image) {
     if (image.height != data.height || image.width != data.width)
-      bad_data("{} has {} x {} pixels, but the data have {} x {}", to_utf8(path), image.height, image.width, data.height, data.width);
+      bad_data("{} has {} x {} pixels, but the data have {} x {}", to_utf8(path), image.height, image.width,
+               data.height, data.width);
     take(std::move(image));
   };
   Log repeated;
@@ -133,7 +137,8 @@ bool read_label_series(const std::filesystem::path& path, const CubeInfo& data, 
   TiffFile file = TiffFile::to_read(path);
   const size_t pages = file.count_pages();
   if (pages == 1 || pages == data.planes) return false;
-  if (pages != images) bad_data("{} has {} pages, but needs one, or one for each of the series' {} images", to_utf8(path), pages, images);
+  if (pages != images)
+    bad_data("{} has {} pages, but needs one, or one for each of the series' {} images", to_utf8(path), pages, images);
   for (size_t page = 0; page < pages; ++page) {
     const TiffPage own = file.go_to(page);
     take_checked(if_of_size(own.height, own.width, data, [&] { return read_tiff_labels(path, page, pages); }));
@@ -145,7 +150,8 @@ LabelImage read_labels(const std::filesystem::path& path, const CubeInfo& data, 
                        std::string_view stored_as, Log& log) {
   InputFile file(path);
   const std::string head = file.head(128);
-  if (const std::vector<DrawnRegion> drawn = read_drawn_regions(path, log); !drawn.empty()) return rasterise(drawn, data, plane, file.name(), log);
+  if (const std::vector<DrawnRegion> drawn = read_drawn_regions(path, log); !drawn.empty())
+    return rasterise(drawn, data, plane, file.name(), log);
   if (head.starts_with("\x89PNG")) return read_png(file, head, data);
   if (head.starts_with("\x89HDF")) return read_stored_labels(path, plane, data.planes, stored_as);
   if (!head.starts_with("\x93NUMPY")) return read_tiff(path, plane, data);

@@ -1,10 +1,10 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <span>
 #include <string>
 #include <string_view>
-#include <functional>
 
 #include "deploy/diagnostics/log.h"
 #include "deploy/io/cube.h"
@@ -23,7 +23,8 @@ LabelImage read_labels(const std::filesystem::path& path, const CubeInfo& data, 
 std::vector<DrawnRegion> read_drawn_regions(const std::filesystem::path& path, Log& log);
 
 /// Hands over the labels of each of a series' images. Returns false, without any, for a file that has the same for all.
-bool read_label_series(const std::filesystem::path& path, const CubeInfo& data, size_t images, Log& log, const std::function<void(LabelImage)>& take);
+bool read_label_series(const std::filesystem::path& path, const CubeInfo& data, size_t images, Log& log,
+                       const std::function<void(LabelImage)>& take);
 
 /// Labels the pixels whose centres lie inside, from 1 in the regions' order. Where they overlap, the smaller one is in
 /// the picture. Throws on a region that lies wholly outside the image.

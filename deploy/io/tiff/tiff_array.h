@@ -1,8 +1,8 @@
 #pragma once
 
+#include <array>
 #include <string>
 #include <vector>
-#include <array>
 
 #include "deploy/diagnostics/log.h"
 #include "deploy/io/cube.h"

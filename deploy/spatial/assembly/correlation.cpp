@@ -15,7 +15,8 @@ Correlation correlate(const GreyImage& first, const GreyImage& second, PixelOffs
   constexpr ptrdiff_t kLeastSide = 4;
   constexpr ptrdiff_t kLanes = 8;
   const auto overlap = [](size_t of_first, size_t of_second, ptrdiff_t shift) {
-    return std::pair(std::max<ptrdiff_t>(0, -shift), std::min(static_cast<ptrdiff_t>(of_first), static_cast<ptrdiff_t>(of_second) - shift));
+    return std::pair(std::max<ptrdiff_t>(0, -shift),
+                     std::min(static_cast<ptrdiff_t>(of_first), static_cast<ptrdiff_t>(of_second) - shift));
   };
   const auto [left, right] = overlap(first.width, second.width, offset.x);
   const auto [top, bottom] = overlap(first.height, second.height, offset.y);
@@ -50,7 +51,8 @@ Correlation correlate(const GreyImage& first, const GreyImage& second, PixelOffs
   return {offset, product / spread_a / spread_b, pixels, product / spread_a * std::sqrt(pixels) / b};
 }
 
-Correlation search_correlation(const GreyImage& first, const GreyImage& second, PixelOffset centre, PixelOffset reach, ptrdiff_t step) {
+Correlation search_correlation(const GreyImage& first, const GreyImage& second, PixelOffset centre, PixelOffset reach,
+                               ptrdiff_t step) {
   // A small overlap correlates well by chance.
   const auto evidence = [](const Correlation& own) { return own.pearson * std::sqrt(own.pixels); };
   Correlation best = correlate(first, second, centre);
@@ -79,7 +81,9 @@ CorrelationPeak climb_correlation(const GreyImage& first, const GreyImage& secon
     return bend > 0 ? std::clamp((after.pearson - before.pearson) / (2 * bend), -0.5, 0.5) : 0;
   };
   const auto [x, y] = best.offset;
-  return {best, {static_cast<double>(x) + vertex(at(x - 1, y), at(x + 1, y)), static_cast<double>(y) + vertex(at(x, y - 1), at(x, y + 1))}};
+  return {best,
+          {static_cast<double>(x) + vertex(at(x - 1, y), at(x + 1, y)),
+           static_cast<double>(y) + vertex(at(x, y - 1), at(x, y + 1))}};
 }
 
 PixelOffset nearest_pixel(Point offset) { return {std::lround(offset.x), std::lround(offset.y)}; }
@@ -96,7 +100,8 @@ GreyImage photons_of(Cube& cube) {
     return image;
   }
   ThreadPool caller_only(1);
-  for_each_band(cube, 0, caller_only, [&](const Band& band) { sum_bins(band.raw, {0, band.raw.bins}, &image.values[band.first_pixel]); });
+  for_each_band(cube, 0, caller_only,
+                [&](const Band& band) { sum_bins(band.raw, {0, band.raw.bins}, &image.values[band.first_pixel]); });
   return image;
 }
 

@@ -18,7 +18,8 @@ struct Correlation {
 Correlation correlate(const GreyImage& first, const GreyImage& second, PixelOffset offset);
 
 /// The best of every `step`th offset within `reach` of `centre`.
-Correlation search_correlation(const GreyImage& first, const GreyImage& second, PixelOffset centre, PixelOffset reach, ptrdiff_t step = 1);
+Correlation search_correlation(const GreyImage& first, const GreyImage& second, PixelOffset centre, PixelOffset reach,
+                               ptrdiff_t step = 1);
 
 struct CorrelationPeak {
   Correlation best;

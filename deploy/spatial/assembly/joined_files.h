@@ -22,7 +22,8 @@ class JoinedFile : public DataFile {
 
  protected:
   /// `inspect` sees each part once. `remedy` ends the message on parts that differ.
-  void take_parts(std::vector<FilePart> parts, std::string_view remedy, const std::function<void(size_t index, DataFile&)>& inspect);
+  void take_parts(std::vector<FilePart> parts, std::string_view remedy,
+                  const std::function<void(size_t index, DataFile&)>& inspect);
   /// It keeps its file open.
   std::unique_ptr<Cube> open_part(size_t index, const Slice& slice, Log& log);
 
@@ -42,14 +43,16 @@ struct FramesOfParts {
 };
 
 /// Each image of each part is one frame. `times_s` ascend, or are empty.
-std::shared_ptr<DataFile> open_time_course(const std::vector<FilePart>& parts, std::span<const double> times_s, const FramesOfParts& frames);
+std::shared_ptr<DataFile> open_time_course(const std::vector<FilePart>& parts, std::span<const double> times_s,
+                                           const FramesOfParts& frames);
 
 /// Where each tile's first pixel lies in the mosaic.
 using TileLayout = std::vector<PixelOffset>;
 
 /// Each pixel is that of the tile with the nearest centre. `stage_um` is empty where the files have their positions.
 /// An empty `layout` is filled from those and from the tiles' overlap.
-std::shared_ptr<DataFile> open_mosaic(const std::vector<FilePart>& parts, std::vector<Point> stage_um, TileLayout& layout);
+std::shared_ptr<DataFile> open_mosaic(const std::vector<FilePart>& parts, std::vector<Point> stage_um,
+                                      TileLayout& layout);
 
 /// From the positions that the stage gave, in pixels, and from the cross-correlation of tiles that overlap.
 TileLayout place_tiles(std::vector<GreyImage> tiles, std::span<const Point> stage_px, Log& log);

@@ -14,7 +14,11 @@ class MosaicCube : public Cube {
   using Opener = std::function<std::unique_ptr<Cube>(size_t tile)>;
 
   MosaicCube(const CubeInfo& info, const CubeInfo& tile, const TileLayout& layout, Opener open)
-      : Cube(info), height_(static_cast<ptrdiff_t>(tile.height)), width_(static_cast<ptrdiff_t>(tile.width)), layout_(layout), open_(std::move(open)) {}
+      : Cube(info),
+        height_(static_cast<ptrdiff_t>(tile.height)),
+        width_(static_cast<ptrdiff_t>(tile.width)),
+        layout_(layout),
+        open_(std::move(open)) {}
 
   CountsView rows(IndexRange range, Buffer& buffer) override {
     const CubeInfo& whole = info();
@@ -33,8 +37,9 @@ class MosaicCube : public Cube {
           const size_t first = (y + layout_[tile].y - range.begin) * whole.width + layout_[tile].x;
           for (size_t pixel = first; pixel < first + width_; ++pixel, from += whole.bins) {
             if (owners[pixel] != tile) continue;
-            whole.type == SampleType::kFloat ? void(std::copy_n(from, whole.bins, reinterpret_cast<float*>(counts) + pixel * whole.bins))
-                                             : void(std::copy_n(from, whole.bins, reinterpret_cast<uint32_t*>(counts) + pixel * whole.bins));
+            whole.type == SampleType::kFloat
+                ? void(std::copy_n(from, whole.bins, reinterpret_cast<float*>(counts) + pixel * whole.bins))
+                : void(std::copy_n(from, whole.bins, reinterpret_cast<uint32_t*>(counts) + pixel * whole.bins));
           }
         }
       });
@@ -44,7 +49,9 @@ class MosaicCube : public Cube {
 
  private:
   IndexRange rows_of(size_t tile, IndexRange of_mosaic) const {
-    const auto own = [&](size_t row) { return static_cast<size_t>(std::clamp<ptrdiff_t>(static_cast<ptrdiff_t>(row) - layout_[tile].y, 0, height_)); };
+    const auto own = [&](size_t row) {
+      return static_cast<size_t>(std::clamp<ptrdiff_t>(static_cast<ptrdiff_t>(row) - layout_[tile].y, 0, height_));
+    };
     return {own(of_mosaic.begin), own(of_mosaic.end)};
   }
 
@@ -99,9 +106,12 @@ class Mosaic : public JoinedFile {
       frames_.push_back(file.channels()[0].frames);
       if (tile == 0) frame_times_s_ = file.frame_times_s();
       if (is_placed) return;
-      if (!channels_[0].pixel_size_um) bad_call("{} does not say how large its pixels are, which a mosaic needs (--pixel-size)", parts[tile].name);
+      if (!channels_[0].pixel_size_um)
+        bad_call("{} does not say how large its pixels are, which a mosaic needs (--pixel-size)", parts[tile].name);
       if (const std::optional<Point> own_um = file.stage_position_um(); stage_um.size() == tile) {
-        if (!own_um) bad_call("{} has no stage position; list the tiles in a sheet, with the columns tile_x and tile_y in um", parts[tile].name);
+        if (!own_um)
+          bad_call("{} has no stage position; list the tiles in a sheet, with the columns tile_x and tile_y in um",
+                   parts[tile].name);
         stage_um.push_back(*own_um);
       }
       images.push_back(all_photons_of(file));
@@ -109,7 +119,9 @@ class Mosaic : public JoinedFile {
     tile_ = channels_[0];
     if (!is_placed) {
       const Point first = stage_um[0];
-      for (Point& place : stage_um) place = {(place.x - first.x) / tile_.pixel_size_um.value_or(1), (place.y - first.y) / tile_.pixel_size_um.value_or(1)};
+      for (Point& place : stage_um)
+        place = {(place.x - first.x) / tile_.pixel_size_um.value_or(1),
+                 (place.y - first.y) / tile_.pixel_size_um.value_or(1)};
       require_plausible(stage_um, parts);
       layout = place_tiles(std::move(images), stage_um, remarks_);
     }
@@ -117,7 +129,8 @@ class Mosaic : public JoinedFile {
     // Tiles with frames of their own number are summed whole.
     const bool have_same_frames = std::ranges::count(frames_, frames_[0]) == std::ssize(frames_);
     for (CubeInfo& channel : channels_) {
-      if (channel.height != tile_.height || channel.width != tile_.width) bad_data("the channels of {} differ in their pixels, so they make no mosaic", parts[0].name);
+      if (channel.height != tile_.height || channel.width != tile_.width)
+        bad_data("the channels of {} differ in their pixels, so they make no mosaic", parts[0].name);
       channel.height += std::ranges::max(layout_, {}, &PixelOffset::y).y;
       channel.width += std::ranges::max(layout_, {}, &PixelOffset::x).x;
       channel.frames = have_same_frames ? channel.frames : 1;
@@ -128,10 +141,13 @@ class Mosaic : public JoinedFile {
 
   std::unique_ptr<Cube> open(const Slice& slice, Log& log) override {
     const auto open_tile = [this, slice](size_t tile, Log& own) {
-      return open_part(tile, {slice.channel, channels_[0].frames == 1 ? IndexRange{0, frames_[tile]} : slice.frames, slice.plane}, own);
+      return open_part(
+          tile, {slice.channel, channels_[0].frames == 1 ? IndexRange{0, frames_[tile]} : slice.frames, slice.plane},
+          own);
     };
     CubeInfo info = channels_[slice.channel];
-    if (info.pulses_per_pixel || slice.frames.size() == info.frames) info.pulses_per_pixel = open_tile(0, log)->info().pulses_per_pixel;
+    if (info.pulses_per_pixel || slice.frames.size() == info.frames)
+      info.pulses_per_pixel = open_tile(0, log)->info().pulses_per_pixel;
     return std::make_unique<MosaicCube>(info, tile_, layout_, [open_tile](size_t tile) {
       Log repeated;
       return open_tile(tile, repeated);
@@ -147,10 +163,14 @@ class Mosaic : public JoinedFile {
       double nearest = INFINITY;
       for (const Point& other : stage_px) {
         if (&other != &stage_px[tile])
-          nearest = std::min(nearest, std::hypot((other.x - stage_px[tile].x) / static_cast<double>(tile_.width), (other.y - stage_px[tile].y) / static_cast<double>(tile_.height)));
+          nearest = std::min(nearest, std::hypot((other.x - stage_px[tile].x) / static_cast<double>(tile_.width),
+                                                 (other.y - stage_px[tile].y) / static_cast<double>(tile_.height)));
       }
       if (!Interval{kLeastStep, kMostStep}.contains(nearest))
-        bad_data("{} lies {:.2g} tile widths from its nearest neighbour; are the positions in um, and is the pixel size of {:g} um right?", parts[tile].name, nearest, tile_.pixel_size_um.value_or(0));
+        bad_data(
+            "{} lies {:.2g} tile widths from its nearest neighbour; are the positions in um, and is the pixel size of "
+            "{:g} um right?",
+            parts[tile].name, nearest, tile_.pixel_size_um.value_or(0));
     }
   }
 
@@ -161,7 +181,8 @@ class Mosaic : public JoinedFile {
 
 }  // namespace
 
-std::shared_ptr<DataFile> open_mosaic(const std::vector<FilePart>& parts, std::vector<Point> stage_um, TileLayout& layout) {
+std::shared_ptr<DataFile> open_mosaic(const std::vector<FilePart>& parts, std::vector<Point> stage_um,
+                                      TileLayout& layout) {
   return std::make_shared<Mosaic>(parts, std::move(stage_um), layout);
 }
 

@@ -25,7 +25,8 @@ GreyImage halved(const GreyImage& image) {
   half.values.resize(half.height * half.width);
   for (size_t y = 0; y < 2 * half.height; ++y) {
     for (size_t x = 0; x < half.width; ++x)
-      half.values[y / 2 * half.width + x] += image.values[y * image.width + 2 * x] + image.values[y * image.width + 2 * x + 1];
+      half.values[y / 2 * half.width + x] +=
+          image.values[y * image.width + 2 * x] + image.values[y * image.width + 2 * x + 1];
   }
   return half;
 }
@@ -33,7 +34,8 @@ GreyImage halved(const GreyImage& image) {
 std::vector<GreyImage> pyramid_of(GreyImage image) {
   std::vector<GreyImage> levels;
   levels.push_back(std::move(image));
-  while (std::max(levels.back().height, levels.back().width) > kCoarseSide && std::min(levels.back().height, levels.back().width) >= 16)
+  while (std::max(levels.back().height, levels.back().width) > kCoarseSide &&
+         std::min(levels.back().height, levels.back().width) >= 16)
     levels.push_back(halved(levels.back()));
   return levels;
 }
@@ -47,7 +49,8 @@ void MotionTracker::add(const GreyImage& frame, Point place, float weight) {
   const PixelOffset offset = nearest_pixel(place);
   const auto width = static_cast<ptrdiff_t>(frame.width);
   for (size_t y = 0; y < frame.height; ++y) {
-    for (ptrdiff_t x = std::max<ptrdiff_t>(0, -offset.x); y + offset.y < frame.height && x < std::min(width, width - offset.x); ++x) {
+    for (ptrdiff_t x = std::max<ptrdiff_t>(0, -offset.x);
+         y + offset.y < frame.height && x < std::min(width, width - offset.x); ++x) {
       sum_.values[y * width + x] += weight * frame.values[(y + offset.y) * width + x + offset.x];
       frames_in_sum_.values[y * width + x] += weight;
     }
@@ -59,9 +62,12 @@ void MotionTracker::make_pattern() {
   const auto mean = static_cast<float>(std::max(photons / total_of(frames_in_sum_), 1e-9));
   GreyImage rate = sum_;
   for (size_t pixel = 0; pixel < rate.values.size(); ++pixel)
-    rate.values[pixel] = frames_in_sum_.values[pixel] > 0.01F ? std::max(rate.values[pixel], 0.0F) / frames_in_sum_.values[pixel] : mean;
+    rate.values[pixel] =
+        frames_in_sum_.values[pixel] > 0.01F ? std::max(rate.values[pixel], 0.0F) / frames_in_sum_.values[pixel] : mean;
   // Wide enough to hold some ten photons.
-  rate = gaussian_blur(std::move(rate), std::clamp(std::sqrt(static_cast<double>(sum_.values.size()) / std::max(photons, 1.0)), 0.7, 3.0));
+  rate =
+      gaussian_blur(std::move(rate),
+                    std::clamp(std::sqrt(static_cast<double>(sum_.values.size()) / std::max(photons, 1.0)), 0.7, 3.0));
   for (float& value : rate.values) value = std::log(value / mean + 0.2F);
   pattern_ = pyramid_of(std::move(rate));
 }
@@ -75,8 +81,11 @@ CorrelationPeak MotionTracker::match(const GreyImage& frame, Point expected) con
   const auto search_from = [&](size_t level) {
     const GreyImage& coarse = levels[level];
     const double scale = std::ldexp(1.0, static_cast<int>(level));
-    PixelOffset offset = search_correlation(pattern_[level], coarse, nearest_pixel({expected.x / scale, expected.y / scale}),
-                                            {static_cast<ptrdiff_t>(coarse.width) / kSidesInReach, static_cast<ptrdiff_t>(coarse.height) / kSidesInReach}).offset;
+    PixelOffset offset =
+        search_correlation(pattern_[level], coarse, nearest_pixel({expected.x / scale, expected.y / scale}),
+                           {static_cast<ptrdiff_t>(coarse.width) / kSidesInReach,
+                            static_cast<ptrdiff_t>(coarse.height) / kSidesInReach})
+            .offset;
     for (; level > 0; --level) {
       const Point fine = climb_correlation(pattern_[level], levels[level], offset).offset;
       offset = nearest_pixel({2 * fine.x, 2 * fine.y});
@@ -113,7 +122,8 @@ MotionTracker::MotionTracker(std::vector<GreyImage> opening)
       places[index] = is_sure(peak.best) ? peak.offset : Point{NAN, NAN};
       add(opening[index], places[index], 1);
       if (is_sure(peak.best)) contrasts.push_back(peak.best.contrast);
-      has_moved |= std::isnan(before.x) == is_sure(peak.best) || (is_sure(peak.best) && nearest_pixel(before) != peak.best.offset);
+      has_moved |= std::isnan(before.x) == is_sure(peak.best) ||
+                   (is_sure(peak.best) && nearest_pixel(before) != peak.best.offset);
     }
     const auto [least, usual] = std::pair(quantile(contrasts, 0), quantile(contrasts, 0.5));
     usual_contrast_ = contrasts.empty() ? 0 : usual;
@@ -126,7 +136,8 @@ MotionTracker::MotionTracker(std::vector<GreyImage> opening)
 void MotionTracker::follow(GreyImage frame) {
   lower_hot_pixels(frame);
   // A recording may start with its shutter closed. Its first frame with light is then the reference.
-  const bool is_first = total_of(frames_in_sum_) < 1 || (displacements_.size() == 1 && total_of(sum_) < 0.1 * total_of(frame));
+  const bool is_first =
+      total_of(frames_in_sum_) < 1 || (displacements_.size() == 1 && total_of(sum_) < 0.1 * total_of(frame));
   const CorrelationPeak peak = is_first ? CorrelationPeak{{}, {0, 0}} : match(frame, latest_);
   if (!is_first && !is_sure(peak.best)) return record({NAN, NAN});
   record(peak.offset);
@@ -150,7 +161,8 @@ double extent_px(const Displacements& displacements) {
   double extent = 0;
   for (const auto axis : {&Point::x, &Point::y}) {
     Interval seen{INFINITY, -INFINITY};
-    for (const Point& place : displacements) seen = {std::fmin(seen.low, place.*axis), std::fmax(seen.high, place.*axis)};
+    for (const Point& place : displacements)
+      seen = {std::fmin(seen.low, place.*axis), std::fmax(seen.high, place.*axis)};
     extent = std::max(extent, seen.span());
   }
   return extent;

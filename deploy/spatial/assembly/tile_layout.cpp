@@ -49,9 +49,11 @@ Seams find_seams(std::span<const GreyImage> tiles, std::span<const Point> places
       // Tiles that meet at a corner share too little.
       if (std::min(shared.x, shared.y) <= 0 || std::max(shared.x, shared.y) < 0.4) continue;
       ++seams.overlaps;
-      const Correlation rough = search_correlation(tiles[first], tiles[second], nearest_pixel(back), nearest_pixel({reach_px, reach_px}), 2);
+      const Correlation rough =
+          search_correlation(tiles[first], tiles[second], nearest_pixel(back), nearest_pixel({reach_px, reach_px}), 2);
       const auto [best, offset] = climb_correlation(tiles[first], tiles[second], rough.offset);
-      if (best.pearson > kLeastCorrelation && best.pearson * std::sqrt(best.pixels / kPixelsInGrain) > kLeastSigmasOfSeam &&
+      if (best.pearson > kLeastCorrelation &&
+          best.pearson * std::sqrt(best.pixels / kPixelsInGrain) > kLeastSigmasOfSeam &&
           std::max(std::abs(offset.x - back.x), std::abs(offset.y - back.y)) < reach_px + 2)
         seams.found.push_back({first, second, {-offset.x, -offset.y}});
     }
@@ -79,7 +81,8 @@ std::vector<Point> solve_places(std::span<const Point> stage, std::span<const Se
   }
   const std::vector<double> solved = solve_positive(matrix, right);
   std::vector<Point> places(count);
-  for (size_t tile = 0; tile < count; ++tile) places[tile] = {solved[tile] - solved[0], solved[count + tile] - solved[count]};
+  for (size_t tile = 0; tile < count; ++tile)
+    places[tile] = {solved[tile] - solved[0], solved[count + tile] - solved[count]};
   return places;
 }
 
@@ -88,7 +91,8 @@ std::vector<Point> places_of_agreeing(std::span<const Point> stage, std::vector<
   for (;;) {
     std::vector<Point> places = solve_places(stage, seams);
     const auto residual_px = [&](const Seam& seam) {
-      return std::hypot(places[seam.second].x - places[seam.first].x - seam.step.x, places[seam.second].y - places[seam.first].y - seam.step.y);
+      return std::hypot(places[seam.second].x - places[seam.first].x - seam.step.x,
+                        places[seam.second].y - places[seam.first].y - seam.step.y);
     };
     const auto worst = std::ranges::max_element(seams, {}, residual_px);
     if (worst == seams.end() || residual_px(*worst) < kMostResidualPx) return places;
@@ -106,19 +110,24 @@ TileLayout place_tiles(std::vector<GreyImage> tiles, std::span<const Point> stag
   for (const Point sign : {Point{1, -1}, Point{-1, 1}, Point{-1, -1}}) {
     if (4 * seams.found.size() >= 3 * seams.overlaps) break;
     std::vector<Point> turned(stage.size());
-    std::ranges::transform(stage_px, turned.begin(), [&](Point place) { return Point{sign.x * place.x, sign.y * place.y}; });
+    std::ranges::transform(stage_px, turned.begin(),
+                           [&](Point place) { return Point{sign.x * place.x, sign.y * place.y}; });
     Seams other = find_seams(tiles, turned);
     if (2 * other.found.size() <= std::max(other.overlaps, 3 * seams.found.size())) continue;
-    log.note("the stage's {} runs against the images', which the overlap shows", sign.x > 0 ? "y" : sign.y > 0 ? "x" : "x and y each");
+    log.note("the stage's {} runs against the images', which the overlap shows", sign.x > 0   ? "y"
+                                                                                 : sign.y > 0 ? "x"
+                                                                                              : "x and y each");
     seams = std::move(other);
     stage = std::move(turned);
   }
   const std::vector<Point> places = places_of_agreeing(stage, seams.found);
-  log.diagnose_if(2 * seams.found.size() < seams.overlaps, "mosaic_seams", tiles.size(), seams.found.size(), seams.overlaps);
+  log.diagnose_if(2 * seams.found.size() < seams.overlaps, "mosaic_seams", tiles.size(), seams.found.size(),
+                  seams.overlaps);
 
   TileLayout layout(places.size());
   std::ranges::transform(places, layout.begin(), nearest_pixel);
-  const PixelOffset corner{std::ranges::min(layout, {}, &PixelOffset::x).x, std::ranges::min(layout, {}, &PixelOffset::y).y};
+  const PixelOffset corner{std::ranges::min(layout, {}, &PixelOffset::x).x,
+                           std::ranges::min(layout, {}, &PixelOffset::y).y};
   for (PixelOffset& place : layout) place = {place.x - corner.x, place.y - corner.y};
   return layout;
 }

@@ -24,8 +24,8 @@ Cells split_into_cells(const GreyImage& foreground, std::optional<double> diamet
 
 /// As that, unless the sample is a layer or a tissue whose dim nuclei tell more cells apart than its outline does.
 /// `by_nuclei` settles which. It has no cell where neither finds any.
-Cells find_cells(const GreyImage& photons, const std::optional<GreyImage>& foreground, std::optional<double> diameter_px,
-                 std::optional<bool> by_nuclei = std::nullopt);
+Cells find_cells(const GreyImage& photons, const std::optional<GreyImage>& foreground,
+                 std::optional<double> diameter_px, std::optional<bool> by_nuclei = std::nullopt);
 
 /// The label of its region in each pixel of a nucleus: the largest dark part within that region, if it has one.
 LabelImage find_nuclei_in(const LabelImage& regions, const GreyImage& photons);

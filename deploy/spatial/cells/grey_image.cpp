@@ -78,7 +78,8 @@ GreyImage gaussian_blur(GreyImage image, double sigma_px) {
   std::vector<float> along_rows(image.values.size());
   std::vector<float> padded(width + 2 * reach);
   for (ptrdiff_t y = 0; y < height; ++y) {
-    for (ptrdiff_t at = -reach; at < width + reach; ++at) padded[at + reach] = image.values[y * width + mirrored(at, width)];
+    for (ptrdiff_t at = -reach; at < width + reach; ++at)
+      padded[at + reach] = image.values[y * width + mirrored(at, width)];
     for (ptrdiff_t tap = 0; tap <= 2 * reach; ++tap) add_row(kernel[tap] / total, &padded[tap], &along_rows[y * width]);
   }
   std::ranges::fill(image.values, 0);

@@ -7,7 +7,8 @@ namespace annflim {
 void LabelSeries::push_back(LabelImage image) {
   Packed packed;
   for (const uint32_t label : std::exchange(image.labels, {})) {
-    if (packed.labels_and_lengths.empty() || packed.labels_and_lengths.back().first != label) packed.labels_and_lengths.emplace_back(label, 0);
+    if (packed.labels_and_lengths.empty() || packed.labels_and_lengths.back().first != label)
+      packed.labels_and_lengths.emplace_back(label, 0);
     ++packed.labels_and_lengths.back().second;
   }
   packed.rest = std::move(image);
@@ -17,7 +18,8 @@ void LabelSeries::push_back(LabelImage image) {
 LabelImage LabelSeries::operator[](size_t index) const {
   LabelImage image = images_.at(index).rest;
   image.labels.reserve(image.height * image.width);
-  for (const auto& [label, length] : images_[index].labels_and_lengths) image.labels.insert(image.labels.end(), length, label);
+  for (const auto& [label, length] : images_[index].labels_and_lengths)
+    image.labels.insert(image.labels.end(), length, label);
   return image;
 }
 

@@ -43,7 +43,8 @@ struct Nuclei {
 Nuclei dark_blobs(const GreyImage& photons, const GreyImage& sample, double brightness, double scale_px) {
   const GreyImage smooth = gaussian_blur(photons, scale_px);
   const size_t width = smooth.width;
-  const double least = std::max(kLeastDepth, kLeastSigmasOfDepth / (scale_px * std::sqrt(2 * std::numbers::pi * brightness)));
+  const double least =
+      std::max(kLeastDepth, kLeastSigmasOfDepth / (scale_px * std::sqrt(2 * std::numbers::pi * brightness)));
   std::vector<std::pair<float, size_t>> candidates;
   for (size_t y = 0; y < smooth.height; ++y) {
     for (size_t x = 0; x < width; ++x) {
@@ -54,7 +55,9 @@ Nuclei dark_blobs(const GreyImage& photons, const GreyImage& sample, double brig
       const double across = at(0, -1) + at(0, 1) - 2 * at(0, 0);
       const double twist = (at(1, 1) + at(-1, -1) - at(1, -1) - at(-1, 1)) / 4;
       const double determinant = along * across - twist * twist;
-      if (along <= 0 || sample.values[y * width + x] == 0 || determinant <= kLeastRoundness * std::pow((along + across) / (1 + kLeastRoundness), 2)) continue;
+      if (along <= 0 || sample.values[y * width + x] == 0 ||
+          determinant <= kLeastRoundness * std::pow((along + across) / (1 + kLeastRoundness), 2))
+        continue;
       const double depth = 2 * scale_px * scale_px * std::sqrt(determinant) / (at(0, 0) + 0.05 * brightness);
       if (depth > least) candidates.emplace_back(depth, y * width + x);
     }
@@ -68,7 +71,8 @@ Nuclei dark_blobs(const GreyImage& photons, const GreyImage& sample, double brig
     nuclei.depths_and_pixels.emplace_back(depth, pixel);
     for (ptrdiff_t down = -reach; down <= reach; ++down) {
       for (ptrdiff_t right = -reach; right <= reach; ++right) {
-        if (right * right + down * down <= reach * reach && pixel / width + down < smooth.height && pixel % width + right < width)
+        if (right * right + down * down <= reach * reach && pixel / width + down < smooth.height &&
+            pixel % width + right < width)
           is_taken[pixel + down * width + right] = true;
       }
     }
@@ -97,11 +101,14 @@ Cells grow_from(Nuclei nuclei, const GreyImage& photons, const GreyImage& sample
     open.pop();
     if (distance > distances[pixel]) continue;
     // The nucleus itself is dark too.
-    const float darkness = distance > 2 * nuclei.scale_px ? std::max(1 - fine.values[pixel] / (coarse.values[pixel] + 1e-6F), 0.0F) : 0;
+    const float darkness =
+        distance > 2 * nuclei.scale_px ? std::max(1 - fine.values[pixel] / (coarse.values[pixel] + 1e-6F), 0.0F) : 0;
     for (const auto& [right, down] : {std::pair(-1, -1), {0, -1}, {1, -1}, {-1, 0}, {1, 0}, {-1, 1}, {0, 1}, {1, 1}}) {
       const size_t other = pixel + down * width + right;
-      if (pixel / width + down >= photons.height || pixel % width + right >= width || sample.values[other] == 0) continue;
-      const float further = distance + (right != 0 && down != 0 ? std::numbers::sqrt2_v<float> : 1) * (1 + 10 * kCostOfTenthDarker * darkness * darkness / (darkness + 0.1F));
+      if (pixel / width + down >= photons.height || pixel % width + right >= width || sample.values[other] == 0)
+        continue;
+      const float further = distance + (right != 0 && down != 0 ? std::numbers::sqrt2_v<float> : 1) *
+                                           (1 + 10 * kCostOfTenthDarker * darkness * darkness / (darkness + 0.1F));
       if (further >= distances[other]) continue;
       cells.image.labels[other] = cells.image.labels[pixel];
       open.emplace(distances[other] = further, other);
@@ -112,11 +119,14 @@ Cells grow_from(Nuclei nuclei, const GreyImage& photons, const GreyImage& sample
   return cells;
 }
 
-double area_of(const GreyImage& mask) { return static_cast<double>(std::ssize(mask.values) - std::ranges::count(mask.values, 0)); }
+double area_of(const GreyImage& mask) {
+  return static_cast<double>(std::ssize(mask.values) - std::ranges::count(mask.values, 0));
+}
 
 }  // namespace
 
-Cells find_cells(const GreyImage& photons, const std::optional<GreyImage>& foreground, std::optional<double> diameter_px, std::optional<bool> by_nuclei) {
+Cells find_cells(const GreyImage& photons, const std::optional<GreyImage>& foreground,
+                 std::optional<double> diameter_px, std::optional<bool> by_nuclei) {
   const size_t pixels = photons.values.size();
   Cells pieces{{photons.height, photons.width, std::vector<uint32_t>(pixels)}, 0, diameter_px.value_or(0)};
   if (foreground && by_nuclei != true) pieces = split_into_cells(*foreground, diameter_px);
@@ -131,7 +141,8 @@ Cells find_cells(const GreyImage& photons, const std::optional<GreyImage>& foreg
   if (!(bright.mean() > 0)) return pieces;
   if (is_layer) {
     const GreyImage smooth = gaussian_blur(even, 2);
-    for (size_t pixel = 0; pixel < pixels; ++pixel) sample.values[pixel] += smooth.values[pixel] > kBrightnessOfGap * bright.mean() ? 1.0F : 0.0F;
+    for (size_t pixel = 0; pixel < pixels; ++pixel)
+      sample.values[pixel] += smooth.values[pixel] > kBrightnessOfGap * bright.mean() ? 1.0F : 0.0F;
   }
   const Interval scales_px = diameter_px ? Interval{std::max(*diameter_px / 14, 1.5), *diameter_px / 3.5} : kScalesPx;
   Nuclei nuclei;

@@ -60,7 +60,10 @@ LabelImage find_nuclei_in(const LabelImage& regions, const GreyImage& photons) {
     std::array<Moments, 2> rest_and_own;
     for (const size_t pixel : pixels) rest_and_own.at(parts[pixel] == largest ? 1 : 0).add(photons.values[pixel]);
     const auto& [rest, own] = rest_and_own;
-    if (largest == 0 || !kAreaOfNucleus.contains(static_cast<double>(own.count()) / static_cast<double>(pixels.size())) || !(own.mean() < kMostBrightness * rest.mean())) continue;
+    if (largest == 0 ||
+        !kAreaOfNucleus.contains(static_cast<double>(own.count()) / static_cast<double>(pixels.size())) ||
+        !(own.mean() < kMostBrightness * rest.mean()))
+      continue;
     for (const size_t pixel : pixels) nuclei.labels[pixel] = parts[pixel] == largest ? label : 0;
   }
   return nuclei;

@@ -35,10 +35,13 @@ void add_sheet(const std::filesystem::path& path, const Options& flags, std::vec
 
 /// The first file stands for them all.
 void join_items(std::vector<BatchItem>& items) {
-  if (items[0].cells) bad_call("a sheet joins its files by its columns time, or tile_x and tile_y, and not by --join, --times or --tiles");
+  if (items[0].cells)
+    bad_call(
+        "a sheet joins its files by its columns time, or tile_x and tile_y, and not by --join, --times or --tiles");
   std::vector<std::string> parts = items[0].job.flags.texts("parts");
   for (const BatchItem& item : std::span(items).subspan(1)) parts.push_back(to_utf8(item.job.input));
-  if (parts.empty()) bad_call("one file makes no time course or mosaic; for the frames of a file, give --frames-per-image");
+  if (parts.empty())
+    bad_call("one file makes no time course or mosaic; for the frames of a file, give --frames-per-image");
   items.resize(1);
   items[0].job.row.set("parts", parts);
   items[0].is_from_folder = false;

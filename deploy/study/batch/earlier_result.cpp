@@ -51,7 +51,8 @@ EarlierResult find_earlier_result(const FileJob& job) {
   const Options wanted = job.options().without_pictures();
   if (without_parts(made_with).to_json() != without_parts(wanted).to_json())
     return {kForeign, "", fmt::format("{} exists, from other settings; add --force to replace it", name)};
-  if (made_with.to_json() != wanted.to_json()) return {kStale, "", fmt::format("{} joins other files than these", name)};
+  if (made_with.to_json() != wanted.to_json())
+    return {kStale, "", fmt::format("{} joins other files than these", name)};
   if (then.empty()) return {kStale, "", fmt::format("{} does not record what its files held", name)};
 
   // By what they hold and not by their paths, so that a project's folder can be moved.

@@ -37,11 +37,15 @@ void add_fit(const Plan& plan, const RegionFit& fit, const RegionSums::Region& r
 
 /// `nucleus` is null for a region that shows none.
 void add_parts(const Plan& plan, const RegionFit& fit, const RegionSums::Region* nucleus, const SetCell& set) {
-  set("nucleus.pixels", nucleus != nullptr ? static_cast<double>(nucleus->x.count()) / static_cast<double>(nucleus->images) : 0);
+  set("nucleus.pixels",
+      nucleus != nullptr ? static_cast<double>(nucleus->x.count()) / static_cast<double>(nucleus->images) : 0);
   for (size_t part = 0; part < fit.parts.size(); ++part) {
     for (const Quantity quantity : pooled_quantities(plan)) {
-      set_pooled(name_of(quantity), nucleus != nullptr ? fit.parts[part].values[quantity] : ValueAndSigma{kNoValue, kNoValue, kNoValue},
-                 [&](const std::string& heading, double value) { set((part == 0 ? "nucleus." : "cytoplasm.") + heading, value); });
+      set_pooled(name_of(quantity),
+                 nucleus != nullptr ? fit.parts[part].values[quantity] : ValueAndSigma{kNoValue, kNoValue, kNoValue},
+                 [&](const std::string& heading, double value) {
+                   set((part == 0 ? "nucleus." : "cytoplasm.") + heading, value);
+                 });
     }
   }
 }
@@ -55,7 +59,9 @@ void RegionTable::add_responses(const Table& traces, double stimulus_s) {
     for (const auto& [key, row] : rows_) {
       const auto features = response_of(by_region[key.second], stimulus_s);
       for (size_t k = 0; k < features.size(); ++k)
-        table_.set(row, fmt::format("{}{}_{}", column.name.substr(0, start), kResponseFeatures[k], column.name.substr(start)), features[k]);
+        table_.set(
+            row, fmt::format("{}{}_{}", column.name.substr(0, start), kResponseFeatures[k], column.name.substr(start)),
+            features[k]);
     }
   }
 }
@@ -101,9 +107,11 @@ void RegionTable::add_channel(size_t place, const Analysis& analysis, const Resu
     if (nucleus == sums.nuclei.end()) return;
     const RegionSums::Region& inner = nucleus->second;
     std::vector<double> outer = region.decay;
-    std::ranges::transform(outer, inner.decay, outer.begin(), [](double all, double own) { return std::max(all - own, 0.0); });
-    fits[index].parts = {pooled_values(plan, Result::of(plan, Maps({}, 1, 1), inner.decay, inner.x.count(), &model), {}),
-                         pooled_values(plan, Result::of(plan, Maps({}, 1, 1), outer, region.x.count() - inner.x.count(), &model), {})};
+    std::ranges::transform(outer, inner.decay, outer.begin(),
+                           [](double all, double own) { return std::max(all - own, 0.0); });
+    fits[index].parts = {
+        pooled_values(plan, Result::of(plan, Maps({}, 1, 1), inner.decay, inner.x.count(), &model), {}),
+        pooled_values(plan, Result::of(plan, Maps({}, 1, 1), outer, region.x.count() - inner.x.count(), &model), {})};
   });
 
   const std::string& channel = analysis.calibration().name;
@@ -116,7 +124,8 @@ void RegionTable::add_channel(size_t place, const Analysis& analysis, const Resu
       table_.set(row, channel.empty() ? heading : fmt::format("{}.{}", channel, heading), value);
     };
     add_fit(plan, fits[index], region, set);
-    if (sums.has_nuclei) add_parts(plan, fits[index], sums.nuclei.contains(label) ? &sums.nuclei.at(label) : nullptr, set);
+    if (sums.has_nuclei)
+      add_parts(plan, fits[index], sums.nuclei.contains(label) ? &sums.nuclei.at(label) : nullptr, set);
     if (derived.empty()) continue;
     pooled_[row].resize(place + 1);
     pooled_[row][place] = std::move(fits[index].pooled);

@@ -1,6 +1,7 @@
 #include "deploy/study/output/side_files.h"
 
 #include "deploy/core/text.h"
+#include "deploy/io/regions/geojson.h"
 #include "deploy/io/regions/imagej_roi.h"
 #include "deploy/io/results/result_file.h"
 #include "deploy/io/text/csv_writer.h"
@@ -9,7 +10,6 @@
 #include "deploy/render/map_picture.h"
 #include "deploy/report/result_plots.h"
 #include "deploy/spatial/outlines.h"
-#include "deploy/io/regions/geojson.h"
 
 namespace annflim {
 namespace {
@@ -38,7 +38,8 @@ std::string ending_of_outlines(const Request& request) {
 /// Other programs open an image of labels as it is.
 bool are_drawn(const LabelSources& labels) {
   const std::string ending = lowercase(to_utf8(labels.regions.value_or("").extension()));
-  return ending == ".geojson" || ending == ".json" || ending == ".roi" || ending == ".zip" || !labels.drawn_regions.empty();
+  return ending == ".geojson" || ending == ".json" || ending == ".roi" || ending == ".zip" ||
+         !labels.drawn_regions.empty();
 }
 
 std::vector<std::string> endings_of(std::span<const ChannelRequest> channels) {
@@ -63,7 +64,8 @@ std::vector<std::string> endings_of(std::span<const ChannelRequest> channels) {
   endings.emplace_back(kRegionTable);
   if (labels.finds_regions || are_drawn(labels) || !labels.regions_by_phasor.is_empty())
     endings.emplace_back(kRegionImage);
-  if (labels.finds_regions || !labels.drawn_regions.empty()) endings.insert(endings.end(), {kRegionArchive, kRegionShapes});
+  if (labels.finds_regions || !labels.drawn_regions.empty())
+    endings.insert(endings.end(), {kRegionArchive, kRegionShapes});
   if (!first.has_traces()) return endings;
   endings.emplace_back(kTraceTable);
   add_picture(".traces", first);
@@ -76,7 +78,7 @@ SideFiles::SideFiles(const std::filesystem::path& result, std::span<const Channe
                      const Inputs& inputs, bool replace)
     : result_(result) {
   for (const ChannelRequest& channel : channels) channel_names_.push_back(channel.name);
-  
+
   for (const std::string& ending : endings_of(channels))
     by_ending_.try_emplace(ending, inputs.guard(path_of(result, ending)), replace);
 }
@@ -116,8 +118,9 @@ void SideFiles::write_labels(const Analysis& analysis, const Result& fit) {
   }
   if (!by_ending_.contains(kRegionImage)) return;
   if (const auto& tracks = labels.sources().tracks) {
-    return write_tiff_labels(tracks->images.size(), [&](size_t image) { return labels.of_image(source.planes()[0], image).outlined(); },
-                             source.info().pixel_size_um.value_or(0), by_ending_.at(kRegionImage));
+    return write_tiff_labels(
+        tracks->images.size(), [&](size_t image) { return labels.of_image(source.planes()[0], image).outlined(); },
+        source.info().pixel_size_um.value_or(0), by_ending_.at(kRegionImage));
   }
   const size_t planes = analysis.request().pixels.labels.finds_regions ? 1 : source.planes().size();
   write_tiff_labels(
@@ -130,9 +133,11 @@ void SideFiles::write_regions(const Table& regions, std::string_view csv) {
   if (by_ending_.contains(kRegionTable)) by_ending_.at(kRegionTable).write(kByteOrderMark + std::string(csv));
 }
 
-void SideFiles::write_traces(const Table& traces, std::string_view csv, std::optional<double> stimulus_s, const std::string& title) {
+void SideFiles::write_traces(const Table& traces, std::string_view csv, std::optional<double> stimulus_s,
+                             const std::string& title) {
   if (!by_ending_.contains(kTraceTable)) return;
-  if (traces.rows() == 0) bad_data("no image of {} has a pixel with an estimate, so there are no traces (--bin, --min-photons)", title);
+  if (traces.rows() == 0)
+    bad_data("no image of {} has a pixel with an estimate, so there are no traces (--bin, --min-photons)", title);
   by_ending_.at(kTraceTable).write(kByteOrderMark + std::string(csv));
   write_picture(".traces", draw_traces(traces, stimulus_s, title));
 }

@@ -22,7 +22,8 @@ class SideFiles {
   void write_picture(const std::string& ending, const Picture& picture);
   void write_regions(const Table& regions, std::string_view csv);
   /// The table, and a plot of the first quantity of each channel and of all derived ones.
-  void write_traces(const Table& traces, std::string_view csv, std::optional<double> stimulus_s, const std::string& title);
+  void write_traces(const Table& traces, std::string_view csv, std::optional<double> stimulus_s,
+                    const std::string& title);
   /// From the finished result, if that is asked for.
   void write_tiffs(const std::filesystem::path& stored);
 

@@ -65,7 +65,8 @@ size_t fit_all(Batch& batch, Resources& resources, BackgroundJob& job, Log& log)
 
 std::string StudyPlan::sheet_text() const {
   std::vector<std::pair<std::string, std::string Row::*>> columns{
-      {"replicate", &Row::replicate}, {"pair", &Row::pair}, {"group", &Row::group}, {"time", &Row::time}, {"regions", &Row::regions}, {"leave-out", &Row::left_out}};
+      {"replicate", &Row::replicate}, {"pair", &Row::pair},       {"group", &Row::group},
+      {"time", &Row::time},           {"regions", &Row::regions}, {"leave-out", &Row::left_out}};
   std::erase_if(columns, [&](const auto& column) { return !any_has(rows, column.second); });
   CsvWriter table;
   table.text("file").text("condition");
@@ -75,7 +76,8 @@ std::string StudyPlan::sheet_text() const {
   const auto as_path = [](const std::string& name) { return name.find_first_of("=+-@") == 0 ? "./" + name : name; };
   for (const Row& row : rows) {
     table.text(as_path(row.file)).typed(row.condition);
-    for (const auto& [heading, cell] : columns) cell == &Row::regions ? table.text(as_path(row.regions)) : table.typed(row.*cell);
+    for (const auto& [heading, cell] : columns)
+      cell == &Row::regions ? table.text(as_path(row.regions)) : table.typed(row.*cell);
     table.end_row();
   }
   return table.take();

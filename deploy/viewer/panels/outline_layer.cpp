@@ -55,7 +55,8 @@ Json outlines_json(const Scene& scene) {
   if (!labels.are_regions_places || !labels.regions_image) return json;
   const bool is_tracked = scene.channels->frames && source.all_labels()->sources().tracks;
   const std::map<std::string, Point> anchors = anchors_of(*source.labels().regions_image);
-  for (const Outline& outline : is_tracked ? trace_outlines(*labels.regions_image) : outlines_of(*source.all_labels(), source.planes()[0])) {
+  for (const Outline& outline :
+       is_tracked ? trace_outlines(*labels.regions_image) : outlines_of(*source.all_labels(), source.planes()[0])) {
     const std::string name = is_tracked ? labels.regions_image->name_of(std::stoul(outline.name)) : outline.name;
     Json own{{"name", name}, {"rings", Json::array()}};
     for (const std::vector<Point>& ring : outline.rings) {
@@ -74,8 +75,9 @@ Json trails_json(const Scene& scene) {
   if (!scene.analysis || !scene.analysis->source().all_labels()->sources().tracks) return json;
   const Source& source = scene.analysis->source();
   const Labels& labels = *source.all_labels();
-  const size_t last = scene.channels->frames ? (scene.channels->frames->begin - source.frames().begin) / scene.channels->frames->size()
-                                             : labels.sources().tracks->images.size() - 1;
+  const size_t last = scene.channels->frames
+                          ? (scene.channels->frames->begin - source.frames().begin) / scene.channels->frames->size()
+                          : labels.sources().tracks->images.size() - 1;
   const size_t step = divide_up(last + 1, kMostSteps);
   std::map<uint32_t, Json> trails;
   for (size_t image = last % step; image <= last; image += step) {

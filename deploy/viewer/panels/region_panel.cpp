@@ -49,15 +49,19 @@ std::optional<Plot> plot_trace(const Scene& scene, uint32_t label) {
   const Plan& plan = analysis.plan_of(step);
   const PooledModel model = plan.pooled.for_parts_of(scene.fit->pooled, scene.fit->evidence);
   const bool has_times = std::isfinite(analysis.source().time_of_frame_s(frames.begin));
-  Plot plot{.x = {has_times ? "time (s)" : "image"}, .y = {axis_label(Quantity::kTauMean)}, .series = {{"", {}, {kSeriesColours[0], 1.6}, true, 2}}};
-  if (const auto stimulus_s = analysis.request().stimulus_s; stimulus_s && has_times) plot.shaded_x = {*stimulus_s, INFINITY};
+  Plot plot{.x = {has_times ? "time (s)" : "image"},
+            .y = {axis_label(Quantity::kTauMean)},
+            .series = {{"", {}, {kSeriesColours[0], 1.6}, true, 2}}};
+  if (const auto stimulus_s = analysis.request().stimulus_s; stimulus_s && has_times)
+    plot.shaded_x = {*stimulus_s, INFINITY};
   for (size_t image = 0; image < frames.size() / step; ++image) {
-    
     const size_t first = frames.begin + image * step;
     const RegionSums sums = sums_of(analysis, IndexRange{first, first + step}, *scene.maps);
     if (const auto own = sums.by_label.find(label); own != sums.by_label.end()) {
-      plot.series[0].points.push_back({has_times ? analysis.source().time_of_frame_s(first) : static_cast<double>(image),
-                                       Result::of(plan, Maps({}, 1, 1), own->second.decay, own->second.x.count(), &model).pooled.value(Quantity::kTauMean)});
+      plot.series[0].points.push_back(
+          {has_times ? analysis.source().time_of_frame_s(first) : static_cast<double>(image),
+           Result::of(plan, Maps({}, 1, 1), own->second.decay, own->second.x.count(), &model)
+               .pooled.value(Quantity::kTauMean)});
     }
   }
   return plot;
@@ -69,8 +73,8 @@ std::vector<std::vector<std::string>> cells_of(const Table& table, const Scene& 
   using enum Quantity;
   std::vector<std::vector<std::string>> rows{{"name", "pixels", "photons"}};
   for (size_t row = 0; row < table.rows(); ++row)
-    rows.push_back(
-        {table.text(row, "name"), with_commas(table.number(row, "pixels")), with_commas(table.number(row, start + "photons"))});
+    rows.push_back({table.text(row, "name"), with_commas(table.number(row, "pixels")),
+                    with_commas(table.number(row, start + "photons"))});
   std::vector<std::pair<std::string, std::string>> headings_and_labels;
   for (const Derivation& derivation : scene.channels->derivations)
     headings_and_labels.emplace_back("pooled_" + derivation.setting().name, derivation.setting().name);
@@ -115,7 +119,7 @@ RegionPanel region_panel(Scene& scene, const std::string& chosen) {
   if (!scene.analysis || scene.analysis->source().labels().regions() == nullptr) return {};
   if (!scene.regions) scene.regions = measure(scene);
   const RegionSums& sums = scene.regions->sums;
-  
+
   if (sums.by_label.empty()) return {};
   const Plan& plan = scene.analysis->plan_of(sums.frames);
   RegionPanel panel{cells_of(scene.regions->table.table(), scene)};

@@ -2,11 +2,11 @@
 
 #include "deploy/core/text.h"
 #include "deploy/io/filters/filters.h"
+#include "deploy/study/channel_loop.h"
+#include "deploy/study/file_fit.h"
 #include "deploy/viewer/fit_flags.h"
 #include "deploy/viewer/page_state.h"
 #include "deploy/viewer/scenes/result_scenes.h"
-#include "deploy/study/channel_loop.h"
-#include "deploy/study/file_fit.h"
 
 namespace annflim {
 
@@ -42,7 +42,9 @@ void DataScenes::open(const Options& flags) {
   if (input_.file && reading.to_json() == read_as_) return;
   const Request request = read_request(reading);
   const ReadOptions options = request.data.read_options();
-  input_ = reading.has("parts") ? Input::of_sample(path_, request) : Input{with_cache(open_data_file(path_, options), options.memory_bytes / 2), to_utf8(path_)};
+  input_ = reading.has("parts")
+               ? Input::of_sample(path_, request)
+               : Input{with_cache(open_data_file(path_, options), options.memory_bytes / 2), to_utf8(path_)};
   input_.takes_one_plane = true;
   read_as_ = reading.to_json();
   brightest_plane_.reset();
@@ -65,12 +67,14 @@ bool DataScenes::forget_stale(const Options& flags) {
 
 SceneControls DataScenes::choose_image(const Changes& changes, Options& flags) const {
   const CubeInfo& stored = input_.file->channels().front();
-  const DataSettings data = read_request(flags_in_groups(flags, {}, {"frames", "frames-per-image", "join", "times"})).data;
+  const DataSettings data =
+      read_request(flags_in_groups(flags, {}, {"frames", "frames-per-image", "join", "times"})).data;
   const IndexRange frames = data.frames.value_or(IndexRange{0, stored.frames});
   const size_t step = std::max<size_t>(data.frames_per_image, 1);
   SceneControls controls{.planes = stored.planes, .images = frames.size() / step, .has_sum = true};
   // An image that was chosen among more of them gives way to the sum.
-  const bool is_gone = changes.contains("image") && data.frames_per_image > 0 && parse_number(changes.at("image")) >= controls.images;
+  const bool is_gone =
+      changes.contains("image") && data.frames_per_image > 0 && parse_number(changes.at("image")) >= controls.images;
   controls.image = is_gone ? std::nullopt : image_in(changes, controls.images);
   if (controls.image && data.frames_per_image == 0) {
     const size_t first = frames.begin + *controls.image * step;
@@ -119,7 +123,8 @@ void DataScenes::analyse(const Options& flags) {
     if (!analyses_.empty()) follow_first_channel(analyses_[0]->source(), channel.request);
     const Input input = own.file ? Input::open(*own.file, channel.request.data, true) : input_;
     Log of_channel = log.about(channels.size() > 1 ? own.name : "");
-    const auto held = std::make_shared<Held>(Held{resources_, Analysis(channel.request, *resources_, input, of_channel, context_of(job, own))});
+    const auto held = std::make_shared<Held>(
+        Held{resources_, Analysis(channel.request, *resources_, input, of_channel, context_of(job, own))});
     analyses_.emplace_back(held, &held->analysis);
   }
   if (!analyses_[0]->request().motion.aligns) analyses_[0]->source().note_motion(log);
@@ -148,9 +153,12 @@ void DataScenes::fit(std::optional<size_t> image) {
     maps.emplace_back(fit, &fit->maps);
   }
   for (const DerivedSetting& setting : analyses_[0]->request().derived) {
-    if (std::ranges::any_of(maps, [&](const auto& own) { return own->height() != maps[0]->height() || own->width() != maps[0]->width(); }))
+    if (std::ranges::any_of(maps, [&](const auto& own) {
+          return own->height() != maps[0]->height() || own->width() != maps[0]->width();
+        }))
       bad_data("--derive needs channels with the same pixels");
-    channels->derived.push_back(channels->derivations.emplace_back(setting, channels->facts, log).image(maps, true, resources_->threads()));
+    channels->derived.push_back(
+        channels->derivations.emplace_back(setting, channels->facts, log).image(maps, true, resources_->threads()));
   }
   of_fits_ = log.all();
   channels_ = channels;
@@ -174,17 +182,21 @@ std::shared_ptr<Scene> DataScenes::scene_of(size_t channel, Options flags, Scene
   controls.inferred = inferred_by(analysis);
   if (controls.planes > 1 && !flags.has("plane"))
     flags.set("plane", std::to_string(brightest_plane_.emplace(controls.plane)));
-  const auto scene = std::make_shared<Scene>(Scene{.input = path_,
-                                                   .title = summary.title,
-                                                   .status = pixels_in_words(summary),
-                                                   .maps = {fit, &fit->maps},
-                                                   .pixel_size_um = source.info().pixel_size_um,
-                                                   .warnings = log.warnings(),
-                                                   .notes = log.notes(),
-                                                   .controls = std::move(controls),
-                                                   .counts = SceneCounts({for_decays, &source.cube(0, channels_->frames_of(channel))}, analysis, *fit, channels_->frames),
-                                                   .fit_flags = flags,
-                                                   .analysis = analyses_[channel], .fit = fit, .channels = channels_});
+  const auto scene =
+      std::make_shared<Scene>(Scene{.input = path_,
+                                    .title = summary.title,
+                                    .status = pixels_in_words(summary),
+                                    .maps = {fit, &fit->maps},
+                                    .pixel_size_um = source.info().pixel_size_um,
+                                    .warnings = log.warnings(),
+                                    .notes = log.notes(),
+                                    .controls = std::move(controls),
+                                    .counts = SceneCounts({for_decays, &source.cube(0, channels_->frames_of(channel))},
+                                                          analysis, *fit, channels_->frames),
+                                    .fit_flags = flags,
+                                    .analysis = analyses_[channel],
+                                    .fit = fit,
+                                    .channels = channels_});
   scene->take_phasors(analysis);
   return scene;
 }

@@ -7,7 +7,9 @@
 
 namespace annflim {
 
-SceneCounts::SceneCounts(std::shared_ptr<Cube> counts, const Analysis& analysis, const Result& fit, std::optional<IndexRange> frames) : cube(std::move(counts)),
+SceneCounts::SceneCounts(std::shared_ptr<Cube> counts, const Analysis& analysis, const Result& fit,
+                         std::optional<IndexRange> frames)
+    : cube(std::move(counts)),
       instrument(analysis.plan().instrument),
       blank(frames ? analysis.plan_of(frames->size()).blank : analysis.plan().blank),
       bounds(analysis.plan().bounds),

@@ -1,12 +1,12 @@
 #pragma once
 
-#include <map>
 #include <deque>
+#include <map>
 
+#include "deploy/engine/derived/derivation.h"
 #include "deploy/render/distribution_pictures.h"
 #include "deploy/study/output/region_table.h"
 #include "deploy/viewer/pace.h"
-#include "deploy/engine/derived/derivation.h"
 
 namespace annflim {
 
@@ -20,7 +20,8 @@ struct Region {
 
 /// The counts behind an image's maps, and what is needed to model them.
 struct SceneCounts {
-  SceneCounts(std::shared_ptr<Cube> counts, const Analysis& analysis, const Result& fit, std::optional<IndexRange> frames = {});
+  SceneCounts(std::shared_ptr<Cube> counts, const Analysis& analysis, const Result& fit,
+              std::optional<IndexRange> frames = {});
 
   std::shared_ptr<Cube> cube;
   Instrument instrument;
@@ -103,7 +104,8 @@ struct Scene {
   void take_phasors(const Analysis& of);
 };
 
-/// The settings that the user has changed, by their flags' names, and the `file`, the `image` and the `shown` channel. An empty one is unset.
+/// The settings that the user has changed, by their flags' names, and the `file`, the `image` and the `shown` channel.
+/// An empty one is unset.
 using Changes = std::map<std::string, std::string>;
 
 /// The image that they name; nothing for the usual one.

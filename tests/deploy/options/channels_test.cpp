@@ -99,7 +99,8 @@ TEST_F(SampleSheet, AWrongCellIsNamedWithItsLineBeforeAnythingIsWritten) {
 TEST(Catalogue, TheHelpNamesEveryMethod) {
   const std::string help = run(Folder(), "fit --help").out;
   for (const char* name : {"mle", "lsm", "lsir", "global", "laguerre", "iem", "cmm", "phasor", "bcmm", "unmix"})
-    EXPECT_THAT(help, ::testing::AnyOf(::testing::HasSubstr(fmt::format(" {},", name)), ::testing::HasSubstr(fmt::format(" {}.", name))));
+    EXPECT_THAT(help, ::testing::AnyOf(::testing::HasSubstr(fmt::format(" {},", name)),
+                                       ::testing::HasSubstr(fmt::format(" {}.", name))));
 }
 
 }  // namespace
