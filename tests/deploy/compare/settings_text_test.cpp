@@ -12,9 +12,9 @@ FitRecord record_with(std::string_view name, const std::string& value) {
 }
 
 TEST(MethodsParagraph, StatesEverySettingOfTheCatalogueButThoseThatChangeNoNumber) {
-  const std::set<std::string_view> harmless{"output",  "force",  "config",   "json",    "verbose",
-                                            "threads", "memory", "truth",    "tiff",    "pictures",
-                                            "svg",     "shade",  "outlines", "colours", "deviance"};
+  const std::set<std::string_view> harmless{"output",   "force",   "config",   "json",     "verbose", "threads",
+                                            "memory",   "truth",   "tiff",     "pictures", "svg",     "shade",
+                                            "outlines", "colours", "deviance", "parts"};
   for (const OptionSpec& option : option_catalogue()) {
     if ((option.commands & command::kFit) == 0) continue;
     const std::string text = settings_in_words(std::array{record_with(option.name, "0.731")});
