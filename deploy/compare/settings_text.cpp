@@ -10,6 +10,8 @@
 namespace annflim {
 namespace {
 
+constexpr size_t kMostListed = 6;
+
 /// Any other setting is stated by its name, so that none can be missing.
 // clang-format off
 constexpr auto kSentences = std::to_array<std::pair<std::string_view, std::string_view>>({
@@ -50,10 +52,12 @@ constexpr auto kSentences = std::to_array<std::pair<std::string_view, std::strin
   {"g-factor", "the G factor was {}"},
   {"pixel-size", "a pixel was {} µm wide"},
     {"align", "frames were registered by cross-correlation with their running sum, and moved by whole pixels"},
-    {"nuclei", "each region's nucleus was taken as its darker inner part, by Otsu's threshold"},
-    {"stimulus", "the stimulus came at {}; the baseline was the mean before it, the response the largest change after it, and the rate that of the rise from 10 to 90%"},
-    {"join", "files were joined along their {}"},
-    {"leave-out", "the regions at the pixels {} were left out"},
+  {"nuclei", "each region's nucleus was taken as its darker inner part, by Otsu's threshold"},
+  {"stimulus", "the stimulus came at {}; the baseline was the mean before it, the response the largest change after it, and the rate that of the rise from 10 to 90%"},
+  {"join", "files were joined along their {}"},
+  {"times", "the times of a course, in seconds unless stated, were {}"},
+  {"tiles", "the stage's positions, in µm, were {}"},
+  {"leave-out", "the regions at the pixels {} were left out"},
 });
 // clang-format on
 
@@ -67,6 +71,11 @@ std::string value_in_words(const OptionSpec& option, const std::string& value) {
   // A paper has no use for the folders of one computer.
   if (names_file(option, value)) return to_utf8(utf8_path(value).filename());
   if (option.name == "stimulus" && parse_number(value)) return value + " s";
+  if (const auto items = split(value, ','); option.name == "times" || option.name == "tiles") {
+    return items.size() > kMostListed
+               ? fmt::format("{}, {} and so on to {} ({} in all)", items[0], items[1], items.back(), items.size())
+               : fmt::to_string(fmt::join(items, ", "));
+  }
   const bool has_ranges = option.group == "Ranges" || option.placeholder.find("A:B") != std::string_view::npos;
   return has_ranges ? fmt::to_string(fmt::join(split(value, ':'), " to ")) : value;
 }
@@ -79,7 +88,10 @@ std::string statement_of(const OptionSpec& option, const std::string& values) {
                        describe(*quantity).units == "ns" ? " ns" : "");
   }
   const auto* sentence = std::ranges::find(kSentences, option.name, [](const auto& own) { return own.first; });
-  if (sentence != kSentences.end()) return fmt::format(fmt::runtime(sentence->second), values);
+  // A switch's sentence holds only where it is on.
+  const bool is_fitting =
+      sentence != kSentences.end() && (values == "true" || sentence->second.find("{}") != std::string_view::npos);
+  if (is_fitting) return fmt::format(fmt::runtime(sentence->second), values);
   return fmt::format("annflim's setting --{} was {}", option.name, values == "true" ? "on" : values);
 }
 
@@ -91,7 +103,6 @@ bool changes_numbers(const OptionSpec& option) {
 }
 
 std::string settings_in_words(std::span<const FitRecord> records, const std::set<std::string>& stated) {
-  constexpr size_t kMostListed = 6;
   std::map<std::string, std::set<std::string>> values_by_name;
   std::map<std::string, size_t> files_by_name;
   size_t files = 0;
@@ -111,10 +122,11 @@ std::string settings_in_words(std::span<const FitRecord> records, const std::set
   for (const auto& [name, values] : values_by_name) {
     const OptionSpec& option = *Options().spec_of(name);
     const size_t own_files = files_by_name[name];
-    if (name.ends_with(".file") || name.ends_with("parts") || name == "times" || name == "tiles" ||
+    if (name.ends_with(".file") || name.ends_with("parts") ||
         (values.size() == 1 && own_files == files && stated.contains(std::string(option.name))))
       continue;
-    const bool is_listed = values.size() <= kMostListed || (!option.takes_paths());
+    const bool is_listed =
+        values.size() <= kMostListed || !(option.takes_paths() || name == "times" || name == "tiles");
     std::string sentence =
         statement_of(option, is_listed ? fmt::to_string(fmt::join(values, " or ")) : "that of each image");
     if (values.size() > 1 && is_listed) sentence += ", depending on the image";
