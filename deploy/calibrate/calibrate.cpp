@@ -239,6 +239,39 @@ std::string calibration_settings(const Request& request, bool is_tail_method) {
   return to_text(json);
 }
 
+namespace {
+
+void name_origins_of_gates(const Request& request, Calibration& calibration) {
+  const InstrumentSettings& settings = request.instrument;
+  const Instrument& instrument = calibration.instrument;
+  calibration.origins = {{"bin_width", "the gates"},
+                         {"period", request.data.period_ns ? "--period" : "the file"},
+                         {"window", settings.window_ns ? "--window" : "the gates"},
+                         {"irf", !instrument.irf               ? "none"
+                                 : instrument.irf_is_estimated ? "estimated"
+                                                               : settings.irf.value_or("none")},
+                         {"shift", settings.shift_ns               ? "--shift"
+                                   : instrument.shift_sigma_ns > 0 ? "fitted"
+                                                                   : "none"}};
+}
+
+void name_origins(const Request& request, bool has_period_of_file, bool is_tail, Calibration& calibration) {
+  const InstrumentSettings& settings = request.instrument;
+  calibration.origins = {{"bin_width", request.data.bin_width_ns ? "--bin-width" : "the file"},
+                         {"period", request.data.period_ns ? "--period"
+                                    : has_period_of_file   ? "the file"
+                                                           : "the pulses"},
+                         {"window", settings.window_ns ? "--window" : "the valid TAC range"},
+                         {"irf", is_tail                    ? "none"
+                                 : settings.estimates_irf() ? "estimated"
+                                                            : settings.irf.value_or("")},
+                         {"shift", is_tail             ? "none"
+                                   : settings.shift_ns ? "--shift"
+                                                       : "fitted"}};
+}
+
+}  // namespace
+
 Calibration calibrate(const CalibrationInputs& given) {
   Recording data = given.recording;
   const Request& request = given.request;
@@ -274,15 +307,7 @@ Calibration calibrate(const CalibrationInputs& given) {
   if (data.channel.among.are_numbered) instrument.detector = data.channel.detector;
   if (data.axis.gates) {
     calibrate_gates(inputs, calibration, log);
-    calibration.origins = {{"bin_width", "the gates"},
-                           {"period", request.data.period_ns ? "--period" : "the file"},
-                           {"window", settings.window_ns ? "--window" : "the gates"},
-                           {"irf", !instrument.irf               ? "none"
-                                   : instrument.irf_is_estimated ? "estimated"
-                                                                 : settings.irf.value_or("none")},
-                           {"shift", settings.shift_ns               ? "--shift"
-                                     : instrument.shift_sigma_ns > 0 ? "fitted"
-                                                                     : "none"}};
+    name_origins_of_gates(request, calibration);
     calibration.diagnostics = log.all();
     return calibration;
   }
@@ -314,17 +339,7 @@ Calibration calibrate(const CalibrationInputs& given) {
     log.note("this method is a tail fit from the peak at {:.3f} ns, and uses no IRF; lsir does",
              instrument.start_ns + instrument.tail_start_ns());
   }
-  calibration.origins = {{"bin_width", request.data.bin_width_ns ? "--bin-width" : "the file"},
-                         {"period", request.data.period_ns                        ? "--period"
-                                    : data.period_ns == given.recording.period_ns ? "the file"
-                                                                                  : "the pulses"},
-                         {"window", settings.window_ns ? "--window" : "the valid TAC range"},
-                         {"irf", is_tail                    ? "none"
-                                 : settings.estimates_irf() ? "estimated"
-                                                            : settings.irf.value_or("")},
-                         {"shift", is_tail             ? "none"
-                                   : settings.shift_ns ? "--shift"
-                                                       : "fitted"}};
+  name_origins(request, data.period_ns == given.recording.period_ns, is_tail, calibration);
   calibration.diagnostics = log.all();
   return calibration;
 }

@@ -79,7 +79,7 @@ void require_same_timing(const Recording& data, const Calibration& calibration) 
   }
 }
 
-void require_shift_within(std::optional<double> shift_ns, TimeAxis axis) {
+void require_shift_within(std::optional<double> shift_ns, const TimeAxis& axis) {
   if (std::abs(shift_ns.value_or(0)) > axis.span_ns())
     bad_call("--shift {:g} is longer than the recording; it is in ns", shift_ns.value_or(0));
 }

@@ -21,7 +21,7 @@ struct DriftInputs {
 Instrument instrument_of_file(const DriftInputs& inputs, Log& log);
 
 void require_same_timing(const Recording& data, const Calibration& calibration);
-void require_shift_within(std::optional<double> shift_ns, TimeAxis axis);
+void require_shift_within(std::optional<double> shift_ns, const TimeAxis& axis);
 
 /// Moved to the decay's pulse, if that is significantly elsewhere. The IRF is adapted to a pulse of another width.
 Instrument with_drift(Instrument instrument, std::span<const double> decay, const SpectrumOptions& options, Log& log);

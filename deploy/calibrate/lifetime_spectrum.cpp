@@ -87,8 +87,9 @@ class ShiftProfile {
     ShiftFit fit{around.centre_ns + step_ns * around.vertex(), std::min(step_ns / std::sqrt(around.bend()), scale_ns),
                  options_};
     // In a bright decay the profile is a parabola only close to its minimum.
-    for (double reach_ns = step_ns / 5; fit.sigma_ns < reach_ns && reach_ns > scale_ns / 1000; reach_ns /= 5)
-      fit.shift_ns += reach_ns * at(fit.shift_ns, reach_ns).vertex();
+    for (const double reach_ns : {step_ns / 5, step_ns / 25}) {
+      if (fit.sigma_ns < reach_ns) fit.shift_ns += reach_ns * at(fit.shift_ns, reach_ns).vertex();
+    }
     return fit;
   }
 

@@ -24,7 +24,7 @@ class Buffer {
       skipped_ = static_cast<std::byte*>(std::align(kBufferAlignment, bytes_, first, room)) -
                  static_cast<std::byte*>(data_.get());
     }
-    return static_cast<Value*>(static_cast<void*>(static_cast<std::byte*>(data_.get()) + skipped_));
+    return reinterpret_cast<Value*>(static_cast<std::byte*>(data_.get()) + skipped_);
   }
 
  private:

@@ -168,7 +168,8 @@ class HeldIfReadAgain : public Inflated {
     if (held_) return held_->read(offset, bytes, buffer);
     const std::byte* piece = stream_.read(offset, bytes, buffer);
     crc_ = libdeflate_crc32(crc_, piece, bytes);
-    if ((read_ += bytes) == size()) stream_.require_end(crc_);
+    read_ += bytes;
+    if (read_ == size()) stream_.require_end(crc_);
     return piece;
   }
 

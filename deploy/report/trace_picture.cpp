@@ -50,6 +50,7 @@ Picture draw_traces(const Table& traces, std::optional<double> stimulus_s, const
   constexpr double kWidth = 1200;
   const double height = columns.size() > 1 ? 440 : 640;
   std::vector<Plot> plots;
+  plots.reserve(columns.size());
   for (const TracedColumn& column : columns) plots.push_back(trace_plot(traces, column));
   plots.at(0).title = title;
   for (Plot& plot : plots) plot.shaded_x = stimulus_s ? std::optional(Interval{*stimulus_s, INFINITY}) : std::nullopt;

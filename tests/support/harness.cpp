@@ -71,7 +71,8 @@ std::string Folder::write(const std::string& name, std::string_view bytes) const
   return *this / name;
 }
 
-std::string Folder::write_counts(const std::string& name, CubeInfo info, const std::vector<float>& counts) const {
+std::string Folder::write_counts(const std::string& name, const CubeInfo& info,
+                                 const std::vector<float>& counts) const {
   MemoryCube cube(info);
   if (info.type == SampleType::kUint16) std::ranges::copy(counts, cube.data<uint16_t>());
   if (info.type == SampleType::kUint32) std::ranges::copy(counts, cube.data<uint32_t>());

@@ -44,7 +44,7 @@ class Folder {
   std::string operator/(const std::string& name) const;
   /// Returns the file's path.
   std::string write(const std::string& name, std::string_view bytes) const;
-  std::string write_counts(const std::string& name, CubeInfo info, const std::vector<float>& counts) const;
+  std::string write_counts(const std::string& name, const CubeInfo& info, const std::vector<float>& counts) const;
   std::string write_irf(const std::string& name, const Instrument& instrument) const;
   /// A TIFF file of a mask or of regions, with a page for each plane.
   std::string write_labels(const std::string& name, size_t height, size_t width,

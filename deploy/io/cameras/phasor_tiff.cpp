@@ -69,7 +69,7 @@ std::unique_ptr<DataFile> open_phasor_tiff(const std::filesystem::path& path, co
 }
 
 void write_phasor_tiff(const ResultReader& reader, OutputFile& output) {
-  const Attributes attributes = reader.attributes();
+  const Attributes& attributes = reader.attributes();
   std::string xml =
       R"(<?xml version="1.0" encoding="UTF-8"?><OME xmlns="http://www.openmicroscopy.org/Schemas/OME/2016-06">)";
   size_t pages = 0;
