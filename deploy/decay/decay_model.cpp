@@ -5,6 +5,7 @@
 #include <cmath>
 #include <list>
 #include <map>
+#include <mutex>
 #include <numeric>
 #include <tuple>
 
@@ -93,8 +94,8 @@ struct DecayModel::Gated {
   Response response;
 };
 
-const DecayModel& DecayModel::recent_or_new(const Instrument& instrument) {
-  constexpr size_t kKept = 8;
+DecayModel DecayModel::recent_or_new(const Instrument& instrument) {
+  constexpr size_t kKept = 32;
   const auto key = std::tuple(instrument.shift_ns, instrument.axis.bin_width_ns, instrument.window,
                               instrument.period_ns, instrument.tail_lead_ns, instrument.tail_start_bin);
   struct Kept {
@@ -102,16 +103,24 @@ const DecayModel& DecayModel::recent_or_new(const Instrument& instrument) {
     std::optional<Irf> irf;
     DecayModel model;
   };
-  thread_local std::list<Kept> recent;
+  // Not one list for each thread, since MinGW frees a thread's variables before it runs their destructors.
+  static std::list<std::shared_ptr<const Kept>> recent;
+  static std::mutex mutex;
+  std::unique_lock lock(mutex, std::try_to_lock);
+  // A thread never waits, so a child of fork cannot either.
+  if (!lock) return {instrument, OnEvenBins()};
   const auto known =
-      std::ranges::find_if(recent, [&](const Kept& own) { return own.timing == key && own.irf == instrument.irf; });
-  if (known != recent.end()) {
-    recent.splice(recent.begin(), recent, known);
-  } else {
-    recent.push_front({key, instrument.irf, DecayModel(instrument, OnEvenBins())});
+      std::ranges::find_if(recent, [&](const auto& own) { return own->timing == key && own->irf == instrument.irf; });
+  std::shared_ptr<const Kept> kept = known != recent.end() ? *known : nullptr;
+  if (kept) recent.splice(recent.begin(), recent, known);
+  lock.unlock();
+  if (kept) return kept->model;
+  kept = std::make_shared<Kept>(Kept{key, instrument.irf, DecayModel(instrument, OnEvenBins())});
+  if (lock.try_lock()) {
+    recent.push_front(kept);
     if (recent.size() > kKept) recent.pop_back();
   }
-  return recent.front().model;
+  return kept->model;
 }
 
 DecayModel::DecayModel(const Instrument& instrument)

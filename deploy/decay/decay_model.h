@@ -60,7 +60,7 @@ class DecayModel {
   DecayModel(const Instrument& instrument, OnEvenBins /*tag*/);
 
   /// A fit, its shape and its errors each ask for the same few models, as do all regions of an image.
-  static const DecayModel& recent_or_new(const Instrument& instrument);
+  static DecayModel recent_or_new(const Instrument& instrument);
 
   template <class Visit>
   double walk(double tau_ns, Visit visit) const;

@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <mutex>
 #include <numbers>
 #include <stdexcept>
 
@@ -53,9 +54,18 @@ class FreeType {
   FT_Stroker stroker = nullptr;
 };
 
-FreeType& freetype() {
-  thread_local FreeType own;
-  return own;
+struct LockedFreeType {
+  std::unique_lock<std::recursive_mutex> lock;
+  FreeType* own;
+
+  FreeType* operator->() const { return own; }
+};
+
+/// One for all threads, since MinGW frees a thread's variables before it runs their destructors.
+LockedFreeType freetype() {
+  static std::recursive_mutex mutex;
+  static FreeType own;
+  return {std::unique_lock(mutex), &own};
 }
 
 /// In 64ths of a dot, and no further out than FreeType draws.
@@ -74,7 +84,7 @@ void paint(FT_Outline& outline, ShapePainter& painter) {
     for (const FT_Span& span : std::span(spans, count))
       static_cast<ShapePainter*>(user)->blend(row, span.x, span.len, span.coverage);
   };
-  check(FT_Outline_Render(freetype().library, &outline, &how));
+  check(FT_Outline_Render(freetype()->library, &outline, &how));
 }
 
 /// An outline with room of its own.
@@ -94,13 +104,13 @@ class Path : public FT_Outline {
   ~Path() { FT_Outline_Done(library_, this); }
 
  private:
-  FT_Library library_ = freetype().library;
+  FT_Library library_ = freetype()->library;
 };
 
 }  // namespace
 
 double text_width(std::string_view text, double size) {
-  return freetype().for_each_letter(text, [](const FT_Outline&, double) {}) * size / freetype().face->units_per_EM;
+  return freetype()->for_each_letter(text, [](const FT_Outline&, double) {}) * size / freetype()->face->units_per_EM;
 }
 
 void ShapePainter::blend(int row, int first_column, int columns, int coverage) {
@@ -140,7 +150,8 @@ void ShapePainter::disc(Point centre, double radius) {
 void ShapePainter::stroke(std::span<const Point> points, double width) {
   // An outline holds 32,767 points, and a join takes up to a dozen.
   constexpr size_t kSegmentsAtOnce = 1024;
-  FT_Stroker stroker = freetype().stroker;
+  const LockedFreeType held = freetype();
+  FT_Stroker stroker = held->stroker;
   for (size_t first = 0; first + 1 < points.size(); first += kSegmentsAtOnce) {
     FT_Stroker_Set(stroker, fixed(width / 2), FT_STROKER_LINECAP_BUTT, FT_STROKER_LINEJOIN_ROUND, 0);
     FT_Vector at = fixed(points[first]);
@@ -164,8 +175,8 @@ void ShapePainter::stroke(std::span<const Point> points, double width) {
 }
 
 void ShapePainter::letters(Point start, std::string_view text, double size, bool upward) {
-  const double dots_per_unit = size / freetype().face->units_per_EM;
-  freetype().for_each_letter(text, [&](FT_Outline& letter, double pen) {
+  const double dots_per_unit = size / freetype()->face->units_per_EM;
+  freetype()->for_each_letter(text, [&](FT_Outline& letter, double pen) {
     for (FT_Vector& point : std::span(letter.points, letter.n_points)) {
       const double along = (pen + static_cast<double>(point.x)) * dots_per_unit;
       const double above = static_cast<double>(point.y) * dots_per_unit;

@@ -73,12 +73,14 @@ void for_each_event(InputFile& file, const RecordLayout& layout, uint64_t most_r
 bool has_records_of(InputFile& file, const RecordLayout& layout) {
   size_t steps = 0;
   size_t falls = 0;
-  std::optional<uint64_t> last;
+  bool has_last = false;
+  uint64_t last = 0;
   for_each_event(file, layout, 1 << 14, [&](const Event& event) {
-    if (event.has_wrapped) last.reset();
+    if (event.has_wrapped) has_last = false;
     if (!event.is_photon) return;
-    steps += last ? 1 : 0;
-    falls += last > event.time ? 1 : 0;
+    steps += has_last ? 1 : 0;
+    falls += has_last && last > event.time ? 1 : 0;
+    has_last = true;
     last = event.time;
   });
   return 10 * falls <= steps + 10;
