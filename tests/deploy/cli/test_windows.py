@@ -61,11 +61,24 @@ def plate(program):
     return ("fit", "?.h5", "-o", "results/")
 
 
+HOLDER = r"""
+#include <stdio.h>
+#include <windows.h>
+int main(int argc, char** argv) {
+  HANDLE file = CreateFileA(argv[1], GENERIC_READ | GENERIC_WRITE, FILE_SHARE_READ, 0, OPEN_EXISTING, 0, 0);
+  fputs(file == INVALID_HANDLE_VALUE ? "failed\n" : "held\n", stderr);
+  fflush(stderr);
+  return getchar() == EOF;
+}
+"""
+
+
 @contextmanager
 def held_open(name):
-    """As Excel holds a file. The shell's redirection shares it with no writer."""
-    holder = subprocess.Popen(["wine", "cmd", "/c", f"(echo held 1>&2 & pause) >> {name}"], stdin=PIPE, stderr=PIPE)
-    holder.stderr.readline()
+    """As Excel holds a file, which it shares with readers alone."""
+    subprocess.run(["x86_64-w64-mingw32-gcc-posix", "-xc", "-", "-o", "hold.exe"], input=HOLDER.encode(), check=True)
+    holder = subprocess.Popen(["wine", "hold.exe", name], stdin=PIPE, stderr=PIPE)
+    assert b"held" in holder.stderr.readline()
     try:
         yield
     finally:
