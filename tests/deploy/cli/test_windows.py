@@ -95,10 +95,12 @@ def test_the_bare_command_and_wildcards(program, plate):
 @pytest.mark.parametrize("name", ["summary.csv", "a.h5"])
 def test_a_file_that_is_open_is_named_before_anything_is_replaced(program, plate, name):
     on_windows(*plate)
-    before = (program.folder / "results/a.png").read_bytes()
+    # A batch goes on past one result, and draws all pictures again on its new common scale.
+    kept = ["a.h5", "a.png", "b.h5"] if name == "summary.csv" else ["a.h5"]
+    before = [(program.folder / "results" / own).read_bytes() for own in kept]
     with held_open(f"results\\{name}"), pytest.raises(AssertionError, match=f"{name} is open in another program"):
         on_windows(*plate, "--method", "cmm", "--force")
-    assert (program.folder / "results/a.png").read_bytes() == before
+    assert [(program.folder / "results" / own).read_bytes() for own in kept] == before
 
 
 def test_a_path_of_more_than_260_letters(program, plate):
