@@ -1,6 +1,7 @@
 # Only the parsers, since the kernels take long to compile with sanitizers. Other builds merely compile the target.
 if(ANNFLIM_FUZZ)
-  set(parsers deploy/calibrate/calibration_file.cpp deploy/compare/comparison.cpp deploy/compare/observations.cpp
+  set(parsers deploy/calibrate/calibration_file.cpp deploy/calibrate/channel_choice.cpp
+    deploy/compare/comparison.cpp deploy/compare/observations.cpp
     deploy/compare/significance.cpp deploy/compare/study_table.cpp deploy/compare/trend.cpp deploy/fit/optimisers.cpp
     imaging/backproject/setup.cpp
     synth/simulator.cpp synth/training_set.cpp)
