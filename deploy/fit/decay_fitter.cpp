@@ -122,8 +122,8 @@ std::vector<Output> DecayFitter::outputs() const {
 size_t DecayFitter::tile_pixels() const { return FitPlan::kTilePixels; }
 
 size_t DecayFitter::scratch_bytes() const {
-  // The widest lanes of counts, and for each pixel its start, its solution and its best candidates.
-  constexpr size_t kColumns = 2 * slot::kCount + 2 * StartTables::kFamilies + 5;
+  // The widest lanes of counts, and for each pixel its start, its solution, its curvature and its best candidates.
+  constexpr size_t kColumns = slot::kCount * (slot::kCount + 5) / 2 + 2 * StartTables::kFamilies + 5;
   return Scratch::bytes_for<float>(16 * plan_->window.size()) + kColumns * Scratch::bytes_for<double>(tile_pixels()) +
          Scratch::bytes_for<float>(plan_->merged.stride * tile_pixels());
 }

@@ -45,14 +45,13 @@ class MergedEquations {
     }
   }
 
-  template <class Cost = PoissonCost>
   HWY_NOINLINE NormalEquations<kSize> of(const Real* const (&groups)[kLanes]) const {
     constexpr int kProducts = kSize * (kSize + 1) / 2;
     Real totals[1 + kSize + kProducts][kLanes];
     Real second_derivatives[kComponents][kLanes];
     for (size_t lane = 0; lane < kLanes; ++lane) {
       Lane scored_second_derivatives[kComponents]{};
-      const NormalEquations<kSize> sums = sums_of<Cost>(lane, groups[lane], scored_second_derivatives);
+      const NormalEquations<kSize> sums = sums_of(lane, groups[lane], scored_second_derivatives);
       for (int k = 0; k < kComponents; ++k)
         second_derivatives[k][lane] = hn::ReduceSum(Floats(), scored_second_derivatives[k].raw);
       totals[0][lane] = hn::ReduceSum(Floats(), sums.cost.raw);
@@ -91,7 +90,6 @@ class MergedEquations {
   }
 
   /// As in BinSums, the columns lack their constant factors.
-  template <class Cost>
   ANNFLIM_HOT NormalEquations<kSize> sums_of(size_t lane, const Real* counts,
                                              Lane (&scored_second_derivatives)[kComponents]) const {
     const size_t stride = merged_.stride;
@@ -114,7 +112,7 @@ class MergedEquations {
       const Lane flat = load(&merged_.flat[group]);
       column[L::kBackground] = flat - shape;
       const Lane floor = mul_add(flat, background_[lane], Real(1e-20));
-      const BinTerms terms = Cost()(load(counts + group), mul_add(max(shape, 0), signal_[lane], floor));
+      const BinTerms terms = PoissonCost()(load(counts + group), mul_add(max(shape, 0), signal_[lane], floor));
       add_terms(terms, column, sums);
       ANNFLIM_UNROLL
       for (int k = 0; k < kComponents; ++k)
@@ -128,14 +126,6 @@ class MergedEquations {
   Real rows_[kComponents][kLanes], offsets_[kComponents][kLanes], splits_[kComponents][kLanes];
   Real signal_[kLanes], background_[kLanes];
   Lane factors_[kSize];
-};
-
-/// Saves the logarithms where only the derivatives are wanted.
-struct PoissonDerivatives {
-  ANNFLIM_HOT BinTerms operator()(Lane count, Lane expected) const {
-    const BinTerms terms = PoissonCost()(count, expected);
-    return {0, terms.score, terms.weight};
-  }
 };
 
 struct DevianceWithInformation {
@@ -153,10 +143,10 @@ Mask write_after_last_step(const FitTables<Real>& tables, Lane (&parameters)[L::
                            const Symmetric<L::kSize>& curvature, const LaneMaps& place) {
   constexpr Real kMostReduction = 0.04;  // a fifth of a sigma
   const Lane photons = place.read(Quantity::kPhotons);
-  const Mixture<L> before(tables, parameters);
+  Mixture<L> mixture(tables, parameters);
   auto equations = place.maps.value[Quantity::kDeviance] != nullptr
-                       ? normal_equations(tables, before, counts, photons, DevianceWithInformation())
-                       : normal_equations(tables, before, counts, photons, FisherInformation());
+                       ? normal_equations(tables, mixture, counts, photons, DevianceWithInformation())
+                       : normal_equations(tables, mixture, counts, photons, FisherInformation());
   NormalEquations<L::kSize> newton = equations;
   newton.curvature = curvature;
   BoundedSearch<L> search{};
@@ -167,9 +157,10 @@ Mask write_after_last_step(const FitTables<Real>& tables, Lane (&parameters)[L::
     equations.cost -= Real(0.5) * step * search.at_best.negative_gradient[k];
     equations.negative_gradient[L::kBackground] -= equations.curvature.at(L::kBackground, k) * step;
     parameters[k] = choose(is_short, search.trial[k], parameters[k]);
+    if (k < L::kComponents) mixture.species[k].nudge(step);
   }
-  Mixture<L> after(tables, parameters);
+  mixture.take_fractions(tables, parameters);
   place.write_cost(equations.cost);
-  place.write_fit<L>(tables, parameters, after, Uncertainty<L>(tables, equations), Mask(true), Mask(true));
+  place.write_fit<L>(tables, parameters, mixture, Uncertainty<L>(tables, equations), Mask(true), Mask(true));
   return is_short;
 }

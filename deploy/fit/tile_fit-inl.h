@@ -15,6 +15,7 @@ class TileFitter {
       solution_[k] = column();
     }
     merged_ = scratch_.take<Real>(plan_.merged.stride * FitPlan::kTilePixels);
+    for (Real*& item : curvature_) item = column();
     cost_ = column();
     converged_ = column();
     queue_ = scratch_.take<uint32_t>(FitPlan::kTilePixels);
@@ -66,6 +67,7 @@ class TileFitter {
 
  private:
   static constexpr uint32_t kIdle = ~0U;
+  static constexpr int kProducts = kSize * (kSize + 1) / 2;
   /// In place of the cost of a pixel whose maps are written.
   static constexpr Real kConverged = -kUnsolved;
   static constexpr Real kSameOptimum = 0.05;
@@ -115,6 +117,7 @@ class TileFitter {
     uint32_t pixel[kLanes];
     const Real* groups[kLanes];
     Real parameters[kSize][kLanes];
+    Real curvature[kProducts][kLanes];
     Real photons[kLanes], finished[kLanes], cost[kLanes], converged[kLanes];
   };
 
@@ -144,6 +147,7 @@ class TileFitter {
     cost_[pixel] = lanes.cost[lane];
     converged_[pixel] = lanes.converged[lane];
     for (int k = 0; k < kSize; ++k) solution_[k][pixel] = lanes.parameters[k][lane];
+    for (int k = 0; merges_ && k < kProducts; ++k) curvature_[k][pixel] = lanes.curvature[k][lane];
   }
 
   /// Runs the first `queued` pixels of the queue from their starts. A lane that finishes takes the next pixel at
@@ -178,6 +182,7 @@ class TileFitter {
       store(choose(fresh, 1, 0), lanes.finished);
       store(choose(state.converged, 1, 0), lanes.converged);
       store(state.at_best.cost, lanes.cost);
+      for (int k = 0; merges_ && k < kProducts; ++k) store(state.at_best.curvature.items[k], lanes.curvature[k]);
       for (size_t lane = 0; lane < kLanes; ++lane) {
         if (lanes.finished[lane] == 0 || lanes.pixel[lane] == kIdle) continue;
         keep_if_better(lane, lanes);
@@ -245,13 +250,10 @@ class TileFitter {
     store(kUnsolved, cost_ + first);
     if (!any(is_clear)) return is_clear;
     gather_block(first);
-    const Real* groups[kLanes];
-    for (size_t lane = 0; lane < kLanes; ++lane) groups[lane] = merged_ + (first + lane) * plan_.merged.stride;
-    const LaneMaps place{maps_, first, left_from(first)};
-    const MergedEquations<L> merged(plan_.merged, parameters, place.read(Quantity::kPhotons));
-    const auto on_merged = merged.template of<PoissonDerivatives>(groups);
+    Symmetric<kSize> curvature;
+    for (int k = 0; k < kProducts; ++k) curvature.items[k] = choose(is_clear, load(curvature_[k] + first), 0);
     const Mask is_short =
-        write_after_last_step<L>(tables_, parameters, LaneCounts{counts_}, on_merged.curvature, place);
+        write_after_last_step<L>(tables_, parameters, LaneCounts{counts_}, curvature, {maps_, first, left_from(first)});
     for (int k = 0; k < kSize; ++k) store(choose(is_clear, parameters[k], load(start_[k] + first)), start_[k] + first);
     store(choose(is_clear && is_short, kConverged, kUnsolved), cost_ + first);
     return is_clear && is_short;
@@ -295,6 +297,7 @@ class TileFitter {
   std::span<uint32_t> unconverged_;  ///< By the merged bins.
   Real* start_[kSize] = {};
   Real* solution_[kSize] = {};
+  Real* curvature_[kProducts] = {};  ///< On the merged bins, where the search last was.
   Real* cost_;
   Real* converged_;
 };

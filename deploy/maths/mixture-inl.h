@@ -53,6 +53,11 @@ struct Mixture {
 
   ANNFLIM_MATHS Mixture(const FitTables<Real>& tables, const Lane (&parameters)[L::kSize]) {
     for (int k = 0; k < kComponents; ++k) species[k].start(tables.decay, parameters[k]);
+    take_fractions(tables, parameters);
+  }
+
+  /// For the species as they are.
+  ANNFLIM_MATHS void take_fractions(const FitTables<Real>& tables, const Lane (&parameters)[L::kSize]) {
     background = parameters[L::kBackground];
     scatter = 0;
     scale = 1;

@@ -48,6 +48,14 @@ class Species {
     normalise();
   }
 
+  /// Moves the lifetime, and its yield to first order. It then no longer walks through the bins.
+  ANNFLIM_MATHS void nudge(Lane log_step) {
+    tau_ns *= exp(log_step);
+    const Lane factor = exp(log_step * d_yield / yield);
+    yield *= factor;
+    d_yield *= factor;
+  }
+
   ANNFLIM_HOT Emission in_gate(const GateTables<Real>& gates, int gate) const {
     const Real* row = gates.values + gate * gates.knots;
     const Lane below = look_up(row, knot());
