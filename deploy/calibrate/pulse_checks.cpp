@@ -18,11 +18,13 @@ using Shape = std::vector<double>;
 
 /// A spectrum's fit, and the derivatives of its counts by the pulse's time and by its variance.
 struct Derivatives {
-  Shape shapes, expected, per_ns, per_ns2;
+  Shape shapes, amounts, expected, per_ns, per_ns2;
 
   Derivatives(const Instrument& instrument, std::span<const double> decay, const SpectrumOptions& options) {
     LifetimeSpectrum spectrum = fit_spectrum(instrument, decay, options);
     shapes = spectrum_shapes(instrument, options, spectrum.tau_ns);
+    amounts = spectrum.photons;
+    amounts.push_back(spectrum.background_photons);
     expected = spectrum.expected;
     const size_t bins = expected.size();
     const auto moved_by = [&](double delay_ns) {
@@ -55,8 +57,8 @@ struct Score {
 };
 
 Score score_of(const Instrument& instrument, const Shape& shapes, const Shape& more, std::span<const double> counts,
-               const Shape& variance) {
-  Score score{.without = fit_shapes(instrument, shapes, counts, variance)};
+               const Shape& variance, const Shape& similar_amounts) {
+  Score score{.without = fit_shapes(instrument, shapes, counts, variance, similar_amounts)};
   score.with = fit_shapes(instrument, with_shape(shapes, more), counts, variance, score.without.amounts);
   score.amount = score.with.amounts.end()[-2] - score.with.amounts.back();
   // A lack of fit that is left counts as noise.
@@ -119,8 +121,8 @@ Broadening fit_broadening(Instrument instrument, std::span<const double> fine_de
   Shape variance(counts.size());
   std::ranges::transform(counts, derivatives.expected, variance.begin(),
                          [](double a, double b) { return (a + b) / 2; });
-  const Score score =
-      score_of(instrument, with_shape(derivatives.shapes, derivatives.per_ns), derivatives.per_ns2, counts, variance);
+  const Score score = score_of(instrument, with_shape(derivatives.shapes, derivatives.per_ns), derivatives.per_ns2,
+                               counts, variance, derivatives.amounts);
   Broadening found{score.amount, score.sigma};
   if (std::abs(score.amount - instrument.broadening_ns2) <= threshold::kSigmas * score.sigma || score.amount == 0)
     return found;
@@ -264,11 +266,11 @@ std::shared_ptr<const ShiftMap> fit_field_shift(Instrument instrument, const Fie
       return shape;
     };
     const std::span<const double> counts = in_window(part, instrument);
-    const Shape variance = fit_shapes(instrument, with_shape(derivatives.shapes, scaled(derivatives.per_ns)), counts,
-                                      scaled(derivatives.expected))
-                               .expected;
+    const ShapeFit own = fit_shapes(instrument, with_shape(derivatives.shapes, scaled(derivatives.per_ns)), counts,
+                                    scaled(derivatives.expected), derivatives.amounts);
     places.push_back(&fine_part - field.parts.data());
-    scores.push_back(score_of(instrument, derivatives.shapes, scaled(derivatives.per_ns), counts, variance));
+    scores.push_back(
+        score_of(instrument, derivatives.shapes, scaled(derivatives.per_ns), counts, own.expected, own.amounts));
   }
   double range_ns = 0;
   for (const Score& late : scores) {

@@ -8,12 +8,11 @@ Response Instrument::response() const {
   // Aligning by a shift map spreads a count over three bins, whose squared fractions average this.
   constexpr double kVarianceOfAligned = 0.55;
   std::vector<IndexRange> kept;
-  kept.reserve(window.size());
-  for (size_t bin = window.begin; bin < window.end; ++bin) {
+  for (size_t bin = window.begin; !excluded.empty() && bin < window.end; ++bin) {
     if (std::ranges::none_of(excluded, [&](IndexRange range) { return bin >= range.begin && bin < range.end; }))
       kept.push_back({bin - window.begin, bin - window.begin + 1});
   }
-  Response map(window.size(), kept);
+  Response map = excluded.empty() ? Response(window.size()) : Response(window.size(), kept);
   if (shift_map) map.variance_over_mean = kVarianceOfAligned;
   return map;
 }

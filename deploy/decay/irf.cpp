@@ -69,6 +69,8 @@ std::array<double, 3> IrfCurve::moments(Interval time_ns, double end_ns, double 
   const double to = std::min((time_ns.high - start_ns_) / bin_width_ns_, static_cast<double>(fractions_.size()));
   std::array<double, 3> sums{};
   if (to <= from) return sums;
+  const double z_of_start = (end_ns - start_ns_) / unit_ns;
+  const double z_per_bin = bin_width_ns_ / unit_ns;
   for (auto bin = static_cast<size_t>(from); static_cast<double>(bin) < to; ++bin) {
     const auto origin = static_cast<double>(bin);
     const Interval part{std::max(from - origin, 0.0), std::min(to - origin, 1.0)};
@@ -78,7 +80,7 @@ std::array<double, 3> IrfCurve::moments(Interval time_ns, double end_ns, double 
     for (size_t node = 0; node < kNodes.size(); ++node) {
       const double u = part.at(kNodes[node]);
       const double mass = kWeights[node] * part.span() * (left + u * (right - left + bulge * (1 - u)));
-      const double z = (end_ns - start_ns_ - (origin + u) * bin_width_ns_) / unit_ns;
+      const double z = z_of_start - (origin + u) * z_per_bin;
       sums[0] += mass;
       sums[1] += mass * z;
       sums[2] += mass * z * z;

@@ -52,12 +52,14 @@ Response Response::of_gates(const Gates& gates, IndexRange chosen, size_t bins, 
 }
 
 Response Response::rebinning(size_t bins, size_t factor) {
+  if (factor == 1) return Response(bins);
   std::vector<IndexRange> groups(bins / factor);
   for (size_t row = 0; row < groups.size(); ++row) groups[row] = {row * factor, (row + 1) * factor};
   return {bins, groups};
 }
 
 std::vector<double> Response::operator()(std::span<const double> on_grid) const {
+  if (is_identity_) return {on_grid.begin(), on_grid.end()};
   std::vector<double> values(on_grid.size() / bins_ * rows_);
   std::vector<double> running(has_long_runs_ ? bins_ + 1 : 0);
   for (size_t column = 0; column < on_grid.size() / bins_; ++column) {
@@ -72,6 +74,7 @@ std::vector<double> Response::operator()(std::span<const double> on_grid) const 
 }
 
 std::vector<double> Response::transposed(std::span<const double> of_rows) const {
+  if (is_identity_) return {of_rows.begin(), of_rows.end()};
   std::vector<double> of_bins(bins_);
   for (const auto& [row, bins, weight] : entries_) {
     for (size_t bin = bins.begin; bin < bins.end; ++bin) of_bins[bin] += weight * of_rows[row];

@@ -14,6 +14,8 @@ class Response {
  public:
   /// Each row sums one group of the grid's bins. Bins that are in no group count for nothing.
   Response(size_t bins, std::span<const IndexRange> groups);
+  /// Each row is one bin.
+  explicit Response(size_t bins) : bins_(bins), rows_(bins), is_identity_(true) {}
   /// The bins left over at the end are dropped.
   static Response rebinning(size_t bins, size_t factor);
   /// A row for each of the `chosen` gates, on a grid over `grid_ns`. With `repeats`, that is one period.
@@ -47,6 +49,7 @@ class Response {
 
   size_t bins_, rows_;
   std::vector<Entry> entries_;
+  bool is_identity_ = false;    ///< Then it needs no entries.
   bool has_long_runs_ = false;  ///< Those are differences of a running sum.
 };
 

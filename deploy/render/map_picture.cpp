@@ -22,7 +22,8 @@ struct Zoom {
 
   /// Outlines and their numbers need some dots for each pixel.
   explicit Zoom(size_t side, bool has_outlines = false)
-      : enlarge(std::max<size_t>((std::clamp<size_t>(8 * side, 384, has_outlines ? 1024 : 512) + side / 2) / side, 1)),
+      : enlarge(std::max<size_t>(
+            (std::clamp<size_t>(8 * side, has_outlines ? 384 : 256, has_outlines ? 1024 : 512) + side / 2) / side, 1)),
         thin(divide_up(side, 4096)) {}
   size_t shown(size_t pixels) const { return divide_up(pixels, thin) * enlarge; }
 };

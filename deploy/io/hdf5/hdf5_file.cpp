@@ -9,6 +9,7 @@
 #include <array>
 #include <cerrno>
 #include <highfive/highfive.hpp>
+#include <map>
 #include <mutex>
 
 #include "deploy/core/error.h"
@@ -160,6 +161,13 @@ struct Hdf5File::Handle {
   HighFive::File file;
   std::optional<InputFile> bytes;  ///< Of the same file, unless it is a draft.
   std::filesystem::path draft;
+  /// Opening a dataset takes longer than writing a small map, and each is written, described and given axes.
+  std::map<std::string, HighFive::DataSet> created;
+
+  HighFive::DataSet dataset(const std::string& path) const {
+    const auto known = created.find(path);
+    return known != created.end() ? known->second : file.getDataSet(path);
+  }
 };
 
 template <class Work>
@@ -284,17 +292,18 @@ void Hdf5File::create(const Dataset& dataset, bool compressed) {
       properties.add(HighFive::Shuffle());
       properties.add(HighFive::Deflate(1));
     }
-    handle_->file.createDataSet(dataset.path, HighFive::DataSpace(dataset.shape), data_type_of(dataset.numbers),
-                                properties);
+    const HighFive::DataSet made = handle_->file.createDataSet(dataset.path, HighFive::DataSpace(dataset.shape),
+                                                               data_type_of(dataset.numbers), properties);
+    constexpr size_t kMostOpen = 256;
+    if (!handle_->draft.empty() && !compressed && handle_->created.size() < kMostOpen)
+      handle_->created.emplace(dataset.path, made);
   });
 }
 
 void Hdf5File::write(const std::string& path, const Shape& start, const Shape& count, NumberType numbers,
                      const void* source) {
   guarded([&] {
-    handle_->file.getDataSet(path)
-        .select(start, count)
-        .write_raw(static_cast<const char*>(source), data_type_of(numbers));
+    handle_->dataset(path).select(start, count).write_raw(static_cast<const char*>(source), data_type_of(numbers));
   });
 }
 
@@ -331,9 +340,9 @@ void Hdf5File::write_growing(const std::string& path, size_t index, NumberType n
 
 void Hdf5File::attach_scales(const std::string& path, const std::vector<std::string>& scales) {
   guarded([&] {
-    const HighFive::DataSet dataset = handle_->file.getDataSet(path);
+    const HighFive::DataSet dataset = handle_->dataset(path);
     for (unsigned axis = 0; axis < scales.size(); ++axis) {
-      const HighFive::DataSet scale = handle_->file.getDataSet(scales[axis]);
+      const HighFive::DataSet scale = handle_->dataset(scales[axis]);
       const std::string name = scales[axis].substr(scales[axis].rfind('/') + 1);
       if ((!scale.hasAttribute("CLASS") && H5DSset_scale(scale.getId(), name.c_str()) < 0) ||
           H5DSattach_scale(dataset.getId(), scale.getId(), axis) < 0)
@@ -348,16 +357,17 @@ void Hdf5File::flush() {
 
 void Hdf5File::set_attributes(const std::string& path, const Attributes& attributes) {
   guarded([&] {
-    if (is_group(handle_->file, path)) {
+    if (!handle_->created.contains(path) && is_group(handle_->file, path)) {
       write_attributes(handle_->file.getGroup(path), attributes);
     } else {
-      write_attributes(handle_->file.getDataSet(path), attributes);
+      write_attributes(handle_->dataset(path), attributes);
     }
   });
 }
 
 void Hdf5File::close() {
   guarded([&] {
+    handle_->created.clear();
     handle_->file.flush();
     handle_.reset();
   });
