@@ -107,9 +107,19 @@ double largest_of(const Sample* samples, size_t count) {
   return hn::ReduceMax(tag, hn::Max(largest, hn::LoadN(tag, samples + index, count - index)));
 }
 
+constexpr size_t kWordBins = 64;
+
+template <class Sample>
+HWY_INLINE bool is_empty_word(const Sample* counts) {
+  const hn::CappedTag<Sample, 32> tag;
+  auto any = hn::Zero(tag);
+  for (size_t bin = 0; bin < kWordBins; bin += hn::Lanes(tag)) any = hn::Or(any, hn::LoadU(tag, counts + bin));
+  const hn::Repartition<uint32_t, decltype(tag)> wide;
+  return hn::AllTrue(wide, hn::Eq(hn::BitCast(wide, any), hn::Zero(wide)));
+}
+
 template <class Sample>
 std::optional<size_t> list_photons_of(CountsView row, std::span<Photon> room) {
-  constexpr size_t kWordBins = 64;
   const hn::CappedTag<Sample, 32> tag;
   // A mask of 16-bit lanes becomes bits by an instruction that takes AMD's older processors hundreds of cycles.
   const hn::Rebind<uint8_t, decltype(tag)> narrow;
@@ -118,6 +128,7 @@ std::optional<size_t> list_photons_of(CountsView row, std::span<Photon> room) {
   size_t listed = 0;
   for (size_t x = 0; x < row.pixels; ++x, counts += row.bins) {
     for (size_t first = 0; first < row.bins; first += kWordBins) {
+      if (first + kWordBins <= row.bins && is_empty_word(counts + first)) continue;
       // One word for several vectors, since each word's loop ends in a branch that cannot be foreseen.
       uint64_t filled = 0;
       for (size_t bin = first; bin < std::min(first + kWordBins, row.bins); bin += hn::Lanes(tag)) {

@@ -10,8 +10,9 @@ namespace annflim {
 namespace {
 
 /// Spreads the values of the fitted pixels over their places, and gives the others NaN.
-void spread(const float* packed, const Status* status, size_t pixels, float* map) {
-  for (size_t pixel = 0; pixel < pixels; ++pixel) map[pixel] = status[pixel] == 0 ? *packed++ : kNoValue;
+void spread(const float* packed, std::span<const uint32_t> places, size_t pixels, float* map) {
+  std::fill_n(map, pixels, kNoValue);
+  for (const uint32_t pixel : places) map[pixel] = *packed++;
 }
 
 }  // namespace
@@ -53,27 +54,28 @@ void PixelFitter::fit(CountsView counts, PixelSelection selection, const MapsVie
 
 void PixelFitter::fit_tile(CountsView tile, PixelSelection selection, const MapsView& maps, Buffer& memory) const {
   Scratch scratch(memory, estimator_.scratch_bytes() + MapsView::scratch_bytes(outputs_, tile.pixels) +
-                              Scratch::bytes_for<std::byte>(tile.bytes().size()));
+                              Scratch::bytes_for<std::byte>(tile.bytes().size()) +
+                              Scratch::bytes_for<uint32_t>(tile.pixels));
   const size_t selected = select_pixels(tile, window_, selection, maps);
   if (selected == tile.pixels) return estimator_.fit(tile, maps, scratch);
 
   // Packing the chosen pixels keeps every lane of the estimator at work.
   const MapsView packed = MapsView::in(scratch, outputs_, selected);
   auto* counts = scratch.take<std::byte>(selected * tile.pixel_bytes());
-  for (size_t pixel = 0, next = 0; pixel < tile.pixels; ++pixel) {
+  const std::span places(scratch.take<uint32_t>(selected), selected);
+  for (uint32_t pixel = 0, next = 0; pixel < tile.pixels; ++pixel) {
     if (maps.status[pixel] != 0) continue;
+    places[next] = pixel;
     std::memcpy(counts + next * tile.pixel_bytes(), tile.slice(pixel, 1).data, tile.pixel_bytes());
     packed.value[Quantity::kPhotons][next++] = maps.value[Quantity::kPhotons][pixel];
   }
   if (selected > 0) estimator_.fit({counts, tile.type, selected, tile.bins}, packed, scratch);
   for (const auto& [quantity, has_sigma] : outputs_) {
-    if (float* map = maps.value[quantity]) spread(packed.value[quantity], maps.status, tile.pixels, map);
+    if (float* map = maps.value[quantity]) spread(packed.value[quantity], places, tile.pixels, map);
     if (float* map = maps.sigma[quantity]; map != nullptr && has_sigma)
-      spread(packed.sigma[quantity], maps.status, tile.pixels, map);
+      spread(packed.sigma[quantity], places, tile.pixels, map);
   }
-  for (size_t pixel = 0, next = 0; pixel < tile.pixels; ++pixel) {
-    if (maps.status[pixel] == 0) maps.status[pixel] = packed.status[next++];
-  }
+  for (size_t index = 0; index < selected; ++index) maps.status[places[index]] = packed.status[index];
 }
 
 Maps fit_all(const Estimator& estimator, IndexRange window, CountsView counts, ThreadPool& pool) {
