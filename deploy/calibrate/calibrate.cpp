@@ -47,7 +47,7 @@ Irf estimated_irf(const Instrument& instrument, const CalibrationInputs& inputs,
         "give the instrument's response with --irf FILE, or data to estimate it from with --like DATA, or use --tail");
   if (!shows_rise(instrument, inputs.decay))
     bad_data("--irf auto needs a rising edge with enough photons in the window; use --tail");
-  Irf irf = estimate_irf(instrument, inputs.decay);
+  Irf irf = estimate_irf(instrument, inputs.decay, inputs.threads);
   log.note("IRF: peak at {:.3f} ns, {:.3f} ns wide, estimated from the pooled decay of {} (--irf)", irf.peak_ns(),
            irf.fwhm_ns(), inputs.recording.name);
   return irf;
@@ -275,7 +275,8 @@ void name_origins(const Request& request, bool has_period_of_file, bool is_tail,
 Calibration calibrate(const CalibrationInputs& given) {
   Recording data = given.recording;
   const Request& request = given.request;
-  const CalibrationInputs inputs{data, given.decay, request, given.is_tail_method, given.shared_tac_range};
+  const CalibrationInputs inputs{data,         given.decay, request, given.is_tail_method, given.shared_tac_range,
+                                 given.threads};
   const InstrumentSettings& settings = request.instrument;
   if (data.axis.bin_width_ns == 0)
     bad_call("{} does not say how wide its bins are; give --bin-width, in ns", data.name);

@@ -5,6 +5,7 @@
 #include "deploy/calibrate/calibration.h"
 #include "deploy/calibrate/lifetime_spectrum.h"
 #include "deploy/calibrate/recording.h"
+#include "deploy/core/thread_pool.h"
 
 // From what files and flags say, and from a pooled decay, to a calibration. Each thing that is inferred is noted in
 // it, with the flag that overrides it.
@@ -19,6 +20,7 @@ struct CalibrationInputs {
   bool is_tail_method = false;  ///< It uses no IRF, even if one is given.
   /// Of a batch whose files have several IRFs, or that has a calibration already.
   std::optional<IndexRange> shared_tac_range;
+  ThreadPool* threads = nullptr;
 };
 
 Calibration calibrate(const CalibrationInputs& given);

@@ -48,23 +48,27 @@ Irf core_of(const Instrument& instrument) {
 
 }  // namespace
 
-Irf estimate_irf(const Instrument& instrument, std::span<const double> counts) {
+Irf estimate_irf(const Instrument& instrument, std::span<const double> counts, ThreadPool* threads) {
   const Rise rise = rise_of(instrument, counts);
   Instrument gaussian = instrument;
   gaussian.irf = gaussian_irf(rise.half_ns, rise.width_ns);
   const std::vector<double> coarse = gaussian.coarsen_to_pulse()(counts);
   // The plain Gaussian that suits the rise sets the scale of the priors.
-  const auto deviance = [&](double log_width) {
-    gaussian.irf = gaussian_irf(rise.half_ns, rise.width_ns * std::exp(log_width));
-    gaussian.shift_ns = fit_shift(gaussian, coarse, {.shortest_ns = rise.width_ns}).shift_ns;
-    return fit_spectrum(gaussian, coarse, {.shortest_ns = rise.width_ns}).deviance;
+  const auto of_width = [&](double log_width) {
+    Instrument own = gaussian;
+    own.irf = gaussian_irf(rise.half_ns, rise.width_ns * std::exp(log_width));
+    own.shift_ns = fit_shift(own, coarse, {.shortest_ns = rise.width_ns}).shift_ns;
+    return own;
   };
-  deviance(minimise(deviance, {-1.4, 0.7}, 4, 0.5).at);
+  const auto deviance = [&](double log_width) {
+    return fit_spectrum(of_width(log_width), coarse, {.shortest_ns = rise.width_ns}).deviance;
+  };
+  gaussian = of_width(minimise(deviance, {-1.4, 0.7}, 4, 0.5, threads).at);
   const double step_ns = scatter_lifetime_ns(gaussian) / kStepsInWidth;
   const Irf instant{rise.half_ns + gaussian.shift_ns - step_ns / 2, step_ns, {1}};
   // Detectors have a fast tail of a fraction of their width. From none to a tenth of the light is in its shoulder, and
   // in a slow tail.
-  return one_pulse(fit_irf_shape(gaussian, coarse, instant, {{0.8, 2}, {0.3, 2}, {0.04, 3}, {0.007, 4}, true}),
+  return one_pulse(fit_irf_shape(gaussian, coarse, instant, {{0.8, 2}, {0.3, 2}, {0.04, 3}, {0.007, 4}, true}, threads),
                    instrument.period_ns);
 }
 

@@ -2,6 +2,7 @@
 
 #include <span>
 
+#include "deploy/core/thread_pool.h"
 #include "deploy/decay/instrument.h"
 
 // IRFs for instruments whose own was not recorded. Each takes counts over all bins of the instrument.
@@ -9,7 +10,7 @@ namespace annflim {
 
 /// A Gaussian with a fast and a slow tail, and perhaps an echo, fitted together with the sample's lifetimes. A tail and
 /// a short lifetime look alike, so priors hold it to what real IRFs are like.
-Irf estimate_irf(const Instrument& instrument, std::span<const double> counts);
+Irf estimate_irf(const Instrument& instrument, std::span<const double> counts, ThreadPool* threads = nullptr);
 
 /// The instrument's own IRF, with its shift, made as much wider and given such a tail as suits the counts.
 Irf widened_irf(const Instrument& instrument, std::span<const double> counts);

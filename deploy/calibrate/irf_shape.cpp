@@ -66,12 +66,14 @@ void add_echo(std::vector<double>& counts, double fraction, double delay_bins, d
 
 class ShapeFitter {
  public:
-  ShapeFitter(Instrument instrument, std::span<const double> counts, const Irf& core, const ShapePrior& prior)
-      : trial_(std::move(instrument)),
-        decay_(trial_.coarsen_to_pulse()(counts)),
+  ShapeFitter(Instrument instrument, std::span<const double> counts, const Irf& core, const ShapePrior& prior,
+              ThreadPool* threads)
+      : threads_(threads),
+        instrument_(std::move(instrument)),
+        decay_(instrument_.coarsen_to_pulse()(counts)),
         core_(core),
         has_slow_rise_(prior.has_slow_rise),
-        width_ns_(scatter_lifetime_ns(trial_)) {
+        width_ns_(scatter_lifetime_ns(instrument_)) {
     const auto of_log = [](ShapePrior::LogNormal own) {
       return NormalPrior{std::log(own.median), std::log(own.factor)};
     };
@@ -86,22 +88,22 @@ class ShapeFitter {
                {-INFINITY, 0},
                {0, 0},
                {0, 0}};
-    take_variances(fit_spectrum(trial_, decay_).expected);
+    take_variances(fit_spectrum(instrument_, decay_).expected);
   }
 
   Irf run(bool may_have_echo) {
     std::vector<double> start(priors_.size());
     std::ranges::transform(priors_, start.begin(), &NormalPrior::mean);
-    const DecayParameters pooled = fit_pooled(trial_, decay_, widest_bounds(trial_, 2)).decay;
+    const DecayParameters pooled = fit_pooled(instrument_, decay_, widest_bounds(instrument_, 2)).decay;
     const double log_mean =
-        std::log(std::clamp(std::fmax(pooled.tau_intensity_ns(), 0), width_ns_, trial_.window_ns().span()));
+        std::log(std::clamp(std::fmax(pooled.tau_intensity_ns(), 0), width_ns_, instrument_.window_ns().span()));
     start.insert(start.end(), {log_mean - 1.5, log_mean - 0.3, log_mean + 0.5});
 
     Solution best = solve(start);
     if (may_have_echo && finds_echo(best.parameters)) best = solve(best.parameters);
-    std::vector<double> expected;
-    dispersion_ = dispersion_at_any_scale(residuals_at(best.parameters, &expected));
-    take_variances(expected);
+    const Evaluation found = evaluate(best.parameters);
+    dispersion_ = dispersion_at_any_scale(found.residuals);
+    take_variances(found.fit.expected);
     best = solve(best.parameters);
     while (best.parameters.size() > kFirstLifetime + 1) {
       Solution fewer = solve(with_fewer_lifetimes(best.parameters));
@@ -117,7 +119,7 @@ class ShapeFitter {
     double cost;
   };
 
-  std::span<const double> counts() const { return in_window(decay_, trial_); }
+  std::span<const double> counts() const { return in_window(decay_, instrument_); }
 
   void take_variances(std::span<const double> expected) {
     variances_.resize(expected.size());
@@ -153,36 +155,44 @@ class ShapeFitter {
     return irf;
   }
 
-  /// In sigmas, with a lack of fit counted as noise.
-  std::vector<double> residuals_at(std::span<const double> parameters, std::vector<double>* expected = nullptr) {
-    if (const auto shape = parameters.first(kFirstLifetime); !model_ || !std::ranges::equal(shape, modelled_)) {
-      modelled_.assign(shape.begin(), shape.end());
-      trial_.irf = shape_at(shape);
-      trial_.shift_ns = 0;
-      model_.emplace(trial_);
-    }
+  Instrument instrument_at(std::span<const double> parameters) const {
+    Instrument own = instrument_;
+    own.irf = shape_at(parameters);
+    own.shift_ns = 0;
+    return own;
+  }
+
+  struct Evaluation {
+    ShapeFit fit;
+    std::vector<double> residuals;  ///< In sigmas, with a lack of fit counted as noise.
+  };
+
+  Evaluation evaluate(std::span<const double> parameters) const {
+    return evaluate(parameters, DecayModel(instrument_at(parameters)));
+  }
+
+  /// With the model of their IRF.
+  Evaluation evaluate(std::span<const double> parameters, const DecayModel& model) const {
     const size_t bins = counts().size();
     const std::span<const double> log_lifetimes = parameters.subspan(kFirstLifetime);
     std::vector<double> shapes((log_lifetimes.size() + 1) * bins, 1 / static_cast<double>(bins));
     for (size_t k = 0; k < log_lifetimes.size(); ++k)
-      model_->species(std::exp(log_lifetimes[k]), std::span(shapes).subspan(k * bins, bins));
-    ShapeFit fit = fit_shapes(trial_, shapes, counts(), variances_);
-    photons_ = std::move(fit.amounts);
-    if (expected != nullptr) *expected = fit.expected;
+      model.species(std::exp(log_lifetimes[k]), std::span(shapes).subspan(k * bins, bins));
+    ShapeFit fit = fit_shapes(instrument_, shapes, counts(), variances_);
+    std::vector<double> residuals(bins);
     for (size_t bin = 0; bin < bins; ++bin)
-      fit.expected[bin] = (counts()[bin] - fit.expected[bin]) / std::sqrt(variances_[bin] * dispersion_);
-    std::vector<double> residuals = trial_.response()(fit.expected);
+      residuals[bin] = (counts()[bin] - fit.expected[bin]) / std::sqrt(variances_[bin] * dispersion_);
+    residuals = instrument_.response()(residuals);
     constexpr double kLeeway = 0.05;
     const double least = has_slow_rise_ ? parameters[kSlowTail] + std::log(1.3 * width_ns_)
                                         : parameters[kFastTail] + std::log(kLifetimeOverTail * width_ns_);
     for (const double log_ns : log_lifetimes) residuals.push_back(std::max(least - log_ns, 0.0) / kLeeway);
-    return residuals;
+    return {std::move(fit), std::move(residuals)};
   }
 
-  Solution solve(std::vector<double> parameters) {
+  Solution solve(std::vector<double> parameters) const {
     constexpr int kMostSteps = 15;
     constexpr double kStep = 0.005;
-    // The lifetimes first, which need no new IRF.
     std::vector<size_t> free;
     LevenbergMarquardt search;
     for (size_t k = parameters.size(); k-- > 0;) {
@@ -190,7 +200,7 @@ class ShapeFitter {
       free.push_back(k);
       search.bounds.push_back(
           k < kFirstLifetime ? Interval{priors_[k].mean - 3 * priors_[k].sigma, priors_[k].mean + 3 * priors_[k].sigma}
-                             : Interval{std::log(width_ns_ / 2), std::log(4 * trial_.window_ns().span())});
+                             : Interval{std::log(width_ns_ / 2), std::log(4 * instrument_.window_ns().span())});
       search.trial.push_back(search.bounds.back().clamp(parameters[k]));
     }
     const auto take = [&](std::span<const double> values) {
@@ -198,14 +208,16 @@ class ShapeFitter {
     };
     for (int step = 0; step < kMostSteps; ++step) {
       take(search.trial);
-      const std::vector<double> residuals = residuals_at(parameters);
-      std::vector<double> jacobian;
-      for (const size_t k : free) {
+      const DecayModel model(instrument_at(parameters));
+      const std::vector<double> residuals = evaluate(parameters, model).residuals;
+      std::vector<double> jacobian(free.size() * residuals.size());
+      parallel_for(threads_, free.size(), [&](size_t index, size_t /*worker*/) {
         std::vector<double> moved = parameters;
-        moved[k] += kStep;
-        std::ranges::transform(residuals, residuals_at(moved), std::back_inserter(jacobian),
+        moved[free[index]] += kStep;
+        const Evaluation there = free[index] < kFirstLifetime ? evaluate(moved) : evaluate(moved, model);
+        std::ranges::transform(residuals, there.residuals, &jacobian[index * residuals.size()],
                                [](double before, double after) { return (before - after) / kStep; });
-      }
+      });
       const std::vector<double> ones(residuals.size(), 1);
       Quadratic found{dot(residuals, residuals) / 2, weighted_products(jacobian, ones, residuals),
                       weighted_products(jacobian, ones, jacobian)};
@@ -225,14 +237,14 @@ class ShapeFitter {
   }
 
   /// The two neighbours that differ least become one.
-  std::vector<double> with_fewer_lifetimes(std::vector<double> parameters) {
+  std::vector<double> with_fewer_lifetimes(std::vector<double> parameters) const {
     std::sort(parameters.begin() + kFirstLifetime, parameters.end());
-    residuals_at(parameters);
+    const std::vector<double> photons = evaluate(parameters).fit.amounts;
     const std::span<double> logs = std::span(parameters).subspan(kFirstLifetime);
     const auto weight_of_later = [&](size_t k) {
-      return (photons_[k + 1] + 1e-9) / (photons_[k] + photons_[k + 1] + 2e-9);
+      return (photons[k + 1] + 1e-9) / (photons[k] + photons[k + 1] + 2e-9);
     };
-    const auto loss = [&](size_t k) { return photons_[k] * weight_of_later(k) * std::pow(logs[k + 1] - logs[k], 2); };
+    const auto loss = [&](size_t k) { return photons[k] * weight_of_later(k) * std::pow(logs[k + 1] - logs[k], 2); };
     const size_t first = logs.size() > 2 && loss(1) < loss(0) ? 1 : 0;
     logs[first + 1] = std::lerp(logs[first], logs[first + 1], weight_of_later(first));
     parameters.erase(parameters.begin() + static_cast<ptrdiff_t>(kFirstLifetime + first));
@@ -244,16 +256,15 @@ class ShapeFitter {
     // Afterpulses and reflections are weak. A larger step is more likely a flaw in the widths of the bins.
     constexpr Interval kFractionOfLight{0.002, 0.04};
     constexpr Interval kDelaysInWidths{3, 40};
-    std::vector<double> expected;
-    residuals_at(parameters, &expected);
+    const std::vector<double> expected = evaluate(parameters).fit.expected;
     const double floor = std::ranges::min(expected);
     const size_t bins = expected.size();
     std::vector<double> tau_ns;
-    std::vector<double> shapes = spectrum_shapes(trial_, {.shortest_ns = width_ns_}, tau_ns);
-    const double without = fit_shapes(trial_, shapes, counts(), variances_).chi_square;
+    std::vector<double> shapes = spectrum_shapes(instrument_at(parameters), {.shortest_ns = width_ns_}, tau_ns);
+    const double without = fit_shapes(instrument_, shapes, counts(), variances_).chi_square;
     if (rms_excess_residual(without, bins, std::reduce(expected.begin(), expected.end())) == 0) return false;
 
-    const double width_bins = width_ns_ / trial_.axis.bin_width_ns;
+    const double width_bins = width_ns_ / instrument_.axis.bin_width_ns;
     shapes.resize(shapes.size() + bins);
     ShapeFit best{.chi_square = without};
     double best_widths = 0;
@@ -264,7 +275,7 @@ class ShapeFitter {
       const auto delay = static_cast<size_t>(std::round(widths * width_bins));
       for (size_t bin = 0; bin < bins; ++bin)
         shapes[shapes.size() - bins + bin] = bin < delay ? 0 : expected[bin - delay] - floor;
-      ShapeFit with = fit_shapes(trial_, shapes, counts(), variances_);
+      ShapeFit with = fit_shapes(instrument_, shapes, counts(), variances_);
       if (with.chi_square >= best.chi_square) continue;
       best = std::move(with);
       best_widths = widths;
@@ -280,7 +291,8 @@ class ShapeFitter {
     return true;
   }
 
-  Instrument trial_;
+  ThreadPool* threads_;
+  Instrument instrument_;
   std::vector<double> decay_;
   const Irf& core_;
   bool has_slow_rise_;
@@ -288,16 +300,13 @@ class ShapeFitter {
   std::vector<NormalPrior> priors_;
   std::vector<double> variances_;
   double dispersion_ = 1;
-  /// Of the last evaluation.
-  std::optional<DecayModel> model_;
-  std::vector<double> modelled_, photons_;
 };
 
 }  // namespace
 
 Irf fit_irf_shape(const Instrument& instrument, std::span<const double> counts, const Irf& core,
-                  const ShapePrior& prior) {
-  return ShapeFitter(instrument, counts, core, prior).run(prior.may_have_echo);
+                  const ShapePrior& prior, ThreadPool* threads) {
+  return ShapeFitter(instrument, counts, core, prior, threads).run(prior.may_have_echo);
 }
 
 }  // namespace annflim

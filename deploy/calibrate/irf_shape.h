@@ -2,6 +2,7 @@
 
 #include <span>
 
+#include "deploy/core/thread_pool.h"
 #include "deploy/decay/instrument.h"
 
 namespace annflim {
@@ -20,6 +21,6 @@ struct ShapePrior {
 /// The most probable IRF, by Levenberg-Marquardt with variable projection. The sample gets the fewest lifetimes, of up
 /// to three, that the counts support: a further short one could cancel a longer tail. `counts` covers all bins.
 Irf fit_irf_shape(const Instrument& instrument, std::span<const double> counts, const Irf& core,
-                  const ShapePrior& prior);
+                  const ShapePrior& prior, ThreadPool* threads = nullptr);
 
 }  // namespace annflim

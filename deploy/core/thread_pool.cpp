@@ -141,4 +141,15 @@ void ThreadPool::parallel_for(size_t tasks, const Body& body) {
   for (size_t task = 0; task < tasks; ++task) body(task, 0);
 }
 
+void ThreadPool::for_each_stretch(size_t items, const std::function<void(IndexRange)>& body) {
+  constexpr size_t kItems = 4096;
+  parallel_for(divide_up(items, kItems),
+               [&](size_t task, size_t /*worker*/) { body({task * kItems, std::min((task + 1) * kItems, items)}); });
+}
+
+void parallel_for(ThreadPool* pool, size_t tasks, const ThreadPool::Body& body) {
+  if (pool != nullptr) return pool->parallel_for(tasks, body);
+  for (size_t task = 0; task < tasks; ++task) body(task, 0);
+}
+
 }  // namespace annflim

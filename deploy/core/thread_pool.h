@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <functional>
 #include <memory>
+#include "deploy/core/interval.h"
 
 namespace annflim {
 
@@ -19,6 +20,8 @@ class ThreadPool {
 
   /// Runs `body(task, worker)` for each task, with `worker` below `threads()`. Passes on the first exception.
   void parallel_for(size_t tasks, const Body& body);
+  /// For light work on each of many items, such as pixels. It hands them out in stretches of one size.
+  void for_each_stretch(size_t items, const std::function<void(IndexRange)>& body);
   /// Is called before each `parallel_for`, on the caller's thread. By throwing, it ends any long job.
   void set_checkpoint(std::function<void()> checkpoint) { checkpoint_ = std::move(checkpoint); }
 
@@ -27,6 +30,9 @@ class ThreadPool {
   std::unique_ptr<Workers> workers_;
   std::function<void()> checkpoint_;
 };
+
+/// Without a pool, the caller does all tasks in their order.
+void parallel_for(ThreadPool* pool, size_t tasks, const ThreadPool::Body& body);
 
 constexpr size_t divide_up(size_t count, size_t group) { return (count + group - 1) / group; }
 constexpr size_t round_up(size_t count, size_t group) { return divide_up(count, group) * group; }

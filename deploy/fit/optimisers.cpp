@@ -27,12 +27,15 @@ double LevenbergMarquardt::advance(Quadratic at_trial) {
   return dot(step, downhill);
 }
 
-Minimum minimise(const std::function<double(double)>& cost, Interval range, int points, double tolerance) {
-  Minimum best{range.at(0.5), std::numeric_limits<double>::infinity()};
-  for (int point = 0; point < points; ++point) {
+Minimum minimise(const std::function<double(double)>& cost, Interval range, int points, double tolerance,
+                 ThreadPool* threads) {
+  std::vector<Minimum> scan(points);
+  parallel_for(threads, scan.size(), [&](size_t point, size_t /*worker*/) {
     const double at = range.at(static_cast<double>(point) / (points - 1));
-    if (const double value = cost(at); value < best.value) best = {at, value};
-  }
+    scan[point] = {at, cost(at)};
+  });
+  Minimum best{range.at(0.5), std::numeric_limits<double>::infinity()};
+  for (const Minimum& point : scan) best = point.value < best.value ? point : best;
   const double step = range.span() / (points - 1);
   const Interval bracket{range.clamp(best.at - step), range.clamp(best.at + step)};
   // Boost's tolerance is relative, so it searches around zero.

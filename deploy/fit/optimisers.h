@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "deploy/core/interval.h"
+#include "deploy/core/thread_pool.h"
 
 namespace annflim {
 
@@ -33,6 +34,8 @@ struct Minimum {
 };
 
 /// Scans `points` evenly over `range`, and narrows in on the lowest by Brent's method down to `tolerance`.
-Minimum minimise(const std::function<double(double)>& cost, Interval range, int points, double tolerance);
+/// With `threads`, the scan calls `cost` from all of them.
+Minimum minimise(const std::function<double(double)>& cost, Interval range, int points, double tolerance,
+                 ThreadPool* threads = nullptr);
 
 }  // namespace annflim

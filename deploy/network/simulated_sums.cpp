@@ -120,24 +120,26 @@ void factorise(PhotonMoments& moments) {
 
 }  // namespace
 
-SimulatedSums::SimulatedSums(const Instrument& instrument, const NetworkPrior& prior, Random& random) {
+SimulatedSums::SimulatedSums(const Instrument& instrument, const NetworkPrior& prior, Random& random,
+                             ThreadPool& threads) {
   std::vector<DecayParameters> some;
   Interval tau_ns = prior.ranges.of(Quantity::kTauMean);
   if (const auto& wide = prior.outliers_ns)
     tau_ns = {std::min(tau_ns.low, wide->low), std::max(tau_ns.high, wide->high)};
-  points.reserve(kPoints);
-  for (size_t index = 0; index < kPoints; ++index) points.push_back(point_of(prior, index));
+  points.resize(kPoints);
+  threads.parallel_for(kPoints, [&](size_t index, size_t /*worker*/) { points[index] = point_of(prior, index); });
   constexpr size_t kSome = 96;
   some.reserve(kSome);
   for (size_t index = 0; index < kSome; ++index) some.push_back(points[index].decay);
   input.projection = informative_projection(instrument, some, kSums);
 
   const MomentTable table(DecayModel(instrument), input.projection, tau_ns);
-  std::vector<PhotonMoments> moments;
+  std::vector<PhotonMoments> moments(kPoints);
+  threads.parallel_for(kPoints,
+                       [&](size_t index, size_t /*worker*/) { factorise(moments[index] = table.of(points[index])); });
   std::array<Moments, kSums> spreads;
-  for (Point& point : points) {
-    factorise(moments.emplace_back(table.of(point)));
-    for (size_t k = 0; k < kSums; ++k) spreads[k].add(moments.back()[k]);
+  for (const PhotonMoments& own : moments) {
+    for (size_t k = 0; k < kSums; ++k) spreads[k].add(own[k]);
   }
   // Wiener's factor, so that each input has about the same size at any brightness.
   constexpr double kNoiseOfPhoton = 0.5;

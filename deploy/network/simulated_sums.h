@@ -3,6 +3,7 @@
 #include <array>
 
 #include "deploy/core/random.h"
+#include "deploy/core/thread_pool.h"
 #include "deploy/network/float_matrix.h"
 #include "deploy/network/specialise.h"
 
@@ -26,7 +27,7 @@ struct SimulatedSums {
     bool is_outlier = false;
   };
 
-  SimulatedSums(const Instrument& instrument, const NetworkPrior& prior, Random& random);
+  SimulatedSums(const Instrument& instrument, const NetworkPrior& prior, Random& random, ThreadPool& threads);
 
   NetworkInput input;
   std::vector<Point> points;  ///< Dim and bright ones take turns.

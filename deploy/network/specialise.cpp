@@ -187,7 +187,7 @@ class Solver {
  public:
   Solver(const Instrument& instrument, const NetworkPrior& prior, ThreadPool& threads)
       : threads_(threads),
-        sums_(instrument, prior, random_),
+        sums_(instrument, prior, random_, threads),
         hidden_(hidden_layer(sums_, random_)),
         blocks_(kPoints / kBlockPoints, FloatMatrix(0, 0)) {
     const auto hidden_values = [&](size_t index) {

@@ -99,7 +99,7 @@ Instrument Analysis::resolve_calibration(const Context& context, Log& log) {
       log.note("the calibration is that of {}, made from {}", to_utf8(*path), stored_->made_from);
     calibration_ = reuse_calibration(*stored_, recording, request_, decay());
   } else {
-    calibration_ = calibrate({recording, decay(), request_, is_tail, context.window});
+    calibration_ = calibrate({recording, decay(), request_, is_tail, context.window, &threads()});
   }
   if (is_tail) require_suited(*method_, calibration_.instrument);
   if (is_tail) calibration_ = as_tail_fit(std::move(calibration_));
@@ -146,7 +146,8 @@ bool Analysis::follow_pixel_delays(const Context& context, Log& log) {
   if (!stored_) {
     // What was made of the sum before was made of a blur.
     const std::optional<double> sample_photons = calibration_.sample_photons;
-    calibration_ = calibrate({source_.recording(), decay(), request_, is_tail_method(request_), context.window});
+    calibration_ =
+        calibrate({source_.recording(), decay(), request_, is_tail_method(request_), context.window, &threads()});
     if (is_tail_method(request_)) calibration_ = as_tail_fit(std::move(calibration_));
     calibration_.sample_photons = sample_photons;
   }
@@ -181,7 +182,7 @@ bool Analysis::follow_drift_of_parts(Instrument instrument, Log& log) {
   if (instrument.irf_is_estimated) {
     // The estimate held the drift as a width, and so has shown too little of it.
     decay_.clear();
-    instrument.irf = estimate_irf(instrument, decay());
+    instrument.irf = estimate_irf(instrument, decay(), &threads());
     instrument.shift_ns = 0;
     source_.follow_drift_of_parts(instrument, options, threads(), second);
   }
@@ -210,7 +211,7 @@ std::optional<Calibration> Analysis::follow_field(Log& log) {
   if (!instrument.shift_map) instrument.shift_map = std::make_shared<ShiftMap>(ShiftMap{.shift_ns = {0}});
   decay_.clear();
   if (instrument.irf_is_estimated) {
-    instrument.irf = estimate_irf(instrument, decay());
+    instrument.irf = estimate_irf(instrument, decay(), &threads());
     instrument.shift_ns = 0;
   } else {
     // Aligning blurs the counts by a fraction of a stored bin.

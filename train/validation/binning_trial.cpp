@@ -23,7 +23,7 @@ std::vector<HeldBack> held_back(Cube& whole, Cube& some, IndexRange window, cons
   const Reduction reduction(pooled_decay(whole, pool, labels.outside()), window, nullptr);
   const ReducedImage all(whole, labels, reduction, pool);
   const ReducedImage mapped(some, labels, reduction, pool);
-  const std::vector<float> nearby = photons_nearby(all.photons);
+  const std::vector<float> nearby = photons_nearby(all.photons, pool);
   const double least = photon_weighted_median(nearby) / 4;
   std::vector<HeldBack> others;
   for (size_t pixel = 0; pixel < nearby.size(); ++pixel) {

@@ -13,16 +13,13 @@ namespace {
 constexpr size_t kBandPixels = size_t{1} << 14U;
 
 /// An estimator's sigmas are of the noise. The blur is a bias of that many noises, and no more photons shrink it.
-void add_blur(const AdaptiveImage& image, const Maps& maps) {
-  const std::span<const float> photons = maps.value(Quantity::kPhotons);
-  std::array<float, 1024> factors{};
-  for (size_t first = 0; first < photons.size(); first += factors.size()) {
-    const size_t count = std::min(factors.size(), photons.size() - first);
-    for (size_t index = 0; index < count; ++index)
-      factors[index] = std::sqrt(1 + photons[first + index] * image.blur(first + index));
-    for (float* sigmas : maps.view().sigma.items) {
-      for (size_t index = 0; sigmas != nullptr && index < count; ++index) sigmas[first + index] *= factors[index];
-    }
+void add_blur(const AdaptiveImage& image, IndexRange pixels, const Maps& maps) {
+  const MapsView own = maps.view().from(pixels.begin);
+  std::vector<float> factors(pixels.size());
+  for (size_t index = 0; index < factors.size(); ++index)
+    factors[index] = std::sqrt(1 + own.value[Quantity::kPhotons][index] * image.blur(pixels.begin + index));
+  for (float* sigmas : own.sigma.items) {
+    for (size_t index = 0; sigmas != nullptr && index < factors.size(); ++index) sigmas[index] *= factors[index];
   }
 }
 
@@ -37,6 +34,20 @@ void scale_patterns_to_raw_photons(const Maps& maps) {
                       std::hypot(maps.sigma(pattern)[pixel] * per_photon * raw, fraction * std::sqrt(raw)));
     }
   }
+}
+
+/// The photons of the square around each pixel. Right beside a cell, that is bright for a pixel that is not.
+std::vector<float> brightness_of_own_side(const PhotonImage& raw, ThreadPool& pool) {
+  constexpr auto kPixels = static_cast<float>(kNearbyPixels);
+  std::vector<float> nearby = photons_nearby(raw, pool);
+  pool.for_each_stretch(nearby.size(), [&](IndexRange stretch) {
+    for (size_t pixel = stretch.begin; pixel < stretch.end; ++pixel) {
+      const float own = raw.sums[pixel].photons;
+      const float sigma = std::sqrt(own + 1);
+      if (2 * (own + 4 * sigma) * kPixels < nearby[pixel]) nearby[pixel] = std::max(own - 3 * sigma, 0.0F) * kPixels;
+    }
+  });
+  return nearby;
 }
 
 }  // namespace
@@ -60,7 +71,7 @@ KeptPixels keep_binned_pixels(Cube& cube, IndexRange window, const PixelSettings
     const uint32_t* mask = labels.mask() != nullptr ? labels.mask() + band.first_pixel : nullptr;
     select_pixels(band.counts, kPhotonsOfSums, {pixels.min_photons, mask}, maps.view().from(band.first_pixel));
   });
-  image.sample().clear_others(binned, maps.view());
+  image.sample().clear_others(binned, maps.view(), pool);
   std::vector<double> decay = decay_of_fitted(cube, maps, pool);
   return {std::move(maps), std::move(decay)};
 }
@@ -100,7 +111,7 @@ Result fit_adaptively(BinningInputs inputs, const Plan& plan, ThreadPool& pool, 
     });
   }
 
-  image.sample().clear_others(binned, view);
+  image.sample().clear_others(binned, view, pool);
 
   double counted = 0;
   double used = 0;
@@ -118,13 +129,15 @@ Result fit_adaptively(BinningInputs inputs, const Plan& plan, ThreadPool& pool, 
         });
       },
       maps);
-  for (size_t pixel = 0; pixel < binned.size(); ++pixel) {
-    const bool has_estimate = (view.status[pixel] & status::kNoEstimate) == 0;
-    view.set(Quantity::kPhotons, pixel, binned[pixel].photons, 0);
-    view.set(Quantity::kRawPhotons, pixel, raw.sums[pixel].photons, 0);
-    view.set(Quantity::kEffectiveRadius, pixel, has_estimate ? binned[pixel].radius_px : kNoValue, 0);
-  }
-  add_blur(image, maps);
+  pool.for_each_stretch(binned.size(), [&](IndexRange stretch) {
+    for (size_t pixel = stretch.begin; pixel < stretch.end; ++pixel) {
+      const bool has_estimate = (view.status[pixel] & status::kNoEstimate) == 0;
+      view.set(Quantity::kPhotons, pixel, binned[pixel].photons, 0);
+      view.set(Quantity::kRawPhotons, pixel, raw.sums[pixel].photons, 0);
+      view.set(Quantity::kEffectiveRadius, pixel, has_estimate ? binned[pixel].radius_px : kNoValue, 0);
+    }
+    add_blur(image, stretch, maps);
+  });
   scale_patterns_to_raw_photons(maps);
   flag_outside_semicircle(maps);
 
@@ -133,15 +146,7 @@ Result fit_adaptively(BinningInputs inputs, const Plan& plan, ThreadPool& pool, 
   const size_t pixels = count_kept(maps);
   Result fit = Result::of(plan, std::move(maps), std::move(decay), pixels);
   if (plan.pixels.is_threshold_given) return fit;
-  std::vector<float> nearby = photons_nearby(raw);
-  // Right beside a cell, that square is bright for a pixel that is not.
-  for (size_t pixel = 0; pixel < nearby.size(); ++pixel) {
-    const float own_photons = raw.sums[pixel].photons;
-    const float sigma = std::sqrt(own_photons + 1);
-    constexpr auto kPixels = static_cast<float>(kNearbyPixels);
-    if (2 * (own_photons + 4 * sigma) * kPixels < nearby[pixel])
-      nearby[pixel] = std::max(own_photons - 3 * sigma, 0.0F) * kPixels;
-  }
+  const std::vector<float> nearby = brightness_of_own_side(raw, pool);
   return without_empty_background(std::move(fit), {nearby, kNearbyPixels}, cube, plan, pool);
 }
 

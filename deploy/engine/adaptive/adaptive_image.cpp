@@ -32,14 +32,15 @@ AdaptiveImage::AdaptiveImage(BinningInputs inputs, const PixelSettings& settings
   prefer_huge_pages(guidance_, pixels * sizeof(Guidance));
   binner.guide(photons(), pool, guidance_);
   const ReducedImage& own = *parts_[0].image.reduced;
-  sample_ = SamplePixels(photons(), own.photons, own.labels, settings);
-  for (size_t pixel = 0; pixel < pixels; ++pixel) {
-    float& falloff = guidance_[pixel].falloff_per_px2;
-    falloff =
-        sample_.is_skipped(pixel)
-            ? 2
-            : std::max(falloff, std::min(kPixelsTimesFalloff * photons().sums[pixel].photons / kEnoughPhotons, 2.0F));
-  }
+  sample_ = SamplePixels(photons(), own.photons, own.labels, settings, pool);
+  pool.for_each_stretch(pixels, [&, sums = photons().sums.data()](IndexRange stretch) {
+    for (size_t pixel = stretch.begin; pixel < stretch.end; ++pixel) {
+      float& falloff = guidance_[pixel].falloff_per_px2;
+      falloff = sample_.is_skipped(pixel)
+                    ? 2
+                    : std::max(falloff, std::min(kPixelsTimesFalloff * sums[pixel].photons / kEnoughPhotons, 2.0F));
+    }
+  });
 }
 
 void AdaptiveImage::merge(const std::vector<std::vector<BinningInputs::Image>>& chains) {

@@ -41,13 +41,13 @@ class SamplePixels {
  public:
   SamplePixels() = default;
   /// `image` is `own` with the images beside it.
-  SamplePixels(const PhotonImage& image, const PhotonImage& own, const PixelLabels& labels,
-               const PixelSettings& pixels);
+  SamplePixels(const PhotonImage& image, const PhotonImage& own, const PixelLabels& labels, const PixelSettings& pixels,
+               ThreadPool& pool);
 
   bool is_skipped(size_t pixel) const { return reasons_[pixel] != 0; }
   /// Takes any estimate from the others, and from those at the sample's edge whose sums turn out to be of the
   /// background.
-  void clear_others(std::span<const BinnedPixel> binned, const MapsView& maps) const;
+  void clear_others(std::span<const BinnedPixel> binned, const MapsView& maps, ThreadPool& pool) const;
 
  private:
   std::vector<Status> reasons_;

@@ -43,24 +43,34 @@ std::pair<double, double> photons_beside(const PhotonImage& image, size_t pixel)
   return {photons, rows.size() * columns.size()};
 }
 
+/// Map by map, since most pixels may be background.
+void clear_estimates(std::span<const uint8_t> is_cleared, const MapsView& maps) {
+  for (size_t index = 0; index < static_cast<size_t>(Quantity::kPhotons); ++index) {
+    for (float* map : {maps.value.items[index], maps.sigma.items[index]}) {
+      for (size_t pixel = 0; map != nullptr && pixel < is_cleared.size(); ++pixel)
+        map[pixel] = is_cleared[pixel] != 0 ? kNoValue : map[pixel];
+    }
+  }
+}
+
 }  // namespace
 
 SamplePixels::SamplePixels(const PhotonImage& image, const PhotonImage& own, const PixelLabels& labels,
-                           const PixelSettings& pixels)
+                           const PixelSettings& pixels, ThreadPool& pool)
     : reasons_(image.sums.size()), is_doubtful_(reasons_.size()) {
   if (pixels.is_threshold_given) {
     for (size_t pixel = 0; pixel < reasons_.size(); ++pixel)
       reasons_[pixel] = own.sums[pixel].photons < pixels.min_raw_photons ? status::kTooDim : 0;
     return;
   }
-  const std::vector<float> nearby = photons_nearby(image);
+  const std::vector<float> nearby = photons_nearby(image, pool);
   // A mask or a region says itself where the sample is.
   if (labels.mask() == nullptr) ceiling_ = background_ceiling(image, nearby);
   const uint32_t* regions = labels.places();
   const auto is_clearly_darker = [&](double photons, double expected) {
     return photons + 1.5 * std::sqrt(expected) < expected;
   };
-  for (size_t pixel = 0; pixel < reasons_.size(); ++pixel) {
+  const auto judge = [&](size_t pixel) {
     const bool is_named = regions != nullptr && regions[pixel] != 0;
     bool is_background = nearby[pixel] == 0 || (!is_named && nearby[pixel] < ceiling_ * kNearbyPixels);
     // That square also reaches into the sample from beside it.
@@ -72,28 +82,26 @@ SamplePixels::SamplePixels(const PhotonImage& image, const PhotonImage& own, con
       is_doubtful_[pixel] = ceiling_ < kFewPhotons ? 1 : 0;
     }
     if (is_background) reasons_[pixel] = status::kTooDim | status::kOnlyBackground;
-  }
+  };
+  pool.for_each_stretch(reasons_.size(), [&](IndexRange stretch) {
+    for (size_t pixel = stretch.begin; pixel < stretch.end; ++pixel) judge(pixel);
+  });
 }
 
-void SamplePixels::clear_others(std::span<const BinnedPixel> binned, const MapsView& maps) const {
-  std::vector<uint8_t> is_cleared(reasons_.size());
-  for (size_t pixel = 0; pixel < reasons_.size(); ++pixel) {
-    Status reason = reasons_[pixel];
-    const auto [photons, radius_px] = binned[pixel];
-    if (reason == 0 && is_doubtful_[pixel] != 0 && photons < ceiling_ * std::numbers::pi * radius_px * radius_px)
-      reason = status::kTooDim | status::kOnlyBackground;
-    if (reason == 0 || (maps.status[pixel] & status::kMasked) != 0) continue;
-    maps.status[pixel] = reason;
-    is_cleared[pixel] = 1;
-  }
-  if (std::ranges::count(is_cleared, 1) == 0) return;
-  // Map by map, since most pixels may be background.
-  for (size_t index = 0; index < static_cast<size_t>(Quantity::kPhotons); ++index) {
-    for (float* map : {maps.value.items[index], maps.sigma.items[index]}) {
-      for (size_t pixel = 0; map != nullptr && pixel < is_cleared.size(); ++pixel)
-        map[pixel] = is_cleared[pixel] != 0 ? kNoValue : map[pixel];
+void SamplePixels::clear_others(std::span<const BinnedPixel> binned, const MapsView& maps, ThreadPool& pool) const {
+  pool.for_each_stretch(reasons_.size(), [&](IndexRange stretch) {
+    std::vector<uint8_t> is_cleared(stretch.size());
+    for (size_t pixel = stretch.begin; pixel < stretch.end; ++pixel) {
+      Status reason = reasons_[pixel];
+      const auto [photons, radius_px] = binned[pixel];
+      if (reason == 0 && is_doubtful_[pixel] != 0 && photons < ceiling_ * std::numbers::pi * radius_px * radius_px)
+        reason = status::kTooDim | status::kOnlyBackground;
+      if (reason == 0 || (maps.status[pixel] & status::kMasked) != 0) continue;
+      maps.status[pixel] = reason;
+      is_cleared[pixel - stretch.begin] = 1;
     }
-  }
+    if (std::ranges::count(is_cleared, 1) > 0) clear_estimates(is_cleared, maps.from(stretch.begin));
+  });
 }
 
 }  // namespace annflim

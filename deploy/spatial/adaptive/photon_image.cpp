@@ -9,58 +9,51 @@ namespace {
 constexpr size_t kRadius = 2;
 
 /// A cell's photons must not make the background beside it seem bright, since none of them reaches its sums.
-std::vector<float> photons_nearby_in_zone(const PhotonImage& image) {
-  std::vector<float> nearby(image.sums.size());
+void sum_nearby_in_zone(const PhotonImage& image, size_t y, float* nearby) {
   const size_t width = image.width;
-  std::vector<float> counts(nearby.size());
-  std::ranges::transform(image.sums, counts.begin(), &DelaySums::photons);
+  std::vector<float> counts(width);
   std::vector<float> pixels(width);
-  for (size_t y = 0; y < image.height; ++y) {
-    float* const photons = &nearby[y * width];
-    std::ranges::fill(pixels, 0.0F);
-    const IndexRange rows = within_reach(y, kRadius, image.height);
-    for (size_t tap = 0; tap < rows.size() * (2 * kRadius + 1); ++tap) {
-      const size_t column = tap % (2 * kRadius + 1);
-      const size_t first = kRadius - std::min(column, kRadius);
+  const uint32_t* own = &image.zones[y * width];
+  const IndexRange rows = within_reach(y, kRadius, image.height);
+  for (size_t row = rows.begin; row < rows.end; ++row) {
+    std::ranges::transform(std::span(image.sums).subspan(row * width, width), counts.begin(), &DelaySums::photons);
+    const uint32_t* zones = &image.zones[row * width];
+    for (size_t column = 0; column <= 2 * kRadius; ++column) {
       const size_t end = width - std::min(width, column - std::min(column, kRadius));
-      const size_t other = (rows.begin + tap / (2 * kRadius + 1)) * width + column - kRadius;
-      for (size_t x = first; x < end; ++x) {
-        const float counted = image.zones[other + x] == image.zones[y * width + x] ? 1 : 0;
-        photons[x] += counted * counts[other + x];
+      for (size_t x = kRadius - std::min(column, kRadius); x < end; ++x) {
+        const float counted = zones[x + column - kRadius] == own[x] ? 1 : 0;
+        nearby[x] += counted * counts[x + column - kRadius];
         pixels[x] += counted;
       }
     }
-    for (size_t x = 0; x < width; ++x) photons[x] = photons[x] * static_cast<float>(kNearbyPixels) / pixels[x];
   }
-  return nearby;
+  for (size_t x = 0; x < width; ++x) nearby[x] = nearby[x] * static_cast<float>(kNearbyPixels) / pixels[x];
+}
+
+void sum_nearby(const PhotonImage& image, size_t y, float* nearby) {
+  // The sums down each column, with a margin.
+  std::vector<float> photons(image.width + 2 * kRadius);
+  std::vector<float> pixels(photons.size());
+  const IndexRange rows = within_reach(y, kRadius, image.height);
+  std::fill_n(&pixels[kRadius], image.width, static_cast<float>(rows.size()));
+  for (size_t first = rows.begin * image.width; first < rows.end * image.width; first += image.width) {
+    for (size_t x = 0; x < image.width; ++x) photons[x + kRadius] += image.sums[first + x].photons;
+  }
+  for (size_t x = 0; x < image.width; ++x) {
+    const auto across = [&](const std::vector<float>& sums) {
+      return sums[x] + sums[x + 1] + sums[x + 2] + sums[x + 3] + sums[x + 4];
+    };
+    nearby[x] = across(photons) * static_cast<float>(kNearbyPixels) / across(pixels);
+  }
 }
 
 }  // namespace
 
-std::vector<float> photons_nearby(const PhotonImage& image) {
-  if (!image.zones.empty()) return photons_nearby_in_zone(image);
+std::vector<float> photons_nearby(const PhotonImage& image, ThreadPool& pool) {
   std::vector<float> nearby(image.sums.size());
-  // The sums down each column, with a margin.
-  std::vector<float> photons(image.width + 2 * kRadius);
-  std::vector<float> pixels(photons.size());
-  for (size_t y = 0; y < image.height; ++y) {
-    std::ranges::fill(photons, 0.0F);
-    std::ranges::fill(pixels, 0.0F);
-    const IndexRange rows = within_reach(y, kRadius, image.height);
-    for (size_t first = rows.begin * image.width; first < rows.end * image.width; first += image.width) {
-      for (size_t x = 0; x < image.width; ++x) {
-        photons[x + kRadius] += image.sums[first + x].photons;
-        ++pixels[x + kRadius];
-      }
-    }
-    for (size_t x = 0; x < image.width; ++x) {
-      const auto across = [&](const std::vector<float>& sums) {
-        return sums[x] + sums[x + 1] + sums[x + 2] + sums[x + 3] + sums[x + 4];
-      };
-      nearby[y * image.width + x] =
-          across(photons) * static_cast<float>(kNearbyPixels) / std::max(across(pixels), 1.0F);
-    }
-  }
+  pool.parallel_for(image.height, [&](size_t y, size_t /*worker*/) {
+    (image.zones.empty() ? sum_nearby : sum_nearby_in_zone)(image, y, &nearby[y * image.width]);
+  });
   return nearby;
 }
 

@@ -4,6 +4,7 @@
 #include <span>
 #include <vector>
 
+#include "deploy/core/thread_pool.h"
 #include "deploy/maths/guide_tables.h"
 #include "deploy/spatial/labels.h"
 
@@ -23,7 +24,7 @@ struct PhotonImage {
 };
 
 /// For each pixel the photons of the 5 x 5 around it, scaled up where some of those are missing or in another zone.
-std::vector<float> photons_nearby(const PhotonImage& image);
+std::vector<float> photons_nearby(const PhotonImage& image, ThreadPool& pool);
 constexpr double kNearbyPixels = 25;
 
 /// Numbers the connected parts that the mask and the regions leave. Empty without either.

@@ -132,7 +132,10 @@ ReducedImage::ReducedImage(Cube& cube, PixelLabels pixel_labels, const Reduction
     sum_delays_of_photons(cube, reduction, pool, photons.sums.data());
     if (reduction.projection == nullptr) return;
     for_each_band_of_sums(cube, *reduction.projection, 0, pool, [&](size_t first_pixel, CountsView band) {
-      std::memcpy(sums + first_pixel * Projection::kColumns, band.data, band.bytes().size());
+      pool.parallel_for(band.pixels / info.width, [&](size_t row, size_t /*worker*/) {
+        const std::span bytes = band.slice(row * info.width, info.width).bytes();
+        std::memcpy(sums + (first_pixel + row * info.width) * Projection::kColumns, bytes.data(), bytes.size());
+      });
     });
     return;
   }

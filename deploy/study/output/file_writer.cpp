@@ -1,6 +1,6 @@
 #include "deploy/study/output/file_writer.h"
 
-#include <deque>
+#include <future>
 
 #include "deploy/core/text.h"
 #include "deploy/io/text/csv_writer.h"
@@ -21,19 +21,24 @@ void FileWriter::begin_channel(const Analysis& analysis, LeadingAxes axes) {
 }
 
 void FileWriter::take_plane(const Analysis& analysis, const Result& fit, ImagePlace place) {
-  result_->write(fit.maps, place);
   const Source& source = analysis.source();
-  if (place.time && source.all_labels()->sources().tracks) {
+  if (place.time) {
+    result_->write(fit.maps, place);
+    if (!source.all_labels()->sources().tracks) return;
     const auto image = source.all_labels()->of_image(source.planes()[place.plane], *place.time).regions_image;
     result_->write({std::string(kStoredTracks), "label", kUint32, image->labels.data()}, image->height, image->width,
                    place);
+  } else if (source.is_stack()) {
+    write_sum_of_frames(fit.maps, source.labels(place.plane), place.plane);
+    result_->write_plane_values(place.plane, plane_values(source.planes()[place.plane], fit));
   }
-  if (place.time) return;
-  const PixelLabels labels = source.labels(place.plane);
-  if (labels.regions_image) result_->write_labels(kStoredRegions, *labels.regions_image, place.plane);
-  if (labels.nuclei_image) result_->write_labels(kStoredNuclei, *labels.nuclei_image, place.plane);
-  if (labels.mask_image) result_->write_labels(kStoredMask, PixelLabels{labels.mask_image}.outlined(), place.plane);
-  if (source.is_stack()) result_->write_plane_values(place.plane, plane_values(source.planes()[place.plane], fit));
+}
+
+void FileWriter::write_sum_of_frames(const Maps& maps, const PixelLabels& labels, size_t plane) {
+  result_->write(maps, {std::nullopt, plane});
+  if (labels.regions_image) result_->write_labels(kStoredRegions, *labels.regions_image, plane);
+  if (labels.nuclei_image) result_->write_labels(kStoredNuclei, *labels.nuclei_image, plane);
+  if (labels.mask_image) result_->write_labels(kStoredMask, PixelLabels{labels.mask_image}.outlined(), plane);
 }
 
 void FileWriter::end_time(size_t time, IndexRange frames, const Result& fit) {
@@ -41,9 +46,17 @@ void FileWriter::end_time(size_t time, IndexRange frames, const Result& fit) {
 }
 
 void FileWriter::end_channel(const Analysis& analysis, Result& whole, const Summary& summary, const Log& log) {
+  // A single plane is written only now, while it is drawn: neither can use more than one core.
+  std::future<void> written;
+  if (!analysis.source().is_stack()) {
+    written = std::async(analysis.threads().threads() > 1 ? std::launch::async : std::launch::deferred,
+                         [&, labels = analysis.source().labels(0)] { write_sum_of_frames(whole.maps, labels, 0); });
+  }
   side_files_.write_channel(analysis, whole);
-  result_->write(analysis.curves(whole));
+  const Curves curves = analysis.curves(whole);
   const Attributes own = analysis.record(summary, log);
+  if (written.valid()) written.get();
+  result_->write(curves);
   calibrations_.emplace_back(analysis.calibration()).name.empty() ? void(record_ = own) : result_->end_channel(own);
 }
 

@@ -27,6 +27,8 @@ class FileWriter : public MapSink {
   std::vector<std::string> left_over() const { return side_files_.left_over(); }
 
  private:
+  void write_sum_of_frames(const Maps& maps, const PixelLabels& labels, size_t plane);
+
   const Request& first_;
   std::string title_;
   OutputFile file_;

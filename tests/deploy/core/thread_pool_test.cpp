@@ -19,5 +19,16 @@ TEST(ThreadPool, RunsEachTaskOnceAndGoesOnAfterAFault) {
   }
 }
 
+TEST(ThreadPool, StretchesCoverEachItemOnce) {
+  ThreadPool pool(3);
+  for (const size_t items : {0, 1, 4096, 4097, 20'000}) {
+    std::vector<int> runs(items);
+    pool.for_each_stretch(items, [&](IndexRange stretch) {
+      for (size_t item = stretch.begin; item < stretch.end; ++item) ++runs.at(item);
+    });
+    EXPECT_THAT(runs, ::testing::Each(1)) << items;
+  }
+}
+
 }  // namespace
 }  // namespace annflim::testing

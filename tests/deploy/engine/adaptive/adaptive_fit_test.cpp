@@ -156,7 +156,8 @@ TEST_F(AdaptiveBinning, WorksWithEveryMethodAndThreadsChangeNothing) {
     EXPECT_GT(count_finite(tau_ns), 0.95 * kPixels) << method;
     EXPECT_GT(in_columns(tau_ns, {45, 52}).mean(), 1.1 * in_columns(tau_ns, {13, 20}).mean()) << method;
   }
-  for (const std::string& flags : {std::string(kNetwork), fmt::format("{} --refine", kNetwork)}) {
+  const std::string estimating_the_irf = "--bin-width 0.048828125 --period 12.5";
+  for (const std::string& flags : {std::string(kNetwork), fmt::format("{} --refine", kNetwork), estimating_the_irf}) {
     fit("a.npy", flags, "--bin auto --threads 1");
     const Maps alone = maps();
     fit("a.npy", flags, "--bin auto --threads 3");
