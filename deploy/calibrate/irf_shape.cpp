@@ -215,8 +215,8 @@ class ShapeFitter {
         std::vector<double> moved = parameters;
         moved[free[index]] += kStep;
         const Evaluation there = free[index] < kFirstLifetime ? evaluate(moved) : evaluate(moved, model);
-        std::ranges::transform(residuals, there.residuals, &jacobian[index * residuals.size()],
-                               [](double before, double after) { return (before - after) / kStep; });
+        for (size_t row = 0; row < residuals.size(); ++row)
+          jacobian[index * residuals.size() + row] = (residuals[row] - there.residuals[row]) / kStep;
       });
       const std::vector<double> ones(residuals.size(), 1);
       Quadratic found{dot(residuals, residuals) / 2, weighted_products(jacobian, ones, residuals),
