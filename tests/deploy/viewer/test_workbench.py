@@ -107,6 +107,8 @@ def test_a_whole_study_with_the_mouse_gives_the_commands_numbers(program, page, 
         page.fill("#fill-value", value)
         page.click("#fill")
     expect(page.locator("#study-commands")).to_contain_text("annflim compare")
+    # The columns that are typed in leave a file's name one line.
+    assert page.locator("#study-table tr").nth(1).bounding_box()["height"] < 30
     fit_line, compare_line = page.text_content("#study-commands").split("\n\n")
     page.click("#run-study")
     with page.expect_popup() as opened:
