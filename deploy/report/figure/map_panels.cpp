@@ -12,9 +12,14 @@ namespace {
 
 struct CommonScale {
   Interval range{INFINITY, -INFINITY};
-  float full_photons = 0;
-  double most_aspect = 0;  ///< Height over width.
+  double full_photons = 0;  ///< Of one recorded pixel.
+  double most_aspect = 0;   ///< Height over width.
 };
+
+/// In each count of the map that shades a picture. Adaptive binning is shaded by the recorded pixels.
+double summed_pixels(const ResultReader& result) {
+  return std::pow(2 * result.attributes().number("bin").value_or(0) + 1, 2);
+}
 
 /// Each result is read twice, so that only one is held.
 CommonScale common_scale(const FigureContext& figure, const Panel& panel) {
@@ -23,7 +28,8 @@ CommonScale common_scale(const FigureContext& figure, const Panel& panel) {
     const auto [maps, style] = figure.image(result, panel);
     scale.most_aspect =
         std::max(scale.most_aspect, static_cast<double>(maps.height()) / static_cast<double>(maps.width()));
-    scale.full_photons = std::max(scale.full_photons, full_brightness(maps, style.quantity));
+    scale.full_photons =
+        std::max(scale.full_photons, full_brightness(maps, style.quantity) / summed_pixels(figure.open(result, panel)));
     if (count_finite(maps.value(style.quantity)) == 0) continue;
     const Interval own = display_range(maps, style.quantity);
     scale.range = {std::min(scale.range.low, own.low), std::max(scale.range.high, own.high)};
@@ -65,7 +71,7 @@ PlacedPanel place_maps(const FigureContext& figure, const Panel& panel, Box box)
   for (size_t result = 0; result < count; ++result) {
     auto [maps, style] = figure.image(result, panel);
     style.range = scale.range;
-    style.full_photons = scale.full_photons;
+    style.full_photons = static_cast<float>(scale.full_photons * summed_pixels(figure.open(result, panel)));
     style.set_colours(figure.settings.colours);
     const double dots =
         std::min(side / static_cast<double>(maps.width()), row_height / static_cast<double>(maps.height()));

@@ -44,6 +44,16 @@ def test_maps_share_their_colours_and_their_brightness(program, fitted):
     assert [colour.mean() for colour in mean_colours()] == pytest.approx([0, 0, 110], abs=25)
 
 
+def test_binning_makes_no_sample_look_brighter(program, fitted):
+    for binning in ("1", "auto"):
+        program("fit", "a.h5", *ONE, "--bin", binning, "-o", f"{binning}.h5")
+    program("draw", "out/a.h5", "1.h5", "auto.h5", "--pictures", "tau_mean=0:2", "-o", "f.svg")
+    unbinned, squares, adaptive = mean_colours()
+    # The squares at the edges are cut off, which takes 8% of their photons.
+    assert squares == pytest.approx(0.92 * unbinned, rel=0.06, abs=4)
+    assert adaptive == pytest.approx(unbinned, rel=0.06, abs=4)
+
+
 def test_the_size_is_that_of_the_page(program, fitted):
     size = ("--pictures", "tau_mean,decay,histogram,phasor", "--width-mm", 127, "--dpi", 200, "--font-size", 9)
     program("draw", *RESULTS, *size, "-o", "f.png")
