@@ -12,8 +12,9 @@ namespace {
 
 struct CommonScale {
   Interval range{INFINITY, -INFINITY};
-  double full_photons = 0;  ///< Of one recorded pixel.
-  double most_aspect = 0;   ///< Height over width.
+  double full_photons = 0;            ///< Of one recorded pixel.
+  double most_aspect = 0;             ///< Height over width.
+  std::vector<double> summed_pixels;  ///< Of each result.
 };
 
 /// In each count of the map that shades a picture. Adaptive binning is shaded by the recorded pixels.
@@ -28,8 +29,8 @@ CommonScale common_scale(const FigureContext& figure, const Panel& panel) {
     const auto [maps, style] = figure.image(result, panel);
     scale.most_aspect =
         std::max(scale.most_aspect, static_cast<double>(maps.height()) / static_cast<double>(maps.width()));
-    scale.full_photons =
-        std::max(scale.full_photons, full_brightness(maps, style.quantity) / summed_pixels(figure.open(result, panel)));
+    const double summed = scale.summed_pixels.emplace_back(summed_pixels(figure.open(result, panel)));
+    scale.full_photons = std::max(scale.full_photons, full_brightness(maps, style.quantity) / summed);
     if (count_finite(maps.value(style.quantity)) == 0) continue;
     const Interval own = display_range(maps, style.quantity);
     scale.range = {std::min(scale.range.low, own.low), std::max(scale.range.high, own.high)};
@@ -71,7 +72,7 @@ PlacedPanel place_maps(const FigureContext& figure, const Panel& panel, Box box)
   for (size_t result = 0; result < count; ++result) {
     auto [maps, style] = figure.image(result, panel);
     style.range = scale.range;
-    style.full_photons = static_cast<float>(scale.full_photons * summed_pixels(figure.open(result, panel)));
+    style.full_photons = static_cast<float>(scale.full_photons * scale.summed_pixels[result]);
     style.set_colours(figure.settings.colours);
     const double dots =
         std::min(side / static_cast<double>(maps.width()), row_height / static_cast<double>(maps.height()));
