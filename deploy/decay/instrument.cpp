@@ -4,15 +4,24 @@
 
 namespace annflim {
 
-Response Instrument::response() const {
-  // Aligning by a shift map spreads a count over three bins, whose squared fractions average this.
-  constexpr double kVarianceOfAligned = 0.55;
+namespace {
+
+Response without_excluded(IndexRange window, std::span<const IndexRange> excluded) {
+  if (excluded.empty()) return Response(window.size());
   std::vector<IndexRange> kept;
-  for (size_t bin = window.begin; !excluded.empty() && bin < window.end; ++bin) {
+  for (size_t bin = window.begin; bin < window.end; ++bin) {
     if (std::ranges::none_of(excluded, [&](IndexRange range) { return bin >= range.begin && bin < range.end; }))
       kept.push_back({bin - window.begin, bin - window.begin + 1});
   }
-  Response map = excluded.empty() ? Response(window.size()) : Response(window.size(), kept);
+  return {window.size(), kept};
+}
+
+}  // namespace
+
+Response Instrument::response() const {
+  // Aligning by a shift map spreads a count over three bins, whose squared fractions average this.
+  constexpr double kVarianceOfAligned = 0.55;
+  Response map = without_excluded(window, excluded);
   if (shift_map) map.variance_over_mean = kVarianceOfAligned;
   return map;
 }
